@@ -1,0 +1,105 @@
+/* Whole-file and whole-tree operations. */
+#include "common/file.h"
+
+#include "common/mem.h"
+#include "common/path.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+bool file_read_fd(int fd, size_t max, struct buf *out, struct err *e)
+{
+	for (size_t total = 0; total <= max;) {
+		size_t room = MAX(4096, MIN(total, 1 << 20));
+		ssize_t size = TEMP_FAILURE_RETRY(read(fd, buf_reserve(out, room), room));
+		if (size < 0)
+			return fail(e, ERR_IO, errno, "cannot read");
+		buf_grew(out, size);
+		if (size == 0)
+			return true;
+		total += size;
+	}
+	return fail(e, ERR_TOO_LARGE, 0, "larger than the limit of %zu bytes", max);
+}
+
+bool file_read(const char *path, size_t max, struct buf *out, struct err *e)
+{
+	AUTO(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	struct stat st;
+	if (fd < 0 || fstat(fd, &st) < 0)
+		return fail(e, errno == ENOENT || errno == ENOTDIR ? ERR_NOT_FOUND : ERR_IO, errno,
+			    "cannot open %s", path);
+	if (!S_ISREG(st.st_mode))
+		return fail(e, ERR_INVALID, 0, "%s is not a regular file", path);
+	return file_read_fd(fd, max, out, e) || fail_in(e, "%s", path);
+}
+
+bool file_write_all(int fd, const void *data, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written = write(fd, (const char *)data + done, size - done);
+		if (written >= 0)
+			done += written;
+		else if (errno == EAGAIN)
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		else if (errno != EINTR)
+			return false;
+	}
+	return true;
+}
+
+bool file_replace(const char *path, const void *data, size_t size, mode_t mode, struct err *e)
+{
+	AUTO(mem) char *draft = xformat("%s.XXXXXX", path);
+	AUTO(fd) int fd = mkostemp(draft, O_CLOEXEC);
+	if (fd >= 0 && file_write_all(fd, data, size) && fchmod(fd, mode) == 0 && fsync(fd) == 0 &&
+	    rename(draft, path) == 0)
+		return true;
+	err_set(e, ERR_IO, errno, "cannot write %s", path);
+	if (fd >= 0)
+		unlink(draft);
+	return false;
+}
+
+bool file_make_dirs(const char *path, mode_t mode, struct err *e)
+{
+	if (mkdir(path, mode) == 0 || errno == EEXIST)
+		return true;
+	if (errno == ENOENT && *path == '/') {
+		AUTO(mem) char *parent = path_parent(path);
+		if (!file_make_dirs(parent, mode, e))
+			return false;
+		if (mkdir(path, mode) == 0 || errno == EEXIST)
+			return true;
+	}
+	return fail(e, ERR_IO, errno, "cannot create %s", path);
+}
+
+/* Descends through handles: a command may be swapping the tree's directories for links. */
+static bool remove_at(int parent, const char *name)
+{
+	if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
+		return true;
+	if (errno != EISDIR)
+		return false;
+	fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW);
+	AUTO(fd) int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+	if (!dir)
+		return false;
+	int held = TAKE(fd, -1);
+	for (struct dirent *entry; (entry = readdir(dir));)
+		if (!str_eq(entry->d_name, ".") && !str_eq(entry->d_name, ".."))
+			remove_at(held, entry->d_name);
+	closedir(dir);
+	return unlinkat(parent, name, AT_REMOVEDIR) == 0;
+}
+
+bool file_remove_tree(const char *path, struct err *e)
+{
+	return remove_at(AT_FDCWD, path) || fail(e, ERR_IO, errno, "cannot remove %s", path);
+}

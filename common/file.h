@@ -1,0 +1,20 @@
+/* Whole-file and whole-tree operations. All of them block. */
+#pragma once
+
+#include "common/buf.h"
+#include "common/err.h"
+
+#include <sys/types.h>
+
+/* Appends everything up to the end of fd to out. More than max bytes is ERR_TOO_LARGE. */
+bool file_read_fd(int fd, size_t max, struct buf *out, struct err *e);
+/* The same for a regular file by name. A missing one is ERR_NOT_FOUND. */
+bool file_read(const char *path, size_t max, struct buf *out, struct err *e);
+/* Writes all of data, waiting if fd is non-blocking. Leaves errno on failure. */
+bool file_write_all(int fd, const void *data, size_t size);
+/* Gives path this content and mode, atomically and durably. */
+bool file_replace(const char *path, const void *data, size_t size, mode_t mode, struct err *e);
+/* Makes a directory and its missing parents. */
+bool file_make_dirs(const char *path, mode_t mode, struct err *e);
+/* Removes a tree, read-only directories included, and follows no link. Missing is success. */
+bool file_remove_tree(const char *path, struct err *e);

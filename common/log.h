@@ -1,0 +1,9 @@
+/* One line a message on stderr, with a time stamp, or with a priority when that is the journal. */
+#pragma once
+
+#include "common/scope.h"
+
+#include <syslog.h>
+
+/* priority is LOG_ERR, LOG_WARNING or LOG_INFO. Control characters are spelled out. */
+PRINTF(2) void log_line(int priority, const char *fmt, ...);

@@ -1,0 +1,29 @@
+common = declare_dependency(
+  include_directories: root,
+  dependencies: [uv, unistring],
+  link_with: static_library(
+    'common',
+    'buf.c',
+    'dirs.c',
+    'err.c',
+    'file.c',
+    'id.c',
+    'log.c',
+    'mem.c',
+    'path.c',
+    'strv.c',
+    'text.c',
+    include_directories: root,
+    dependencies: [uv, unistring],
+  ),
+)
+
+# Apart, because the broker reads no JSON.
+common_json = declare_dependency(
+  dependencies: [common, jsonc],
+  link_with: static_library(
+    'common_json',
+    'json.c',
+    dependencies: [common, jsonc],
+  ),
+)

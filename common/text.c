@@ -1,0 +1,62 @@
+/* Turning bytes from outside into text that is safe to store or show. */
+#include "common/text.h"
+
+#include <unistr.h>
+
+void text_add_valid(struct buf *out, const char *data, size_t size)
+{
+	const uint8_t *at = (const uint8_t *)(size ? data : ""), *end = at + size;
+	for (const uint8_t *bad; (bad = u8_check(at, end - at));) {
+		ucs4_t replaced;
+		buf_add(out, at, bad - at);
+		buf_add_str(out, "\xEF\xBF\xBD");
+		at = bad + u8_mbtouc(&replaced, bad, end - bad);
+	}
+	buf_add(out, at, end - at);
+}
+
+static bool steers_display(ucs4_t c)
+{
+	return c < 0x20 || (c >= 0x7F && c < 0xA0) || c == 0x061C || c == 0x200E || c == 0x200F ||
+	       (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+}
+
+void text_add_visible(struct buf *out, const char *data, size_t size, const char *keep)
+{
+	for (size_t at = 0; at < size;) {
+		ucs4_t c;
+		int length = u8_mbtouc(&c, (const uint8_t *)data + at, size - at);
+		if (c == 0xFFFD)
+			text_add_valid(out, data + at, length);
+		else if (!steers_display(c) || (c && c < 0x20 && strchr(keep, (int)c)))
+			buf_add(out, data + at, length);
+		else
+			buf_printf(out, c < 0x80 ? "\\x%02x" : "\\u%04x", c);
+		at += length;
+	}
+}
+
+size_t text_whole(const char *data, size_t size)
+{
+	for (size_t back = 1; back < 4 && back <= size; back++) {
+		ucs4_t c;
+		if (u8_mbtoucr(&c, (const uint8_t *)data + size - back, back) == -2)
+			return size - back;
+	}
+	return size;
+}
+
+void text_add_quoted(struct buf *out, const char *word)
+{
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				    "0123456789_-+./:,@%=";
+	/* NAME=value would be an assignment at the start of a line. */
+	if (*word && !word[strspn(word, plain)] && (out->size || !strchr(word, '='))) {
+		buf_add_str(out, word);
+		return;
+	}
+	buf_add_char(out, '\'');
+	for (; *word; word++)
+		buf_add(out, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+	buf_add_char(out, '\'');
+}
