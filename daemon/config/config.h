@@ -1,0 +1,50 @@
+/* The merged, validated configuration for one invocation. */
+#pragma once
+
+#include "daemon/config/invocation.h"
+
+/* Shared, and not changed once made. */
+struct config;
+
+/* Called for every tool call. While nothing that it read has changed, it gives the same object
+ * again for the price of a few stats. Failures are ERR_CONFIG. */
+bool config_load(const struct invocation *i, struct config **out, struct err *e);
+struct config *config_ref(struct config *c);
+void drop_config(struct config **c);
+
+/* By dotted key, such as "sandbox.mode": the merged value, or else the key table's default. */
+json_object *config_get(const struct config *c, const char *key);
+const char *config_str(const struct config *c, const char *key);
+int64_t config_int(const struct config *c, const char *key);
+bool config_bool(const struct config *c, const char *key);
+/* Appends a list of paths, clean and absolute: `~` is home, and relative is to the workspace. */
+void config_paths(const struct config *c, const char *key, struct strv *out);
+/* The layer that set the key; NULL if none did. */
+const char *config_source(const struct config *c, const char *key);
+
+/* The root of the Git worktree that holds the workspace, or else the workspace. */
+const char *config_worktree(const struct config *c);
+/* Every place that this configuration was or could be read from, which no agent may write. */
+const struct strv *config_inputs(const struct config *c);
+/* What the user should hear, such as that a project's settings await `zuno trust`. */
+const struct strv *config_warnings(const struct config *c);
+
+/* One pattern of permission.rules or of the `tools` switch, as written. */
+struct config_rule {
+	const char *permission, *pattern, *action;
+	const char *source;
+	enum {
+		RULE_TRUSTED,
+		RULE_UNTRUSTED, /* from a project not yet trusted: lifts no built-in ask or deny */
+		RULE_MANAGED,	/* final over every other rule, an agent's too */
+	} standing;
+};
+
+/* The merged rules, in the order of evaluation. */
+const struct config_rule *config_rules(const struct config *c, size_t *count);
+
+/* These bracket each call that can write to the workspace, so that a project config which appears
+ * meanwhile stays unloaded until `zuno trust`. config_work_end frees its argument. */
+struct config_work;
+struct config_work *config_work_begin(const struct config *c);
+void config_work_end(struct config_work *w);

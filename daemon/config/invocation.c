@@ -1,0 +1,52 @@
+/* The circumstances of the client that began a turn or call. */
+#include "daemon/config/invocation.h"
+
+#include "common/mem.h"
+#include "daemon/host.h"
+
+#include <sys/stat.h>
+
+bool invocation_new(const char *directory, json_object *from, struct invocation **out,
+		    struct err *e)
+{
+	directory = directory ?: json_str(from, "directory");
+	if (!directory || *directory != '/')
+		return fail(e, ERR_INVALID, 0, "the directory must be an absolute path");
+	AUTO(invocation) struct invocation *i = invocation_ref(NEW(struct invocation));
+	struct stat st;
+	if (!(i->directory = realpath(directory, NULL)) || stat(i->directory, &st) < 0)
+		return fail(e, ERR_INVALID, errno, "cannot work in %s", directory);
+	if (!S_ISDIR(st.st_mode))
+		return fail(e, ERR_INVALID, ENOTDIR, "cannot work in %s", directory);
+	if (!from)
+		strv_extend(&i->env, host.env.items);
+	else if (!json_to_strv(json_at(from, "env"), &i->env))
+		return fail(e, ERR_INVALID, 0, "invocation.env must be a list of NAME=value");
+	dirs_init(&i->dirs, &i->env);
+	i->umask = json_int(from, "umask", host.umask) & 0777;
+	i->sandbox_mode = xstrdup(json_str(from, "sandbox"));
+	i->sandbox_backend = xstrdup(json_str(from, "sandboxBackend"));
+	i->sandbox_on_unavailable = xstrdup(json_str(from, "sandboxOnUnavailable"));
+	*out = TAKE(i, NULL);
+	return true;
+}
+
+struct invocation *invocation_ref(struct invocation *i)
+{
+	i->refs++;
+	return i;
+}
+
+void drop_invocation(struct invocation **i)
+{
+	struct invocation *dropped = TAKE(*i, NULL);
+	if (!dropped || --dropped->refs)
+		return;
+	free(dropped->directory);
+	drop_strv(&dropped->env);
+	drop_dirs(&dropped->dirs);
+	free(dropped->sandbox_mode);
+	free(dropped->sandbox_backend);
+	free(dropped->sandbox_on_unavailable);
+	free(dropped);
+}

@@ -1,0 +1,25 @@
+/* The circumstances of the client that began a turn or call. Never stored or logged. */
+#pragma once
+
+#include "common/dirs.h"
+#include "common/json.h"
+
+/* Shared, and not changed once made. */
+struct invocation {
+	unsigned refs;
+	char *directory; /* the workspace, canonical */
+	struct strv env;
+	struct dirs dirs; /* as env gives them */
+	uint32_t umask;
+	/* The flags --sandbox, --sandbox-backend and --sandbox-on-unavailable; NULL if not given.
+	 */
+	char *sandbox_mode, *sandbox_backend, *sandbox_on_unavailable;
+};
+
+/* `from` is what a local client sent: {env, umask, sandbox?, sandboxBackend?,
+ * sandboxOnUnavailable?}, and `directory` for use where the argument is NULL. Without `from`, the
+ * daemon's own circumstances apply. */
+bool invocation_new(const char *directory, json_object *from, struct invocation **out,
+		    struct err *e);
+struct invocation *invocation_ref(struct invocation *i);
+void drop_invocation(struct invocation **i);

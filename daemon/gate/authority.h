@@ -1,0 +1,36 @@
+/* What one agent may do in one session right now: both gates, resolved together. */
+#pragma once
+
+#include "daemon/gate/gate.h"
+#include "daemon/gate/resolver.h"
+
+/* Shared, and not changed once made. */
+struct authority {
+	unsigned refs;
+	struct invocation *invocation;
+	struct config *config;
+	const struct contract *contract;
+	struct gate gate;
+	struct resolution resolution; /* if refused, file tools still work, but no command runs */
+	struct sandbox_policy policy; /* as requested, whether or not the OS enforces it */
+};
+
+struct authority_request {
+	struct invocation *invocation;
+	const char *session, *agent;
+	struct authority *parent; /* for a subagent, which gets no more than this */
+};
+
+/* Fires once, with an authority that the callee owns, or with NULL and the reason. */
+typedef void authority_cb(void *data, struct authority *take_a, const struct err *e);
+
+/* Runs for every call, since files change. Calls back at once unless the backend must be probed. */
+void authority_load(const struct authority_request *r, authority_cb *done, void *data);
+struct authority *authority_ref(struct authority *a);
+void drop_authority(struct authority **a);
+/* Has the broker build a sandbox for the next command, where one will be needed. */
+void authority_warm(const struct authority *a);
+
+/* Which boundary a failed command's output shows it to have met, and the setting that opens it.
+ * NULL if none. The caller frees the result. */
+char *authority_explain(const struct authority *a, const char *output, size_t size);

@@ -1,0 +1,25 @@
+/* Agents: what each may use. A contract only narrows. */
+#pragma once
+
+#include "daemon/config/config.h"
+
+#define DEFAULT_AGENT "build"
+
+struct contract {
+	const char *name, *description;
+	const char *prompt; /* added to the system prompt; may be NULL */
+	const char *model;  /* NULL for the configured one */
+	bool read_only;
+	bool delegate; /* may be the target of `task` */
+	/* The agent's own rule layer, from its definition. */
+	const struct config_rule *rules;
+	size_t rule_count;
+	const char *permission_mode; /* NULL for the configured one */
+};
+
+/* The result lives as long as c. An unknown name is ERR_CONFIG, and lists the known ones. */
+bool contract_find(struct config *c, const char *name, const struct contract **out, struct err *e);
+/* Every agent, built-in ones first. */
+const struct contract *contract_list(struct config *c, size_t *count);
+/* Whether the contract names the tool. One that it does not is neither offered nor admitted. */
+bool contract_grants(const struct contract *a, const char *tool);

@@ -1,0 +1,80 @@
+/* The permission gate: whether a call is admitted, and what must be asked first. */
+#pragma once
+
+#include "daemon/gate/contract.h"
+
+/* In rising strictness. */
+enum action { ACTION_ALLOW, ACTION_ASK, ACTION_DENY };
+enum permission_mode { PERMISSION_STANDARD, PERMISSION_STRICT, PERMISSION_ALLOW_ALL };
+
+struct rule {
+	char *permission, *pattern;
+	enum action action;
+	char *source;
+};
+
+/* The built-in, configured and agent's rules, in the order of evaluation. Shared. */
+struct ruleset;
+/* Cheap when asked again for the same config and contract. */
+struct ruleset *ruleset_get(struct config *c, const struct contract *a, const char *home);
+void drop_ruleset(struct ruleset **r);
+/* Appends the paths that `read` denies name outright, for the sandbox to hide. */
+void ruleset_denied_paths(const struct ruleset *r, const char *workspace, struct strv *out);
+
+/* Everything that a judgement depends on. All of it is borrowed. */
+struct gate {
+	const struct ruleset *rules;
+	enum permission_mode mode, configured_mode;
+	const struct invocation *invocation;
+	const char *worktree;
+	const struct strv *trusted_roots; /* no external_directory ask under these */
+	bool read_only;			  /* the agent or the requested mode is */
+	bool native;			  /* no OS sandbox stands behind the gate */
+	const struct gate *parent;	  /* a subagent's calls must pass this one too */
+};
+
+/* One question for the user. */
+struct ask {
+	char *permission;
+	struct strv patterns; /* the pieces that need approval */
+	struct strv always;   /* what "always" would save; with none, no earlier one satisfies it */
+	bool human_only;
+	char *reason;
+};
+
+/* Zeroed is "allowed". Each judgement makes it stricter or leaves it. */
+struct verdict {
+	enum action action;
+	enum action rule_action; /* before the mode and the risk gate had their say */
+	/* What decided: the rule may be NULL, and the reason is a whole sentence. */
+	char *permission, *resource, *reason;
+	const struct rule *rule;
+	struct ask *asks; /* for ACTION_ASK, every one must be answered */
+	size_t ask_count;
+	bool git_metadata; /* once admitted, the command may write Git's metadata */
+};
+
+void drop_verdict(struct verdict *v);
+const char *action_name(enum action a);
+const char *permission_mode_name(enum permission_mode m);
+/* Whether a pattern saved by "always" covers one of an ask's patterns. */
+bool gate_grant_covers(const char *permission, const char *saved, const char *pattern);
+/* Whether the rules deny a permission for every resource, so that its tool is not offered. */
+bool gate_denies_all(const struct gate *g, const char *permission);
+
+/* A resource that is a plain name. `always` is the pattern to save, or NULL for none. */
+void gate_judge(const struct gate *g, const char *permission, const char *resource,
+		const char *always, bool side_effect, struct verdict *v);
+/* A path, as the call spelled it and as it resolved, external_directory included. */
+void gate_judge_path(const struct gate *g, const char *permission, const char *spelled,
+		     const char *resolved, bool is_directory, bool side_effect, struct verdict *v);
+
+struct shell_line {
+	const char *text;
+	const char *directory;	       /* absolute */
+	const char *expected_git_head; /* NULL if the call gave none */
+	bool foreign_syntax;	       /* for a shell that the reader does not know */
+};
+
+/* A whole command line: rules, paths, risk and the Git guards. */
+void gate_judge_shell(const struct gate *g, const struct shell_line *line, struct verdict *v);

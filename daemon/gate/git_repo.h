@@ -1,0 +1,16 @@
+/* Finding a Git repository's metadata and HEAD by reading its files, since zunod runs no Git. */
+#pragma once
+
+#include "common/strv.h"
+
+struct git_repo {
+	char *worktree;
+	char *git_dir;	  /* this worktree's own metadata */
+	char *common_dir; /* the same, except in a linked worktree */
+};
+
+/* The repository that holds an absolute directory, with canonical paths. False if none does. */
+bool git_repo_find(const char *directory, struct git_repo *out);
+/* HEAD's full object id, which the caller frees; NULL if there is no commit. */
+char *git_repo_head(const struct git_repo *r);
+void drop_git_repo(struct git_repo *r);

@@ -1,0 +1,22 @@
+/* Starting an admitted command. This is the only place that makes a PreparedCommand. */
+#pragma once
+
+#include "daemon/gate/authority.h"
+#include "daemon/link/broker.h"
+
+struct launch {
+	const struct strv *argv;
+	const char *directory;
+	uint32_t stdio, rows, columns;
+	uint64_t timeout_ms;
+	bool unattended; /* nobody can answer a pager, an editor or a password prompt */
+	bool read_only;	 /* a helper such as ripgrep: it gets the session's view, and writes nothing
+			  */
+};
+
+/* `admitted` is the verdict whose asks were all approved. Callbacks are those of broker_run; what
+ * must be put right after a command (Git metadata) is done, and told by on_note, before on_exit.
+ * NULL on failure, and then no callback fires. */
+struct process *launch_start(struct authority *a, const struct verdict *admitted,
+			     const struct launch *l, const struct process_ops *ops, void *data,
+			     struct err *e);

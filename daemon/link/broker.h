@@ -1,0 +1,32 @@
+/* The daemon's end of its connection to zuno-broker. */
+#pragma once
+
+#include "proto/broker.h"
+
+/* If the broker goes away, every open request is answered as lost, and then on_lost fires. */
+void broker_connect(int take_fd, void (*on_lost)(void));
+/* Hangs up, on which the broker ends every command and leaves. No callback follows. */
+void broker_disconnect(void);
+
+/* Runs /usr/bin/true under the policy. `done` fires once, never before this returns. */
+void broker_probe(const struct sandbox_policy *p, void (*done)(void *data, const struct probe *p),
+		  void *data);
+void broker_prepare(const struct sandbox_policy *p);
+void broker_release(const char *session);
+
+struct process;
+
+struct process_ops {
+	/* At most once. The callee owns the descriptors; an absent stream is -1. */
+	void (*on_started)(void *data, int take_fds[STREAM_COUNT]);
+	void (*on_note)(void *data, const char *note);
+	/* Exactly once, and last. The process is freed on return. */
+	void (*on_exit)(void *data, const struct outcome *o);
+};
+
+/* No callback fires before this returns. NULL if the command is too large or the broker gone. */
+struct process *broker_run(const struct prepared_command *c, const struct process_ops *ops,
+			   void *data, struct err *e);
+void process_signal(struct process *p, int signal);
+/* Ends the whole tree; on_exit follows. */
+void process_kill(struct process *p);

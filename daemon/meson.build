@@ -1,0 +1,17 @@
+daemon_sources = files(
+  'host.c',
+)
+subdir('agent')
+subdir('config')
+subdir('gate')
+subdir('http')
+subdir('link')
+subdir('provider')
+subdir('store')
+subdir('tools')
+
+daemon_needs = [proto, common_json, capng, curl, llhttp, nettle, seccomp, sqlite, threads, yaml]
+daemon = declare_dependency(
+  dependencies: daemon_needs,
+  link_with: static_library('daemon', daemon_sources, dependencies: daemon_needs),
+)

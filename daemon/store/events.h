@@ -1,0 +1,32 @@
+/* The event log, which is all that clients see of a change. An event is the JSON text
+ * {type, sessionID, time, data}, and its cursor is a number that only grows. */
+#pragma once
+
+#include "common/json.h"
+
+#include <sys/queue.h>
+
+/* Inside a transaction, with the change that it tells of. Returns the event's cursor. */
+int64_t event_append(const char *session, const char *type, json_object *data);
+/* Shows watchers text or output that is still on its way into the log. Not stored. */
+void event_preview(const char *session, const char *type, json_object *data);
+
+/* The cursor of the latest event; 0 if there is none. */
+int64_t event_head(void);
+/* Passes the events after a cursor, of one session or (NULL) all, in order, until `each` returns
+ * false. `each` must not use the store. */
+bool event_read(const char *session, int64_t after,
+		bool (*each)(void *data, int64_t cursor, const char *text, size_t size), void *data,
+		struct err *e);
+
+struct event_watcher {
+	const char *session; /* NULL for all */
+	/* The log has grown. Fires inside the commit, so only note it, and read later. */
+	void (*on_append)(struct event_watcher *w);
+	void (*on_preview)(struct event_watcher *w, const char *text, size_t size);
+	LIST_ENTRY(event_watcher) link;
+};
+
+/* A watcher may remove itself, and no other, inside its callback. */
+void event_watch(struct event_watcher *w);
+void event_unwatch(struct event_watcher *w);

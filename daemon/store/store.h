@@ -1,0 +1,16 @@
+/* The database: opening it, transactions, and getting them onto the disk. */
+#pragma once
+
+#include "common/err.h"
+
+/* Opens or creates it in the data directory. One from a newer Zuno is refused untouched. */
+bool store_open(const char *directory, struct err *e);
+void store_close(void);
+
+/* Transactions nest, and only the outermost commits. A statement that fails inside one dooms it,
+ * so callers check store_commit alone. */
+void store_begin(void);
+bool store_commit(struct err *e);
+
+/* Calls back, never at once, when all that is committed is on the disk; e is NULL on success. */
+void store_sync(void (*done)(void *data, const struct err *e), void *data);

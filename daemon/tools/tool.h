@@ -1,0 +1,71 @@
+/* What a tool is, and what it sees of a call. Every tool is a row of the table in table.c. */
+#pragma once
+
+#include "common/id.h"
+#include "daemon/gate/authority.h"
+
+enum param_type { PARAM_STRING, PARAM_INTEGER, PARAM_BOOLEAN, PARAM_JSON };
+
+/* Yields both the schema that a model sees and the check of its arguments. */
+struct param {
+	const char *name;
+	enum param_type type;
+	bool required;
+	const char *description;
+	const char *const *choices; /* for a string: NULL-terminated */
+	bool binary;		    /* a string that may hold NUL */
+	const char *schema;	    /* for PARAM_JSON, which the tool checks itself */
+};
+
+struct call;
+
+struct tool {
+	const char *name;
+	const char *permission; /* the key of its rules */
+	const char *description;
+	const struct param *params; /* ends with a zeroed row */
+	bool reads_only;	    /* changes nothing, so it may run beside other such calls */
+
+	/* Checks the arguments' meaning, pins what the call will act on, names it in c->title and
+	 * judges it into c->verdict. Changes nothing. ERR_DENIED refuses the call; any other
+	 * failure fails it. */
+	bool (*plan)(struct call *c, struct err *e);
+	/* Optional: what an ask shows beside the title, such as {diff}. */
+	json_object *(*preview)(struct call *c);
+	/* After admission. Ends with call_complete or call_fail, at once or later. */
+	void (*run)(struct call *c);
+	/* Optional: asks a running call to end soon. It must still complete or fail. */
+	void (*cancel)(struct call *c);
+	/* Optional: frees c->state, however the call ended. Skipped while that is NULL. */
+	void (*release)(struct call *c);
+};
+
+enum call_status { CALL_COMPLETED, CALL_DENIED, CALL_FAILED, CALL_UNCERTAIN };
+
+struct call {
+	struct id id, session;
+	const struct tool *tool;
+	json_object *input; /* checked against tool->params */
+	struct authority *authority;
+	char *title; /* one line for people: the command or the path */
+	struct verdict verdict;
+	void *state; /* the tool's own */
+
+	/* The result. */
+	enum call_status status;
+	struct buf output;    /* for the model; made valid UTF-8 on the way out */
+	json_object *details; /* an object of facts for programs, such as `exit` or `diff` */
+	json_object *images;  /* NULL, or an array of image parts */
+};
+
+/* Each ends the call, which the tool must not touch afterwards. */
+void call_complete(struct call *c);
+/* ERR_DENIED makes it denied. The message is appended to the output. */
+void call_fail(struct call *c, const struct err *e);
+/* Runs `work` off the loop, and then `after` on it, or call_complete if that is NULL. If work
+ * fails, so does the call. `work` may use its own call, but nothing shared that can change. */
+void call_work(struct call *c, bool (*work)(struct call *, struct err *),
+	       void (*after)(struct call *));
+
+/* The most that a tool returns at once. */
+enum { TOOL_OUTPUT_MAX = 48 << 10 };

@@ -1,0 +1,224 @@
+"""A scratch user account for the real binaries: home, workspace, daemon and API."""
+
+import contextlib
+import http.client
+import json
+import os
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+BIN = Path(os.environ.get("ZUNO_BIN", Path(__file__).parents[2] / "build/release")).resolve()
+ZUNO = str(BIN / "zuno")
+MODULES = Path(os.environ.get("ZUNO_MODULES", BIN.parent / "modules/node_modules"))
+PATIENCE = 60
+
+
+def wait_for(condition, seconds=PATIENCE):
+    """Return condition's first true result."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.01)
+    return result
+
+
+def processes_with(marker):
+    """The live processes whose command line contains marker."""
+    found = []
+    for entry in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if marker.encode() in (entry / "cmdline").read_bytes():
+                found.append(int(entry.name))
+    return found
+
+
+class UnixConnection(http.client.HTTPConnection):
+    def __init__(self, path):
+        super().__init__("localhost", timeout=PATIENCE)
+        self.path = path
+
+    def connect(self):
+        self.sock = socket.socket(socket.AF_UNIX)
+        self.sock.settimeout(PATIENCE)
+        self.sock.connect(self.path)
+
+
+class Api:
+    """The HTTP API, over connections that `connect` makes."""
+
+    def __init__(self, connect, headers=None):
+        self.connect = connect
+        self.headers = headers or {}
+
+    def send(self, method, path, body=None, headers=None):
+        """Return the connection with the request sent and its reply unread."""
+        connection = self.connect()
+        headers = {"Content-Type": "application/json"} | self.headers | (headers or {})
+        connection.request(method, path, None if body is None else json.dumps(body), headers)
+        return connection
+
+    @staticmethod
+    def receive(connection):
+        with contextlib.closing(connection):
+            reply = connection.getresponse()
+            text = reply.read()
+        return reply.status, json.loads(text) if text else None
+
+    def request(self, method, path, body=None, headers=None):
+        """Return the status and the decoded body."""
+        return self.receive(self.send(method, path, body, headers))
+
+    def data(self, method, path, body=None):
+        status, reply = self.request(method, path, body)
+        assert status in (200, 204), reply
+        return reply and reply["data"]
+
+    def get(self, path):
+        return self.data("GET", path)
+
+    def post(self, path, body=None):
+        return self.data("POST", path, body or {})
+
+
+class Session:
+    def __init__(self, api, identifier):
+        self.api = api
+        self.id = identifier
+        self.path = f"/api/session/{identifier}"
+
+    def get(self, route=""):
+        return self.api.get(self.path + route)
+
+    def post(self, route, body=None):
+        return self.api.post(self.path + route, body)
+
+    def begin(self, tool, **arguments):
+        """Start a call, and return a function that waits for its result."""
+        sent = self.api.send("POST", self.path + "/tool", {"tool": tool, "input": arguments})
+
+        def result():
+            status, reply = self.api.receive(sent)
+            assert status == 200, reply
+            return reply["data"]
+
+        return result
+
+    def tool(self, tool, **arguments):
+        return self.begin(tool, **arguments)()
+
+    def shell(self, command, **arguments):
+        return self.tool("shell", command=command, **arguments)
+
+    def asked(self):
+        """Wait for a pending permission request."""
+        return wait_for(lambda: self.get("/permission"))[0]
+
+    def answer(self, reply, **more):
+        """Answer the next permission request, and return it."""
+        request = self.asked()
+        self.post(f"/permission/{request['id']}/reply", {"reply": reply, **more})
+        return request
+
+    def prompt(self, text, **more):
+        return self.post("/prompt", {"prompt": {"text": text}, **more})
+
+
+class Account:
+    """Runs `zuno` with a home, workspace and daemon of its own."""
+
+    def __init__(self, root):
+        self.root = root
+        self.home = root / "home"
+        self.workspace = self.home / "project"
+        self.config_dir = self.home / ".config/zuno"
+        self.data_dir = self.home / ".local/share/zuno"
+        self.runtime = root / "run"
+        for directory in (self.workspace, self.config_dir, self.runtime):
+            directory.mkdir(mode=0o700, parents=True)
+        self.env = {
+            "HOME": str(self.home),
+            "XDG_RUNTIME_DIR": str(self.runtime),
+            "PATH": "/usr/local/bin:/usr/bin:/bin",
+            "LANG": "C.UTF-8",
+        }
+        self.config = {}
+        self.children = []
+
+    def write(self, name, content):
+        """Make a file, relative to the workspace."""
+        path = self.workspace / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def configure(self, **keys):
+        """Set top-level keys of the global config."""
+        self.config |= keys
+        self.write(self.config_dir / "zuno.json", json.dumps(self.config))
+
+    def git(self, *args, cwd=None):
+        """Run Git on the host, and return its output."""
+        self.write(self.home / ".gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n")
+        options = {"cwd": cwd or self.workspace, "env": self.env, "text": True}
+        return subprocess.check_output(["git", *args], **options).strip()
+
+    def make_repository(self):
+        self.write("README", "start\n")
+        for step in (["init", "-qb", "main"], ["add", "."], ["commit", "-qm", "Start"]):
+            self.git(*step)
+
+    def start(self, *args, env=None, **options):
+        """Start the client. By default it has no input and no terminal, and its output is piped."""
+        defaults = {
+            "cwd": self.workspace,
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "text": True,
+            "start_new_session": True,
+        }
+        argv = [ZUNO, *args]
+        child = subprocess.Popen(argv, env=self.env | (env or {}), **(defaults | options))
+        self.children.append(child)
+        return child
+
+    def run(self, *args, input=None, **options):
+        if input is not None:
+            options["stdin"] = subprocess.PIPE
+        child = self.start(*args, **options)
+        output = child.communicate(input, PATIENCE)
+        return subprocess.CompletedProcess(args, child.returncode, *output)
+
+    def json(self, *args, **options):
+        done = self.run(*args, **options)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    def sh(self, script, *flags, **options):
+        """Run a script under `zuno exec`. It travels in a variable, unread by the first gate."""
+        env = options.pop("env", {}) | {"SCRIPT": script}
+        return self.run("exec", *flags, "--", "bash", "-c", 'eval "$SCRIPT"', env=env, **options)
+
+    def api(self):
+        """The API on the Unix socket, of a daemon that this starts if need be."""
+        path = self.json("debug", "paths")["socket"]
+        return Api(lambda: UnixConnection(path))
+
+    def session(self, api=None, **fields):
+        api = api or self.api()
+        body = {"location": {"directory": str(self.workspace)}} | fields
+        return Session(api, api.post("/api/session", body)["id"])
+
+    def log(self):
+        path = self.data_dir / "daemon.log"
+        return path.read_text(errors="replace") if path.exists() else ""
+
+    def close(self):
+        self.run("daemon", "stop")
+        for child in self.children:
+            with child:
+                child.kill()
+        log = self.log()
+        assert "Sanitizer" not in log and "runtime error" not in log, log
