@@ -1,0 +1,5 @@
+/* Wires the program together. */
+int main(void)
+{
+	return 125;
+}
