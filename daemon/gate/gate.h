@@ -68,6 +68,12 @@ void gate_judge(const struct gate *g, const char *permission, const char *resour
 /* A path, as the call spelled it and as it resolved, external_directory included. */
 void gate_judge_path(const struct gate *g, const char *permission, const char *spelled,
 		     const char *resolved, bool is_directory, bool side_effect, struct verdict *v);
+/* The same without external_directory, for a file in the session's private /tmp. */
+void gate_judge_file(const struct gate *g, const char *permission, const char *spelled,
+		     const char *resolved, bool is_directory, bool side_effect, struct verdict *v);
+/* Whether a search may show what is in a file: no `read` rule denies it, or singles it out for an
+ * ask. Touches nothing shared that can change, so it may run off the loop. */
+bool gate_may_read(const struct gate *g, const char *resolved);
 
 struct shell_line {
 	const char *text;

@@ -1,0 +1,192 @@
+/* Judging a path. */
+#include "daemon/gate/path_rules.h"
+
+#include "common/mem.h"
+#include "common/path.h"
+#include "daemon/gate/verdict.h"
+
+struct form {
+	const char *text;
+	size_t size;
+	unsigned kinds; /* the kinds of spelling that are matched against it */
+};
+
+struct forms {
+	/* An allow must match the file that is reached, and what was named if that holds `..`. */
+	const char *named, *reached, *reached_too;
+	/* An ask or a deny may match any of these. */
+	struct form wide[20];
+	size_t count;
+	struct strv owned;
+};
+
+static const char *keep(struct forms *f, char *take_text)
+{
+	strv_push(&f->owned, take_text);
+	return take_text;
+}
+
+static void add_form(struct forms *f, const char *text, unsigned kinds)
+{
+	struct form *form = f->wide;
+	while (form < f->wide + f->count && !str_eq(form->text, text))
+		form++;
+	if (form == f->wide + f->count)
+		f->wide[f->count++] = (struct form){ text, strlen(text), 1U << SPELLING_WHOLE };
+	form->kinds |= kinds;
+}
+
+/* The directories above the worktree are not what a relative rule speaks of. */
+static void add_absolute(struct forms *f, const struct gate *g, const char *path)
+{
+	const char *in_tree = path_within(path, g->worktree);
+	const char *in_workspace = path_within(path, g->invocation->directory);
+	add_form(f, path, in_tree || in_workspace ? 0 : 1U << SPELLING_ANY_DEPTH);
+	if (in_tree)
+		add_form(f, in_tree, 1U << SPELLING_ANY_DEPTH);
+	if (in_workspace)
+		add_form(f, in_workspace, 1U << SPELLING_ANY_DEPTH);
+}
+
+static bool climbs(const char *normal)
+{
+	return str_eq(normal, "..") || str_after(normal, "../") || str_ends(normal, "/..") ||
+	       strstr(normal, "/../");
+}
+
+static void forms_init(struct forms *f, const struct gate *g, const struct path_subject *path)
+{
+	const char *normal = keep(f, rule_path_normal(path->spelled));
+	const char *clean = keep(f, path_expand(path->base, g->invocation->dirs.home, normal));
+	bool relative = !strchr("/~$", *normal) || !*normal;
+	const char *below = path_within(path->resolved, path->base);
+
+	f->named = climbs(normal) && !path->operand ? normal : NULL;
+	f->reached = relative && below ? below : path->resolved;
+	if (path->operand)
+		f->reached_too = path->resolved;
+	else if (str_eq(clean, path->resolved))
+		f->reached_too = strchr(path->spelled, '\\') ? normal : path->spelled;
+	else if (strchr(path->spelled, '\\'))
+		f->reached_too = keep(f, rule_path_normal(f->reached));
+	if (f->named && !path->operand)
+		f->reached_too = *normal == '.' && str_eq(clean, path->resolved) &&
+						 str_eq(normal, keep(f, path_clean("", normal)))
+					 ? normal
+					 : NULL;
+
+	add_form(f, path->spelled, 0);
+	add_form(f, normal, 0);
+	if (relative && !path->operand)
+		add_form(f, keep(f, path_clean("", normal)), 1U << SPELLING_TAIL);
+	add_absolute(f, g, clean);
+	add_absolute(f, g, path->resolved);
+	for (size_t i = 0, count = f->count; path->is_directory && i < count; i++)
+		add_form(f, keep(f, path_join(f->wide[i].text, "")), f->wide[i].kinds);
+}
+
+static bool names(const struct rule_entry *entry, const char *text)
+{
+	return text && rule_matches(entry, text, strlen(text));
+}
+
+static bool covers(const struct rule_entry *entry, void *subject)
+{
+	const struct forms *f = subject;
+	if (entry->rule.action == ACTION_ALLOW)
+		return (names(entry, f->reached) || names(entry, f->reached_too)) &&
+		       (!f->named || names(entry, f->named));
+	for (size_t i = 0; i < entry->spelling_count; i++) {
+		const struct spelling *s = &entry->spellings[i];
+		for (const struct form *form = f->wide; form < f->wide + f->count; form++)
+			if (form->kinds >> s->kind & 1 &&
+			    pattern_match(&s->pattern, form->text, form->size))
+				return true;
+	}
+	return false;
+}
+
+const struct rule_entry *path_rule(const struct gate *g, const char *permission,
+				   const struct path_subject *path)
+{
+	struct forms f = { 0 };
+	forms_init(&f, g, path);
+	const struct rule_entry *found = ruleset_find(g->rules, permission, covers, &f);
+	drop_strv(&f.owned);
+	return found;
+}
+
+bool path_is_inside(const struct gate *g, const char *resolved)
+{
+	if (path_within(resolved, g->invocation->directory))
+		return true;
+	/* A repository of dotfiles does not make all of home the workspace. */
+	if (path_within(resolved, g->worktree) &&
+	    !path_within(g->invocation->dirs.home, g->worktree))
+		return true;
+	for (size_t i = 0; g->trusted_roots && i < g->trusted_roots->count; i++)
+		if (path_within(resolved, g->trusted_roots->items[i]))
+			return true;
+	return false;
+}
+
+void path_judge_external(const struct gate *g, const char *resolved, bool is_directory,
+			 struct verdict *v)
+{
+	AUTO(mem) char *directory = is_directory ? xstrdup(resolved) : path_parent(resolved);
+	AUTO(mem) char *pattern = path_join(directory, "*");
+	verdict_add_rule(v, g, ruleset_find_name(g->rules, "external_directory", pattern),
+			 "external_directory", pattern,
+			 pattern_is_literal(directory) ? pattern : NULL);
+}
+
+static void judge_file(const struct gate *g, const char *permission,
+		       const struct path_subject *path, bool side_effect, struct verdict *v)
+{
+	const char *resource = path->resolved;
+	verdict_add_rule(v, g, &path_rule(g, permission, path)->rule, permission, resource,
+			 pattern_is_literal(resource) ? resource : NULL);
+	if (str_eq(permission, "edit") && g->read_only) {
+		verdict_add(v, g,
+			    &(struct finding){ ACTION_DENY, permission, resource,
+					       .why = "The agent or sandbox mode is read-only." });
+	} else if (!str_eq(permission, "edit") && !str_eq(permission, "read")) {
+		/* What may not be read may not be listed, searched or analysed either. */
+		const struct rule_entry *read = path_rule(g, "read", path);
+		if (read->rule.action == ACTION_DENY && !read->catch_all)
+			verdict_add_rule(v, g, &read->rule, "read", resource, NULL);
+	}
+	if (side_effect)
+		verdict_add_side_effect(v, g, permission, resource);
+}
+
+void gate_judge_file(const struct gate *g, const char *permission, const char *spelled,
+		     const char *resolved, bool is_directory, bool side_effect, struct verdict *v)
+{
+	struct path_subject path = { spelled, resolved, g->invocation->directory, is_directory,
+				     false };
+	for (; g; g = g->parent)
+		judge_file(g, permission, &path, side_effect, v);
+}
+
+void gate_judge_path(const struct gate *g, const char *permission, const char *spelled,
+		     const char *resolved, bool is_directory, bool side_effect, struct verdict *v)
+{
+	for (const struct gate *each = g; each; each = each->parent)
+		if (!path_is_inside(each, resolved))
+			path_judge_external(each, resolved, is_directory, v);
+	gate_judge_file(g, permission, spelled, resolved, is_directory, side_effect, v);
+}
+
+bool gate_may_read(const struct gate *g, const char *resolved)
+{
+	struct path_subject path = { resolved, resolved, g->invocation->directory, false, false };
+	for (; g; g = g->parent) {
+		const struct rule_entry *read = path_rule(g, "read", &path);
+		bool asks = read->rule.action == ACTION_ASK && !read->catch_all &&
+			    g->mode != PERMISSION_ALLOW_ALL;
+		if (asks || read->rule.action == ACTION_DENY)
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,20 @@
+/* Judging a path: which of its spellings each rule may see, and whether it is outside. */
+#pragma once
+
+#include "daemon/gate/rules.h"
+
+struct path_subject {
+	const char *spelled;
+	const char *resolved; /* absolute, with links followed */
+	const char *base;     /* what a relative spelling starts from */
+	bool is_directory;
+	bool operand; /* of a shell command */
+};
+
+const struct rule_entry *path_rule(const struct gate *g, const char *permission,
+				   const struct path_subject *path);
+/* Whether a resolved path is in the workspace, its worktree or a trusted root. */
+bool path_is_inside(const struct gate *g, const char *resolved);
+/* The external_directory rule's say on the directory that is or holds a path. Ignores g->parent. */
+void path_judge_external(const struct gate *g, const char *resolved, bool is_directory,
+			 struct verdict *v);

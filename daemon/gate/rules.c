@@ -1,0 +1,347 @@
+/* The ordered rules, and finding the one that decides. */
+#include "daemon/gate/rules.h"
+
+#include "common/buf.h"
+#include "common/mem.h"
+#include "common/path.h"
+#include "daemon/gate/credentials.h"
+
+#define BUILT_IN "built-in"
+
+struct ruleset {
+	unsigned refs;
+	struct rule_entry *entries;
+	size_t count;
+	unsigned guarded;  /* the keys that a built-in ask or deny governs */
+	struct strv homes; /* as given, and canonical where that differs */
+	struct strv texts; /* what the spellings borrow */
+};
+
+enum resource_kind { RESOURCE_NAME, RESOURCE_COMMAND, RESOURCE_PATH, RESOURCE_DIRECTORY };
+
+static const struct {
+	const char *name;
+	enum resource_kind kind;
+} keys[] = {
+	{ "shell", RESOURCE_COMMAND },
+	{ "read", RESOURCE_PATH },
+	{ "edit", RESOURCE_PATH },
+	{ "external_directory", RESOURCE_DIRECTORY },
+	{ "git_metadata", RESOURCE_COMMAND },
+	{ "list", RESOURCE_PATH },
+	{ "lsp", RESOURCE_PATH },
+	{ "webfetch", RESOURCE_NAME },
+};
+
+static const struct {
+	const char *permission, *pattern, *action;
+} defaults[] = {
+	{ "*", "*", "allow" },
+	{ "external_directory", "*", "ask" },
+	{ "git_metadata", "*", "ask" },
+	{ "webfetch", "*", "ask" },
+	{ "read", "*.env", "ask" },
+	{ "read", ".env.*", "ask" },
+	{ "read", "*.env.example", "allow" },
+	{ "read", "*.env.sample", "allow" },
+	{ "read", "*.env.template", "allow" },
+};
+
+static unsigned key_of(const char *permission)
+{
+	for (size_t i = 0; i < COUNT(keys); i++)
+		if (str_eq(keys[i].name, permission))
+			return 1U << i;
+	return 0;
+}
+
+static bool keys_include(unsigned set, enum resource_kind kind)
+{
+	for (size_t i = 0; i < COUNT(keys); i++)
+		if (set >> i & 1 && keys[i].kind == kind)
+			return true;
+	return false;
+}
+
+bool permission_takes_paths(const char *permission)
+{
+	return keys_include(key_of(permission), RESOURCE_PATH);
+}
+
+char *rule_path_normal(const char *path)
+{
+	char *normal = xstrdup(path), *end = normal;
+	if (*path == '/' || *path == '\\')
+		*end++ = '/';
+	for (const char *start = end; *path;) {
+		size_t size = strcspn(path, "/\\");
+		if (size > (*path == '.')) {
+			if (end > start)
+				*end++ = '/';
+			end = mempcpy(end, path, size);
+		}
+		path += size + (path[size] != 0);
+	}
+	*end = 0;
+	return normal;
+}
+
+static void add_spelling(struct ruleset *r, struct rule_entry *entry, int kind, char *take_text)
+{
+	for (size_t i = 0; i < entry->spelling_count; i++) {
+		if (str_eq(entry->spellings[i].pattern.text, take_text)) {
+			free(take_text);
+			return;
+		}
+	}
+	strv_push(&r->texts, take_text);
+	*PUSH(entry->spellings, entry->spelling_count) =
+		(struct spelling){ pattern_of(take_text, strlen(take_text)), kind };
+}
+
+/* A deny that names a directory covers what is in it. */
+static void add_path(struct ruleset *r, struct rule_entry *entry, int kind, const char *path)
+{
+	add_spelling(r, entry, kind, xstrdup(path));
+	if (entry->rule.action == ACTION_DENY && *path && !str_ends(path, "*"))
+		add_spelling(r, entry, kind, path_join(path, "*"));
+}
+
+static void add_path_spellings(struct ruleset *r, struct rule_entry *entry, const char *home)
+{
+	AUTO(mem) char *path = rule_path_normal(entry->rule.pattern);
+	if (*path == '~' || *path == '$') {
+		AUTO(mem) char *written = path;
+		path = path_expand("", home, written);
+	}
+	add_path(r, entry, SPELLING_WHOLE, path);
+	if (entry->rule.action == ACTION_ALLOW || *path == '*')
+		return;
+	AUTO(mem) char *clean = path_clean("", path);
+	add_path(r, entry, SPELLING_WHOLE, clean);
+	if (*clean != '/') {
+		AUTO(mem) char *deep = path_join("*", clean);
+		add_path(r, entry, SPELLING_ANY_DEPTH, deep);
+	} else if (entry->rule.action == ACTION_DENY && entry->origin != ORIGIN_BUILT_IN) {
+		/* A tail that starts with a wildcard would name every file. */
+		for (const char *at = clean; (at = strchr(at, '/')) && *++at;)
+			if (*at != '*' && *at != '?')
+				add_spelling(r, entry, SPELLING_TAIL, xstrdup(at));
+	}
+}
+
+static void add_rule(struct ruleset *r, const struct config_rule *from, bool built_in)
+{
+	struct rule_entry *entry = PUSH(r->entries, r->count);
+	entry->rule = (struct rule){
+		.permission = xstrdup(from->permission),
+		.pattern = xstrdup(from->pattern),
+		.action = str_eq(from->action, "allow") ? ACTION_ALLOW
+			  : str_eq(from->action, "ask") ? ACTION_ASK
+							: ACTION_DENY,
+		.source = xstrdup(from->source),
+	};
+	entry->origin = built_in			   ? ORIGIN_BUILT_IN
+			: from->standing == RULE_UNTRUSTED ? ORIGIN_UNTRUSTED
+							   : ORIGIN_TRUSTED;
+	entry->catch_all = *from->pattern && !from->pattern[strspn(from->pattern, "*")];
+	for (size_t i = 0; i < COUNT(keys); i++)
+		entry->keys |= (unsigned)pattern_match_str(from->permission, keys[i].name) << i;
+	if (built_in && entry->rule.action != ACTION_ALLOW)
+		r->guarded |= entry->keys;
+
+	if (!built_in || *from->pattern != '~')
+		add_spelling(r, entry, SPELLING_WHOLE, xstrdup(from->pattern));
+	if (keys_include(entry->keys, RESOURCE_COMMAND) && str_ends(from->pattern, " *"))
+		add_spelling(r, entry, SPELLING_WHOLE,
+			     xstrndup(from->pattern, strlen(from->pattern) - 2));
+	if (keys_include(entry->keys, RESOURCE_PATH) ||
+	    keys_include(entry->keys, RESOURCE_DIRECTORY))
+		STRV_EACH (home, &r->homes)
+			add_path_spellings(r, entry, home);
+}
+
+static void add_built_in(struct ruleset *r, const char *permission, const char *pattern,
+			 const char *action)
+{
+	add_rule(r, &(struct config_rule){ permission, pattern, action, BUILT_IN, RULE_TRUSTED },
+		 true);
+}
+
+struct ruleset *ruleset_new(const struct config_rule *configured, size_t count,
+			    const struct contract *a, const char *home)
+{
+	struct ruleset *r = NEW(struct ruleset);
+	r->refs = 1;
+	AUTO(mem) char *real_home = realpath(home, NULL);
+	strv_add(&r->homes, home);
+	strv_add_once(&r->homes, real_home ? real_home : home);
+
+	for (size_t i = 0; i < COUNT(defaults); i++)
+		add_built_in(r, defaults[i].permission, defaults[i].pattern, defaults[i].action);
+	for (const char *const *store = credential_stores; *store; store++) {
+		AUTO(mem) char *pattern = path_join("~", *store);
+		add_built_in(r, "read", pattern, "deny");
+		add_built_in(r, "edit", pattern, "deny");
+	}
+	for (size_t i = 0; i < count; i++)
+		if (configured[i].standing != RULE_MANAGED)
+			add_rule(r, &configured[i], false);
+	for (size_t i = 0; a && i < a->rule_count; i++)
+		add_rule(r, &a->rules[i], false);
+	for (size_t i = 0; i < count; i++)
+		if (configured[i].standing == RULE_MANAGED)
+			add_rule(r, &configured[i], false);
+	return r;
+}
+
+struct ruleset *ruleset_get(struct config *c, const struct contract *a, const char *home)
+{
+	/* Holding the config keeps its address, and its contracts', from being used again. */
+	static struct cached {
+		struct config *config;
+		const struct contract *contract;
+		struct ruleset *rules;
+	} cache[16];
+	static size_t oldest;
+
+	struct cached *slot = cache;
+	while (slot < cache + COUNT(cache) &&
+	       !(slot->config == c && slot->contract == a &&
+		 str_eq(slot->rules->homes.items[0], home)))
+		slot++;
+	if (slot == cache + COUNT(cache)) {
+		slot = &cache[oldest++ % COUNT(cache)];
+		drop_ruleset(&slot->rules);
+		drop_config(&slot->config);
+		size_t count = 0;
+		const struct config_rule *configured = config_rules(c, &count);
+		*slot = (struct cached){ config_ref(c), a,
+					 ruleset_new(configured, count, a, home) };
+	}
+	slot->rules->refs++;
+	return slot->rules;
+}
+
+void drop_ruleset(struct ruleset **rules)
+{
+	struct ruleset *r = TAKE(*rules, NULL);
+	if (!r || --r->refs)
+		return;
+	for (struct rule_entry *entry = r->entries; entry < r->entries + r->count; entry++) {
+		free(entry->rule.permission);
+		free(entry->rule.pattern);
+		free(entry->rule.source);
+		free(entry->spellings);
+	}
+	free(r->entries);
+	drop_strv(&r->homes);
+	drop_strv(&r->texts);
+	free(r);
+}
+
+const struct rule_entry *ruleset_entries(const struct ruleset *r, size_t *count)
+{
+	*count = r->count;
+	return r->entries;
+}
+
+static bool governs(const struct rule_entry *entry, unsigned key, const char *permission)
+{
+	return key ? entry->keys & key : pattern_match_str(entry->rule.permission, permission);
+}
+
+/* The first built-in rule matches everything, and ends the search. */
+static const struct rule_entry *find_from(const struct rule_entry *entry, unsigned most_origin,
+					  const char *permission, rule_test *test, void *subject)
+{
+	unsigned key = key_of(permission);
+	while (!governs(entry, key, permission) || entry->origin > most_origin ||
+	       !(entry->catch_all || test(entry, subject)))
+		entry--;
+	return entry;
+}
+
+const struct rule_entry *ruleset_find(const struct ruleset *r, const char *permission,
+				      rule_test *test, void *subject)
+{
+	const struct rule_entry *found =
+		find_from(r->entries + r->count - 1, ORIGIN_UNTRUSTED, permission, test, subject);
+	if (found->origin != ORIGIN_UNTRUSTED || !(r->guarded & key_of(permission)))
+		return found;
+	/* A built-in guard stays on top, as far as no trusted rule has lifted it. */
+	const struct rule_entry *trusted =
+		find_from(found, ORIGIN_TRUSTED, permission, test, subject);
+	const struct rule_entry *guard =
+		find_from(trusted, ORIGIN_BUILT_IN, permission, test, subject);
+	if (trusted->rule.action < guard->rule.action)
+		guard = trusted;
+	return guard->rule.action > found->rule.action ? guard : found;
+}
+
+bool rule_matches(const struct rule_entry *entry, const char *text, size_t size)
+{
+	for (size_t i = 0; i < entry->spelling_count; i++)
+		if (entry->spellings[i].kind == SPELLING_WHOLE &&
+		    pattern_match(&entry->spellings[i].pattern, text, size))
+			return true;
+	return false;
+}
+
+static bool names(const struct rule_entry *entry, void *resource)
+{
+	return rule_matches(entry, resource, strlen(resource));
+}
+
+const struct rule *ruleset_find_name(const struct ruleset *r, const char *permission,
+				     const char *resource)
+{
+	return &ruleset_find(r, permission, names, (void *)resource)->rule;
+}
+
+bool gate_denies_all(const struct gate *g, const char *permission)
+{
+	unsigned key = key_of(permission);
+	for (; g; g = g->parent) {
+		const struct rule_entry *entry = g->rules->entries + g->rules->count - 1;
+		while (!governs(entry, key, permission) ||
+		       (entry->rule.action == ACTION_DENY && !entry->catch_all))
+			entry--;
+		if (entry->rule.action == ACTION_DENY)
+			return true;
+	}
+	return false;
+}
+
+/* Whether a later rule lets some of a denied path be read after all. */
+static bool is_reopened(const struct ruleset *r, const struct rule_entry *deny,
+			const char *workspace, const char *path)
+{
+	for (const struct rule_entry *later = deny + 1; later < r->entries + r->count; later++) {
+		if (!(later->keys & key_of("read")) || later->rule.action == ACTION_DENY)
+			continue;
+		AUTO(mem) char *named = path_expand(workspace, r->homes.items[0], later->rule.pattern);
+		if (later->catch_all || path_within(named, path) ||
+		    (later->rule.action == ACTION_ALLOW && pattern_match_str(named, path)))
+			return true;
+	}
+	return false;
+}
+
+void ruleset_denied_paths(const struct ruleset *r, const char *workspace, struct strv *out)
+{
+	unsigned key = key_of("read");
+	for (const struct rule_entry *entry = r->entries; entry < r->entries + r->count; entry++) {
+		if (entry->rule.action != ACTION_DENY || entry->origin == ORIGIN_BUILT_IN ||
+		    !(entry->keys & key) || entry->catch_all)
+			continue;
+		AUTO(mem) char *named = rule_path_normal(entry->rule.pattern);
+		if (str_ends(named, "/*") || str_ends(named, "/**"))
+			*strrchr(named, '/') = 0;
+		if (!*named || !pattern_is_literal(named))
+			continue;
+		AUTO(mem) char *path = path_expand(workspace, r->homes.items[0], named);
+		if (!is_reopened(r, entry, workspace, path))
+			strv_add_once(out, path);
+	}
+}

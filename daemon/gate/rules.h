@@ -1,0 +1,44 @@
+/* The ordered rules, and finding the one that decides. */
+#pragma once
+
+#include "daemon/gate/gate.h"
+#include "daemon/gate/pattern.h"
+
+/* One way to spell what a rule names. */
+struct spelling {
+	struct pattern pattern;
+	enum {
+		SPELLING_WHOLE,
+		SPELLING_ANY_DEPTH, /* of a relative path, below any directory */
+		SPELLING_TAIL,	    /* the relative tail of an absolute path */
+	} kind;
+};
+
+struct rule_entry {
+	struct rule rule;
+	enum { ORIGIN_BUILT_IN, ORIGIN_TRUSTED, ORIGIN_UNTRUSTED } origin;
+	unsigned keys;	/* which of the permissions that Zuno itself uses it governs */
+	bool catch_all; /* its pattern is `*` */
+	struct spelling *spellings;
+	size_t spelling_count;
+};
+
+/* The rules for these layers, uncached. */
+struct ruleset *ruleset_new(const struct config_rule *configured, size_t count,
+			    const struct contract *a, const char *home);
+const struct rule_entry *ruleset_entries(const struct ruleset *r, size_t *count);
+
+typedef bool rule_test(const struct rule_entry *entry, void *subject);
+/* The last rule for the permission that passes `test`, which sees them last first and is not
+ * asked about a catch-all. There always is one. */
+const struct rule_entry *ruleset_find(const struct ruleset *r, const char *permission,
+				      rule_test *test, void *subject);
+/* The same, for a resource that has one spelling. */
+const struct rule *ruleset_find_name(const struct ruleset *r, const char *permission,
+				     const char *resource);
+bool rule_matches(const struct rule_entry *entry, const char *text, size_t size);
+
+/* Whether a permission's resources are files. */
+bool permission_takes_paths(const char *permission);
+/* Forward slashes, and no `.` segment or repeated separator; `..` stays. The caller frees it. */
+char *rule_path_normal(const char *path);

@@ -1,0 +1,25 @@
+/* Folding what each part of the gate finds into one verdict. */
+#pragma once
+
+#include "daemon/gate/gate.h"
+
+/* All of it is borrowed. */
+struct finding {
+	enum action action;
+	const char *permission, *resource;
+	const struct rule *rule; /* NULL where a guard, not a rule, speaks */
+	const char *why;	 /* whole sentences; NULL to cite the rule */
+	const char *always;	 /* the pattern that "always" would save, or NULL */
+	bool human_only;
+};
+
+/* Applies g's mode to the finding, and keeps the stricter of it and what v holds. */
+void verdict_add(struct verdict *v, const struct gate *g, const struct finding *f);
+/* The finding that is a rule's own action. */
+void verdict_add_rule(struct verdict *v, const struct gate *g, const struct rule *rule,
+		      const char *permission, const char *resource, const char *always);
+/* In strict mode, asks afresh for a side effect. */
+void verdict_add_side_effect(struct verdict *v, const struct gate *g, const char *permission,
+			     const char *resource);
+/* Whether a person must answer one of the asks. */
+bool verdict_needs_human(const struct verdict *v);
