@@ -1,2 +1,3 @@
 daemon_sources += files(
+  'broker.c',
 )

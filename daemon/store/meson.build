@@ -1,2 +1,12 @@
 daemon_sources += files(
+  'audit.c',
+  'db.c',
+  'disk.c',
+  'events.c',
+  'messages.c',
+  'requests.c',
+  'schema.c',
+  'sessions.c',
+  'store.c',
+  'sweep.c',
 )

@@ -1,8 +1,59 @@
 /* Stored sessions. One is shown as {id, title, location: {directory}, agent, model, kind,
- * parentID, time: {created, updated, archived}, usage, cost, context}. */
+ * parentID, status, time: {created, updated, archived}, usage, cost, context, todos, goal}.
+ * Functions that return nothing belong inside a transaction. */
 #pragma once
 
+#include "common/id.h"
 #include "common/json.h"
+#include "daemon/store/page.h"
 
+#include "common/buf.h"
+
+/* Kinds: a conversation, a workspace's `zuno exec` calls, and a subagent's work. */
+#define SESSION_CHAT "chat"
+#define SESSION_EXEC "exec"
+#define SESSION_TASK "task"
+
+struct session_fields {
+	const char *kind, *directory, *agent;
+	const char *model, *title, *parent; /* each may be NULL */
+};
+
+bool sessions_create(const struct session_fields *f, struct id *out, struct err *e);
 /* The caller owns *out. An unknown id is ERR_NOT_FOUND. */
 bool sessions_get(const char *id, json_object **out, struct err *e);
+/* A session's workspace, borrowed from it. */
+const char *session_directory(json_object *session);
+/* The workspace's exec session, made if there is none. */
+bool sessions_for_exec(const char *directory, const char *agent, struct id *out, struct err *e);
+
+struct session_filter {
+	const char *directory, *kind; /* NULL for any */
+	const struct strv *roots;     /* NULL for anywhere */
+	bool archived;
+};
+
+/* Newest first. */
+bool sessions_page(const struct session_filter *f, const struct page *p, struct buf *out,
+		   struct err *e);
+/* Those that are nobody's child, and that with their children were last used before a time. */
+bool sessions_older_than(int64_t time_ms, const struct strv *roots, bool with_archived,
+			 struct strv *out, struct err *e);
+/* Appends the session and all its descendants. */
+bool sessions_family(const char *id, struct strv *out, struct err *e);
+
+/* Each of these emits session.updated. NULL leaves a value as it is. */
+void sessions_select(const char *id, const char *agent, const char *model);
+void sessions_set_plan(const char *id, json_object *todos, json_object *goal);
+void sessions_set_archived(const char *id, bool archived);
+/* Does nothing to a session that has a title. */
+void sessions_suggest_title(const char *id, const char *title);
+
+/* Marks it as just used. */
+void sessions_touch(const char *id);
+/* The prompt whose turn is open, or NULL for none. */
+void sessions_set_turn(const char *id, const char *prompt);
+/* Appends pairs: a session, and the prompt of its open turn. */
+bool sessions_open_turns(struct strv *out, struct err *e);
+/* Adds an assistant message's usage and cost to the totals; `context` is the history's tokens. */
+void sessions_add_usage(const char *id, json_object *message, int64_t context);

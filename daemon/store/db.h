@@ -1,0 +1,44 @@
+/* Running statements. Only the store's own files include this. */
+#pragma once
+
+#include "common/json.h"
+#include "daemon/store/page.h"
+#include "daemon/store/store.h"
+
+#include <sqlite3.h>
+
+extern sqlite3 *db;
+
+/* A statement ready to step, prepared once: sql must be a literal. `types` has a letter for each
+ * parameter: s (string), j (json_object), i (int64_t), d (double), l (struct strv, for the SQL
+ * function `within`). A NULL pointer is SQL's NULL. Parameters are borrowed until it is dropped. */
+sqlite3_stmt *db_query(const char *sql, const char *types, ...);
+void drop_query(sqlite3_stmt **q);
+/* Steps; false at the end and on failure. A failure is kept for store_commit or db_check. */
+bool db_row(sqlite3_stmt *q);
+/* db_query, stepped once. Both return the first column of the first row, or 0 or NULL. */
+#define db_run(...) db_first_int(db_query(__VA_ARGS__))
+#define db_json(...) db_first_json(db_query(__VA_ARGS__))
+int64_t db_first_int(sqlite3_stmt *take_q);
+json_object *db_first_json(sqlite3_stmt *take_q);
+/* Reports a failure since the last check. Outside a transaction it also forgets it. */
+bool db_check(struct err *e);
+
+const char *db_text(sqlite3_stmt *q, int column);
+/* The caller owns the result. */
+json_object *db_column_json(sqlite3_stmt *q, int column);
+/* Writes the rows (cursor, JSON text) of a statement as one page of the API. */
+bool db_page(sqlite3_stmt *take_q, const struct page *p, struct buf *out, struct err *e);
+/* Appends the first column of every row. */
+bool db_strings(sqlite3_stmt *take_q, struct strv *out, struct err *e);
+
+/* Between the store's parts. */
+bool db_connect(const char *path, struct err *e);
+void db_disconnect(void);
+bool schema_upgrade(const char *path, struct err *e);
+bool disk_open(const char *directory, const char *path, struct err *e);
+void disk_close(void);
+void disk_after_commit(void);
+/* Moves the whole log into the database, and shortens both files. */
+void disk_compact(void (*done)(void));
+void events_after_transaction(bool committed);

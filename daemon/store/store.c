@@ -1,0 +1,22 @@
+/* Opening and closing the database. */
+#include "daemon/store/store.h"
+
+#include "common/path.h"
+#include "daemon/store/db.h"
+
+bool store_open(const char *directory, struct err *e)
+{
+	AUTO(mem) char *path = path_join(directory, "zuno.db");
+	if (db_connect(path, e) && schema_upgrade(path, e) && disk_open(directory, path, e))
+		return true;
+	/* A database that we could not take is left exactly as it was. */
+	sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+	db_disconnect();
+	return false;
+}
+
+void store_close(void)
+{
+	if (db)
+		disk_close();
+}
