@@ -12,8 +12,9 @@ struct form {
 };
 
 struct forms {
-	/* An allow must match the file that is reached, and what was named if that holds `..`. */
-	const char *named, *reached, *reached_too;
+	/* An allow must match one of two names of the file that is reached, and also what was named
+	 * if that holds `..`. */
+	const char *reached, *also, *named;
 	/* An ask or a deny may match any of these. */
 	struct form wide[20];
 	size_t count;
@@ -48,37 +49,27 @@ static void add_absolute(struct forms *f, const struct gate *g, const char *path
 		add_form(f, in_workspace, 1U << SPELLING_ANY_DEPTH);
 }
 
-static bool climbs(const char *normal)
-{
-	return str_eq(normal, "..") || str_after(normal, "../") || str_ends(normal, "/..") ||
-	       strstr(normal, "/../");
-}
-
 static void forms_init(struct forms *f, const struct gate *g, const struct path_subject *path)
 {
 	const char *normal = keep(f, rule_path_normal(path->spelled));
+	const char *direct = keep(f, path_clean("", normal));
 	const char *clean = keep(f, path_expand(path->base, g->invocation->dirs.home, normal));
-	bool relative = !strchr("/~$", *normal) || !*normal;
-	const char *below = path_within(path->resolved, path->base);
+	const char *reached = keep(f, rule_path_normal(path->resolved));
+	bool relative = !*normal || !strchr("/~$", *normal);
+	const char *below = path_within(reached, g->invocation->directory);
 
-	f->named = climbs(normal) && !path->operand ? normal : NULL;
-	f->reached = relative && below ? below : path->resolved;
+	f->reached = below && (relative || path->operand) ? below : reached;
 	if (path->operand)
-		f->reached_too = path->resolved;
-	else if (str_eq(clean, path->resolved))
-		f->reached_too = strchr(path->spelled, '\\') ? normal : path->spelled;
-	else if (strchr(path->spelled, '\\'))
-		f->reached_too = keep(f, rule_path_normal(f->reached));
-	if (f->named && !path->operand)
-		f->reached_too = *normal == '.' && str_eq(clean, path->resolved) &&
-						 str_eq(normal, keep(f, path_clean("", normal)))
-					 ? normal
-					 : NULL;
+		f->also = reached;
+	else if (!str_eq(normal, direct))
+		f->named = normal;
+	else if (str_eq(clean, reached))
+		f->also = normal;
 
 	add_form(f, path->spelled, 0);
 	add_form(f, normal, 0);
 	if (relative && !path->operand)
-		add_form(f, keep(f, path_clean("", normal)), 1U << SPELLING_TAIL);
+		add_form(f, direct, 1U << SPELLING_TAIL);
 	add_absolute(f, g, clean);
 	add_absolute(f, g, path->resolved);
 	for (size_t i = 0, count = f->count; path->is_directory && i < count; i++)
@@ -94,7 +85,7 @@ static bool covers(const struct rule_entry *entry, void *subject)
 {
 	const struct forms *f = subject;
 	if (entry->rule.action == ACTION_ALLOW)
-		return (names(entry, f->reached) || names(entry, f->reached_too)) &&
+		return (names(entry, f->reached) || names(entry, f->also)) &&
 		       (!f->named || names(entry, f->named));
 	for (size_t i = 0; i < entry->spelling_count; i++) {
 		const struct spelling *s = &entry->spellings[i];
