@@ -11,6 +11,7 @@ common = declare_dependency(
     'log.c',
     'mem.c',
     'path.c',
+    'sse.c',
     'strv.c',
     'text.c',
     include_directories: root,
