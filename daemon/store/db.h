@@ -1,6 +1,7 @@
 /* Running statements. Only the store's own files include this. */
 #pragma once
 
+#include "common/buf.h"
 #include "common/json.h"
 #include "daemon/store/page.h"
 #include "daemon/store/store.h"
