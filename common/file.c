@@ -79,6 +79,23 @@ bool file_make_dirs(const char *path, mode_t mode, struct err *e)
 	return fail(e, ERR_IO, errno, "cannot create %s", path);
 }
 
+bool file_make_private_dir(const char *path, struct err *e)
+{
+	struct stat st;
+	if (!file_make_dirs(path, 0700, e))
+		return false;
+	if (stat(path, &st) < 0 || !S_ISDIR(st.st_mode))
+		return fail(e, ERR_IO, 0, "%s is not a directory; move it away", path);
+	if (st.st_uid != geteuid())
+		return fail(
+			e, ERR_DENIED, 0,
+			"%s belongs to another user (uid %u); use your own HOME and XDG directories",
+			path, st.st_uid);
+	if ((st.st_mode & 0777) != 0700 && chmod(path, 0700) < 0)
+		return fail(e, ERR_IO, errno, "cannot make %s private", path);
+	return true;
+}
+
 /* Descends through handles: a command may be swapping the tree's directories for links. */
 static bool remove_at(int parent, const char *name)
 {

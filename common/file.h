@@ -16,5 +16,7 @@ bool file_write_all(int fd, const void *data, size_t size);
 bool file_replace(const char *path, const void *data, size_t size, mode_t mode, struct err *e);
 /* Makes a directory and its missing parents. */
 bool file_make_dirs(const char *path, mode_t mode, struct err *e);
+/* Makes a directory that only this user can enter. One that belongs to another is ERR_DENIED. */
+bool file_make_private_dir(const char *path, struct err *e);
 /* Removes a tree, read-only directories included, and follows no link. Missing is success. */
 bool file_remove_tree(const char *path, struct err *e);

@@ -60,3 +60,12 @@ void text_add_quoted(struct buf *out, const char *word)
 		buf_add(out, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
 	buf_add_char(out, '\'');
 }
+
+/* FNV-1a. */
+uint64_t text_hash(uint64_t earlier, const void *data, size_t size)
+{
+	uint64_t hash = earlier ?: 0xcbf29ce484222325;
+	for (size_t i = 0; i < size; i++)
+		hash = (hash ^ ((const unsigned char *)data)[i]) * 0x100000001b3;
+	return hash;
+}

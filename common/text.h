@@ -12,3 +12,5 @@ void text_add_visible(struct buf *out, const char *data, size_t size, const char
 size_t text_whole(const char *data, size_t size);
 /* Appends word so that a POSIX shell reads it back as one word. */
 void text_add_quoted(struct buf *out, const char *word);
+/* A quick hash of data, continued from an earlier one or from 0. No defence against forgery. */
+uint64_t text_hash(uint64_t earlier, const void *data, size_t size);
