@@ -5,7 +5,7 @@
 #include "common/err.h"
 #include "common/strv.h"
 
-enum { COMMAND_VERSION = 1 };
+enum { COMMAND_VERSION = 1, POLICY_PATHS_MAX = 4096 };
 
 enum sandbox_mode { SANDBOX_READ_ONLY, SANDBOX_WORKSPACE_WRITE, SANDBOX_FULL_ACCESS };
 
