@@ -1,4 +1,5 @@
 daemon_sources = files(
+  'digest.c',
   'host.c',
 )
 subdir('agent')
