@@ -4,9 +4,10 @@
 #include "common/buf.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/gate/credentials.h"
 
 #define BUILT_IN "built-in"
+
+static const char *const credential_stores[] = { ".ssh", ".aws", ".gnupg", ".netrc", NULL };
 
 struct ruleset {
 	unsigned refs;
@@ -206,9 +207,8 @@ struct ruleset *ruleset_get(struct config *c, const struct contract *a, const ch
 	static size_t oldest;
 
 	struct cached *slot = cache;
-	while (slot < cache + COUNT(cache) &&
-	       !(slot->config == c && slot->contract == a &&
-		 str_eq(slot->rules->homes.items[0], home)))
+	while (slot < cache + COUNT(cache) && !(slot->config == c && slot->contract == a &&
+						str_eq(slot->rules->homes.items[0], home)))
 		slot++;
 	if (slot == cache + COUNT(cache)) {
 		slot = &cache[oldest++ % COUNT(cache)];
@@ -320,7 +320,8 @@ static bool is_reopened(const struct ruleset *r, const struct rule_entry *deny,
 	for (const struct rule_entry *later = deny + 1; later < r->entries + r->count; later++) {
 		if (!(later->keys & key_of("read")) || later->rule.action == ACTION_DENY)
 			continue;
-		AUTO(mem) char *named = path_expand(workspace, r->homes.items[0], later->rule.pattern);
+		AUTO(mem)
+		char *named = path_expand(workspace, r->homes.items[0], later->rule.pattern);
 		if (later->catch_all || path_within(named, path) ||
 		    (later->rule.action == ACTION_ALLOW && pattern_match_str(named, path)))
 			return true;

@@ -94,10 +94,10 @@ void verdict_add(struct verdict *v, const struct gate *g, const struct finding *
 	bool skipped = f->action == ACTION_ASK && g->mode == PERMISSION_ALLOW_ALL;
 	enum action effective = skipped ? ACTION_ALLOW : f->action;
 	enum action by_rule = f->rule && !f->why ? f->rule->action : ACTION_ALLOW;
-	bool decides = !v->reason || effective > v->action ||
-		       (effective == v->action && by_rule > v->rule_action) ||
-		       (effective == v->action && f->human_only && !skipped &&
-			!verdict_needs_human(v));
+	bool decides =
+		!v->reason || effective > v->action ||
+		(effective == v->action && by_rule > v->rule_action) ||
+		(effective == v->action && f->human_only && !skipped && !verdict_needs_human(v));
 	if (by_rule > v->rule_action)
 		v->rule_action = by_rule;
 	if (decides) {
@@ -121,8 +121,9 @@ void verdict_add(struct verdict *v, const struct gate *g, const struct finding *
 void verdict_add_rule(struct verdict *v, const struct gate *g, const struct rule *rule,
 		      const char *permission, const char *resource, const char *always)
 {
-	verdict_add(v, g,
-		    &(struct finding){ rule->action, permission, resource, rule, .always = always });
+	verdict_add(
+		v, g,
+		&(struct finding){ rule->action, permission, resource, rule, .always = always });
 }
 
 void verdict_add_side_effect(struct verdict *v, const struct gate *g, const char *permission,
