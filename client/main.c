@@ -1,5 +1,50 @@
-/* Wires the program together. */
-int main(void)
+/* Wires the client together: reads the command line, runs its verb, and reports a failure. */
+#include "client/args.h"
+#include "client/help.h"
+#include "client/say.h"
+
+#include <fcntl.h>
+
+/* Left closed, a standard descriptor's number would go to the next socket. These stand-ins read as
+ * empty and refuse writes. */
+static bool fill_standard_descriptors(void)
 {
-	return 125;
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != fd)
+			return false;
+	return true;
+}
+
+static bool dispatch(const struct args *a, int *status, struct err *e)
+{
+	if (a->values[OPT_HELP])
+		return help_print(buf_str(&a->name), e);
+	if (!a->values[OPT_VERSION])
+		return a->verb->run(a, status, e);
+	AUTO(buf) struct buf version = { 0 };
+	buf_add_str(&version, "zuno " ZUNO_VERSION "\n");
+	return print_buf(&version, e);
+}
+
+static int failure_status(const struct verb *v, const struct err *e)
+{
+	if (v && v->failure_status)
+		return v->failure_status;
+	return e->kind == ERR_INVALID || e->kind == ERR_CONFIG ? EXIT_USAGE : EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 1 || !fill_standard_descriptors())
+		return EXIT_FAILURE;
+	AUTO(args) struct args a = { 0 };
+	struct err e;
+	int status = EXIT_SUCCESS;
+	if (!args_parse(&a, argv + 1, &e))
+		say("%s\nSee `zuno %s%s--help`.", e.msg, buf_str(&a.name), a.name.size ? " " : "");
+	else if (dispatch(&a, &status, &e))
+		return status;
+	else
+		say("%s", e.msg);
+	return failure_status(a.verb, &e);
 }

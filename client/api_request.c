@@ -1,0 +1,112 @@
+/* Calls to the daemon on the default loop, and its event streams. */
+#include "client/exchange.h"
+#include "common/mem.h"
+#include "common/sse.h"
+
+#include <uv.h>
+
+enum { EVENT_MAX = 256 << 20 };
+
+struct api_request {
+	uv_poll_t poll;
+	struct exchange exchange;
+	struct sse sse;
+	const struct api_ops *ops;
+	void *data;
+	enum { REQUEST_READING, REQUEST_REPEATING, REQUEST_UNWATCHED, REQUEST_CLOSED } state;
+};
+
+static void request_on_readable(uv_poll_t *poll, int status, int events);
+
+static void watch(struct api_request *r)
+{
+	r->state = REQUEST_READING;
+	if (uv_poll_init(uv_default_loop(), &r->poll, r->exchange.http->fd) < 0)
+		abort(); /* only for a descriptor that is no socket, or is watched already */
+	uv_poll_start(&r->poll, UV_READABLE, request_on_readable);
+}
+
+static void request_free(struct api_request *r)
+{
+	drop_exchange(&r->exchange);
+	drop_sse(&r->sse);
+	free(r);
+}
+
+/* A poll handle serves one descriptor, so a repeat waits for it to close. */
+static void request_on_close(uv_handle_t *handle)
+{
+	struct api_request *r = OWNER(handle, struct api_request, poll);
+	struct err e;
+	if (r->state == REQUEST_CLOSED) {
+		request_free(r);
+	} else if (exchange_repeat(&r->exchange, &e)) {
+		watch(r);
+	} else {
+		r->state = REQUEST_UNWATCHED;
+		r->ops->on_done(r->data, NULL, &e);
+	}
+}
+
+static bool deliver_events(struct api_request *r, struct err *e)
+{
+	AUTO(buf) struct buf body = TAKE(r->exchange.http->body, (struct buf){ 0 });
+	const char *at = buf_str(&body), *end = at + body.size;
+	enum sse_status status;
+	while (r->state == REQUEST_READING && (status = sse_next(&r->sse, &at, end)) != SSE_MORE) {
+		AUTO(json) json_object *event = NULL;
+		if (status == SSE_TOO_LARGE)
+			return fail(e, ERR_IO, 0, "an event from the daemon is over 256 MiB");
+		if (!json_parse(r->sse.data.data, r->sse.data.size, &event, e))
+			return fail(e, ERR_IO, 0, "cannot read the daemon's event: %s", e->msg);
+		r->ops->on_event(r->data, event, buf_str(&r->sse.id));
+	}
+	return true;
+}
+
+static void request_on_readable(uv_poll_t *poll, UNUSED int status, UNUSED int events)
+{
+	struct api_request *r = OWNER(poll, struct api_request, poll);
+	struct err e;
+	enum exchange_step step = exchange_receive(&r->exchange, &e);
+	if (step != EXCHANGE_FAILED && r->ops->on_event && r->exchange.http->status == 200 &&
+	    !deliver_events(r, &e))
+		step = EXCHANGE_FAILED;
+	if (r->state == REQUEST_CLOSED)
+		return;
+	if (step == EXCHANGE_MORE) {
+		if (status < 0) /* libuv stopped watching, but more remains to be read */
+			uv_poll_start(poll, UV_READABLE, request_on_readable);
+	} else if (step == EXCHANGE_REPEAT) {
+		r->state = REQUEST_REPEATING;
+		uv_close((uv_handle_t *)poll, request_on_close);
+	} else {
+		AUTO(json) json_object *reply = NULL;
+		bool good = step == EXCHANGE_DONE && exchange_reply(&r->exchange, &reply, &e);
+		uv_poll_stop(poll);
+		r->ops->on_done(r->data, reply, good ? NULL : &e);
+	}
+}
+
+struct api_request *api_start(struct api *api, const char *method, const char *path,
+			      json_object *body, const struct api_ops *ops, void *data,
+			      struct err *e)
+{
+	struct api_request *r = NEW(struct api_request);
+	*r = (struct api_request){ .sse.max = EVENT_MAX, .ops = ops, .data = data };
+	if (!exchange_start(&r->exchange, api, method, path, "", body, e)) {
+		request_free(r);
+		return NULL;
+	}
+	watch(r);
+	return r;
+}
+
+void api_close(struct api_request *r)
+{
+	if (r->state == REQUEST_UNWATCHED)
+		return request_free(r);
+	if (TAKE(r->state, REQUEST_CLOSED) == REQUEST_READING)
+		uv_close((uv_handle_t *)&r->poll, request_on_close);
+	drop_exchange(&r->exchange);
+}

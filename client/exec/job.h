@@ -1,0 +1,40 @@
+/* A command of `zuno exec`, from the daemon's first answer to the last byte of its output. */
+#pragma once
+
+#include "client/exec/input.h"
+#include "client/exec/output.h"
+#include "client/exec/question.h"
+#include "client/exec/terminal.h"
+#include "proto/exec.h"
+
+enum { FROM_STDOUT, FROM_STDERR, FROM_PTY, FROM_COUNT };
+
+struct job {
+	int daemon, signals;
+	bool automatic; /* --auto */
+	struct terminal terminal;
+	struct question question;
+	struct input input;
+	struct output outputs[FROM_COUNT];
+	bool started;
+	json_object *exit; /* the EXEC_EXITED frame, once it came */
+	/* On the monotonic clock, in milliseconds; 0 for never. */
+	uint64_t interrupted_at, kill_at;
+};
+
+void job_init(struct job *j);
+bool job_send(struct job *j, enum exec_frame type, json_object *take_payload, struct err *e);
+/* Blocks until the next frame is whole. The caller owns *payload, and f's descriptors. */
+struct frame;
+bool job_receive(struct job *j, struct frame *f, json_object **payload, struct err *e);
+/* After EXEC_REQUEST: carries streams, keys and signals, until j->exit is set and all is shown. */
+bool job_run(struct job *j, struct err *e);
+void drop_job(struct job *j);
+
+/* In signals.c. */
+/* From here on, signals are read from j->signals. */
+bool job_catch_signals(struct job *j, struct err *e);
+bool job_on_signal(struct job *j, struct err *e);
+bool job_on_key(struct job *j, enum terminal_key key, struct err *e);
+/* Ends a command that has outstayed its interruption. Lowers *timeout_ms to the next such time. */
+bool job_check_deadline(struct job *j, int *timeout_ms, struct err *e);

@@ -1,0 +1,12 @@
+/* The circumstances of this process, which travel with its requests. */
+#pragma once
+
+#include "client/args.h"
+
+/* The workspace that --dir names, or the current directory: absolute, and not resolved. The caller
+ * frees *out. */
+bool invocation_directory(const struct args *a, char **out, struct err *e);
+/* A new request body: {invocation, agent?}. */
+bool invocation_body(const struct args *a, json_object **out, struct err *e);
+/* An array of a NULL-terminated list's strings, whose bytes need not be UTF-8. */
+json_object *invocation_strings(char *const *items);

@@ -1,0 +1,178 @@
+/* `zuno run`: one turn, for scripts and CI. */
+#include "client/invocation.h"
+#include "client/run/prompt.h"
+#include "client/run/report.h"
+#include "client/say.h"
+#include "client/workspace.h"
+#include "common/id.h"
+#include "common/mem.h"
+#include "proto/exec.h"
+
+#include <uv.h>
+
+static const int interrupting[] = { SIGINT, SIGTERM };
+
+struct turn {
+	struct api api;
+	char *session;
+	struct id prompt;
+	bool started; /* what comes before, in a busy session, is another turn's */
+	bool finished;
+	struct api_request *stream;
+	struct report report;
+	uv_signal_t signals[COUNT(interrupting)];
+	int signal; /* the one that interrupted it */
+	bool failed;
+	struct err error;
+};
+
+static void drop_turn(struct turn *t)
+{
+	drop_api(&t->api);
+	drop_report(&t->report);
+	free(t->session);
+}
+
+static void leave(struct turn *t, bool failed)
+{
+	t->failed = failed;
+	api_close(TAKE(t->stream, NULL));
+	for (size_t i = 0; i < COUNT(t->signals); i++)
+		uv_close((uv_handle_t *)&t->signals[i], NULL);
+}
+
+static bool read_result(json_object *result, struct err *e)
+{
+	const char *status = json_str(result, "status");
+	json_object *error = json_at(result, "error");
+	if (str_eq(status, "completed"))
+		return true;
+	/* Once a turn has begun, only its configuration can be the caller's mistake. */
+	enum err_kind kind = err_kind_of(json_str(error, "code"));
+	return fail(e, kind == ERR_INVALID ? ERR_IO : kind, 0, "%s",
+		    json_str(error, "message") ?: "the turn was interrupted");
+}
+
+static void turn_on_event(void *data, json_object *event, UNUSED const char *cursor)
+{
+	struct turn *t = data;
+	const char *type = json_str(event, "type");
+	json_object *details = json_at(event, "data");
+	if (!*t->prompt.text)
+		t->prompt = id_from(json_str(details, "promptID"));
+	bool ours = str_eq(json_str(details, "promptID"), t->prompt.text);
+	t->started |= ours && str_eq(type, "turn.started");
+	t->finished = ours && str_eq(type, "turn.finished");
+	if ((ours || t->started) && !report_event(&t->report, event, &t->error))
+		leave(t, true);
+	else if (t->finished)
+		leave(t, !read_result(details, &t->error));
+}
+
+static void turn_on_done(void *data, UNUSED json_object *reply, const struct err *e)
+{
+	struct turn *t = data;
+	if (e)
+		t->error = *e;
+	else
+		err_set(&t->error, ERR_IO, 0, "the daemon stopped before the turn ended");
+	leave(t, true);
+}
+
+/* The first signal waits for the turn to be put in order. Leaving interrupts it too, unseen. */
+static void turn_on_signal(uv_signal_t *handle, int number)
+{
+	struct turn *t = handle->data;
+	AUTO(mem) char *path = api_session_path(t->session, "/interrupt");
+	if (!TAKE(t->signal, number) && t->started &&
+	    api_call(&t->api, "POST", path, NULL, NULL, &t->error))
+		return;
+	err_set(&t->error, ERR_IO, 0, "the turn was interrupted");
+	leave(t, true);
+}
+
+static bool choose_session(struct turn *t, const struct args *a, json_object *body, struct err *e)
+{
+	if (a->values[OPT_SESSION] || a->values[OPT_CONTINUE])
+		return workspace_session(&t->api, a, "chat", &t->session, e);
+	AUTO(json) json_object *session = NULL;
+	json_object *directory = json_at(json_at(body, "invocation"), "directory");
+	json_set(json_set(body, "location", json_object_new_object()), "directory",
+		 json_object_get(directory));
+	if (!api_call(&t->api, "POST", "/api/session", body, &session, e))
+		return false;
+	json_object_object_del(body, "location");
+	t->session = xstrdup(json_str(session, "id"));
+	return t->session || fail(e, ERR_IO, 0, "the daemon named no session");
+}
+
+static bool follow(struct turn *t, json_object *body, struct err *e)
+{
+	static const struct api_ops ops = { .on_event = turn_on_event, .on_done = turn_on_done };
+	AUTO(mem) char *path = api_session_path(t->session, "/run");
+	if (!(t->stream = api_start(&t->api, "POST", path, body, &ops, t, e)))
+		return false;
+	for (size_t i = 0; i < COUNT(t->signals); i++) {
+		uv_signal_init(uv_default_loop(), &t->signals[i]);
+		t->signals[i].data = t;
+		uv_signal_start(&t->signals[i], turn_on_signal, interrupting[i]);
+	}
+	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+	if (!report_end(&t->report, !t->failed, e))
+		return false;
+	if (t->failed)
+		*e = t->error;
+	return !t->failed;
+}
+
+/* A session is not left behind for a prompt that was refused. */
+static void discard_unused(struct turn *t, const struct args *a, const struct err *why)
+{
+	if (!t->session || *t->prompt.text || a->values[OPT_SESSION] || a->values[OPT_CONTINUE] ||
+	    why->kind == ERR_IO)
+		return;
+	AUTO(mem) char *path = api_session_path(t->session, "");
+	struct err ignored;
+	if (api_call(&t->api, "DELETE", path, NULL, NULL, &ignored))
+		free(TAKE(t->session, NULL));
+}
+
+/* So that the last JSON line always tells how things ended. */
+static void report_failure(struct turn *t, const struct err *why)
+{
+	AUTO(json) json_object *event = json_strings("type", "error", "sessionID", t->session);
+	json_set_int(event, "time", now_ms());
+	json_set(event, "data", json_from_err(why));
+	struct err ignored;
+	report_event(&t->report, event, &ignored);
+}
+
+static bool take_turn(struct turn *t, const struct args *a, struct err *e)
+{
+	AUTO(json) json_object *prompt = NULL;
+	AUTO(json) json_object *body = NULL;
+	if (!prompt_gather(a, &prompt, e) || !invocation_body(a, &body, e))
+		return false;
+	args_copy(a, OPT_MODEL, body, "model");
+	if (!choose_session(t, a, body, e))
+		return false;
+	json_set(body, "prompt", TAKE(prompt, NULL));
+	json_set_str(body, "asks", "refuse");
+	return follow(t, body, e);
+}
+
+bool verb_run(const struct args *a, int *status, struct err *e)
+{
+	AUTO(turn) struct turn t = { .api = api_local() };
+	report_init(&t.report, args_want_json(a));
+	if (take_turn(&t, a, e))
+		return true;
+	discard_unused(&t, a, e);
+	if (!t.finished && t.report.json)
+		report_failure(&t, e);
+	if (!t.signal)
+		return false;
+	say("interrupted; to go on: zuno run -s %s PROMPT", t.session);
+	*status = EXIT_SIGNAL_BASE + t.signal;
+	return true;
+}

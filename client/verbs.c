@@ -1,0 +1,168 @@
+/* The command line as tables. */
+#include "client/verbs.h"
+
+#include "proto/exec.h"
+
+#define MODES "read-only|workspace-write|danger-full-access"
+
+/* clang-format off */
+const struct option options[OPT_COUNT] = {
+	[OPT_CONTINUE] = { "continue", 'c', .excludes = OPT(SESSION),
+		.help = "continue this workspace's latest session" },
+	[OPT_SESSION] = { "session", 's', "ID",
+		.help = "use this session" },
+	[OPT_MODEL] = { "model", 'm', "PROVIDER/MODEL",
+		.help = "use this model" },
+	[OPT_FILE] = { "file", 'f', "FILE", VALUE_FILE,
+		.help = "attach a text file or an image; may be repeated" },
+	[OPT_TIMEOUT] = { "timeout", 0, "SECONDS", VALUE_NUMBER, 0, 365 * 86400,
+		.help = "end the command after this long; 0, the default, is never" },
+	[OPT_EXPECTED_GIT_HEAD] = { "expected-git-head", 0, "OID",
+		.help = "the commit that HEAD must be at, for a rewrite of history" },
+	[OPT_HOSTNAME] = { "hostname", 0, "HOST",
+		.help = "listen on this address (default 127.0.0.1)" },
+	[OPT_PORT] = { "port", 0, "PORT", VALUE_INTEGER, 0, 65535,
+		.help = "listen on this port (default 4096); 0 picks a free one" },
+	[OPT_ALL] = { "all", 'a',
+		.help = "every workspace, not only this one" },
+	[OPT_ARCHIVED] = { "archived",
+		.help = "archived sessions instead of live ones" },
+	[OPT_LIMIT] = { "limit", 'n', "COUNT", VALUE_INTEGER, 1, INT32_MAX,
+		.help = "only the newest COUNT" },
+	[OPT_OLDER_THAN] = { "older-than", 0, "DAYS", VALUE_NUMBER, 0, 36500,
+		.help = "select the sessions unused for this long" },
+	[OPT_DELETE] = { "delete",
+		.help = "delete for good, instead of archiving" },
+	[OPT_APPLY] = { "apply",
+		.help = "do it; without this nothing changes" },
+	[OPT_REVOKE] = { "revoke",
+		.help = "withdraw the trust" },
+	[OPT_MODE] = { "mode", 0, MODES, VALUE_CHOICE,
+		.help = "the mode to examine" },
+	[OPT_NETWORK] = { "network", 0, "deny|allow", VALUE_CHOICE,
+		.help = "the network setting to examine" },
+	[OPT_CHECK] = { "check",
+		.help = "exit 1 unless the requested confinement works" },
+	[OPT_CHECK_EXECUTION] = { "check-execution",
+		.help = "exit 1 unless the selected backend runs a command" },
+	[OPT_PERMISSION] = { "permission", 0, "NAME", .needs = OPT(RESOURCE),
+		.help = "decide this permission, such as shell, read or edit" },
+	[OPT_RESOURCE] = { "resource", 0, "TEXT", .needs = OPT(PERMISSION),
+		.help = "for this path, host or whole command line" },
+	[OPT_FORMAT] = { "format", 0, "text|json", VALUE_CHOICE,
+		.help = "how to print the result" },
+
+	[OPT_AGENT] = { "agent", 0, "NAME",
+		.help = "act as this agent (default build)" },
+	[OPT_DIR] = { "dir", 0, "DIRECTORY", VALUE_DIRECTORY,
+		.help = "the workspace (default: the current directory)" },
+	[OPT_SANDBOX] = { "sandbox", 0, MODES, VALUE_CHOICE,
+		.help = "what commands may reach" },
+	[OPT_SANDBOX_BACKEND] = { "sandbox-backend", 0, "auto|native", VALUE_CHOICE,
+		.help = "native runs commands with no confinement" },
+	[OPT_SANDBOX_ON_UNAVAILABLE] = { "sandbox-on-unavailable", 0, "deny|run-unconfined",
+		VALUE_CHOICE,
+		.help = "what to do on a host that cannot confine" },
+	[OPT_AUTO] = { "auto",
+		.help = "at a terminal, allow the asks that need no human" },
+	[OPT_HELP] = { "help", 'h',
+		.help = "show help" },
+	[OPT_VERSION] = { "version", 'V',
+		.help = "show the version" },
+};
+/* clang-format on */
+
+const struct verb verbs[] = {
+	{
+		.name = "run",
+		.operands = "PROMPT",
+		.operands_max = OPERANDS_ANY,
+		.options = OPT(CONTINUE) | OPT(SESSION) | OPT(MODEL) | OPT(FILE) | OPT(FORMAT),
+		.summary = "give the agent one task, and print its answer",
+		.details = "The answer goes to standard output and progress to standard error.\n"
+			   "Piped input is attached, or is the prompt if there is no other.\n"
+			   "A call that needs approval is refused, and the model is told.\n"
+			   "Exit status: 0 done, 1 failed, 2 usage or configuration, 130 Ctrl-C.",
+		.run = verb_run,
+	},
+	{
+		.name = "exec",
+		.operands = "-- COMMAND [ARG...]",
+		.operands_min = 1,
+		.operands_max = OPERANDS_ANY,
+		.runs_operands = true,
+		.options = OPT(SESSION) | OPT(TIMEOUT) | OPT(EXPECTED_GIT_HEAD),
+		.failure_status = EXIT_COULD_NOT_RUN,
+		.summary = "run one command through the permission gate and the sandbox",
+		.details =
+			"Needs no model. Asks for approval on a terminal, and otherwise refuses.\n"
+			"Exit status: the command's, 128 + a signal, 124 timed out,\n"
+			"125 could not run, 126 refused, 127 not found.",
+		.run = verb_exec,
+	},
+	{
+		.name = "serve",
+		.options = OPT(HOSTNAME) | OPT(PORT),
+		.summary = "serve the HTTP API on TCP, in the foreground",
+		.details =
+			"Prints its URL. Clients log in as `zuno`, with ZUNO_SERVER_PASSWORD or else\n"
+			"the password in the data directory's `server-password` file.",
+		.run = verb_serve,
+	},
+	{
+		.name = "debug sandbox",
+		.options = OPT(MODE) | OPT(NETWORK) | OPT(CHECK) | OPT(CHECK_EXECUTION),
+		.summary = "report how commands would be confined, and how to repair it",
+		.run = verb_debug_sandbox,
+	},
+	{
+		.name = "debug permissions",
+		.options = OPT(SESSION) | OPT(PERMISSION) | OPT(RESOURCE) | OPT(EXPECTED_GIT_HEAD),
+		.summary = "print the rules in force, or the verdict on one call",
+		.details = "Nothing is run, and the exit status is 0 whatever the verdict.",
+		.run = verb_debug_permissions,
+	},
+	{
+		.name = "debug paths",
+		.summary = "print where configuration, data and the socket are",
+		.run = verb_debug_paths,
+	},
+	{
+		.name = "debug config",
+		.summary = "print the merged configuration, and each value's origin",
+		.run = verb_debug_config,
+	},
+	{
+		.name = "daemon status",
+		.options = OPT(FORMAT),
+		.summary = "say whether a daemon runs, without starting one",
+		.run = verb_daemon_status,
+	},
+	{
+		.name = "daemon stop",
+		.summary = "stop the daemon and everything that it runs",
+		.details = "Returns once daemon and broker are gone. It is no error if none ran.",
+		.run = verb_daemon_stop,
+	},
+	{
+		.name = "help",
+		.operands = "[VERB]",
+		.operands_max = 2,
+		.summary = "explain a verb",
+		.run = verb_help,
+	},
+	{ 0 },
+};
+
+bool verb_takes(const struct verb *v, enum option_id id)
+{
+	return id >= OPT_GLOBAL || (v && v->options >> id & 1);
+}
+
+const char *verb_in_group(const struct verb *v, const char *group)
+{
+	const char *rest = str_after(v->name, group);
+	if (!*group)
+		return rest;
+	return rest && *rest == ' ' ? rest + 1 : NULL;
+}
