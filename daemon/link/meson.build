@@ -1,3 +1,5 @@
 daemon_sources += files(
   'broker.c',
+  'curl_loop.c',
+  'transfer.c',
 )

@@ -19,7 +19,7 @@ struct model;
 /* name is PROVIDER/MODEL, or NULL for the configured or implied one. Failures are ERR_CONFIG. */
 bool model_resolve(struct config *c, const struct invocation *i, const char *name,
 		   struct model **out, struct err *e);
-void drop_model(struct model **m);
+void drop_model(struct model **model);
 const char *model_name(const struct model *m);
 /* In tokens; 0 if unknown. */
 int64_t model_context_limit(const struct model *m);

@@ -1,0 +1,203 @@
+/* The body of a request, grown one message at a time, and what the surfaces share to write it. */
+#include "daemon/provider/encoder.h"
+
+#include "common/mem.h"
+#include "daemon/provider/surface.h"
+
+#include <nettle/base16.h>
+#include <nettle/sha2.h>
+#include <sys/param.h>
+
+enum { SHORT_ID_SIZE = 9, CACHE_KEY_BYTES = 16 };
+
+void encoder_begin(struct encoder *c, const char *system, json_object *tools)
+{
+	c->ids_used = json_object_new_object();
+	c->ids_open = json_object_new_object();
+	c->model->surface->begin(c, system && *system ? system : NULL, tools);
+}
+
+static bool check_part(const char *role, json_object *part, struct err *e)
+{
+	static const char *const mimes[] = { "image/png", "image/jpeg", "image/gif", "image/webp" };
+	bool assistant = str_eq(role, "assistant");
+	if (part_is(part, "text") ||
+	    (assistant && (part_is(part, "reasoning") || part_is(part, "call"))))
+		return true;
+	if (assistant || !part_is(part, "image"))
+		return fail(e, ERR_UNSUPPORTED, 0,
+			    "a %s message cannot carry a part of type \"%s\"", role,
+			    json_str(part, "type") ?: "");
+	for (size_t i = 0; i < COUNT(mimes); i++)
+		if (str_eq(json_str(part, "mime"), mimes[i]))
+			return true;
+	return fail(e, ERR_UNSUPPORTED, 0, "an image must be PNG, JPEG, GIF or WebP, not \"%s\"",
+		    json_str(part, "mime") ?: "");
+}
+
+bool encoder_add(struct encoder *c, json_object *message, struct err *e)
+{
+	const struct surface *surface = c->model->surface;
+	const char *role = json_str(message, "role") ?: "";
+	JSON_EACH (part, json_at(message, "parts"))
+		if (!check_part(role, part, e))
+			return false;
+	if (str_eq(role, "assistant"))
+		surface->add_assistant(c, message);
+	else if (str_eq(role, "tool"))
+		surface->add_result(c, message);
+	else if (!str_eq(role, "user"))
+		return fail(e, ERR_UNSUPPORTED, 0, "a message cannot have the role \"%s\"", role);
+	else if (!surface->add_user(c, message, e))
+		return false;
+	return spool_settle(&c->spool, e);
+}
+
+static const char *cache_mark(const struct encoder *c)
+{
+	return c->mark_at ? c->model->surface->cache_mark : "";
+}
+
+uint64_t encoder_end(struct encoder *c)
+{
+	c->ending = c->model->surface->end(c);
+	return spool_size(&c->spool) + strlen(cache_mark(c)) + strlen(c->ending);
+}
+
+bool encoder_read(const struct encoder *c, char *to, size_t size, uint64_t offset, struct err *e)
+{
+	const struct piece {
+		const char *text; /* or else the spool, from `start` */
+		uint64_t start, size;
+	} pieces[] = {
+		{ .size = c->mark_at },
+		{ .text = cache_mark(c), .size = strlen(cache_mark(c)) },
+		{ .start = c->mark_at, .size = spool_size(&c->spool) - c->mark_at },
+		{ .text = c->ending, .size = strlen(c->ending) },
+	};
+	for (const struct piece *p = pieces; p < pieces + COUNT(pieces); p++) {
+		uint64_t skipped = MIN(offset, p->size);
+		size_t taken = MIN(size, p->size - skipped);
+		if (p->text)
+			memcpy(to, p->text + skipped, taken);
+		else if (!spool_read(&c->spool, to, taken, p->start + skipped, e))
+			return false;
+		offset -= skipped;
+		to += taken;
+		size -= taken;
+	}
+	return true;
+}
+
+void drop_encoder(struct encoder *c)
+{
+	drop_spool(&c->spool);
+	drop_json(&c->ids_used);
+	drop_json(&c->ids_open);
+	drop_json(&c->held);
+	*c = (struct encoder){ .model = c->model,
+			       .quirks = c->quirks,
+			       .sealed_after = c->sealed_after };
+}
+
+void encoder_unclosed(struct encoder *c, json_object *take_object)
+{
+	size_t size;
+	const char *text = json_text(take_object, &size);
+	buf_add(&c->spool.tail, text, size - 1);
+	json_object_put(take_object);
+}
+
+void encoder_open(struct encoder *c, json_object *take_request, const char *list)
+{
+	if (c->model->body) {
+		json_object_object_foreach (c->model->body, key, value) {
+			if (value)
+				json_set(take_request, key, json_object_get(value));
+			else
+				json_object_object_del(take_request, key);
+		}
+	}
+	json_object_object_del(take_request, list);
+	json_set_bool(take_request, "stream", true);
+	encoder_unclosed(c, take_request);
+	buf_printf(&c->spool.tail, ",\"%s\":[", list);
+}
+
+void encoder_item(struct encoder *c, const char *role, json_object *take_item)
+{
+	if (TAKE(c->role, role))
+		buf_add_char(&c->spool.tail, ',');
+	encoder_unclosed(c, take_item);
+	buf_add_char(&c->spool.tail, '}');
+}
+
+bool encoder_owns(const struct encoder *c, json_object *message)
+{
+	return str_eq(json_str(message, "model"), c->model->name) &&
+	       str_eq(json_str(json_at(message, "wire"), "surface"), c->model->surface->name);
+}
+
+bool encoder_replays(struct encoder *c, json_object *message)
+{
+	int64_t time = json_int(message, "time", 0);
+	if (!encoder_owns(c, message) || time <= c->sealed_after)
+		return false;
+	if (parts_count(message, "reasoning") && (!c->oldest_seal || time < c->oldest_seal))
+		c->oldest_seal = time;
+	return true;
+}
+
+static void digest(const char *text, uint8_t out[SHA256_DIGEST_SIZE])
+{
+	struct sha256_ctx hash;
+	sha256_init(&hash);
+	sha256_update(&hash, strlen(text), (const uint8_t *)text);
+	sha256_digest(&hash, SHA256_DIGEST_SIZE, out);
+}
+
+/* Nine letters and digits suit every server. They follow from the seed, so that a history is put
+ * the same way each time. */
+static json_object *short_id(const char *seed)
+{
+	static const char alphabet[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+	uint8_t bytes[SHA256_DIGEST_SIZE];
+	char id[SHORT_ID_SIZE];
+	digest(seed, bytes);
+	for (size_t i = 0; i < sizeof(id); i++)
+		id[i] = alphabet[bytes[i] % (sizeof(alphabet) - 1)];
+	return json_object_new_string_len(id, sizeof(id));
+}
+
+/* A model gets its own id back unless it has used it before: some read meaning into theirs. */
+json_object *encoder_call_id(struct encoder *c, json_object *message, json_object *call)
+{
+	const char *ours = json_str(call, "id") ?: "";
+	const char *theirs = json_str(json_at(call, "wire"), "id");
+	bool keep = theirs && !(c->quirks & QUIRK_SHORT_IDS) && encoder_owns(c, message) &&
+		    !json_object_object_get_ex(c->ids_used, theirs, NULL);
+	if (!keep)
+		return short_id(ours);
+	json_set(c->ids_used, theirs, NULL);
+	return json_object_get(json_set(c->ids_open, ours, json_object_new_string(theirs)));
+}
+
+json_object *encoder_result_id(struct encoder *c, json_object *result)
+{
+	const char *ours = json_str(result, "callID") ?: "";
+	json_object *theirs = json_object_get(json_at(c->ids_open, ours));
+	json_object_object_del(c->ids_open, ours);
+	return theirs ?: short_id(ours);
+}
+
+void encoder_set_cache_key(const struct encoder *c, json_object *request, const char *system)
+{
+	uint8_t bytes[SHA256_DIGEST_SIZE];
+	char key[BASE16_ENCODE_LENGTH(CACHE_KEY_BYTES)];
+	if (!system || c->quirks & QUIRK_NO_EXTRAS)
+		return;
+	digest(system, bytes);
+	base16_encode_update(key, CACHE_KEY_BYTES, bytes);
+	json_set(request, "prompt_cache_key", json_object_new_string_len(key, sizeof(key)));
+}

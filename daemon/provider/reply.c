@@ -1,0 +1,221 @@
+/* An assistant message while it streams in, in terms common to the surfaces. */
+#include "daemon/provider/reply.h"
+
+#include "common/id.h"
+#include "common/mem.h"
+#include "daemon/provider/surface.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+
+struct block *reply_open(struct reply *r, enum block_kind kind, int64_t index)
+{
+	struct block *b = PUSH(r->blocks, r->count);
+	*b = (struct block){ .kind = kind, .index = index, .wire = json_object_new_object() };
+	r->size++;
+	return b;
+}
+
+struct block *reply_find(struct reply *r, enum block_kind kind, int64_t index)
+{
+	for (size_t i = r->count; i-- > 0;)
+		if (r->blocks[i].kind == kind && (index < 0 || r->blocks[i].index == index))
+			return &r->blocks[i];
+	return NULL;
+}
+
+struct block *reply_block(struct reply *r, enum block_kind kind, int64_t index)
+{
+	return reply_find(r, kind, index) ?: reply_open(r, kind, index);
+}
+
+void reply_append(struct reply *r, struct buf *to, json_object *string)
+{
+	size_t size = json_object_get_string_len(string);
+	if (size)
+		buf_add(to, json_object_get_string(string), size);
+	r->size += size;
+}
+
+void reply_add_arguments(struct reply *r, struct block *call, json_object *arguments)
+{
+	if (!arguments || json_object_is_type(arguments, json_type_string)) {
+		reply_append(r, &call->text, arguments);
+		return;
+	}
+	/* An empty object is how some servers open a call whose arguments then stream. */
+	const char *text = json_text(arguments, NULL);
+	if (str_eq(text, "{}"))
+		return;
+	buf_cut(&call->text, 0);
+	buf_add_str(&call->text, text);
+	r->size += call->text.size;
+}
+
+void reply_name_call(struct reply *r, struct block *call, const char *name, const char *id)
+{
+	if (name && *name && !call->name) {
+		call->name = xstrdup(name);
+		r->size += strlen(name);
+	}
+	if (id && *id && !json_at(call->wire, "id")) {
+		json_set_str(call->wire, "id", id);
+		r->size += strlen(id);
+	}
+}
+
+void reply_keep(struct reply *r, struct block *b, const char *key, json_object *value)
+{
+	size_t size;
+	if (!value)
+		return;
+	json_text(json_set(b->wire, key, json_object_get(value)), &size);
+	r->size += size;
+}
+
+void reply_take_usage(struct reply *r, json_object *usage, const char *input, const char *output)
+{
+	char name[64];
+	if (!json_at(usage, input) && !json_at(usage, output))
+		return;
+	snprintf(name, sizeof(name), "%s_details", input);
+	r->usage.cache_read = reply_tokens(json_at(usage, name), "cached_tokens", 0);
+	r->usage.cache_write = reply_tokens(json_at(usage, name), "cache_write_tokens", 0);
+	snprintf(name, sizeof(name), "%s_details", output);
+	r->usage.reasoning = reply_tokens(json_at(usage, name), "reasoning_tokens", 0);
+	r->usage.output = reply_tokens(usage, output, 0);
+	int64_t fresh = reply_tokens(usage, input, 0) - r->usage.cache_read - r->usage.cache_write;
+	r->usage.input = MAX(fresh, 0);
+}
+
+int64_t reply_tokens(json_object *usage, const char *key, int64_t fallback)
+{
+	int64_t count = json_int(usage, key, 0);
+	return count > 0 && count <= INT32_MAX ? count : fallback;
+}
+
+void reply_fail(struct reply *r, json_object *event)
+{
+	r->error = json_object_get(event);
+}
+
+bool reply_is_too_large(const struct reply *r)
+{
+	return r->size > REPLY_SIZE_MAX || r->count > REPLY_BLOCKS_MAX;
+}
+
+/* NULL, with *problem set, if the call must not run. */
+static json_object *call_input(const struct block *call, bool cut_off, struct err *problem)
+{
+	AUTO(json) json_object *input = NULL;
+	AUTO(json) json_object *valid = json_new_text(call->text.data, call->text.size);
+	const char *text = json_object_get_string(valid);
+	size_t size = json_object_get_string_len(valid);
+	if (cut_off)
+		err_set(problem, ERR_INVALID, 0,
+			"the call was cut off at the output token limit; send it in smaller steps");
+	else if (!call->name)
+		err_set(problem, ERR_INVALID, 0, "the call names no tool");
+	else if (strspn(text, " \t\r\n") < size && !json_parse(text, size, &input, problem))
+		err_add_context(problem, "the call's arguments");
+	else if (input && !json_object_is_type(input, json_type_object))
+		err_set(problem, ERR_INVALID, 0, "the call's arguments are not a JSON object");
+	else
+		return TAKE(input, NULL) ?: json_object_new_object();
+	return NULL;
+}
+
+static json_object *call_part(const struct block *call, bool cut_off)
+{
+	struct err problem = { 0 };
+	struct id id = id_new("call");
+	json_object *part =
+		json_strings("type", "call", "id", id.text, "name", call->name ?: "unnamed");
+	json_object *input = call_input(call, cut_off, &problem);
+	json_set(part, "input", input ?: json_object_new_object());
+	if (!input)
+		json_set_str(part, "problem", problem.msg);
+	return part;
+}
+
+static json_object *text_part(const struct block *b)
+{
+	json_object *part = json_strings("type", b->kind == BLOCK_TEXT ? "text" : "reasoning");
+	json_set(part, "text", json_new_text(b->text.data, b->text.size));
+	return part;
+}
+
+static json_object *usage_and_cost(const struct reply *r, json_object *prices, double *cost)
+{
+	const struct {
+		const char *name, *else_priced_as;
+		int64_t tokens;
+	} counts[] = {
+		{ "input", "input", r->usage.input },
+		{ "output", "output", r->usage.output },
+		{ "cacheRead", "input", r->usage.cache_read },
+		{ "cacheWrite", "input", r->usage.cache_write },
+	};
+	json_object *usage = json_object_new_object();
+	for (size_t i = 0; i < COUNT(counts); i++) {
+		json_object *price = json_at(prices, counts[i].name)
+					     ?: json_at(prices, counts[i].else_priced_as);
+		json_set_int(usage, counts[i].name, counts[i].tokens);
+		*cost += json_object_get_double(price) * (double)counts[i].tokens;
+	}
+	*cost /= 1e6;
+	json_set_int(usage, "reasoning", r->usage.reasoning);
+	return usage;
+}
+
+json_object *reply_message(const struct reply *r, const struct model *m)
+{
+	json_object *message = json_strings("role", "assistant", "model", m->name);
+	json_object *parts = json_set(message, "parts", json_object_new_array());
+	const char *finish = "stop";
+	size_t last_call = 0;
+	for (size_t i = 0; i < r->count; i++)
+		if (r->blocks[i].kind == BLOCK_CALL)
+			last_call = i;
+	for (size_t i = 0; i < r->count; i++) {
+		const struct block *b = &r->blocks[i];
+		if (b->signature.size)
+			json_set_str(b->wire, "signature", b->signature.data);
+		bool has_wire = json_object_object_length(b->wire) > 0;
+		json_object *part;
+		if (b->kind == BLOCK_CALL) {
+			/* Even if it parses: some servers close the JSON of a call that they cut.
+			 */
+			bool at_limit = r->finish == FINISH_LENGTH && i == last_call;
+			part = call_part(b, b->cut_off || at_limit);
+			finish = "calls";
+		} else if (b->text.size || (has_wire && b->kind == BLOCK_REASONING)) {
+			part = text_part(b);
+		} else {
+			continue;
+		}
+		if (has_wire)
+			json_set(part, "wire", json_object_get(b->wire));
+		json_push(parts, part);
+	}
+	double cost = 0;
+	json_set_str(message, "finish", r->finish == FINISH_LENGTH ? "length" : finish);
+	json_set_int(message, "time", now_ms());
+	json_set(message, "usage", usage_and_cost(r, m->cost, &cost));
+	json_set(message, "cost", json_object_new_double(cost));
+	json_set(message, "wire", json_strings("surface", m->surface->name));
+	return message;
+}
+
+void drop_reply(struct reply *r)
+{
+	for (size_t i = 0; i < r->count; i++) {
+		drop_buf(&r->blocks[i].text);
+		drop_buf(&r->blocks[i].signature);
+		drop_json(&r->blocks[i].wire);
+		free(r->blocks[i].name);
+	}
+	free(r->blocks);
+	drop_json(&r->error);
+	*r = (struct reply){ 0 };
+}
