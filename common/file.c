@@ -6,10 +6,12 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 bool file_read_fd(int fd, size_t max, struct buf *out, struct err *e)
 {
@@ -119,4 +121,27 @@ static bool remove_at(int parent, const char *name)
 bool file_remove_tree(const char *path, struct err *e)
 {
 	return remove_at(AT_FDCWD, path) || fail(e, ERR_IO, errno, "cannot remove %s", path);
+}
+
+static char *real_path(const char *path, int *links_left)
+{
+	char *real = realpath(path, NULL);
+	if (real || str_eq(path, "/"))
+		return real ?: xstrdup(path);
+	AUTO(mem) char *parent = path_parent(path);
+	AUTO(mem) char *real_parent = real_path(parent, links_left);
+	AUTO(mem) char *target = xalloc(PATH_MAX);
+	if (readlink(path, target, PATH_MAX - 1) < 0 || --*links_left < 0)
+		return path_join(real_parent, path_name(path));
+	AUTO(mem) char *followed = path_clean(real_parent, target);
+	return real_path(followed, links_left);
+}
+
+char *file_real_path(const char *path)
+{
+	/* Most paths hold no link, and this finds that out in one walk. */
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS };
+	AUTO(fd) int fd = syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
+	int links_left = MAXSYMLINKS;
+	return fd >= 0 || errno == ENOENT ? xstrdup(path) : real_path(path, &links_left);
 }

@@ -20,3 +20,6 @@ bool file_make_dirs(const char *path, mode_t mode, struct err *e);
 bool file_make_private_dir(const char *path, struct err *e);
 /* Removes a tree, read-only directories included, and follows no link. Missing is success. */
 bool file_remove_tree(const char *path, struct err *e);
+/* A clean absolute path with every link resolved, a dangling one too; the part that does not exist
+ * is kept as it is. The caller frees the result. */
+char *file_real_path(const char *path);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/gate/gate.h"
+#include "daemon/gate/git_places.h"
 #include "daemon/gate/resolver.h"
 
 /* Shared, and not changed once made. */
@@ -13,12 +14,25 @@ struct authority {
 	struct gate gate;
 	struct resolution resolution; /* if refused, file tools still work, but no command runs */
 	struct sandbox_policy policy; /* as requested, whether or not the OS enforces it */
+
+	/* The rest is for daemon/gate alone. */
+	struct authority *parent;
+	struct ruleset *rules;
+	struct sandbox_request request;
+	struct strv roots; /* sandbox.writableRoots, canonical, and the workspace's aliases */
+	struct strv homes; /* the invocation's first, then any other that is this user's */
+	struct git_places git;
+	struct strv metadata; /* those protected paths that a Git authorization opens */
+	struct probe probe;   /* what the resolution rests on; blank if that was remembered */
 };
 
 struct authority_request {
 	struct invocation *invocation;
 	const char *session, *agent;
 	struct authority *parent; /* for a subagent, which gets no more than this */
+	/* For diagnosis only: probe afresh, and ask for this mode or network if not NULL. */
+	bool diagnose;
+	const char *mode, *network;
 };
 
 /* Fires once, with an authority that the callee owns, or with NULL and the reason. */
@@ -30,6 +44,8 @@ struct authority *authority_ref(struct authority *a);
 void drop_authority(struct authority **a);
 /* Has the broker build a sandbox for the next command, where one will be needed. */
 void authority_warm(const struct authority *a);
+/* Has the next load probe again, because a command could not be set up. */
+void authority_doubt_backend(void);
 
 /* Which boundary a failed command's output shows it to have met, and the setting that opens it.
  * NULL if none. The caller frees the result. */

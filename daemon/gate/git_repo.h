@@ -11,6 +11,8 @@ struct git_repo {
 
 /* The repository that holds an absolute directory, with canonical paths. False if none does. */
 bool git_repo_find(const char *directory, struct git_repo *out);
+/* The same for the `.git` in exactly this canonical directory. */
+bool git_repo_at(const char *worktree, struct git_repo *out);
 /* HEAD's full object id, which the caller frees; NULL if there is no commit. */
 char *git_repo_head(const struct git_repo *r);
 void drop_git_repo(struct git_repo *r);

@@ -1,0 +1,90 @@
+/* Starting an admitted command. */
+#include "daemon/gate/launch.h"
+
+#include "common/mem.h"
+#include "daemon/gate/environment.h"
+#include "daemon/gate/policy.h"
+
+struct running {
+	const struct process_ops *ops;
+	void *data;
+	struct config_work *work; /* NULL for a command that writes nothing */
+};
+
+static void running_on_started(void *data, int take_fds[STREAM_COUNT])
+{
+	struct running *r = data;
+	r->ops->on_started(r->data, take_fds);
+}
+
+static void running_on_note(void *data, const char *note)
+{
+	struct running *r = data;
+	r->ops->on_note(r->data, note);
+}
+
+static void running_settle(struct running *r)
+{
+	if (r->work)
+		config_work_end(TAKE(r->work, NULL));
+}
+
+static void running_on_exit(void *data, const struct outcome *o)
+{
+	AUTO(mem) struct running *r = data;
+	if (o->kind == OUTCOME_NOT_RUN)
+		authority_doubt_backend();
+	running_settle(r);
+	r->ops->on_exit(r->data, o);
+}
+
+static void prepare(const struct authority *a, enum policy_use use, const struct launch *l,
+		    struct prepared_command *c)
+{
+	*c = (struct prepared_command){
+		.native = resolution_is_native(&a->resolution),
+		.directory = xstrdup(l->directory ?: a->policy.workspace),
+		.umask = a->invocation->umask,
+		.stdio = l->stdio,
+		.rows = l->rows,
+		.columns = l->columns,
+		.timeout_ms = l->timeout_ms,
+	};
+	strv_extend(&c->argv, l->argv->items);
+	policy_for(a, use, &c->policy);
+	environment_build(a, l, &c->env);
+	if (use == POLICY_GIT)
+		environment_for_git(&c->env);
+}
+
+struct process *launch_start(struct authority *a, const struct verdict *admitted,
+			     const struct launch *l, const struct process_ops *ops, void *data,
+			     struct err *e)
+{
+	static const struct process_ops relay = { running_on_started, running_on_note,
+						  running_on_exit };
+	if (admitted->action == ACTION_DENY) {
+		err_set(e, ERR_DENIED, 0, "%s", admitted->reason ?: "the command was not admitted");
+		return NULL;
+	}
+	if (a->resolution.kind == RESOLUTION_REFUSED) {
+		err_set(e, ERR_SANDBOX, 0, "%s", a->resolution.refusal);
+		return NULL;
+	}
+	enum policy_use use = l->read_only	       ? POLICY_HELPER
+			      : admitted->git_metadata ? POLICY_GIT
+						       : POLICY_COMMAND;
+	AUTO(command) struct prepared_command command = { 0 };
+	prepare(a, use, l, &command);
+
+	AUTO(mem) struct running *r = NEW(struct running);
+	*r = (struct running){ .ops = ops, .data = data };
+	if (!l->read_only && (command.native || command.policy.writable.count))
+		r->work = config_work_begin(a->config);
+	struct process *process = broker_run(&command, &relay, r, e);
+	if (process)
+		r = NULL;
+	else
+		running_settle(r);
+	return process;
+}

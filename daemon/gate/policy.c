@@ -1,0 +1,328 @@
+/* Building the sandbox policy from configuration and from what is on the disk. */
+#include "daemon/gate/policy.h"
+
+#include "common/file.h"
+#include "common/mem.h"
+#include "common/path.h"
+#include "daemon/gate/caches.h"
+#include "daemon/gate/credentials.h"
+#include "daemon/host.h"
+
+#include <fcntl.h>
+#include <pwd.h>
+#include <sys/stat.h>
+
+/* Protected in the workspace and in every other writable root. */
+static const char *const own_names[] = { ".zuno", ".agents", "zuno.json", "zuno.jsonc", NULL };
+
+static void add_canonical(struct strv *places, const char *path)
+{
+	if (strv_has(places, path))
+		return;
+	AUTO(mem) char *real = file_real_path(path);
+	strv_add_once(places, real);
+}
+
+static void add_configured(const struct authority *a, const char *key, struct strv *places)
+{
+	AUTO(strv) struct strv named = { 0 };
+	config_paths(a->config, key, &named);
+	STRV_EACH (path, &named)
+		add_canonical(places, path);
+}
+
+/* ssh and others go by the account's home, whatever HOME says. */
+static void find_homes(struct authority *a)
+{
+	static char *account_home;
+	if (!account_home) {
+		const struct passwd *user = getpwuid(getuid());
+		account_home =
+			xstrdup(user && *user->pw_dir == '/' ? user->pw_dir : host.dirs.home);
+	}
+	add_canonical(&a->homes, a->invocation->dirs.home);
+	add_canonical(&a->homes, host.dirs.home);
+	add_canonical(&a->homes, account_home);
+}
+
+static void find_own_directories(const struct authority *a, struct strv *own)
+{
+	const struct dirs *const both[] = { &a->invocation->dirs, &host.dirs };
+	for (size_t i = 0; i < COUNT(both); i++) {
+		add_canonical(own, both[i]->config);
+		add_canonical(own, both[i]->data);
+		add_canonical(own, both[i]->runtime);
+	}
+}
+
+static const char *home_within(const struct authority *a, const char *directory)
+{
+	STRV_EACH (home, &a->homes)
+		if (path_within(home, directory))
+			return home;
+	return NULL;
+}
+
+static bool add_roots(struct authority *a, const struct strv *own, struct err *e)
+{
+	struct sandbox_policy *p = &a->policy;
+	add_configured(a, "sandbox.writableRoots", &a->roots);
+	if (p->mode == SANDBOX_READ_ONLY)
+		return true;
+	if (p->mode == SANDBOX_FULL_ACCESS || !home_within(a, p->workspace) ||
+	    policy_covers(&a->roots, p->workspace))
+		strv_add(&p->writable, p->workspace);
+
+	bool sound = true;
+	STRV_EACH (root, &a->roots) {
+		struct stat st;
+		if (stat(root, &st) < 0 || !S_ISDIR(st.st_mode))
+			sound = fail(
+				e, ERR_CONFIG, 0,
+				"sandbox.writableRoots: %s is not a directory that exists; create "
+				"it or remove the entry",
+				root);
+		else if (policy_covers(own, root))
+			sound = fail(
+				e, ERR_CONFIG, 0,
+				"sandbox.writableRoots: %s belongs to Zuno itself; remove the entry",
+				root);
+		else
+			strv_add_once(&p->writable, root);
+	}
+	return sound;
+}
+
+/* Under /tmp a command would not find the link by which the user's shell came here. */
+static void add_alias(struct authority *a)
+{
+	const char *spelled = env_get(&a->invocation->env, "PWD");
+	if (!spelled || *spelled != '/' || str_eq(spelled, a->policy.workspace))
+		return;
+	AUTO(mem) char *alias = path_clean("/", spelled);
+	AUTO(mem) char *real = realpath(alias, NULL);
+	if (str_eq(real, a->policy.workspace) && !str_eq(real, alias)) {
+		strv_add(&a->policy.aliases, alias);
+		strv_add(&a->roots, alias);
+	}
+}
+
+/* A link, or a path through one that a command could replace, cannot be pinned. */
+static bool check_protected(const struct authority *a, const char *path, struct err *e)
+{
+	struct stat st;
+	if (lstat(path, &st) < 0)
+		return fail(
+			e, ERR_CONFIG, 0,
+			"sandbox.protectedPaths: %s does not exist; create it or remove the entry",
+			path);
+	for (AUTO(mem) char *at = xstrdup(path); *at; *strrchr(at, '/') = 0)
+		if ((str_eq(at, path) || (policy_covers(&a->policy.writable, at))) &&
+		    lstat(at, &st) == 0 && S_ISLNK(st.st_mode))
+			return fail(
+				e, ERR_CONFIG, 0,
+				"sandbox.protectedPaths: %s is a symbolic link, which cannot be "
+				"protected; name the real path instead",
+				at);
+	return true;
+}
+
+static bool protect_configured(struct authority *a, struct err *e)
+{
+	AUTO(strv) struct strv named = { 0 };
+	config_paths(a->config, "sandbox.protectedPaths", &named);
+	bool sound = true;
+	STRV_EACH (path, &named) {
+		sound = sound && check_protected(a, path, e);
+		add_canonical(&a->policy.protected, path);
+	}
+	return sound;
+}
+
+static void add_in(struct strv *places, const char *directory, const char *name)
+{
+	AUTO(mem) char *path = path_join(directory, name);
+	strv_add_once(places, path);
+}
+
+static void protect_zuno(struct authority *a)
+{
+	struct sandbox_policy *p = &a->policy;
+	for (const char *const *name = own_names; *name; name++) {
+		add_in(&p->protected, p->workspace, *name);
+		STRV_EACH (root, &p->writable)
+			add_in(&p->protected, root, *name);
+	}
+	STRV_EACH (input, config_inputs(a->config))
+		add_canonical(&p->protected, input);
+	STRV_EACH (program, &host.programs)
+		add_canonical(&p->protected, program);
+}
+
+/* Metadata that sandbox.protectedPaths names stays closed to Git as well. */
+static void protect_metadata(struct authority *a, const char *path)
+{
+	if (strv_has(&a->policy.protected, path))
+		return;
+	strv_add(&a->policy.protected, path);
+	strv_add(&a->metadata, path);
+}
+
+static void protect_git(struct authority *a)
+{
+	git_places_add(&a->git, a->policy.workspace, a->invocation);
+	STRV_EACH (root, &a->policy.writable) {
+		if (!str_eq(root, a->policy.workspace))
+			git_places_add(&a->git, root, a->invocation);
+		AUTO(mem) char *marker = path_join(root, ".git");
+		protect_metadata(a, marker);
+	}
+	STRV_EACH (marker, &a->git.markers)
+		protect_metadata(a, marker);
+	STRV_EACH (store, &a->git.stores)
+		protect_metadata(a, store);
+	STRV_EACH (source, &a->git.sources)
+		add_canonical(&a->policy.protected, source);
+}
+
+/* Only stores that exist are listed: `read` and `edit` rules speak for the others. */
+static void hide_credentials(struct authority *a, const char *home)
+{
+	AUTO(fd) int directory = open(home, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	for (const char *const *store = credential_stores; directory >= 0 && *store; store++) {
+		if (faccessat(directory, *store, F_OK, 0) < 0)
+			continue;
+		AUTO(mem) char *path = path_join(home, *store);
+		AUTO(mem) char *real = file_real_path(path);
+		if (!policy_covers(&a->policy.exposed, real) && !str_after(real, "/dev/"))
+			strv_add_once(&a->policy.hidden, real);
+	}
+}
+
+static void hide(struct authority *a, const struct strv *own)
+{
+	struct sandbox_policy *p = &a->policy;
+	strv_extend(&p->hidden, own->items);
+	add_configured(a, "sandbox.hiddenPaths", &p->hidden);
+	AUTO(strv) struct strv named = { 0 };
+	ruleset_denied_paths(a->rules, p->workspace, &named);
+	STRV_EACH (path, &named)
+		add_canonical(&p->hidden, path);
+
+	/* Exposing lifts what Zuno hides unasked, and nothing else. */
+	AUTO(strv) struct strv exposed = { 0 };
+	add_configured(a, "sandbox.exposedPaths", &exposed);
+	STRV_EACH (path, &exposed)
+		if (!policy_covers(&p->hidden, path))
+			strv_add(&p->exposed, path);
+	if (p->mode != SANDBOX_FULL_ACCESS)
+		STRV_EACH (home, &a->homes)
+			hide_credentials(a, home);
+}
+
+/* What a private /tmp would cover, though work in the workspace depends on it. */
+static void show_through_tmp(struct authority *a, const struct strv *needed)
+{
+	struct sandbox_policy *p = &a->policy;
+	STRV_EACH (path, needed)
+		if ((str_after(path, "/tmp/") || str_after(path, "/var/tmp/")) &&
+		    !path_within(path, p->workspace) && !policy_covers(&p->writable, path) &&
+		    !policy_covers(&p->exposed, path) && !policy_covers(&p->hidden, path))
+			strv_add(&p->exposed, path);
+}
+
+static void hold_to_parent(struct sandbox_policy *p, const struct authority *parent)
+{
+	for (size_t i = p->writable.count; i-- > 0;)
+		if (policy_reach(parent, p->writable.items[i]).kind != REACH_WRITABLE)
+			strv_remove(&p->writable, i);
+	for (size_t i = p->allowed_domains.count; i-- > 0;)
+		if (!parent->policy.network &&
+		    !strv_has(&parent->policy.allowed_domains, p->allowed_domains.items[i]))
+			strv_remove(&p->allowed_domains, i);
+	for (size_t i = p->exposed.count; i-- > 0;)
+		if (policy_reach(parent, p->exposed.items[i]).kind == REACH_HIDDEN)
+			strv_remove(&p->exposed, i);
+	p->loopback = p->loopback && parent->policy.loopback;
+	STRV_EACH (path, &parent->policy.hidden)
+		strv_add_once(&p->hidden, path);
+	STRV_EACH (path, &parent->policy.protected)
+		strv_add_once(&p->protected, path);
+}
+
+static void set_scalars(struct authority *a, const char *session)
+{
+	struct sandbox_policy *p = &a->policy;
+	p->mode = resolver_mode(&a->request);
+	p->network = resolver_network(&a->request);
+	/* A subagent works in its parent's /tmp, and reaches its parent's servers. */
+	p->session = xstrdup(a->parent ? a->parent->policy.session : session);
+	p->workspace = xstrdup(a->invocation->directory);
+	p->max_processes = config_int(a->config, "sandbox.limits.processes");
+	p->max_tmp_bytes = config_int(a->config, "sandbox.limits.tmpBytes");
+	p->max_memory_bytes = config_int(a->config, "sandbox.limits.memoryBytes");
+	if (!p->network) {
+		p->loopback = config_bool(a->config, "sandbox.loopback");
+		json_to_strv(config_get(a->config, "sandbox.allowedDomains"), &p->allowed_domains);
+	}
+}
+
+static void add_private_places(struct authority *a)
+{
+	struct sandbox_policy *p = &a->policy;
+	AUTO(mem) char *tmp = host_session_path(p->session, "tmp");
+	p->tmp = file_real_path(tmp);
+	p->cache_store = caches_store(p->workspace);
+	AUTO(strv) struct strv caches = { 0 };
+	caches_find(a->invocation, &caches);
+	STRV_EACH (cache, &caches) {
+		AUTO(mem) char *real = file_real_path(cache);
+		if (policy_reach(a, real).kind == REACH_OUTSIDE && !home_within(a, real) &&
+		    !policy_covers(&p->caches, real))
+			strv_push(&p->caches, TAKE(real, NULL));
+	}
+}
+
+bool policy_build(struct authority *a, const char *session, struct err *e)
+{
+	struct sandbox_policy *p = &a->policy;
+	set_scalars(a, session);
+	find_homes(a);
+	AUTO(strv) struct strv own = { 0 };
+	find_own_directories(a, &own);
+
+	bool sound = add_roots(a, &own, e);
+	add_alias(a);
+	sound = protect_configured(a, e) && sound;
+	protect_zuno(a);
+	protect_git(a);
+	hide(a, &own);
+	show_through_tmp(a, &a->homes);
+	show_through_tmp(a, &a->git.worktrees);
+	show_through_tmp(a, &a->git.stores);
+	if (a->parent)
+		hold_to_parent(p, a->parent);
+	if (p->mode == SANDBOX_WORKSPACE_WRITE)
+		add_private_places(a);
+
+	if (policy_covers(&own, p->workspace)) {
+		strv_add_once(&p->hidden, p->workspace);
+		sound = fail(e, ERR_CONFIG, 0,
+			     "%s belongs to Zuno itself, and cannot be a workspace", p->workspace);
+	}
+	return sound || p->mode == SANDBOX_FULL_ACCESS;
+}
+
+bool policy_check_workspace(const struct authority *a, struct err *e)
+{
+	const struct sandbox_policy *p = &a->policy;
+	const char *home = home_within(a, p->workspace);
+	if (!home || p->mode != SANDBOX_WORKSPACE_WRITE || strv_has(&p->writable, p->workspace))
+		return true;
+	return fail(
+		e, ERR_CONFIG, 0,
+		"%s %s your home directory, so it cannot be a writable workspace: a command could "
+		"change start-up files such as .bashrc. Work in a project's directory, use "
+		"`--sandbox read-only`, or name it in sandbox.writableRoots",
+		p->workspace, str_eq(home, p->workspace) ? "is" : "holds");
+}
