@@ -66,6 +66,12 @@ size_t json_count(json_object *array)
 	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
 }
 
+struct lh_entry *json_first_member(json_object *object)
+{
+	struct lh_table *members = json_object_get_object(object);
+	return members ? members->head : NULL;
+}
+
 json_object *json_new_text(const char *data, size_t size)
 {
 	AUTO(buf) struct buf valid = { 0 };

@@ -34,6 +34,17 @@ size_t json_count(json_object *array);
 		     ((item) = json_object_array_get_idx(item##_all, item##_index), true);         \
 		     item##_index++)
 
+/* The first member of an object; NULL for an empty one or anything else. */
+struct lh_entry *json_first_member(json_object *object);
+/* Visits an object's members in order. The body may delete the one that it is at. */
+#define JSON_MEMBERS(name, value, object)                                                          \
+	for (struct lh_entry *name##_at = json_first_member(object); name##_at; name##_at = NULL)  \
+		for (const char *(name)UNUSED; name##_at; name##_at = NULL)                        \
+			for (json_object * (value)UNUSED;                                          \
+			     name##_at &&                                                          \
+			     ((name) = lh_entry_k(name##_at), (value) = lh_entry_v(name##_at),     \
+			     name##_at = name##_at->next, true);)
+
 /* A string made valid UTF-8, which json-c does not do. */
 json_object *json_new_text(const char *data, size_t size);
 /* Each sets a member. json_set returns take_value, now borrowed; a NULL value or s is `null`. */

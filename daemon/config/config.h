@@ -24,7 +24,8 @@ const char *config_source(const struct config *c, const char *key);
 
 /* The root of the Git worktree that holds the workspace, or else the workspace. */
 const char *config_worktree(const struct config *c);
-/* Every place that this configuration was or could be read from, which no agent may write. */
+/* Every place that this configuration was or could be read from, which no agent may write. Some
+ * do not exist, and some may be links. */
 const struct strv *config_inputs(const struct config *c);
 /* What the user should hear, such as that a project's settings await `zuno trust`. */
 const struct strv *config_warnings(const struct config *c);
@@ -40,8 +41,19 @@ struct config_rule {
 	} standing;
 };
 
-/* The merged rules, in the order of evaluation. */
+/* The merged rules, in the order of evaluation, which has the managed ones last. */
 const struct config_rule *config_rules(const struct config *c, size_t *count);
+/* The same for the rules in an agent's definition. The caller frees the array, whose strings live
+ * as long as c. */
+struct config_rule *config_list_rules(const struct config *c, const char *agent, size_t *count);
+
+/* Keeps something that was derived from c for as long as c lives. `release` also identifies it. */
+void config_attach(struct config *c, void (*release)(void *), void *take_data);
+/* NULL if nothing was attached with this function. */
+void *config_attached(const struct config *c, void (*release)(void *));
+
+/* For `zuno debug config`: the layers, the merged values with secrets masked, and their sources. */
+json_object *config_describe(const struct config *c);
 
 /* These bracket each call that can write to the workspace, so that a project config which appears
  * meanwhile stays unloaded until `zuno trust`. config_work_end frees its argument. */

@@ -14,7 +14,12 @@ struct contract {
 	/* The agent's own rule layer, from its definition. */
 	const struct config_rule *rules;
 	size_t rule_count;
-	const char *permission_mode; /* NULL for the configured one */
+	const char *permission_mode; /* stricter than the configured one, or NULL for that */
+
+	/* What contract_grants decides by. */
+	unsigned usual_tools;  /* the groups that it has unless its definition says otherwise */
+	unsigned tool_ceiling; /* the groups that its definition can give it */
+	json_object *tools;    /* its definition's list or switches; may be NULL */
 };
 
 /* The result lives as long as c. An unknown name is ERR_CONFIG, and lists the known ones. */
@@ -23,3 +28,5 @@ bool contract_find(struct config *c, const char *name, const struct contract **o
 const struct contract *contract_list(struct config *c, size_t *count);
 /* Whether the contract names the tool. One that it does not is neither offered nor admitted. */
 bool contract_grants(const struct contract *a, const char *tool);
+/* {name, description, readOnly, delegate, model, builtIn, tools}, with the built-in tools only. */
+json_object *contract_json(const struct contract *a);

@@ -16,4 +16,5 @@ daemon_sources += files(
   'rules.c',
   'shell/judge.c',
   'verdict.c',
+  'contract.c',
 )

@@ -1,0 +1,161 @@
+/* Reading the world so that it can later be told whether anything read has changed. */
+#include "daemon/config/inputs.h"
+
+#include "common/file.h"
+#include "common/id.h"
+#include "common/mem.h"
+#include "daemon/digest.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+/* How long one timestamp may stand for: a kernel tick, or FAT's two seconds. */
+enum { TICK_MS = 20, COARSE_TICK_MS = 2000 + TICK_MS };
+
+typedef bool fetch_fn(const char *path, struct buf *out, struct err *e);
+
+struct input {
+	char *path;
+	bool exists;
+	fetch_fn *fetch; /* NULL if only its existence matters */
+	struct stat st;
+	bool recent; /* it can still change and keep its timestamps, so its content is compared */
+	struct digest digest;
+};
+
+struct variable {
+	char *name, *value;
+};
+
+static bool fetch_file(const char *path, struct buf *out, struct err *e)
+{
+	return file_read(path, INPUT_SIZE_MAX, out, e);
+}
+
+static int by_name(const struct dirent **a, const struct dirent **b)
+{
+	return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+/* Each name, with its NUL. */
+static bool fetch_names(const char *path, struct buf *out, struct err *e)
+{
+	struct dirent **entries = NULL;
+	int count = scandir(path, &entries, NULL, by_name);
+	if (count < 0)
+		return errno == ENOENT || errno == ENOTDIR ||
+		       fail(e, ERR_IO, errno, "cannot list %s", path);
+	for (int i = 0; i < count; i++) {
+		buf_add(out, entries[i]->d_name, strlen(entries[i]->d_name) + 1);
+		free(entries[i]);
+	}
+	free(entries);
+	return true;
+}
+
+static struct input *watch(struct inputs *in, const char *path)
+{
+	struct input *p = PUSH(in->paths, in->path_count);
+	p->path = xstrdup(path);
+	p->exists = stat(path, &p->st) == 0;
+	return p;
+}
+
+/* Looks at the clock first: a write after that either is read here or gets a later timestamp. */
+static bool fetch(struct input *p, struct buf *out, struct err *e)
+{
+	struct timespec changed = p->st.st_ctim;
+	int64_t age_ms = now_ms() - (changed.tv_sec * 1000 + changed.tv_nsec / 1000000);
+	p->recent = p->exists && age_ms <= (changed.tv_nsec ? TICK_MS : COARSE_TICK_MS);
+	bool ok = p->fetch(p->path, out, e);
+	p->digest = ok ? digest_of(buf_str(out), out->size) : (struct digest){ 0 };
+	return ok;
+}
+
+const char *inputs_variable(struct inputs *in, const struct strv *env, const char *name)
+{
+	const char *value = env_get(env, name);
+	*PUSH(in->variables, in->variable_count) =
+		(struct variable){ xstrdup(name), xstrdup(value) };
+	return value;
+}
+
+bool inputs_exists(struct inputs *in, const char *path)
+{
+	return watch(in, path)->exists;
+}
+
+bool inputs_read(struct inputs *in, const char *path, struct buf *out, struct err *e)
+{
+	struct input *p = watch(in, path);
+	p->fetch = fetch_file;
+	return fetch(p, out, e);
+}
+
+bool inputs_list(struct inputs *in, const char *path, struct strv *out, struct err *e)
+{
+	AUTO(buf) struct buf names = { 0 };
+	struct input *p = watch(in, path);
+	p->fetch = fetch_names;
+	if (!fetch(p, &names, e))
+		return false;
+	for (size_t at = 0; at < names.size; at += strlen(names.data + at) + 1)
+		strv_add(out, names.data + at);
+	return true;
+}
+
+static bool same_state(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
+	       a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
+}
+
+static bool path_current(struct input *p)
+{
+	struct stat st;
+	if ((stat(p->path, &st) == 0) != p->exists)
+		return false;
+	if (!p->exists || !p->fetch)
+		return true;
+	if (!same_state(&st, &p->st))
+		return false;
+	if (!p->recent)
+		return true;
+	struct input again = *p;
+	AUTO(buf) struct buf content = { 0 };
+	struct err ignored;
+	fetch(&again, &content, &ignored);
+	if (!str_eq(again.digest.hex, p->digest.hex))
+		return false;
+	p->recent = again.recent;
+	return true;
+}
+
+bool inputs_same_variables(const struct inputs *in, const struct strv *env)
+{
+	for (size_t i = 0; i < in->variable_count; i++)
+		if (!str_eq(env_get(env, in->variables[i].name), in->variables[i].value))
+			return false;
+	return true;
+}
+
+bool inputs_same_paths(struct inputs *in)
+{
+	for (size_t i = 0; i < in->path_count; i++)
+		if (!path_current(&in->paths[i]))
+			return false;
+	return true;
+}
+
+void drop_inputs(struct inputs *in)
+{
+	for (size_t i = 0; i < in->path_count; i++)
+		free(in->paths[i].path);
+	for (size_t i = 0; i < in->variable_count; i++) {
+		free(in->variables[i].name);
+		free(in->variables[i].value);
+	}
+	free(in->paths);
+	free(in->variables);
+	*in = (struct inputs){ 0 };
+}

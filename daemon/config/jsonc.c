@@ -1,0 +1,148 @@
+/* Reading JSON with comments. json-c decodes the scalars; its own reader of objects would let a
+ * repeated key replace the first unseen. */
+#include "daemon/config/syntax.h"
+
+struct reader {
+	const char *at;
+	size_t line;
+	json_tokener *tokener;
+	struct err *e;
+};
+
+static bool read_value(struct reader *r, int depth, json_object **out);
+
+static bool expected(struct reader *r, const char *what)
+{
+	return fail(r->e, ERR_CONFIG, 0, "line %zu: expected %s%s", r->line, what,
+		    !*r->at		     ? ", but the text ends"
+		    : str_after(r->at, "/*") ? ", but this comment is never closed"
+					     : "");
+}
+
+/* Moves past space and comments, and gives the next character. */
+static char peek(struct reader *r)
+{
+	for (;;) {
+		const char *end = r->at + strspn(r->at, " \t\r\n");
+		if (str_after(r->at, "//"))
+			end = strchrnul(r->at, '\n');
+		else if (str_after(r->at, "/*"))
+			end = (end = strstr(r->at + 2, "*/")) ? end + 2 : r->at;
+		if (end == r->at)
+			return *r->at;
+		while (r->at < end)
+			r->line += *r->at++ == '\n';
+	}
+}
+
+static bool skip(struct reader *r, char c)
+{
+	if (peek(r) != c)
+		return false;
+	r->at++;
+	return true;
+}
+
+static bool decode(struct reader *r, const char *end, json_object **out)
+{
+	json_tokener_reset(r->tokener);
+	*out = json_tokener_parse_ex(r->tokener, r->at, (int)(end - r->at));
+	bool whole = json_tokener_get_parse_end(r->tokener) == (size_t)(end - r->at);
+	/* Only the end of input ends a bare number or word. */
+	if (json_tokener_get_error(r->tokener) == json_tokener_continue)
+		*out = json_tokener_parse_ex(r->tokener, "", 1);
+	r->at = end;
+	return whole && json_tokener_get_error(r->tokener) == json_tokener_success;
+}
+
+static bool read_string(struct reader *r, json_object **out)
+{
+	const char *end = r->at + 1;
+	while (*end && *end != '"' && *end != '\n')
+		end += *end == '\\' && end[1] ? 2 : 1;
+	if (*end != '"')
+		return expected(r, "a closing quote on this line");
+	if (!decode(r, end + 1, out))
+		return expected(r, "a valid escape in the string; write a backslash as \\\\");
+	return strlen(json_object_get_string(*out)) == (size_t)json_object_get_string_len(*out) ||
+	       expected(r, "a string without \\u0000");
+}
+
+static bool read_member(struct reader *r, int depth, json_object *object)
+{
+	AUTO(json) json_object *key = NULL;
+	AUTO(json) json_object *value = NULL;
+	if (peek(r) != '"')
+		return expected(r, "a key in double quotes, or `}`");
+	if (!read_string(r, &key) ||
+	    !syntax_check_key(object, json_object_get_string(key), r->line, r->e))
+		return false;
+	if (!skip(r, ':'))
+		return expected(r, "`:` after the key");
+	if (!read_value(r, depth, &value))
+		return false;
+	json_set(object, json_object_get_string(key), TAKE(value, NULL));
+	return true;
+}
+
+static bool read_item(struct reader *r, int depth, json_object *array)
+{
+	AUTO(json) json_object *value = NULL;
+	if (!read_value(r, depth, &value))
+		return false;
+	json_push(array, TAKE(value, NULL));
+	return true;
+}
+
+static bool read_container(struct reader *r, int depth, json_object **out)
+{
+	if (depth > SYNTAX_DEPTH_MAX)
+		return fail(r->e, ERR_CONFIG, 0, "line %zu: nested deeper than %d levels", r->line,
+			    SYNTAX_DEPTH_MAX);
+	bool object = *r->at++ == '{';
+	char closer = object ? '}' : ']';
+	*out = object ? json_object_new_object() : json_object_new_array();
+	while (!skip(r, closer)) {
+		if (!(object ? read_member : read_item)(r, depth, *out))
+			return false;
+		if (!skip(r, ',') && peek(r) != closer)
+			return expected(r, object ? "`,` or `}`" : "`,` or `]`");
+	}
+	return true;
+}
+
+/* The caller drops *out, on failure too. */
+static bool read_value(struct reader *r, int depth, json_object **out)
+{
+	char first = peek(r);
+	if (first == '{' || first == '[')
+		return read_container(r, depth + 1, out);
+	if (first == '"')
+		return read_string(r, out);
+	size_t size = strspn(r->at, "0123456789+-.Eaeflnrstu");
+	return (size && decode(r, r->at + size, out)) ||
+	       expected(r, "a value; text goes in double quotes");
+}
+
+static bool read_document(struct reader *r, json_object **out)
+{
+	if (!peek(r))
+		*out = json_object_new_object();
+	else if (peek(r) != '{')
+		return expected(r, "an object, which starts with `{`");
+	else if (!read_value(r, 0, out))
+		return false;
+	return !peek(r) || expected(r, "nothing after the closing `}`");
+}
+
+bool jsonc_parse(const char *text, json_object **out, struct err *e)
+{
+	struct reader r = { .at = text, .line = 1, .tokener = json_tokener_new(), .e = e };
+	json_tokener_set_flags(r.tokener, JSON_TOKENER_STRICT);
+	AUTO(json) json_object *document = NULL;
+	bool ok = read_document(&r, &document);
+	json_tokener_free(r.tokener);
+	if (ok)
+		*out = TAKE(document, NULL);
+	return ok;
+}

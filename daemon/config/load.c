@@ -1,0 +1,86 @@
+/* Building a configuration from its layers, and keeping the latest few. */
+#include "common/mem.h"
+#include "daemon/config/layer.h"
+
+enum { CACHE_SIZE = 32 };
+
+/* Most recently used first. Of the invocation, only the directories and flags count here. */
+static struct cached {
+	struct config *config;
+	char *flags[3];
+} cache[CACHE_SIZE];
+
+static bool prepare(struct config *c, struct layer *l, const struct strv *env, struct err *e)
+{
+	bool may_read = l->kind != LAYER_PROJECT || l->trusted;
+	return (!may_read || references_resolve(c, l, env, e)) &&
+	       validate_layer(l->value, may_read, e) && rules_fold(l->value, e);
+}
+
+static bool assemble(struct config *c, const struct strv *env, struct err *e)
+{
+	/* All are prepared first, since a higher layer may say what a project can do. */
+	for (struct layer *l = c->layers; l; l = l->next)
+		if (!l->held && !prepare(c, l, env, e))
+			return fail_in(e, "%s", l->source);
+	for (struct layer *l = c->layers; l; l = l->next) {
+		if (l->held)
+			continue;
+		if (l->kind == LAYER_PROJECT && !project_restrict(c, l, e))
+			return fail_in(e, "%s", l->source);
+		merge_layer(c, l);
+	}
+	c->rules = config_list_rules(c, NULL, &c->rule_count);
+	return consistency_check(c, e);
+}
+
+bool config_build(const struct invocation *i, bool preview, struct config **out, struct err *e)
+{
+	AUTO(config) struct config *c = config_new(i);
+	if (!sources_read(c, i, preview, e) || !assemble(c, &i->env, e)) {
+		e->kind = ERR_CONFIG;
+		return false;
+	}
+	*out = TAKE(c, NULL);
+	return true;
+}
+
+static bool serves(const struct cached *entry, const struct invocation *i)
+{
+	struct config *c = entry->config;
+	return c && str_eq(c->directory, i->directory) && str_eq(c->dirs.home, i->dirs.home) &&
+	       str_eq(c->dirs.config, i->dirs.config) && str_eq(c->dirs.data, i->dirs.data) &&
+	       str_eq(entry->flags[0], i->sandbox_mode) &&
+	       str_eq(entry->flags[1], i->sandbox_backend) &&
+	       str_eq(entry->flags[2], i->sandbox_on_unavailable) &&
+	       inputs_same_variables(&c->inputs, &i->env);
+}
+
+static void replace(struct cached *entry, const struct invocation *i, struct config *take_c)
+{
+	const char *flags[] = { i->sandbox_mode, i->sandbox_backend, i->sandbox_on_unavailable };
+	drop_config(&entry->config);
+	entry->config = take_c;
+	for (size_t n = 0; n < COUNT(flags); n++) {
+		free(entry->flags[n]);
+		entry->flags[n] = xstrdup(flags[n]);
+	}
+}
+
+bool config_load(const struct invocation *i, struct config **out, struct err *e)
+{
+	size_t at = 0;
+	while (at + 1 < CACHE_SIZE && !serves(&cache[at], i))
+		at++;
+	if (!serves(&cache[at], i) || !inputs_same_paths(&cache[at].config->inputs)) {
+		struct config *c = NULL;
+		if (!config_build(i, false, &c, e))
+			return false;
+		replace(&cache[at], i, c);
+	}
+	struct cached used = cache[at];
+	memmove(cache + 1, cache, at * sizeof(*cache));
+	cache[0] = used;
+	*out = config_ref(used.config);
+	return true;
+}

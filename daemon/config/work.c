@@ -1,0 +1,178 @@
+/* Telling which files came from an agent's work. No tree is searched: each call's span of time is
+ * recorded, and a file is compared with the spans when it is about to be loaded. */
+#include "daemon/config/work.h"
+
+#include "common/log.h"
+#include "common/mem.h"
+#include "common/path.h"
+#include "daemon/config/journal.h"
+#include "daemon/config/layer.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <time.h>
+
+/* These are looked at before and after each call in their workspace, which is more exact than
+ * time: one that existed was protected from the call, and one that is still absent was not made
+ * by it. */
+static const char *const places[] = { "zuno.json", "zuno.jsonc", ".zuno", ".git" };
+
+struct config_work {
+	char *workspace;
+	size_t count;
+	struct entry entries[]; /* the workspace's first, then each other writable root's */
+};
+
+static int64_t change_time(int fd)
+{
+	struct stat st;
+	return fstat(fd, &st) < 0 ? 0 : st.st_ctim.tv_sec * 1000000000 + st.st_ctim.tv_nsec;
+}
+
+static int64_t clock_ns(clockid_t clock)
+{
+	struct timespec now;
+	clock_gettime(clock, &now);
+	return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* A time above that of every earlier write, and not above that of any later one. From Linux 6.13,
+ * a file that is touched after being looked at gets such a stamp; before, all writes within a tick
+ * look alike, and `fallback` decides to which side they go. */
+static int64_t dividing_time(clockid_t fallback)
+{
+	static int fd = -1;
+	if (fd < 0)
+		fd = memfd_create("zuno-clock", MFD_CLOEXEC);
+	futimens(fd, NULL);
+	int64_t first = change_time(fd);
+	futimens(fd, NULL);
+	int64_t second = change_time(fd);
+	return second > first ? second : clock_ns(fallback);
+}
+
+/* Of the places outside `known`, those that exist or those that do not. */
+static uint64_t places_where(const char *workspace, uint64_t known, bool exists)
+{
+	uint64_t found = 0;
+	for (size_t i = 0; i < COUNT(places); i++) {
+		if (known >> i & 1)
+			continue;
+		AUTO(mem) char *path = path_join(workspace, places[i]);
+		found |= (uint64_t)((access(path, F_OK) == 0) == exists) << i;
+	}
+	return found;
+}
+
+struct config_work *config_work_begin(const struct config *c)
+{
+	AUTO(strv) struct strv roots = { 0 };
+	strv_add(&roots, c->directory);
+	config_paths(c, "sandbox.writableRoots", &roots);
+	struct config_work *w = xalloc(sizeof(*w) + roots.count * sizeof(*w->entries));
+	w->workspace = xstrdup(c->directory);
+	w->count = roots.count;
+	w->entries[0].span.untouched = places_where(w->workspace, 0, true);
+	int64_t start = dividing_time(CLOCK_REALTIME_COARSE);
+	for (size_t i = 0; i < w->count; i++) {
+		AUTO(mem) char *real = i ? realpath(roots.items[i], NULL) : NULL;
+		struct err e;
+		w->entries[i].span.start = start;
+		w->entries[i].span.untouched |= i ? SPAN_UNWATCHED : 0;
+		if (!journal_open(&w->entries[i], c->dirs.data, real ?: roots.items[i], &e))
+			log_line(LOG_WARNING, "%s", e.msg);
+	}
+	return w;
+}
+
+void config_work_end(struct config_work *w)
+{
+	if (!w)
+		return;
+	struct span *own = &w->entries[0].span;
+	own->untouched |= places_where(w->workspace, own->untouched, false);
+	int64_t end = dividing_time(CLOCK_REALTIME);
+	for (size_t i = 0; i < w->count; i++) {
+		w->entries[i].span.end = end;
+		journal_close(&w->entries[i]);
+	}
+	free(w->workspace);
+	free(w);
+}
+
+/* When something was made, where the filesystem says, and when it was last changed. */
+struct age {
+	int64_t born, changed;
+};
+
+static int64_t stamp_ns(struct statx_timestamp t)
+{
+	return t.tv_sec * 1000000000 + t.tv_nsec;
+}
+
+static struct age age_of(const char *path, int flags)
+{
+	struct statx st = { 0 };
+	statx(AT_FDCWD, path, flags, STATX_CTIME | STATX_BTIME, &st);
+	return (struct age){ stamp_ns(st.stx_mask & STATX_BTIME ? st.stx_btime : st.stx_ctime),
+			     stamp_ns(st.stx_ctime) };
+}
+
+static bool during(const struct span *s, int64_t time)
+{
+	/* A filesystem that counts whole seconds rounds down. */
+	int64_t latest = time % 1000000000 ? time : time + 999999999;
+	return latest >= s->start && time < s->end;
+}
+
+/* The bit of the place that holds a path under a workspace; 0 for any other path. */
+static uint64_t place_of(const char *relative)
+{
+	for (size_t i = 0; i < COUNT(places); i++)
+		if (path_within(relative, places[i]))
+			return 1U << i;
+	return 0;
+}
+
+static bool made_under(const char *data_directory, const char *root, const char *path,
+		       struct age age)
+{
+	AUTO(buf) struct buf all = { 0 };
+	if (!journal_read(data_directory, root, &all))
+		return true;
+	uint64_t place = place_of(path_within(path, root));
+	const struct span *spans = (const struct span *)all.data;
+	for (const struct span *s = spans; s < spans + all.size / sizeof(*s); s++) {
+		if (s->untouched & place)
+			continue;
+		/* The place appeared in this call, so what it held then is the call's however old
+		 * it is: a directory that is moved in keeps the times of its files. */
+		bool appeared = place && !(s->untouched & SPAN_UNWATCHED);
+		if (appeared ? age.born < s->end : during(s, age.born) || during(s, age.changed))
+			return true;
+	}
+	return false;
+}
+
+bool work_made(const char *data_directory, const char *path)
+{
+	struct age link = age_of(path, AT_SYMLINK_NOFOLLOW), target = age_of(path, 0);
+	bool linked = link.born != target.born || link.changed != target.changed;
+	AUTO(mem) char *root = xstrdup(path);
+	while (!str_eq(root, "/")) {
+		AUTO(mem) char *below = root;
+		root = path_parent(below);
+		if (made_under(data_directory, root, path, link) ||
+		    (linked && made_under(data_directory, root, path, target)))
+			return true;
+	}
+	return false;
+}
+
+bool work_made_repository(const char *data_directory, const char *workspace)
+{
+	AUTO(mem) char *path = path_join(workspace, ".git");
+	struct age age = age_of(path, AT_SYMLINK_NOFOLLOW);
+	return made_under(data_directory, workspace, path, (struct age){ age.born, age.born });
+}

@@ -1,0 +1,9 @@
+/* Telling which files came from an agent's work, by when they were written. */
+#pragma once
+
+#include "common/scope.h"
+
+/* Whether the file appeared or changed during a call that could write to it. Blocks briefly. */
+bool work_made(const char *data_directory, const char *path);
+/* Whether a workspace's own `.git` appeared during a call there. */
+bool work_made_repository(const char *data_directory, const char *workspace);
