@@ -6,13 +6,14 @@
 
 #include "common/buf.h"
 #include "common/mem.h"
+#include "common/path.h"
 #include "daemon/link/curl_loop.h"
 
 #include <sys/param.h>
 #include <sys/queue.h>
 #include <uv.h>
 
-enum { CONNECT_TIMEOUT_MS = 30000, LINGER_MS = 2000, LINGER_SIZE_MAX = 64 * 1024 };
+enum { CONNECT_TIMEOUT_MS = 30000, LINGER_MS = 500, LINGER_SIZE_MAX = 64 * 1024 };
 
 struct transfer {
 	uv_timer_t linger;
@@ -102,24 +103,18 @@ static const struct err *outcome(struct transfer *t)
 		return NULL;
 	if (t->error.kind)
 		return &t->error;
-	switch (t->result) {
-	case CURLE_PEER_FAILED_VERIFICATION:
-	case CURLE_SSL_CACERT_BADFILE:
-		err_set(&t->error, ERR_CONFIG, 0,
-			"%s (SSL_CERT_FILE names the certificate authorities to trust)", detail);
-		break;
-	case CURLE_UNSUPPORTED_PROTOCOL:
-	case CURLE_URL_MALFORMAT:
-		err_set(&t->error, ERR_CONFIG, 0, "%s", detail);
-		break;
-	case CURLE_COULDNT_RESOLVE_PROXY:
-		/* libcurl's own words may quote the proxy's password. */
+	/* libcurl's words for a proxy that it cannot use quote the password. */
+	if (t->result == CURLE_COULDNT_RESOLVE_PROXY || strstr(detail, "Unsupported proxy"))
 		err_set(&t->error, ERR_CONFIG, 0,
 			"cannot find the proxy; check HTTPS_PROXY, HTTP_PROXY and ALL_PROXY");
-		break;
-	default:
+	else if (t->result == CURLE_PEER_FAILED_VERIFICATION ||
+		 t->result == CURLE_SSL_CACERT_BADFILE)
+		err_set(&t->error, ERR_CONFIG, 0,
+			"%s (SSL_CERT_FILE names the certificate authorities to trust)", detail);
+	else if (t->result == CURLE_UNSUPPORTED_PROTOCOL || t->result == CURLE_URL_MALFORMAT)
+		err_set(&t->error, ERR_CONFIG, 0, "%s", detail);
+	else
 		err_set(&t->error, ERR_IO, 0, "%s", detail);
-	}
 	return &t->error;
 }
 
@@ -171,7 +166,8 @@ static void use_proxy(CURL *easy, const struct strv *env, const char *url)
 
 static void use_authorities(CURL *easy, const struct strv *env)
 {
-	const char *file = either(env, "SSL_CERT_FILE", "CURL_CA_BUNDLE"), *bundle = NULL;
+	const char *named = either(env, "SSL_CERT_FILE", "CURL_CA_BUNDLE"), *bundle = NULL;
+	AUTO(mem) char *file = named ? path_join(env_get(env, "PWD") ?: ".", named) : NULL;
 	const char *directory = env_get(env, "SSL_CERT_DIR");
 	curl_easy_getinfo(easy, CURLINFO_CAINFO, &bundle);
 	if (file) {

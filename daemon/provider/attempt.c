@@ -69,13 +69,21 @@ static void preview(struct attempt *a, bool over)
 	for (size_t i = 0; i < a->reply.count && a->ops; i++) {
 		struct block *b = &a->reply.blocks[i];
 		size_t whole = over ? b->text.size : text_whole(b->text.data, b->text.size);
-		if (b->kind == BLOCK_CALL || whole <= b->shown)
+		if ((b->kind != BLOCK_TEXT && b->kind != BLOCK_REASONING) || whole <= b->shown)
 			continue;
 		AUTO(buf) struct buf text = { 0 };
 		text_add_valid(&text, b->text.data + b->shown, whole - b->shown);
 		b->shown = whole;
 		a->ops->on_text(a->data, text.data, text.size, b->kind == BLOCK_REASONING);
 	}
+}
+
+static bool is_whole(const struct attempt *a)
+{
+	const struct reply *r = &a->reply;
+	if (a->model->surface->ends_loosely)
+		return r->finish || (r->ended && r->count);
+	return r->finish && r->ended;
 }
 
 static void finish(struct attempt *a)
@@ -85,7 +93,7 @@ static void finish(struct attempt *a)
 		return;
 	if (a->reply.finish == FINISH_FILTERED)
 		give_up(a, false, "the provider's content filter stopped the reply");
-	else if (a->reply.finish == FINISH_NONE)
+	else if (!is_whole(a))
 		give_up(a, true, "the stream ended before the reply did");
 	else
 		end(a, reply_message(&a->reply, a->model), NULL);
@@ -96,7 +104,7 @@ static void on_silence(uv_timer_t *timer)
 	struct attempt *a = timer->data;
 	if (a->status && a->status != 200)
 		refused(a, buf_str(&a->body));
-	else if (a->reply.finish)
+	else if (is_whole(a))
 		finish(a);
 	else
 		give_up(a, true, a->awaited);
@@ -121,7 +129,7 @@ static void await(struct attempt *a, int64_t limit_ms, const char *complaint)
 static void await_progress(struct attempt *a)
 {
 	int64_t limit_ms = a->model->chunk_timeout_ms;
-	if (a->status != 200 || a->reply.finish)
+	if (a->status != 200 || is_whole(a))
 		limit_ms = MIN(limit_ms ?: LAST_WORDS_MS, LAST_WORDS_MS);
 	await(a, limit_ms, "timed out: the reply made no progress within chunkTimeout");
 }
@@ -134,14 +142,11 @@ static void take_event(struct attempt *a)
 	a->streaming = true;
 	if (str_after(data, "[DONE]")) {
 		a->reply.ended = true;
-		/* Some Chat Completions servers never name a finish reason. */
-		if (!a->reply.finish && a->reply.count && a->model->surface == &chat_surface)
-			a->reply.finish = FINISH_STOP;
 		return;
 	}
 	bool parsed = json_parse(data, a->stream.data.size, &event, &e);
 	const char *type = json_str(event, "type") ?: name;
-	if (str_eq(type, "error") || json_at(event, "error"))
+	if (str_eq(type, "error") || failure_in(event))
 		refused(a, data);
 	else if (parsed)
 		a->model->surface->decode(&a->reply, type, event);
@@ -197,7 +202,7 @@ static bool is_error(const struct buf *body)
 {
 	AUTO(json) json_object *root = NULL;
 	struct err e;
-	return json_parse(body->data, body->size, &root, &e) && json_at(root, "error");
+	return json_parse(body->data, body->size, &root, &e) && failure_in(root);
 }
 
 static void on_transferred(void *data, const struct err *e)
@@ -211,7 +216,7 @@ static void on_transferred(void *data, const struct err *e)
 	const char *type = transfer_header(a->transfer, "content-type");
 	if ((a->status && a->status != 200) || (!a->streaming && is_error(&a->body)))
 		refused(a, buf_str(&a->body));
-	else if (e && !a->reply.finish)
+	else if (e && !is_whole(a))
 		give_up(a, e->kind == ERR_IO, e->msg);
 	else if (!a->streaming && a->body.size && type && !strcasestr(type, "event-stream"))
 		give_up(a, false, "the answer is not an event stream; check baseURL and surface");

@@ -91,8 +91,7 @@ static json_object *call_item(struct encoder *c, json_object *message, json_obje
 {
 	json_object *item = json_strings("type", "function");
 	json_set(item, "id", encoder_call_id(c, message, call));
-	json_object *function =
-		json_set(item, "function", json_strings("name", json_str(call, "name")));
+	json_object *function = json_set(item, "function", part_named(call));
 	json_set(function, "arguments", part_arguments(call));
 	json_object *extra = json_at(json_at(call, "wire"), "extra_content");
 	if (extra && encoder_owns(c, message))
@@ -102,14 +101,13 @@ static json_object *call_item(struct encoder *c, json_object *message, json_obje
 
 static void replay_reasoning(json_object *item, json_object *message)
 {
+	json_object *details = json_at(json_at(message, "wire"), "opaque");
+	if (details)
+		json_set(item, "reasoning_details", json_object_get(details));
 	JSON_EACH (part, json_at(message, "parts")) {
-		json_object *wire = part_is(part, "reasoning") ? json_at(part, "wire") : NULL;
-		const char *field = json_str(wire, "field");
+		const char *field = json_str(json_at(part, "wire"), "field");
 		if (field)
-			json_set(item, field, parts_join(message, "reasoning", ""));
-		if (json_at(wire, "details"))
-			json_set(item, "reasoning_details",
-				 json_object_get(json_at(wire, "details")));
+			json_set(item, field, json_object_get(json_at(part, "text")));
 	}
 }
 
@@ -158,6 +156,32 @@ static void take_reasoning(struct reply *r, json_object *delta)
 	}
 }
 
+/* OpenRouter's signed reasoning. Its text comes in pieces, and must go back whole. */
+static void take_detail(struct reply *r, json_object *detail)
+{
+	const char *type = json_str(detail, "type");
+	if (!type)
+		return;
+	const char *streamed = str_eq(type, "reasoning.text") || str_eq(type, "reasoning.summary")
+				       ? strchr(type, '.') + 1
+				       : NULL;
+	int64_t index = json_int(detail, "index", -1);
+	struct block *b = reply_find(r, BLOCK_OPAQUE, -1);
+	if (!streamed || !b || b->index != index || !str_eq(b->name, streamed)) {
+		b = reply_open(r, BLOCK_OPAQUE, index);
+		b->name = xstrdup(streamed);
+	}
+	struct json_object_iter member;
+	json_object_object_foreachC(detail, member)
+	{
+		if (str_eq(member.key, streamed))
+			reply_append(r, &b->text, member.val);
+		else if (!json_object_get_boolean(json_at(b->wire, member.key)) &&
+			 !json_object_equal(json_at(b->wire, member.key), member.val))
+			reply_keep(r, b, member.key, member.val);
+	}
+}
+
 static struct block *call_for(struct reply *r, json_object *delta)
 {
 	int64_t index = json_int(delta, "index", -1);
@@ -188,7 +212,7 @@ static void take_call(struct reply *r, json_object *delta)
 static void take_finish(struct reply *r, const char *reason, json_object *choice)
 {
 	if (str_eq(reason, "error") || json_at(choice, "error"))
-		reply_fail(r, choice);
+		reply_fail(r, json_at(choice, "error"));
 	else if (str_eq(reason, "length") || str_eq(reason, "model_length"))
 		r->finish = FINISH_LENGTH;
 	else if (str_eq(reason, "content_filter"))
@@ -206,6 +230,9 @@ static void decode(struct reply *r, const char *type UNUSED, json_object *event)
 	json_object *choice = json_object_array_get_idx(choices, 0);
 	json_object *delta = json_at(choice, "delta");
 	take_reasoning(r, delta);
+	JSON_EACH (detail, json_at(delta, "reasoning_details"))
+		if (!reply_is_too_large(r))
+			take_detail(r, detail);
 	take_text(r, json_at(delta, "content"));
 	take_text(r, json_at(delta, "refusal"));
 	JSON_EACH (call, json_at(delta, "tool_calls"))
@@ -227,5 +254,6 @@ const struct surface chat_surface = {
 	.add_assistant = add_assistant,
 	.add_result = add_result,
 	.end = end,
+	.ends_loosely = true,
 	.decode = decode,
 };

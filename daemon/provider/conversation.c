@@ -71,7 +71,7 @@ static bool adapt(struct conversation *c, unsigned quirk)
 	if (quirk != QUIRK_STALE_SEALS)
 		c->request.quirks |= quirk;
 	else if (c->request.oldest_seal)
-		c->request.sealed_after = now_ms();
+		c->request.seals_refused = c->request.newest_seal;
 	else
 		return false;
 	drop_encoder(&c->request);
@@ -110,6 +110,10 @@ static void on_attempted(void *data, json_object *take_message, const struct fai
 {
 	struct conversation *c = data;
 	attempt_close(TAKE(c->attempt, NULL));
+	/* The history remembers it, or each later turn would begin with the same refusal. */
+	if (take_message && c->quirks_tried & QUIRK_STALE_SEALS)
+		json_set_int(json_at(take_message, "wire"), "sealsRefused",
+			     c->request.seals_refused);
 	if (take_message)
 		conclude(c, take_message, NULL);
 	else if (adapt(c, f->quirk))
@@ -143,10 +147,14 @@ static bool take_slice(struct conversation *c)
 			drop_encoder(request);
 			return false;
 		}
-		if (!message) {
-			send_request(c);
-			return true;
+		if (message)
+			continue;
+		if (encoder_is_stale(request)) {
+			drop_encoder(request);
+			return false;
 		}
+		send_request(c);
+		return true;
 	}
 	return false;
 }
@@ -163,16 +171,6 @@ static void on_intake(uv_idle_t *intake)
 	}
 }
 
-static void expire_seals(struct encoder *request)
-{
-	if (!request->model->sealed_age_max_ms)
-		return;
-	int64_t expired = now_ms() - request->model->sealed_age_max_ms;
-	request->sealed_after = MAX(request->sealed_after, expired);
-	if (request->oldest_seal && request->oldest_seal <= expired)
-		drop_encoder(request);
-}
-
 void conversation_reply(struct conversation *c, const struct reply_ops *ops, void *data)
 {
 	c->ops = ops;
@@ -180,7 +178,8 @@ void conversation_reply(struct conversation *c, const struct reply_ops *ops, voi
 	c->failures = 0;
 	c->quirks_tried = 0;
 	c->intake_error.kind = 0;
-	expire_seals(&c->request);
+	if (c->model->sealed_age_max_ms)
+		c->request.seals_expired = now_ms() - c->model->sealed_age_max_ms;
 	if (!take_slice(c))
 		uv_idle_start(&c->intake, on_intake);
 }

@@ -97,7 +97,8 @@ void drop_encoder(struct encoder *c)
 	drop_json(&c->held);
 	*c = (struct encoder){ .model = c->model,
 			       .quirks = c->quirks,
-			       .sealed_after = c->sealed_after };
+			       .seals_refused = c->seals_refused,
+			       .seals_expired = c->seals_expired };
 }
 
 void encoder_unclosed(struct encoder *c, json_object *take_object)
@@ -138,14 +139,28 @@ bool encoder_owns(const struct encoder *c, json_object *message)
 	       str_eq(json_str(json_at(message, "wire"), "surface"), c->model->surface->name);
 }
 
+static bool is_void(const struct encoder *c, int64_t sealed_at)
+{
+	return sealed_at <= MAX(c->seals_refused, c->seals_expired);
+}
+
 bool encoder_replays(struct encoder *c, json_object *message)
 {
-	int64_t time = json_int(message, "time", 0);
-	if (!encoder_owns(c, message) || time <= c->sealed_after)
+	if (!encoder_owns(c, message))
 		return false;
-	if (parts_count(message, "reasoning") && (!c->oldest_seal || time < c->oldest_seal))
-		c->oldest_seal = time;
+	int64_t time = json_int(message, "time", 0);
+	int64_t refused = json_int(json_at(message, "wire"), "sealsRefused", 0);
+	c->seals_refused = MAX(c->seals_refused, refused);
+	if (is_void(c, time) || !parts_count(message, "reasoning"))
+		return false;
+	c->oldest_seal = MIN(c->oldest_seal ?: time, time);
+	c->newest_seal = MAX(c->newest_seal, time);
 	return true;
+}
+
+bool encoder_is_stale(const struct encoder *c)
+{
+	return c->oldest_seal && is_void(c, c->oldest_seal);
 }
 
 static void digest(const char *text, uint8_t out[SHA256_DIGEST_SIZE])

@@ -18,8 +18,9 @@ enum quirk {
 struct encoder {
 	const struct model *model;
 	unsigned quirks;
-	int64_t sealed_after; /* reasoning sealed by this time is left out */
-	int64_t oldest_seal;  /* the time of the oldest that is in; 0 if none */
+	/* Sealed reasoning is left out if it was made by either of these times. */
+	int64_t seals_refused, seals_expired;
+	int64_t oldest_seal, newest_seal; /* of that which is in; 0 if none */
 
 	struct spool spool;
 	const char *ending;
@@ -37,7 +38,9 @@ bool encoder_add(struct encoder *c, json_object *message, struct err *e);
 /* Readies the request for encoder_read, and gives its size. More messages may follow later. */
 uint64_t encoder_end(struct encoder *c);
 bool encoder_read(const struct encoder *c, char *to, size_t size, uint64_t offset, struct err *e);
-/* Keeps the model, the quirks and sealed_after, for the next encoder_begin. */
+/* Whether sealed reasoning is in that should no longer be, so that the history must be put anew. */
+bool encoder_is_stale(const struct encoder *c);
+/* Keeps the model and what was learned of it, for the next encoder_begin. */
 void drop_encoder(struct encoder *c);
 
 /* For the surfaces. */

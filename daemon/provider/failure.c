@@ -2,6 +2,7 @@
 #include "daemon/provider/failure.h"
 
 #include "common/id.h"
+#include "common/mem.h"
 #include "common/text.h"
 #include "daemon/provider/encoder.h"
 
@@ -9,9 +10,9 @@
 #include <math.h>
 #include <sys/param.h>
 
-enum { SHOWN_MAX = 1000, WAIT_MAX_MS = INT32_MAX };
+enum { SHOWN_MAX = 1000, SEARCHED_MAX = 2000, WAIT_MAX_MS = INT32_MAX };
 
-enum meaning { REFUSED, OVERFLOW, SPENT };
+enum meaning { REFUSED, OVERFLOW, SPENT, THROTTLED };
 
 /* Servers agree on no codes, so their words decide. The first row that matches wins. */
 static const struct sign {
@@ -19,7 +20,9 @@ static const struct sign {
 	enum meaning meaning;
 	unsigned quirk;
 } signs[] = {
+	{ "please retry in", THROTTLED, 0 }, /* a quota by the minute */
 	{ "insufficient_quota", SPENT, 0 },
+	{ "quota_exceeded", SPENT, 0 },
 	{ "billing_hard_limit", SPENT, 0 },
 	{ "billing_error", SPENT, 0 },
 	{ "usage_limit_reached", SPENT, 0 },
@@ -55,39 +58,40 @@ static const struct sign {
 	{ "max_completion_tokens", REFUSED, QUIRK_OTHER_TOKEN_LIMIT },
 };
 
-static const struct sign *find_sign(const char *body, int status)
+json_object *failure_in(json_object *root)
 {
-	/* Throttling speaks of tokens and limits too, and is no reason to shorten a history. */
-	for (const struct sign *s = signs; s < signs + COUNT(signs); s++)
-		if ((status != 429 || s->meaning == SPENT) && strcasestr(body, s->words))
+	json_object *error = json_at(root, "error");
+	if (json_object_is_type(error, json_type_object))
+		return json_object_object_length(error) ? error : NULL;
+	return json_object_get_string_len(error) ? error : NULL;
+}
+
+static const struct sign *find_sign(const char *text, int status)
+{
+	/* An error may go on to quote the request, which can hold any words. */
+	AUTO(mem) char *start = xstrndup(text, strnlen(text, SEARCHED_MAX));
+	for (const struct sign *s = signs; s < signs + COUNT(signs); s++) {
+		/* Throttling speaks of tokens and limits too, and is no reason to compact. */
+		bool applies = status != 429 || s->meaning == SPENT || s->meaning == THROTTLED;
+		if (applies && strcasestr(start, s->words))
 			return s;
+	}
 	return NULL;
 }
 
-static const char *message_of(json_object *root)
+/* One line, from the members of `error` that are meant for people, or else from its whole text. */
+static void describe(const struct model *m, json_object *error, const char *text, struct buf *out)
 {
-	if (json_count(root))
-		root = json_object_array_get_idx(root, 0);
-	return json_str(json_at(root, "error"), "message") ?: json_str(root, "error")
-		?: json_str(root, "message") ?: json_str(root, "detail");
-}
-
-static void describe(const struct model *m, const char *body, struct buf *out)
-{
-	AUTO(json) json_object *root = NULL;
 	AUTO(buf) struct buf safe = { 0 };
-	struct err ignored;
-	bool parsed = json_parse(body, strlen(body), &root, &ignored);
-	json_object *error = json_at(root, "error") ?: root;
 	const char *code = json_str(error, "code") ?: json_str(error, "type");
-	/* JSON is written anew, so that no escape hides a credential from the search. */
-	model_redact(m, message_of(root) ?: parsed ? json_text(root, NULL) : body, &safe);
-	buf_cut(&safe, text_whole(buf_str(&safe), MIN(safe.size, SHOWN_MAX)));
-	if (code && !strstr(buf_str(&safe), code) && strlen(code) < SHOWN_MAX) {
+	const char *upstream = json_str(json_at(error, "metadata"), "raw");
+	model_redact(m, upstream ?: json_str(error, "message") ?: json_str(error, "detail") ?: text, &safe);
+	if (code && !strstr(buf_str(&safe), code)) {
 		buf_add_str(&safe, " (");
 		model_redact(m, code, &safe);
 		buf_add_char(&safe, ')');
 	}
+	buf_cut(&safe, text_whole(buf_str(&safe), MIN(safe.size, SHOWN_MAX)));
 	for (size_t i = 0; i < safe.size; i++)
 		if (strchr("\r\n\t", safe.data[i]))
 			safe.data[i] = ' ';
@@ -105,9 +109,19 @@ static const char *remedy(int status)
 
 void failure_read(struct failure *f, const struct model *m, int status, const char *body)
 {
-	const struct sign *sign = find_sign(body, status);
+	AUTO(json) json_object *root = NULL;
 	AUTO(buf) struct buf said = { 0 };
-	describe(m, body, &said);
+	struct err ignored;
+	json_parse(body, strlen(body), &root, &ignored);
+	json_object *first = json_count(root) ? json_object_array_get_idx(root, 0) : root;
+	json_object *error = failure_in(first) ?: first;
+	/* JSON is written anew, so that no escape hides a credential or a sign. */
+	const char *text = json_object_is_type(error, json_type_string)
+				   ? json_object_get_string(error)
+			   : error ? json_text(error, NULL)
+				   : body;
+	const struct sign *sign = find_sign(text, status);
+	describe(m, error, text, &said);
 	enum err_kind kind =
 		(sign ? sign->meaning == OVERFLOW : status == 413) ? ERR_OVERFLOW : ERR_PROVIDER;
 	if (status == 200)
@@ -116,8 +130,9 @@ void failure_read(struct failure *f, const struct model *m, int status, const ch
 		err_set(&f->err, kind, 0, "%s answered %d%s%s%s", m->name, status,
 			said.size ? ": " : "", buf_str(&said), remedy(status));
 	f->quirk = sign ? sign->quirk : 0;
-	f->passing = !sign && (status == 200 || status == 408 || status == 409 || status == 429 ||
-			       (status >= 500 && status != 501));
+	f->passing = (!sign || sign->meaning == THROTTLED) &&
+		     (status == 200 || status == 408 || status == 409 || status == 429 ||
+		      (status >= 500 && status != 501));
 }
 
 static int64_t read_wait(const char *text, double unit_ms)

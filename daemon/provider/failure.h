@@ -10,6 +10,8 @@ struct failure {
 	unsigned quirk;		/* a way to put the request that may succeed */
 };
 
+/* The `error` member of an event or a body, if it says anything. */
+json_object *failure_in(json_object *root);
 /* From the body of an answer with this status, or with 200 from an event of its stream. The
  * message is the provider's own, without credentials. */
 void failure_read(struct failure *f, const struct model *m, int status, const char *body);

@@ -15,7 +15,8 @@ static void begin(struct encoder *c, const char *system, json_object *tools)
 	json_object *request = json_strings("model", m->id);
 	json_set_int(request, "max_tokens", m->max_tokens ?: m->output_limit ?: MAX_TOKENS);
 	if (m->reasoning_effort) {
-		json_set(request, "thinking", json_strings("type", "adaptive"));
+		json_set(request, "thinking",
+			 json_strings("type", "adaptive", "display", "summarized"));
 		json_set(request, "output_config", json_strings("effort", m->reasoning_effort));
 	}
 	if (json_count(tools))
@@ -109,7 +110,8 @@ static json_object *thinking_block(json_object *part)
 
 static json_object *call_block(struct encoder *c, json_object *message, json_object *call)
 {
-	json_object *block = json_strings("type", "tool_use", "name", json_str(call, "name"));
+	json_object *block = part_named(call);
+	json_set_str(block, "type", "tool_use");
 	json_set(block, "id", encoder_call_id(c, message, call));
 	json_set(block, "input",
 		 json_object_get(json_at(call, "input")) ?: json_object_new_object());
@@ -147,6 +149,8 @@ static void take_usage(struct reply *r, json_object *usage)
 {
 	r->usage.input = reply_tokens(usage, "input_tokens", r->usage.input);
 	r->usage.output = reply_tokens(usage, "output_tokens", r->usage.output);
+	r->usage.reasoning = reply_tokens(json_at(usage, "output_tokens_details"),
+					  "thinking_tokens", r->usage.reasoning);
 	r->usage.cache_read = reply_tokens(usage, "cache_read_input_tokens", r->usage.cache_read);
 	r->usage.cache_write =
 		reply_tokens(usage, "cache_creation_input_tokens", r->usage.cache_write);

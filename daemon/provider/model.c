@@ -17,9 +17,10 @@ enum {
 static const struct known {
 	const char *name, *key_variable, *url_variable, *url, *model;
 } catalog[] = {
-	{ "openai", "OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1", "gpt-5" },
+	{ "openai", "OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1",
+	  "gpt-5.6-terra" },
 	{ "anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com/v1",
-	  "claude-sonnet-4-5" },
+	  "claude-sonnet-5-6" },
 };
 
 /* Where a model's settings come from. Any but `provider` and `env` may be NULL. */
@@ -146,7 +147,9 @@ static const struct surface *choose_surface(const struct sources *s, const char 
 static bool set_endpoint(struct model *m, const struct sources *s, struct err *e)
 {
 	const char *transport = json_str(s->entry, "transport");
-	const char *base = text_option(s, "baseURL"), *from = "options.baseURL";
+	/* An empty one is a variable that is unset, and must not fall back to another server. */
+	const char *base = json_str(json_at(s->entry, "options"), "baseURL"),
+		   *from = "options.baseURL";
 	if (s->known) {
 		transport = transport ?: s->known->name;
 		if (!base) {
@@ -154,7 +157,7 @@ static bool set_endpoint(struct model *m, const struct sources *s, struct err *e
 			base = env_get(s->env, from) ?: s->known->url;
 		}
 	}
-	if (!base)
+	if (!base || !*base)
 		return fail(e, ERR_CONFIG, 0,
 			    "provider.%s.options.baseURL is not set; give the server's address",
 			    s->provider);

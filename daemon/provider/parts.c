@@ -3,6 +3,11 @@
 
 #include "common/buf.h"
 
+#include <ctype.h>
+#include <stdio.h>
+
+enum { TOOL_NAME_MAX = 64 };
+
 bool part_is(json_object *part, const char *type)
 {
 	return str_eq(json_str(part, "type"), type);
@@ -33,6 +38,16 @@ json_object *part_as_url(json_object *image)
 	buf_printf(&url, "data:%s;base64,", json_str(image, "mime"));
 	buf_add_str(&url, json_str(image, "data") ?: "");
 	return json_object_new_string_len(url.data, (int)url.size);
+}
+
+json_object *part_named(json_object *call)
+{
+	char name[TOOL_NAME_MAX + 1];
+	snprintf(name, sizeof(name), "%s", json_str(call, "name") ?: "");
+	for (char *at = name; *at; at++)
+		if (!isalnum((unsigned char)*at) && *at != '-')
+			*at = '_';
+	return json_strings("name", name);
 }
 
 json_object *part_arguments(json_object *call)

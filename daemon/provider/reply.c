@@ -5,8 +5,11 @@
 #include "common/mem.h"
 #include "daemon/provider/surface.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <sys/param.h>
+
+enum { KEPT_DEPTH_MAX = JSON_DEPTH_MAX / 2 };
 
 struct block *reply_open(struct reply *r, enum block_kind kind, int64_t index)
 {
@@ -64,10 +67,29 @@ void reply_name_call(struct reply *r, struct block *call, const char *name, cons
 	}
 }
 
+/* json-c reads NaN, which it would write back, and storing a value nests it deeper. Either would
+ * leave a history that can never be read or sent again. */
+static bool can_be_stored(json_object *value, int depth)
+{
+	if (depth > KEPT_DEPTH_MAX)
+		return false;
+	if (json_object_is_type(value, json_type_double))
+		return isfinite(json_object_get_double(value));
+	JSON_EACH (item, value)
+		if (!can_be_stored(item, depth + 1))
+			return false;
+	if (json_object_is_type(value, json_type_object)) {
+		struct json_object_iter member;
+		json_object_object_foreachC(
+			value, member) if (!can_be_stored(member.val, depth + 1)) return false;
+	}
+	return true;
+}
+
 void reply_keep(struct reply *r, struct block *b, const char *key, json_object *value)
 {
 	size_t size;
-	if (!value)
+	if (!value || !can_be_stored(value, 1))
 		return;
 	json_text(json_set(b->wire, key, json_object_get(value)), &size);
 	r->size += size;
@@ -86,6 +108,8 @@ void reply_take_usage(struct reply *r, json_object *usage, const char *input, co
 	r->usage.output = reply_tokens(usage, output, 0);
 	int64_t fresh = reply_tokens(usage, input, 0) - r->usage.cache_read - r->usage.cache_write;
 	r->usage.input = MAX(fresh, 0);
+	double cost = json_object_get_double(json_at(usage, "cost"));
+	r->cost = isfinite(cost) && cost > 0 ? cost : 0;
 }
 
 int64_t reply_tokens(json_object *usage, const char *key, int64_t fallback)
@@ -94,9 +118,9 @@ int64_t reply_tokens(json_object *usage, const char *key, int64_t fallback)
 	return count > 0 && count <= INT32_MAX ? count : fallback;
 }
 
-void reply_fail(struct reply *r, json_object *event)
+void reply_fail(struct reply *r, json_object *error)
 {
-	r->error = json_object_get(event);
+	r->error = json_object_get(error) ?: json_strings("message", "the reply failed");
 }
 
 bool reply_is_too_large(const struct reply *r)
@@ -120,6 +144,10 @@ static json_object *call_input(const struct block *call, bool cut_off, struct er
 		err_add_context(problem, "the call's arguments");
 	else if (input && !json_object_is_type(input, json_type_object))
 		err_set(problem, ERR_INVALID, 0, "the call's arguments are not a JSON object");
+	else if (!can_be_stored(input, 1))
+		err_set(problem, ERR_INVALID, 0,
+			"the call's arguments hold a number that is not finite, or nest deeper than %d levels",
+			KEPT_DEPTH_MAX);
 	else
 		return TAKE(input, NULL) ?: json_object_new_object();
 	return NULL;
@@ -145,65 +173,74 @@ static json_object *text_part(const struct block *b)
 	return part;
 }
 
-static json_object *usage_and_cost(const struct reply *r, json_object *prices, double *cost)
+static void set_usage(json_object *message, const struct reply *r, json_object *prices)
 {
 	const struct {
-		const char *name, *else_priced_as;
+		const char *name;
 		int64_t tokens;
 	} counts[] = {
-		{ "input", "input", r->usage.input },
-		{ "output", "output", r->usage.output },
-		{ "cacheRead", "input", r->usage.cache_read },
-		{ "cacheWrite", "input", r->usage.cache_write },
+		{ "input", r->usage.input },
+		{ "output", r->usage.output },
+		{ "cacheRead", r->usage.cache_read },
+		{ "cacheWrite", r->usage.cache_write },
 	};
-	json_object *usage = json_object_new_object();
+	json_object *usage = json_set(message, "usage", json_object_new_object());
+	double cost = 0;
 	for (size_t i = 0; i < COUNT(counts); i++) {
-		json_object *price = json_at(prices, counts[i].name)
-					     ?: json_at(prices, counts[i].else_priced_as);
+		json_object *price = json_at(prices, counts[i].name);
+		if (str_after(counts[i].name, "cache"))
+			price = price ?: json_at(prices, "input");
 		json_set_int(usage, counts[i].name, counts[i].tokens);
-		*cost += json_object_get_double(price) * (double)counts[i].tokens;
+		cost += json_object_get_double(price) * (double)counts[i].tokens;
 	}
-	*cost /= 1e6;
 	json_set_int(usage, "reasoning", r->usage.reasoning);
-	return usage;
+	json_set(message, "cost", json_object_new_double(prices ? cost / 1e6 : r->cost));
 }
 
-json_object *reply_message(const struct reply *r, const struct model *m)
+/* NULL for a block that holds nothing. */
+static json_object *part_of(struct reply *r, const struct block *b)
+{
+	if (b->signature.size)
+		json_set_str(b->wire, "signature", b->signature.data);
+	bool has_wire = json_object_object_length(b->wire) > 0;
+	json_object *part = NULL;
+	if (b->kind == BLOCK_CALL && (b->name || b->text.size || json_at(b->wire, "id"))) {
+		/* Even if it parses: some servers close the JSON of a call that they cut. */
+		bool at_limit = r->finish == FINISH_LENGTH && b == reply_find(r, BLOCK_CALL, -1);
+		part = call_part(b, b->cut_off || at_limit);
+	} else if (b->text.size || (has_wire && b->kind == BLOCK_REASONING)) {
+		part = text_part(b);
+	}
+	if (part && has_wire)
+		json_set(part, "wire", json_object_get(b->wire));
+	return part;
+}
+
+static void add_opaque(json_object *wire, const struct block *b)
+{
+	json_object *list =
+		json_at(wire, "opaque") ?: json_set(wire, "opaque", json_object_new_array());
+	if (b->name)
+		json_set(b->wire, b->name, json_new_text(b->text.data, b->text.size));
+	json_push(list, json_object_get(b->wire));
+}
+
+json_object *reply_message(struct reply *r, const struct model *m)
 {
 	json_object *message = json_strings("role", "assistant", "model", m->name);
 	json_object *parts = json_set(message, "parts", json_object_new_array());
-	const char *finish = "stop";
-	size_t last_call = 0;
-	for (size_t i = 0; i < r->count; i++)
-		if (r->blocks[i].kind == BLOCK_CALL)
-			last_call = i;
+	json_object *wire = json_set(message, "wire", json_strings("surface", m->surface->name));
 	for (size_t i = 0; i < r->count; i++) {
-		const struct block *b = &r->blocks[i];
-		if (b->signature.size)
-			json_set_str(b->wire, "signature", b->signature.data);
-		bool has_wire = json_object_object_length(b->wire) > 0;
 		json_object *part;
-		if (b->kind == BLOCK_CALL) {
-			/* Even if it parses: some servers close the JSON of a call that they cut.
-			 */
-			bool at_limit = r->finish == FINISH_LENGTH && i == last_call;
-			part = call_part(b, b->cut_off || at_limit);
-			finish = "calls";
-		} else if (b->text.size || (has_wire && b->kind == BLOCK_REASONING)) {
-			part = text_part(b);
-		} else {
-			continue;
-		}
-		if (has_wire)
-			json_set(part, "wire", json_object_get(b->wire));
-		json_push(parts, part);
+		if (r->blocks[i].kind == BLOCK_OPAQUE)
+			add_opaque(wire, &r->blocks[i]);
+		else if ((part = part_of(r, &r->blocks[i])))
+			json_push(parts, part);
 	}
-	double cost = 0;
+	const char *finish = parts_count(message, "call") ? "calls" : "stop";
 	json_set_str(message, "finish", r->finish == FINISH_LENGTH ? "length" : finish);
 	json_set_int(message, "time", now_ms());
-	json_set(message, "usage", usage_and_cost(r, m->cost, &cost));
-	json_set(message, "cost", json_object_new_double(cost));
-	json_set(message, "wire", json_strings("surface", m->surface->name));
+	set_usage(message, r, m->cost);
 	return message;
 }
 

@@ -5,7 +5,13 @@
 
 enum { REPLY_SIZE_MAX = 32 * 1024 * 1024, REPLY_BLOCKS_MAX = 4096 };
 
-enum block_kind { BLOCK_TEXT, BLOCK_REASONING, BLOCK_CALL };
+enum block_kind {
+	BLOCK_TEXT,
+	BLOCK_REASONING,
+	BLOCK_CALL,
+	BLOCK_OPAQUE, /* no part, but an entry of wire.opaque: its `wire`, with its text as `name`
+		       */
+};
 
 struct block {
 	enum block_kind kind;
@@ -27,8 +33,9 @@ struct reply {
 		int64_t input, output, cache_read, cache_write, reasoning;
 	} usage;
 	enum { FINISH_NONE, FINISH_STOP, FINISH_LENGTH, FINISH_FILTERED } finish;
-	bool ended;	    /* the last event has come */
-	json_object *error; /* the event that reported one */
+	bool ended; /* the last event has come */
+	json_object *error;
+	double cost; /* if the provider states it */
 };
 
 /* Each block is valid until the next is opened. */
@@ -49,9 +56,10 @@ void reply_keep(struct reply *r, struct block *b, const char *key, json_object *
 void reply_take_usage(struct reply *r, json_object *usage, const char *input, const char *output);
 /* A count of tokens; the fallback for one that is absent, zero or beyond belief. */
 int64_t reply_tokens(json_object *usage, const char *key, int64_t fallback);
-void reply_fail(struct reply *r, json_object *event);
+/* error may be NULL. */
+void reply_fail(struct reply *r, json_object *error);
 
 bool reply_is_too_large(const struct reply *r);
 /* The finished message, which the caller owns. */
-json_object *reply_message(const struct reply *r, const struct model *m);
+json_object *reply_message(struct reply *r, const struct model *m);
 void drop_reply(struct reply *r);

@@ -91,8 +91,8 @@ static void add_result(struct encoder *c, json_object *message)
 static json_object *output_item(struct encoder *c, json_object *message, json_object *part)
 {
 	if (part_is(part, "call")) {
-		json_object *item =
-			json_strings("type", "function_call", "name", json_str(part, "name"));
+		json_object *item = part_named(part);
+		json_set_str(item, "type", "function_call");
 		json_set(item, "call_id", encoder_call_id(c, message, part));
 		json_set(item, "arguments", part_arguments(part));
 		return item;
@@ -116,8 +116,10 @@ static void add_assistant(struct encoder *c, json_object *message)
 		json_object *wire = json_at(part, "wire");
 		if (!part_is(part, "reasoning")) {
 			json_object *item = output_item(c, message, part);
-			if (reasoned && json_str(wire, "itemID"))
+			if (reasoned && json_str(wire, "itemID")) {
 				json_set_str(item, "id", json_str(wire, "itemID"));
+				json_set_str(item, "status", "completed");
+			}
 			encoder_item(c, "assistant", item);
 			outputs--;
 		} else if ((reasoned = replay && outputs && json_at(wire, "item"))) {
@@ -207,8 +209,9 @@ static void take_end(struct reply *r, json_object *response, bool complete)
 {
 	const char *reason = json_str(json_at(response, "incomplete_details"), "reason");
 	const char *status = json_str(response, "status");
-	if (str_eq(status, "failed") || json_at(response, "error")) {
-		reply_fail(r, response);
+
+	if (str_eq(status, "failed")) {
+		reply_fail(r, json_at(response, "error"));
 		return;
 	}
 	JSON_EACH (item, json_at(response, "output"))
@@ -250,7 +253,7 @@ static void decode(struct reply *r, const char *type, json_object *event)
 	else if (str_eq(type, "completed") || str_eq(type, "incomplete"))
 		take_end(r, json_at(event, "response"), str_eq(type, "completed"));
 	else if (str_eq(type, "failed"))
-		reply_fail(r, json_at(event, "response") ?: event);
+		reply_fail(r, json_at(json_at(event, "response"), "error"));
 }
 
 const struct surface responses_surface = {

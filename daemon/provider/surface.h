@@ -19,6 +19,8 @@ struct surface {
 	/* What asks the provider to cache up to a point, where that must be asked for. */
 	const char *cache_mark;
 
+	/* Its servers may send only one of a finish reason and a last event. */
+	bool ends_loosely;
 	/* Takes one event of the stream. */
 	void (*decode)(struct reply *r, const char *type, json_object *event);
 };
