@@ -58,4 +58,5 @@ zuno = executable('zuno', 'client/main.c', dependencies: client, install: true)
 zunod = executable('zunod', 'daemon/main.c', dependencies: daemon, install: true)
 zuno_broker = executable('zuno-broker', 'broker/main.c', dependencies: broker, install: true)
 
+subdir('docs/man')
 subdir('tests')

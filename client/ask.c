@@ -2,28 +2,13 @@
 #include "client/ask.h"
 
 #include "client/say.h"
-#include "common/text.h"
 
 #include <strings.h>
 
-/* Every line is marked, so that none can pass for Zuno's own. */
-static void add_block(struct buf *out, const char *text)
-{
-	while (text && *text) {
-		size_t size = strcspn(text, "\n");
-		buf_add_str(out, "  | ");
-		text_add_visible(out, text, size, "\t");
-		buf_add_char(out, '\n');
-		text += size + (text[size] == '\n');
-	}
-}
-
 static void add_list(struct buf *out, const char *label, json_object *items)
 {
-	JSON_EACH (item, items) {
-		add_visible(out, "  %-8s%s", TAKE(label, ""), json_object_get_string(item) ?: "");
-		buf_add_char(out, '\n');
-	}
+	JSON_EACH (item, items)
+		add_line(out, "  %-8s%s", TAKE(label, ""), json_object_get_string(item) ?: "");
 }
 
 static bool offers_always(json_object *request)
@@ -33,14 +18,11 @@ static bool offers_always(json_object *request)
 
 void ask_describe(struct buf *out, json_object *request)
 {
-	add_visible(out, "zuno: approval needed (%s)", json_str(request, "permission") ?: "");
-	buf_add_char(out, '\n');
-	add_block(out, json_str(request, "preview") ?: json_str(request, "title"));
+	add_line(out, "zuno: approval needed (%s)", json_str(request, "permission") ?: "");
+	add_block(out, "  | ", json_str(request, "preview") ?: json_str(request, "title"));
 	add_list(out, "for:", json_at(request, "patterns"));
-	if (json_str(request, "reason")) {
-		add_visible(out, "  why:    %s", json_str(request, "reason"));
-		buf_add_char(out, '\n');
-	}
+	if (json_str(request, "reason"))
+		add_line(out, "  why:    %s", json_str(request, "reason"));
 	add_list(out, "always:", json_at(request, "always"));
 	buf_printf(out, "Allow? y = once, %sn = no [y/%sN] ",
 		   offers_always(request) ? "a = always in this session, " : "",

@@ -13,12 +13,9 @@ static void describe(struct buf *out, json_object *daemon)
 		    json_str(daemon, "mode") ?: "", json_flag(daemon, "busy") ? "busy" : "idle");
 	add_time(out, json_int(daemon, "started", 0));
 	buf_add_char(out, '\n');
-	add_visible(out, "socket:  %s", json_str(daemon, "socket") ?: "");
-	buf_add_char(out, '\n');
-	JSON_EACH (url, json_at(daemon, "urls")) {
-		add_visible(out, "url:     %s", json_object_get_string(url) ?: "");
-		buf_add_char(out, '\n');
-	}
+	add_line(out, "socket:  %s", json_str(daemon, "socket") ?: "");
+	JSON_EACH (url, json_at(daemon, "urls"))
+		add_line(out, "url:     %s", json_object_get_string(url) ?: "");
 }
 
 bool verb_daemon_status(const struct args *a, UNUSED int *status, struct err *e)

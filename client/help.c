@@ -4,6 +4,8 @@
 #include "client/args.h"
 #include "client/say.h"
 
+#include <ctype.h>
+
 enum { VERB_COLUMN = 19, OPTION_COLUMN = 26 };
 
 void help_add_synopsis(struct buf *out, const struct verb *v)
@@ -29,6 +31,13 @@ void help_add_option(struct buf *out, const struct option *o)
 	buf_printf(out, "--%s%s%s", o->name, o->value ? " " : "", o->value ?: "");
 }
 
+void help_add_description(struct buf *out, const struct verb *v)
+{
+	buf_printf(out, "%c%s.", toupper(v->summary[0]), v->summary + 1);
+	if (v->details)
+		buf_printf(out, "\n%s", v->details);
+}
+
 static void add_row(struct buf *out, int column, const char *term, const char *meaning)
 {
 	if (strlen(term) >= (size_t)column)
@@ -51,11 +60,9 @@ static void add_verb(struct buf *out, const struct verb *v)
 {
 	buf_printf(out, "usage: zuno %s", v->name);
 	help_add_synopsis(out, v);
-	buf_printf(out, "\n\n%c%s.\n", v->summary[0] - 'a' + 'A', v->summary + 1);
-	if (v->details)
-		buf_printf(out, "%s\n", v->details);
-	if (v->options)
-		buf_add_str(out, "\nOptions:\n");
+	buf_add_str(out, "\n\n");
+	help_add_description(out, v);
+	buf_add_str(out, v->options ? "\n\nOptions:\n" : "\n");
 	add_options(out, v, 0, OPT_GLOBAL);
 }
 

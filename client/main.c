@@ -19,11 +19,9 @@ static bool dispatch(const struct args *a, int *status, struct err *e)
 {
 	if (a->values[OPT_HELP])
 		return help_print(buf_str(&a->name), e);
-	if (!a->values[OPT_VERSION])
-		return a->verb->run(a, status, e);
-	AUTO(buf) struct buf version = { 0 };
-	buf_add_str(&version, "zuno " ZUNO_VERSION "\n");
-	return print_buf(&version, e);
+	if (a->values[OPT_VERSION])
+		return print_str("zuno " ZUNO_VERSION "\n", e);
+	return a->verb->run(a, status, e);
 }
 
 static int failure_status(const struct verb *v, const struct err *e)

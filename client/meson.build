@@ -3,6 +3,8 @@ client_sources = files(
   'api_request.c',
   'args.c',
   'ask.c',
+  'audit.c',
+  'complete.c',
   'daemon.c',
   'debug.c',
   'exchange.c',
@@ -16,11 +18,16 @@ client_sources = files(
   'help.c',
   'http.c',
   'invocation.c',
+  'manual.c',
   'run/prompt.c',
   'run/report.c',
   'run/run.c',
   'say.c',
   'serve.c',
+  'session/list.c',
+  'session/prune.c',
+  'session/show.c',
+  'trust.c',
   'verbs.c',
   'workspace.c',
 )
@@ -30,3 +37,8 @@ client = declare_dependency(
   dependencies: client_needs,
   link_with: static_library('client', client_sources, dependencies: client_needs),
 )
+
+data = get_option('datadir')
+install_data('shell/zuno.bash', rename: 'zuno', install_dir: data / 'bash-completion/completions')
+install_data('shell/zuno.fish', install_dir: data / 'fish/vendor_completions.d')
+install_data('shell/_zuno', install_dir: data / 'zsh/vendor-completions')

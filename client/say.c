@@ -38,6 +38,26 @@ void add_visible(struct buf *out, const char *fmt, ...)
 	va_end(args);
 }
 
+void add_line(struct buf *out, const char *fmt, ...)
+{
+	va_list args;
+	va_start(args, fmt);
+	add_formatted(out, "", fmt, args);
+	va_end(args);
+	buf_add_char(out, '\n');
+}
+
+void add_block(struct buf *out, const char *margin, const char *text)
+{
+	while (text && *text) {
+		size_t size = strcspn(text, "\n");
+		buf_add_str(out, margin);
+		text_add_visible(out, text, size, "\t");
+		buf_add_char(out, '\n');
+		text += size + (text[size] == '\n');
+	}
+}
+
 void add_time(struct buf *out, int64_t ms)
 {
 	char text[40];
@@ -61,11 +81,20 @@ void add_json(struct buf *out, json_object *value, bool indented)
 	text_add_visible(out, text, size, "\n");
 }
 
-bool print_buf(struct buf *text, struct err *e)
+static bool print(const char *data, size_t size, struct err *e)
 {
-	bool written = file_write_all(STDOUT_FILENO, text->data, text->size);
-	buf_cut(text, 0);
-	return written || fail(e, ERR_IO, errno, "cannot write to standard output");
+	return file_write_all(STDOUT_FILENO, data, size) ||
+	       fail(e, ERR_IO, errno, "cannot write to standard output");
+}
+
+bool print_buf(const struct buf *text, struct err *e)
+{
+	return print(text->data, text->size, e);
+}
+
+bool print_str(const char *text, struct err *e)
+{
+	return print(text, strlen(text), e);
 }
 
 bool print_json(json_object *value, struct err *e)
@@ -74,4 +103,18 @@ bool print_json(json_object *value, struct err *e)
 	add_json(&text, value, true);
 	buf_add_char(&text, '\n');
 	return print_buf(&text, e);
+}
+
+bool print_json_item(void *printer, json_object *item, struct err *e)
+{
+	struct json_printer *p = printer;
+	AUTO(buf) struct buf text = { 0 };
+	buf_add_str(&text, TAKE(p->opened, true) ? ",\n" : "[\n");
+	add_json(&text, item, false);
+	return print_buf(&text, e);
+}
+
+bool print_json_end(const struct json_printer *p, struct err *e)
+{
+	return print_str(p->opened ? "\n]" : "[]", e);
 }

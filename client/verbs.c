@@ -4,6 +4,7 @@
 #include "proto/exec.h"
 
 #define MODES "read-only|workspace-write|danger-full-access"
+#define LATEST "The default is this workspace's latest session."
 
 /* clang-format off */
 const struct option options[OPT_COUNT] = {
@@ -23,18 +24,18 @@ const struct option options[OPT_COUNT] = {
 		.help = "listen on this address (default 127.0.0.1)" },
 	[OPT_PORT] = { "port", 0, "PORT", VALUE_INTEGER, 0, 65535,
 		.help = "listen on this port (default 4096); 0 picks a free one" },
-	[OPT_ALL] = { "all", 'a',
-		.help = "every workspace, not only this one" },
 	[OPT_ARCHIVED] = { "archived",
 		.help = "archived sessions instead of live ones" },
 	[OPT_LIMIT] = { "limit", 'n', "COUNT", VALUE_INTEGER, 1, INT32_MAX,
 		.help = "only the newest COUNT" },
 	[OPT_OLDER_THAN] = { "older-than", 0, "DAYS", VALUE_NUMBER, 0, 36500,
-		.help = "select the sessions unused for this long" },
+		.help = "select the sessions unused for this long (default 30)" },
 	[OPT_DELETE] = { "delete",
 		.help = "delete for good, instead of archiving" },
 	[OPT_APPLY] = { "apply",
 		.help = "do it; without this nothing changes" },
+	[OPT_SHOW] = { "show", .excludes = OPT(REVOKE),
+		.help = "only show what it asks for" },
 	[OPT_REVOKE] = { "revoke",
 		.help = "withdraw the trust" },
 	[OPT_MODE] = { "mode", 0, MODES, VALUE_CHOICE,
@@ -110,6 +111,73 @@ const struct verb verbs[] = {
 		.run = verb_serve,
 	},
 	{
+		.name = "session list",
+		.options = OPT(ARCHIVED) | OPT(LIMIT) | OPT(FORMAT),
+		.summary = "list sessions, newest first",
+		.details = "With --dir, only those of that workspace.",
+		.run = verb_session_list,
+	},
+	{
+		.name = "session show",
+		.operands = "[ID]",
+		.operands_max = 1,
+		.options = OPT(SESSION) | OPT(FORMAT),
+		.summary = "print a session's details and conversation",
+		.details = LATEST,
+		.run = verb_session_show,
+	},
+	{
+		.name = "session export",
+		.operands = "[ID]",
+		.operands_max = 1,
+		.options = OPT(SESSION) | OPT(FORMAT),
+		.summary = "print a whole session with its audit trail, by default as JSON",
+		.details = LATEST,
+		.run = verb_session_export,
+	},
+	{
+		.name = "session prune",
+		.operands = "[ID...]",
+		.operands_max = OPERANDS_ANY,
+		.options = OPT(OLDER_THAN) | OPT(DELETE) | OPT(APPLY) | OPT(FORMAT),
+		.summary = "archive or delete old sessions, after a preview",
+		.details = "Selects by age across all workspaces, or else the sessions named.\n"
+			   "Child sessions go along, and busy ones are left alone.",
+		.run = verb_session_prune,
+	},
+	{
+		.name = "session restore",
+		.operands = "ID...",
+		.operands_min = 1,
+		.operands_max = OPERANDS_ANY,
+		.options = OPT(FORMAT),
+		.summary = "bring archived sessions back",
+		.run = verb_session_restore,
+	},
+	{
+		.name = "session delete",
+		.operands = "ID...",
+		.operands_min = 1,
+		.operands_max = OPERANDS_ANY,
+		.options = OPT(FORMAT),
+		.summary = "delete sessions for good",
+		.run = verb_session_delete,
+	},
+	{
+		.name = "audit",
+		.options = OPT(SESSION) | OPT(FORMAT),
+		.summary = "list a session's calls: who allowed each, its reach, its outcome",
+		.details = LATEST,
+		.run = verb_audit,
+	},
+	{
+		.name = "trust",
+		.options = OPT(SHOW) | OPT(REVOKE) | OPT(FORMAT),
+		.summary = "show what this checkout's config asks for, and admit it",
+		.details = "On a terminal it asks first. Any change to the files ends the trust.",
+		.run = verb_trust,
+	},
+	{
 		.name = "debug sandbox",
 		.options = OPT(MODE) | OPT(NETWORK) | OPT(CHECK) | OPT(CHECK_EXECUTION),
 		.summary = "report how commands would be confined, and how to repair it",
@@ -150,6 +218,21 @@ const struct verb verbs[] = {
 		.operands_max = 2,
 		.summary = "explain a verb",
 		.run = verb_help,
+	},
+	/* For the shells' completion scripts, and for the build. */
+	{
+		.name = "_complete",
+		.operands = "-- WORD...",
+		.operands_min = 1,
+		.operands_max = OPERANDS_ANY,
+		.run = verb_complete,
+	},
+	{
+		.name = "_manual",
+		.operands = "TEMPLATE",
+		.operands_min = 1,
+		.operands_max = 1,
+		.run = verb_manual,
 	},
 	{ 0 },
 };

@@ -28,8 +28,7 @@ bool workspace_session(struct api *api, const struct args *a, const char *kind, 
 		return false;
 	if (json_count(sessions))
 		*id = xstrdup(json_str(json_object_array_get_idx(sessions, 0), "id"));
-	return *id ||
-	       fail(e, ERR_NOT_FOUND, 0,
-		    "this workspace has no session yet; `zuno session list --all` shows those "
-		    "of others");
+	return *id || fail(e, ERR_NOT_FOUND, 0,
+			   "this workspace has no session yet; `zuno session list` shows those "
+			   "of others");
 }

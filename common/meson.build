@@ -24,10 +24,11 @@ common = declare_dependency(
 
 # Apart, because the broker reads no JSON.
 common_json = declare_dependency(
-  dependencies: [common, jsonc],
+  dependencies: [common, jsonc, nettle],
   link_with: static_library(
     'common_json',
+    'image.c',
     'json.c',
-    dependencies: [common, jsonc],
+    dependencies: [common, jsonc, nettle],
   ),
 )

@@ -3,25 +3,46 @@
 
 #include "client/say.h"
 #include "common/file.h"
-#include "common/mem.h"
+#include "common/image.h"
 
 #include <fcntl.h>
 #include <poll.h>
-#include <unistr.h>
+#include <uniconv.h>
 
 enum { ATTACHMENT_MAX = 10 << 20, INPUT_NOTICE_MS = 3000 };
 
+/* Appends content as UTF-8 with no byte-order mark. False if it is not text. */
+static bool add_text(struct buf *out, const struct buf *content)
+{
+	const char *text = buf_str(content);
+	size_t size = content->size;
+	AUTO(mem) char *converted = NULL;
+	if (str_after(text, "\xFF\xFE") || str_after(text, "\xFE\xFF")) {
+		converted = (char *)u8_conv_from_encoding("UTF-16", iconveh_question_mark, text,
+							  content->size, NULL, NULL, &size);
+		text = converted;
+	}
+	if (!text || memchr(text, 0, size))
+		return false;
+	size_t mark = size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+	buf_add(out, text + mark, size - mark);
+	return true;
+}
+
 json_object *prompt_attachment(const char *name, const struct buf *content, struct err *e)
 {
-	if (memchr(buf_str(content), 0, content->size)) {
+	if (image_mime(content->data, content->size))
+		return image_part(content->data, content->size);
+	AUTO(buf) struct buf text = { 0 };
+	AUTO(json) json_object *quoted = json_new_text(name, strlen(name));
+	buf_printf(&text, "<attachment name=%s>\n", json_text(quoted, NULL));
+	if (!add_text(&text, content)) {
 		err_set(e, ERR_INVALID, 0, "%s is neither text nor a PNG, JPEG, GIF or WebP image",
 			name);
 		return NULL;
 	}
-	AUTO(mem)
-	char *text = xformat("<attachment name=\"%s\">\n%s%s</attachment>", name, buf_str(content),
-			     str_ends(buf_str(content), "\n") ? "" : "\n");
-	return json_strings("type", "text", "text", text);
+	buf_printf(&text, "%s</attachment>", str_ends(text.data, "\n") ? "" : "\n");
+	return json_strings("type", "text", "text", text.data);
 }
 
 static bool attach(json_object *prompt, const char *name, const struct buf *content, struct err *e)
@@ -72,8 +93,11 @@ bool prompt_gather(const struct args *a, json_object **out, struct err *e)
 	if (!read_input(&input, e))
 		return false;
 	bool input_is_prompt = is_blank(words) || str_eq(words, "-");
-	const char *text = input_is_prompt ? buf_str(&input) : words;
-	if (is_blank(text) || (input_is_prompt && strlen(text) != input.size))
+	AUTO(buf) struct buf piped = { 0 };
+	const char *text = !input_is_prompt	      ? words
+			   : add_text(&piped, &input) ? buf_str(&piped)
+						      : "";
+	if (is_blank(text))
 		return fail(e, ERR_INVALID, 0, "give a prompt, as in: zuno run \"fix the tests\"");
 	if (!input_is_prompt && input.size && !attach(prompt, "standard input", &input, e))
 		return false;

@@ -1,0 +1,112 @@
+/* `zuno session show` and `export`. Both print a page at a time, however long the session. */
+#include "client/audit.h"
+#include "client/say.h"
+#include "client/workspace.h"
+#include "common/mem.h"
+
+#include <inttypes.h>
+
+static void add_part(struct buf *out, json_object *part)
+{
+	const char *type = json_str(part, "type") ?: "";
+	if (str_eq(type, "text"))
+		add_block(out, "  ", json_str(part, "text"));
+	else if (str_eq(type, "call"))
+		add_line(out, "  > %s %s", json_str(part, "name") ?: "",
+			 json_text(json_at(part, "input"), NULL));
+	else if (str_eq(type, "image"))
+		add_line(out, "  [%s]", json_str(part, "mime") ?: type);
+}
+
+static bool print_message(UNUSED void *data, json_object *message, struct err *e)
+{
+	AUTO(buf) struct buf out = { 0 };
+	buf_add_char(&out, '\n');
+	if (json_str(message, "name"))
+		add_line(&out, "%s (%s):", json_str(message, "name"),
+			 json_str(message, "status") ?: "");
+	else
+		add_line(&out, "%s:", json_str(message, "role") ?: "");
+	JSON_EACH (part, json_at(message, "parts"))
+		add_part(&out, part);
+	return print_buf(&out, e);
+}
+
+static void add_field(struct buf *out, const char *label, const char *value)
+{
+	if (value && *value)
+		add_line(out, "%-11s%s", label, value);
+}
+
+static bool print_details(json_object *session, struct err *e)
+{
+	AUTO(buf) struct buf out = { 0 };
+	add_field(&out, "session:", json_str(session, "id"));
+	add_field(&out, "title:", json_str(session, "title"));
+	add_field(&out, "workspace:", json_str(json_at(session, "location"), "directory"));
+	add_field(&out, "parent:", json_str(session, "parentID"));
+	add_field(&out, "agent:", json_str(session, "agent"));
+	add_field(&out, "model:", json_str(session, "model"));
+	add_field(&out, "status:", json_str(session, "status"));
+	json_object *times = json_at(session, "time"), *usage = json_at(session, "usage");
+	static const char *const moments[] = { "created", "updated", "archived" };
+	for (size_t i = 0; i < COUNT(moments); i++) {
+		AUTO(buf) struct buf when = { 0 };
+		AUTO(mem) char *label = xformat("%s:", moments[i]);
+		if (json_int(times, moments[i], 0))
+			add_time(&when, json_int(times, moments[i], 0));
+		add_field(&out, label, when.data);
+	}
+	add_line(&out, "tokens:    %" PRId64 " in, %" PRId64 " cached, %" PRId64 " out",
+		 json_int(usage, "input", 0), json_int(usage, "cacheRead", 0),
+		 json_int(usage, "output", 0));
+	double cost = json_object_get_double(json_at(session, "cost"));
+	if (cost > 0)
+		add_line(&out, "cost:      %.4f", cost);
+	return print_buf(&out, e);
+}
+
+/* The session's object, left open for its lists. */
+static bool print_opening(json_object *session, struct err *e)
+{
+	AUTO(buf) struct buf out = { 0 };
+	add_json(&out, session, false);
+	buf_cut(&out, out.size - 1);
+	buf_add_str(&out, ",\n\"messages\":");
+	return print_buf(&out, e);
+}
+
+static bool print_session(const struct args *a, bool json, bool with_audit, struct err *e)
+{
+	AUTO(api) struct api api = api_local();
+	AUTO(mem) char *id = xstrdup(a->operands.count ? a->operands.items[0] : NULL);
+	if (!id && !workspace_session(&api, a, NULL, &id, e))
+		return false;
+	AUTO(mem) char *path = api_session_path(id, "");
+	AUTO(mem) char *messages = api_session_path(id, "/message");
+	AUTO(json) json_object *session = NULL;
+	if (!api_call(&api, "GET", path, NULL, &session, e))
+		return false;
+	if (!json_str(session, "id"))
+		return fail(e, ERR_NOT_FOUND, 0, "no session '%s'; see `zuno session list`", id);
+	struct json_printer printer = { 0 };
+	if (!(json ? print_opening : print_details)(session, e) ||
+	    !api_each(&api, messages, SIZE_MAX, json ? print_json_item : print_message, &printer,
+		      e) ||
+	    (json && !print_json_end(&printer, e)))
+		return false;
+	if (with_audit && !(print_str(json ? ",\n\"audit\":" : "\naudit:\n", e) &&
+			    audit_print(&api, id, json, e)))
+		return false;
+	return print_str(json ? "}\n" : "", e);
+}
+
+bool verb_session_show(const struct args *a, UNUSED int *status, struct err *e)
+{
+	return print_session(a, args_want_json(a), false, e);
+}
+
+bool verb_session_export(const struct args *a, UNUSED int *status, struct err *e)
+{
+	return print_session(a, !str_eq(a->values[OPT_FORMAT], "text"), true, e);
+}

@@ -1,0 +1,9 @@
+/* The images that models accept: PNG, JPEG, GIF and WebP. */
+#pragma once
+
+#include "common/json.h"
+
+/* The media type that the first bytes show, or NULL for anything else. */
+const char *image_mime(const char *data, size_t size);
+/* The message part {type: "image", mime, data}, which the caller owns; NULL if it is no image. */
+json_object *image_part(const char *data, size_t size);
