@@ -17,4 +17,7 @@ daemon_sources += files(
   'shell/judge.c',
   'verdict.c',
   'contract.c',
+  'approval.c',
+  'grants.c',
+  'pending.c',
 )

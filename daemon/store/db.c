@@ -1,6 +1,7 @@
 /* The connection, its statements and its transactions. */
 #include "daemon/store/db.h"
 
+#include "common/log.h"
 #include "common/mem.h"
 #include "common/path.h"
 #include "common/text.h"
@@ -170,6 +171,15 @@ bool store_commit(struct err *e)
 	events_after_transaction(committed);
 	disk_after_commit();
 	return committed;
+}
+
+bool store_commit_or_log(void)
+{
+	struct err e;
+	if (store_commit(&e))
+		return true;
+	log_line(LOG_ERR, "%s", e.msg);
+	return false;
 }
 
 /* within(directory, roots): whether it lies under one of them, or there are no roots at all. */

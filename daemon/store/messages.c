@@ -17,6 +17,13 @@ json_object *message_new(const char *role, const char *text, size_t size)
 	return message;
 }
 
+json_object *message_new_note(const char *text)
+{
+	json_object *message = message_new("user", text, strlen(text));
+	json_set_bool(message, "synthetic", true);
+	return message;
+}
+
 void message_text(json_object *message, struct buf *out)
 {
 	JSON_EACH (part, json_at(message, "parts"))
@@ -69,6 +76,13 @@ int64_t messages_start(const char *session)
 void messages_set_start(const char *session, int64_t cursor)
 {
 	db_run("UPDATE session SET history_start = ?2 WHERE id = ?1", "si", session, cursor);
+}
+
+json_object *messages_last_turn(const char *session)
+{
+	return db_json("SELECT data FROM event WHERE session = ? AND type = 'turn.finished'"
+		       " ORDER BY seq DESC",
+		       "s", session);
 }
 
 void inbox_add(const char *session, const char *id, json_object *message)

@@ -8,6 +8,8 @@
 
 /* A message of one text part, which the caller owns. */
 json_object *message_new(const char *role, const char *text, size_t size);
+/* One in the user's role that is Zuno's own word, and so marked `synthetic`. */
+json_object *message_new_note(const char *text);
 /* Appends the message's text parts. */
 void message_text(json_object *message, struct buf *out);
 
@@ -20,6 +22,8 @@ bool messages_page(const char *session, const struct page *p, struct buf *out, s
 /* The cursor of the first message that the model sees; 0 if it sees them all. */
 int64_t messages_start(const char *session);
 void messages_set_start(const char *session, int64_t cursor);
+/* The data of the latest turn.finished event, which the caller owns; NULL if there is none. */
+json_object *messages_last_turn(const char *session);
 
 void inbox_add(const char *session, const char *id, json_object *message);
 /* Moves one message into the history; with a NULL id, all of them. */

@@ -62,6 +62,14 @@ const char *session_directory(json_object *session)
 	return json_str(json_at(session, "location"), "directory");
 }
 
+bool session_usable(json_object *session, struct err *e)
+{
+	return !json_at(json_at(session, "time"), "archived") ||
+	       fail(e, ERR_CONFLICT, 0,
+		    "the session is archived; run `zuno session restore %s` first",
+		    json_str(session, "id"));
+}
+
 bool sessions_for_exec(const char *directory, const char *agent, struct id *out, struct err *e)
 {
 	AUTO(strv) struct strv found = { 0 };
@@ -177,9 +185,10 @@ bool sessions_open_turns(struct strv *out, struct err *e)
 void sessions_add_usage(const char *id, json_object *message, int64_t context)
 {
 	json_object *usage = json_at(message, "usage");
-	db_run("UPDATE session SET context = ?2, input = input + ?3, output = output + ?4,"
+	db_run("UPDATE session SET context = iif(id = ?1, ?2, context), input = input + ?3, output = output + ?4,"
 	       " cache_read = cache_read + ?5, cache_write = cache_write + ?6,"
-	       " reasoning = reasoning + ?7, cost = cost + ?8 WHERE id = ?1",
+	       " reasoning = reasoning + ?7, cost = cost + ?8"
+	       " WHERE id IN (?1, (SELECT parent FROM session WHERE id = ?1))",
 	       "siiiiiid", id, context, json_int(usage, "input", 0), json_int(usage, "output", 0),
 	       json_int(usage, "cacheRead", 0), json_int(usage, "cacheWrite", 0),
 	       json_int(usage, "reasoning", 0), json_object_get_double(json_at(message, "cost")));

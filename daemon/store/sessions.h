@@ -3,11 +3,10 @@
  * Functions that return nothing belong inside a transaction. */
 #pragma once
 
+#include "common/buf.h"
 #include "common/id.h"
 #include "common/json.h"
 #include "daemon/store/page.h"
-
-#include "common/buf.h"
 
 /* Kinds: a conversation, a workspace's `zuno exec` calls, and a subagent's work. */
 #define SESSION_CHAT "chat"
@@ -24,6 +23,8 @@ bool sessions_create(const struct session_fields *f, struct id *out, struct err 
 bool sessions_get(const char *id, json_object **out, struct err *e);
 /* A session's workspace, borrowed from it. */
 const char *session_directory(json_object *session);
+/* Fails for one that is archived. */
+bool session_usable(json_object *session, struct err *e);
 /* The workspace's exec session, made if there is none. */
 bool sessions_for_exec(const char *directory, const char *agent, struct id *out, struct err *e);
 
@@ -55,5 +56,6 @@ void sessions_touch(const char *id);
 void sessions_set_turn(const char *id, const char *prompt);
 /* Appends pairs: a session, and the prompt of its open turn. */
 bool sessions_open_turns(struct strv *out, struct err *e);
-/* Adds an assistant message's usage and cost to the totals; `context` is the history's tokens. */
+/* Adds an assistant message's usage and cost to the totals, the parent's too. `context` is the
+ * history's size in tokens. */
 void sessions_add_usage(const char *id, json_object *message, int64_t context);

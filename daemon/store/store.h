@@ -11,6 +11,8 @@ void store_close(void);
  * so callers check store_commit alone. */
 void store_begin(void);
 bool store_commit(struct err *e);
+/* For a change that has nobody to report to. */
+bool store_commit_or_log(void);
 
 /* Calls back, never at once, when all that is committed is on the disk; e is NULL on success. */
 void store_sync(void (*done)(void *data, const struct err *e), void *data);

@@ -1,0 +1,9 @@
+/* What "always" answers have saved. Each belongs to one session, and lives only in memory. */
+#pragma once
+
+#include "daemon/gate/gate.h"
+
+void grants_add(const char *session, const char *permission, const struct strv *patterns);
+/* Whether every piece of the ask is covered. One that has nothing to save never is. */
+bool grants_cover(const char *session, const struct ask *a);
+void grants_withdraw(const char *session);
