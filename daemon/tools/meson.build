@@ -1,2 +1,16 @@
 daemon_sources += files(
+  'background.c',
+  'bg.c',
+  'call.c',
+  'command.c',
+  'exec.c',
+  'record.c',
+  'shell.c',
+  'spool.c',
+  'table.c',
+  'tool.c',
+  'guidance.c',
+  'question.c',
+  'skill.c',
+  'todo.c',
 )

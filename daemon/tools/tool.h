@@ -3,6 +3,7 @@
 
 #include "common/id.h"
 #include "daemon/gate/authority.h"
+#include "daemon/gate/pending.h"
 
 enum param_type { PARAM_STRING, PARAM_INTEGER, PARAM_BOOLEAN, PARAM_JSON };
 
@@ -25,7 +26,10 @@ struct tool {
 	const char *description;
 	const struct param *params; /* ends with a zeroed row */
 	bool reads_only;	    /* changes nothing, so it may run beside other such calls */
+	bool delegates;		    /* starts subagents, so it may run beside other such calls */
 
+	/* Optional: whether it can be of use, so that a model is offered it. */
+	bool (*available)(const struct authority *a);
 	/* Checks the arguments' meaning, pins what the call will act on, names it in c->title and
 	 * judges it into c->verdict. Changes nothing. ERR_DENIED refuses the call; any other
 	 * failure fails it. */
@@ -44,6 +48,8 @@ enum call_status { CALL_COMPLETED, CALL_DENIED, CALL_FAILED, CALL_UNCERTAIN };
 
 struct call {
 	struct id id, session;
+	const struct asker *asker;
+	void *attachment; /* from whoever began the call, for a tool that they chose */
 	const struct tool *tool;
 	json_object *input; /* checked against tool->params */
 	struct authority *authority;
@@ -53,19 +59,25 @@ struct call {
 
 	/* The result. */
 	enum call_status status;
-	struct buf output;    /* for the model; made valid UTF-8 on the way out */
-	json_object *details; /* an object of facts for programs, such as `exit` or `diff` */
-	json_object *images;  /* NULL, or an array of image parts */
+	struct buf output;	    /* for the model; made valid UTF-8 on the way out */
+	json_object *details;	    /* an object of facts for programs, such as `exit` or `diff` */
+	json_object *images;	    /* NULL, or an array of image parts */
+	const struct err *unstored; /* why the result could not be stored, if so */
 };
 
 /* Each ends the call, which the tool must not touch afterwards. */
 void call_complete(struct call *c);
 /* ERR_DENIED makes it denied. The message is appended to the output. */
 void call_fail(struct call *c, const struct err *e);
+/* Runs `work` here and now, and ends the call by its result. */
+void call_now(struct call *c, bool (*work)(struct call *, struct err *));
 /* Runs `work` off the loop, and then `after` on it, or call_complete if that is NULL. If work
  * fails, so does the call. `work` may use its own call, but nothing shared that can change. */
 void call_work(struct call *c, bool (*work)(struct call *, struct err *),
 	       void (*after)(struct call *));
+
+/* A plan for a tool whose resource is a plain name, which is also its title. */
+bool call_judge(struct call *c, const char *resource, bool side_effect);
 
 /* The most that a tool returns at once. */
 enum { TOOL_OUTPUT_MAX = 48 << 10 };

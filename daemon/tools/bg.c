@@ -1,0 +1,172 @@
+/* The `bg` tool: following background commands, and reading output that was too long to return. */
+#include "common/mem.h"
+#include "common/text.h"
+#include "daemon/tools/background.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <uv.h>
+
+enum { PAGE_SIZE = 30 << 10 };
+
+struct wait {
+	struct background_waiter waiter;
+	uv_timer_t timer;
+	struct call *call;
+};
+
+static struct background *find(const struct call *c)
+{
+	struct background *b = NULL;
+	while ((b = background_next(c->session.text, b)))
+		if (str_eq(b->task.text, json_str(c->input, "taskID")))
+			break;
+	return b;
+}
+
+static void add_state(const struct background *b, struct buf *out)
+{
+	if (b->command)
+		buf_add_str(out, "running");
+	else
+		buf_printf(out, "ended with exit status %" PRId64, b->exit);
+}
+
+static void list(struct call *c)
+{
+	for (struct background *b = NULL; (b = background_next(c->session.text, b));) {
+		buf_printf(&c->output, "%s (", b->task.text);
+		add_state(b, &c->output);
+		buf_printf(&c->output, "): %s\n", b->title);
+	}
+	if (!c->output.size)
+		buf_add_str(&c->output, "No background commands.");
+	call_complete(c);
+}
+
+static bool read_page(struct call *c, struct err *e)
+{
+	const char *task = json_str(c->input, "taskID");
+	AUTO(mem) char *path = spool_path(c->session.text, task);
+	AUTO(fd) int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	struct stat st;
+	if (fd < 0 || fstat(fd, &st) < 0)
+		return fail(e, ERR_NOT_FOUND, 0, "this session has no output with taskID %s", task);
+	int64_t cursor = json_int(c->input, "cursor", 0);
+	char *page = buf_reserve(&c->output, PAGE_SIZE);
+	ssize_t size = cursor < st.st_size ? pread(fd, page, PAGE_SIZE, cursor) : 0;
+	if (size < 0)
+		return fail(e, ERR_IO, errno, "cannot read the output of %s", task);
+	buf_grew(&c->output, size == PAGE_SIZE ? text_whole(page, size) : (size_t)size);
+	cursor += (int64_t)c->output.size;
+
+	const struct background *b = find(c);
+	json_set_int(c->details, "cursor", cursor);
+	json_set_bool(c->details, "more", cursor < st.st_size);
+	json_set_bool(c->details, "running", b && b->command);
+	buf_add_str(&c->output, "\n[");
+	if (b) {
+		add_state(b, &c->output);
+		buf_add_str(&c->output, "; ");
+	}
+	if (b && !b->command)
+		json_set_int(c->details, "commandExit", b->exit);
+	if (cursor < st.st_size || (b && b->command))
+		buf_printf(&c->output, "go on with cursor %" PRId64 " of %jd]", cursor,
+			   (intmax_t)st.st_size);
+	else
+		buf_add_str(&c->output, "end of output]");
+	return true;
+}
+
+static void output(struct call *c)
+{
+	call_now(c, read_page);
+}
+
+static void wait_on_close(uv_handle_t *timer)
+{
+	free(timer->data);
+}
+
+static void wait_on_end(struct background_waiter *waiter)
+{
+	struct wait *w = OWNER(waiter, struct wait, waiter);
+	LIST_REMOVE(waiter, link);
+	uv_close((uv_handle_t *)&w->timer, wait_on_close);
+	output(w->call);
+}
+
+static void wait_on_timeout(uv_timer_t *timer)
+{
+	wait_on_end(&((struct wait *)timer->data)->waiter);
+}
+
+static void wait_for(struct call *c, struct background *b)
+{
+	struct wait *w = c->state = NEW(struct wait);
+	*w = (struct wait){ .waiter.on_end = wait_on_end, .call = c };
+	LIST_INSERT_HEAD(&b->waiters, &w->waiter, link);
+	uv_timer_init(uv_default_loop(), &w->timer);
+	w->timer.data = w;
+	int64_t timeout_ms = json_int(c->input, "timeout", 0)
+				     ?: config_int(c->authority->config, "shellTimeout");
+	if (timeout_ms)
+		uv_timer_start(&w->timer, wait_on_timeout, timeout_ms, 0);
+}
+
+static bool bg_plan(struct call *c, struct err *e)
+{
+	const char *action = json_str(c->input, "action"), *task = json_str(c->input, "taskID");
+	if (!task && !str_eq(action, "list"))
+		return fail(e, ERR_INVALID, 0, "bg: %s needs a taskID", action);
+	c->title = xformat("%s%s%s", action, task ? " " : "", task ?: "");
+	return call_judge(c, action, str_eq(action, "cancel"));
+}
+
+static void bg_run(struct call *c)
+{
+	const char *action = json_str(c->input, "action");
+	struct background *b = find(c);
+	if (str_eq(action, "list")) {
+		list(c);
+	} else if (str_eq(action, "output") || !b || !b->command) {
+		output(c);
+	} else {
+		if (str_eq(action, "cancel"))
+			command_kill(b->command);
+		wait_for(c, b);
+	}
+}
+
+static void bg_cancel(struct call *c)
+{
+	wait_on_end(&((struct wait *)c->state)->waiter);
+}
+
+const struct tool tool_bg = {
+	.name = "bg",
+	.permission = "bg",
+	.description =
+		"List, read, wait for or cancel this session's background commands. `output` "
+		"also reads a result that was too long to return.",
+	.params =
+		(const struct param[]){
+			{ .name = "action",
+			  .required = true,
+			  .choices = (const char *const[]){ "list", "output", "wait", "cancel",
+							    NULL } },
+			{ .name = "taskID" },
+			{ .name = "cursor",
+			  .type = PARAM_INTEGER,
+			  .description = "The byte to read from; 0 by default." },
+			{ .name = "timeout",
+			  .type = PARAM_INTEGER,
+			  .description = "How long to wait, in milliseconds." },
+			{ 0 },
+		},
+	.plan = bg_plan,
+	.run = bg_run,
+	.cancel = bg_cancel,
+};

@@ -1,0 +1,170 @@
+/* An unattended command, whose output the daemon collects. */
+#include "daemon/tools/command.h"
+
+#include "common/mem.h"
+#include "common/text.h"
+#include "daemon/store/events.h"
+#include "daemon/tools/shell.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+#include <uv.h>
+
+/* A preview shows the newest output now and then, so a quick command needs none. */
+enum { READ_SIZE = 64 << 10, PREVIEW_MS = 50, PREVIEW_SIZE = 8 << 10, DRAIN_READS = 64 };
+
+struct collector {
+	struct command command;
+	struct authority *authority;
+	struct process *process;
+	uint64_t timeout_ms;
+	command_end_fn *on_end;
+	void *data;
+
+	int fd;
+	uv_poll_t poll;
+	uv_timer_t timer;
+	unsigned open_handles;
+	struct buf unseen;
+};
+
+static void collector_on_timer(uv_timer_t *timer)
+{
+	struct collector *c = timer->data;
+	size_t size = text_whole(c->unseen.data, c->unseen.size);
+	AUTO(json) json_object *event = json_strings("callID", c->command.spool.task.text);
+	json_set(event, "text", json_new_text(c->unseen.data, size));
+	event_preview(c->command.spool.session.text, "output.delta", event);
+	buf_consume(&c->unseen, size);
+}
+
+/* As read(2). */
+static ssize_t collect(struct collector *c)
+{
+	static char chunk[READ_SIZE];
+	ssize_t size = TEMP_FAILURE_RETRY(read(c->fd, chunk, sizeof(chunk)));
+	if (size <= 0)
+		return size;
+	spool_add(&c->command.spool, chunk, size);
+	size_t shown = MIN(size, PREVIEW_SIZE);
+	buf_consume(&c->unseen, MAX(c->unseen.size + shown, PREVIEW_SIZE) - PREVIEW_SIZE);
+	buf_add(&c->unseen, chunk + size - shown, shown);
+	if (!uv_is_active((uv_handle_t *)&c->timer))
+		uv_timer_start(&c->timer, collector_on_timer, PREVIEW_MS, 0);
+	return size;
+}
+
+static void collector_on_readable(uv_poll_t *poll, UNUSED int status, UNUSED int events)
+{
+	ssize_t size = collect(poll->data);
+	if (size == 0 || (size < 0 && errno != EAGAIN))
+		uv_poll_stop(poll);
+}
+
+static void collector_on_started(void *data, int take_fds[STREAM_COUNT])
+{
+	struct collector *c = data;
+	c->fd = TAKE(take_fds[STREAM_OUT], -1);
+	for (size_t i = 0; i < STREAM_COUNT; i++)
+		drop_fd(&take_fds[i]);
+	if (c->fd < 0 || uv_poll_init(uv_default_loop(), &c->poll, c->fd) < 0) {
+		drop_fd(&c->fd);
+		return;
+	}
+	c->poll.data = c;
+	c->open_handles++;
+	uv_poll_start(&c->poll, UV_READABLE, collector_on_readable);
+}
+
+static void collector_on_note(void *data, const char *note)
+{
+	shell_note(((struct collector *)data)->command.details, note);
+}
+
+static void collector_on_close(uv_handle_t *handle)
+{
+	struct collector *c = handle->data;
+	if (--c->open_handles)
+		return;
+	drop_fd(&c->fd);
+	drop_buf(&c->unseen);
+	drop_spool(&c->command.spool);
+	drop_json(&c->command.details);
+	drop_authority(&c->authority);
+	free(c);
+}
+
+static void collector_close(struct collector *c)
+{
+	if (c->fd >= 0)
+		uv_close((uv_handle_t *)&c->poll, collector_on_close);
+	uv_close((uv_handle_t *)&c->timer, collector_on_close);
+}
+
+static void explain_failure(struct collector *c)
+{
+	AUTO(buf) struct buf output = { 0 };
+	spool_show(&c->command.spool, &output);
+	AUTO(mem) char *hint = authority_explain(c->authority, output.data, output.size);
+	if (hint)
+		shell_note(c->command.details, hint);
+}
+
+/* The pipe is read only as far as it is filled: whoever may still hold it cannot hang the call. */
+static void collector_on_exit(void *data, const struct outcome *o)
+{
+	struct collector *c = data;
+	for (int reads = 0; c->fd >= 0 && reads < DRAIN_READS && collect(c) > 0; reads++) {
+	}
+	c->command.status = shell_outcome(o, c->timeout_ms, c->command.details);
+	if (o->code && c->command.status == CALL_COMPLETED)
+		explain_failure(c);
+	c->on_end(c->data, &c->command);
+	collector_close(c);
+}
+
+struct command *command_start(struct call *call, const struct strv *argv, uint64_t timeout_ms,
+			      command_end_fn *on_end, void *data, struct err *e)
+{
+	static const struct process_ops ops = { collector_on_started, collector_on_note,
+						collector_on_exit };
+	struct launch launch = {
+		.argv = argv, .stdio = STDIO_MERGED, .timeout_ms = timeout_ms, .unattended = true
+	};
+	AUTO(mem) struct collector *c = NEW(struct collector);
+	if (!(c->process = shell_launch(call, &launch, &ops, c, e)))
+		return NULL;
+	bool background = json_flag(call->input, "background");
+	spool_init(&c->command.spool, call, background);
+	c->command.details = background ? json_object_new_object() : json_object_get(call->details);
+	c->authority = authority_ref(call->authority);
+	c->timeout_ms = timeout_ms;
+	c->on_end = on_end;
+	c->data = data;
+	c->fd = -1;
+	c->open_handles = 1;
+	uv_timer_init(uv_default_loop(), &c->timer);
+	c->timer.data = c;
+	return &TAKE(c, NULL)->command;
+}
+
+void command_kill(struct command *command)
+{
+	process_kill(OWNER(command, struct collector, command)->process);
+}
+
+static void add_remark(struct buf *out, const char *remark)
+{
+	bool midline = out->size && out->data[out->size - 1] != '\n';
+	buf_printf(out, "%s[%s]\n", midline ? "\n" : "", remark);
+}
+
+void command_add_ending(const struct command *command, struct buf *out)
+{
+	int64_t exit = json_int(command->details, "exit", 0);
+	AUTO(mem) char *status = xformat("exit status %" PRId64, exit);
+	if (exit)
+		add_remark(out, json_str(command->details, "error") ?: status);
+	JSON_EACH (note, json_at(command->details, "notes"))
+		add_remark(out, json_object_get_string(note));
+}

@@ -1,0 +1,75 @@
+/* `shell` as `zuno exec` calls it. */
+#include "daemon/tools/exec.h"
+
+#include "common/text.h"
+
+char *exec_command_line(const struct strv *argv)
+{
+	struct buf line = { 0 };
+	STRV_EACH (word, argv) {
+		if (line.size)
+			buf_add_char(&line, ' ');
+		text_add_quoted(&line, word);
+	}
+	return buf_take(&line);
+}
+
+static bool exec_plan(struct call *c, struct err *e)
+{
+	return shell_judge(c, false, e);
+}
+
+static void exec_on_started(void *data, int take_fds[STREAM_COUNT])
+{
+	struct exec *x = ((struct call *)data)->attachment;
+	x->on_started(x, take_fds);
+}
+
+static void exec_on_note(void *data, const char *note)
+{
+	struct call *c = data;
+	struct exec *x = c->attachment;
+	if (shell_note(c->details, note))
+		x->on_note(x, note);
+}
+
+static void exec_on_exit(void *data, const struct outcome *o)
+{
+	struct call *c = data;
+	((struct exec *)c->attachment)->process = NULL;
+	c->status = shell_outcome(o, json_int(c->input, "timeout", 0), c->details);
+	call_complete(c);
+}
+
+static void exec_run(struct call *c)
+{
+	static const struct process_ops ops = { exec_on_started, exec_on_note, exec_on_exit };
+	struct exec *x = c->attachment;
+	const struct authority *a = c->authority;
+	STRV_EACH (warning, config_warnings(a->config))
+		x->on_note(x, warning);
+	if (a->resolution.warning)
+		x->on_note(x, a->resolution.warning);
+	struct launch launch = { .argv = &x->argv,
+				 .stdio = x->stdio,
+				 .rows = x->rows,
+				 .columns = x->columns,
+				 .timeout_ms = json_int(c->input, "timeout", 0) };
+	struct err e;
+	if (!(x->process = shell_launch(c, &launch, &ops, c, &e)))
+		call_fail(c, &e);
+}
+
+static void exec_cancel(struct call *c)
+{
+	process_kill(((struct exec *)c->attachment)->process);
+}
+
+const struct tool tool_exec = {
+	.name = "shell",
+	.permission = "shell",
+	.params = shell_params,
+	.plan = exec_plan,
+	.run = exec_run,
+	.cancel = exec_cancel,
+};

@@ -1,0 +1,121 @@
+/* Finding and reading AGENTS.md and skills. */
+#include "daemon/tools/guidance.h"
+
+#include "common/file.h"
+#include "common/mem.h"
+#include "common/path.h"
+#include "common/text.h"
+#include "daemon/config/syntax.h"
+#include "daemon/gate/policy.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+enum { SKILLS_MAX = 200, DESCRIPTION_MAX = 1024 };
+
+void guidance_places(const struct authority *a, struct strv *out)
+{
+	const char *workspace = a->invocation->directory;
+	const char *below = path_within(workspace, config_worktree(a->config)) ?: "";
+	strv_add(out, a->invocation->dirs.config);
+	if (*below)
+		strv_add(out, config_worktree(a->config));
+	for (const char *slash = below; (slash = strchr(slash, '/')); slash++)
+		strv_push(out, xstrndup(workspace, slash - workspace));
+	strv_add_once(out, workspace);
+}
+
+/* Judges the file that is open, not its name, which a running command could point elsewhere. */
+static bool may_show(const struct authority *a, int fd)
+{
+	AUTO(mem) char *handle = xformat("/proc/self/fd/%d", fd);
+	AUTO(mem) char *real = realpath(handle, NULL);
+	return real && path_within(real, config_worktree(a->config)) &&
+	       policy_reach(a, real).kind != REACH_HIDDEN && gate_may_read(&a->gate, real);
+}
+
+bool guidance_read(const struct authority *a, const char *path, struct buf *out, struct err *e)
+{
+	AUTO(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	struct stat st;
+	if (fd < 0 || fstat(fd, &st) < 0 || !S_ISREG(st.st_mode))
+		return fail(e, ERR_NOT_FOUND, 0, "%s is no readable file", path);
+	if (!path_within(path, a->invocation->dirs.config) && !may_show(a, fd))
+		return fail(e, ERR_DENIED, 0, "%s leads out of the worktree, or may not be read",
+			    path);
+	AUTO(buf) struct buf raw = { 0 }, valid = { 0 };
+	if (!file_read_fd(fd, GUIDANCE_MAX, &raw, e))
+		return fail_in(e, "%s", path);
+	text_add_valid(&valid, raw.data, raw.size);
+	return syntax_text(valid.data, valid.size, out, e) || fail_in(e, "%s", path);
+}
+
+static void drop_skill(struct skill *s)
+{
+	free(s->name);
+	free(s->description);
+	free(s->directory);
+}
+
+static bool denied(const struct authority *a, const char *name)
+{
+	AUTO(verdict) struct verdict v = { 0 };
+	gate_judge(&a->gate, "skill", name, NULL, false, &v);
+	return v.action == ACTION_DENY;
+}
+
+/* A skill whose frontmatter is broken is still offered, by the name of its directory. */
+static void add_skill(const struct authority *a, const char *directory, struct skills *out)
+{
+	AUTO(mem) char *path = path_join(directory, "SKILL.md");
+	AUTO(buf) struct buf text = { 0 };
+	AUTO(json) json_object *keys = NULL;
+	struct err e;
+	if (!guidance_read(a, path, &text, &e))
+		return;
+	markdown_parse(buf_str(&text), &keys, &e);
+	const char *name = json_str(keys, "name") ?: path_name(directory);
+	size_t at = 0;
+	while (at < out->count && !str_eq(out->items[at].name, name))
+		at++;
+	if (at == SKILLS_MAX || denied(a, name))
+		return;
+	struct skill *s = at < out->count ? &out->items[at] : PUSH(out->items, out->count);
+	drop_skill(s);
+	*s = (struct skill){ xstrdup(name),
+			     xstrndup(json_str(keys, "description") ?: "", DESCRIPTION_MAX),
+			     xstrdup(directory) };
+}
+
+static void add_skills(const struct authority *a, const char *place, const char *folder,
+		       struct skills *out)
+{
+	AUTO(mem) char *parent = path_join(place, folder);
+	AUTO(mem) struct dirent **entries = NULL;
+	int count = scandir(parent, &entries, NULL, alphasort);
+	for (int i = 0; i < count; i++) {
+		AUTO(mem) char *directory = path_join(parent, entries[i]->d_name);
+		if (entries[i]->d_name[0] != '.')
+			add_skill(a, directory, out);
+		free(entries[i]);
+	}
+}
+
+void skills_find(const struct authority *a, struct skills *out)
+{
+	AUTO(strv) struct strv places = { 0 };
+	guidance_places(a, &places);
+	add_skills(a, places.items[0], "skills", out);
+	for (size_t i = 1; i < places.count; i++) {
+		add_skills(a, places.items[i], ".agents/skills", out);
+		add_skills(a, places.items[i], ".zuno/skills", out);
+	}
+}
+
+void drop_skills(struct skills *s)
+{
+	for (size_t i = 0; i < s->count; i++)
+		drop_skill(&s->items[i]);
+	free(s->items);
+}

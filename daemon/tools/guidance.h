@@ -1,0 +1,27 @@
+/* Text that the user or the project has written for the model: AGENTS.md and skills. */
+#pragma once
+
+#include "daemon/gate/authority.h"
+
+enum { GUIDANCE_MAX = 256 << 10 };
+
+/* The user's config directory, then each directory from the worktree root to the workspace. */
+void guidance_places(const struct authority *a, struct strv *out);
+/* Reads a file in one of those places, as clean text. It goes to the model unasked, so a project's
+ * file must really lie in the worktree and be readable under the rules: a link cannot fetch a key.
+ */
+bool guidance_read(const struct authority *a, const char *path, struct buf *out, struct err *e);
+
+struct skill {
+	char *name, *description, *directory;
+};
+
+struct skills {
+	struct skill *items;
+	size_t count;
+};
+
+/* Those that the rules do not deny, in a stable order. The place nearest the workspace wins a name.
+ */
+void skills_find(const struct authority *a, struct skills *out);
+void drop_skills(struct skills *s);
