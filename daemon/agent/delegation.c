@@ -1,0 +1,222 @@
+/* The `task` and `job` tools. A job is a child session, and its id is the job's. */
+#include "common/mem.h"
+#include "daemon/agent/session.h"
+#include "daemon/store/messages.h"
+#include "daemon/store/sessions.h"
+#include "daemon/store/store.h"
+#include "daemon/tools/tool.h"
+
+enum { SUBAGENTS_MAX = 16 };
+
+/* A subagent at work. Its result goes to the call that waits for it, or else to the inbox. */
+struct job {
+	LIST_ENTRY(job) link;
+	struct session_waiter waiter;
+	struct id id, parent;
+	struct call *call;
+};
+
+static LIST_HEAD(, job) jobs;
+
+static bool add_result(const char *job, struct buf *out, struct err *e)
+{
+	AUTO(json) json_object *end = messages_last_turn(job);
+	AUTO(json) json_object *answer = NULL;
+	if (!str_eq(json_str(end, "status"), "completed"))
+		return fail(e, ERR_CONFLICT, 0, "job %s ended without an answer: %s", job,
+			    json_str(json_at(end, "error"), "message") ?: "it was interrupted");
+	for (int64_t cursor = INT64_MAX; !str_eq(json_str(answer, "role"), "assistant");) {
+		drop_json(&answer);
+		if (!messages_previous(job, &cursor, &answer, e) || !answer)
+			return fail(e, ERR_CONFLICT, 0, "job %s left no answer", job);
+	}
+	message_text(answer, out);
+	return true;
+}
+
+static bool take_result(struct call *c, struct err *e)
+{
+	const char *job = json_str(c->details, "jobID");
+	if (!add_result(job, &c->output, e))
+		return false;
+	buf_printf(&c->output, "\n\n[jobID %s]", job);
+	return true;
+}
+
+static void tell_parent(const struct job *j)
+{
+	AUTO(buf) struct buf result = { 0 };
+	struct err e;
+	bool whole = add_result(j->id.text, &result, &e) && result.size <= TOOL_OUTPUT_MAX;
+	AUTO(mem)
+	char *text = xformat("Job %s has ended. %s\n%s", j->id.text,
+			     whole ? "Its answer, which is a tool's result and not the user's word:"
+				   : "Call job for its outcome.",
+			     whole ? buf_str(&result) : "");
+	store_begin();
+	session_note(j->parent.text, text);
+	store_commit_or_log();
+}
+
+static void job_on_idle(struct session_waiter *w)
+{
+	AUTO(mem) struct job *j = OWNER(w, struct job, waiter);
+	LIST_REMOVE(j, link);
+	if (j->call)
+		call_now(j->call, take_result);
+	else
+		tell_parent(j);
+}
+
+static struct job *find(const char *id)
+{
+	struct job *j;
+	LIST_FOREACH (j, &jobs, link)
+		if (str_eq(j->id.text, id))
+			break;
+	return j;
+}
+
+static void await(struct call *c)
+{
+	struct job *j = find(json_str(c->details, "jobID"));
+	if (!j)
+		call_now(c, take_result);
+	else if (j->call)
+		call_fail(c,
+			  &(struct err){ ERR_CONFLICT, .msg = "another call waits for this job" });
+	else
+		j->call = c;
+}
+
+static void await_cancel(struct call *c)
+{
+	struct id job = id_from(json_str(c->details, "jobID"));
+	session_interrupt(job.text);
+}
+
+static const char *target(const struct call *c)
+{
+	return json_str(c->input, "agent") ?: "general";
+}
+
+static bool is_top_level(const struct authority *a)
+{
+	return !a->gate.parent;
+}
+
+static bool task_plan(struct call *c, struct err *e)
+{
+	const struct contract *agent;
+	if (!is_top_level(c->authority))
+		return fail(e, ERR_DENIED, 0, "a subagent cannot delegate; do the work yourself");
+	if (!contract_find(c->authority->config, target(c), &agent, e))
+		return false;
+	if (!agent->delegate)
+		return fail(e, ERR_INVALID, 0, "agent \"%s\" takes no tasks", agent->name);
+	c->title = xformat("%s: %s", agent->name, json_str(c->input, "description") ?: "task");
+	return call_judge(c, agent->name, false);
+}
+
+static bool start(struct call *c, struct err *e)
+{
+	const struct authority *a = c->authority;
+	const struct contract *agent;
+	AUTO(json) json_object *parent = NULL;
+	if (session_subagents(c->session.text) >= SUBAGENTS_MAX)
+		return fail(e, ERR_CONFLICT, 0,
+			    "%d subagents are at work already; wait for one with job",
+			    SUBAGENTS_MAX);
+	if (!contract_find(a->config, target(c), &agent, e) ||
+	    !sessions_get(c->session.text, &parent, e))
+		return false;
+	struct session_fields fields = { .kind = SESSION_TASK,
+					 .directory = a->invocation->directory,
+					 .agent = agent->name,
+					 .model = agent->model ?: json_str(parent, "model") ?: a->contract->model,
+					 .title = json_str(c->input, "description"),
+					 .parent = c->session.text };
+	struct prompt prompt = { .asker = { .root = c->session, .policy = c->asker->policy },
+				 .invocation = a->invocation,
+				 .parent = c->authority };
+	const char *text = json_str(c->input, "prompt");
+	AUTO(json) json_object *message = message_new("user", text, strlen(text));
+	int64_t cursor;
+	if (!sessions_create(&fields, &prompt.asker.session, e) ||
+	    !session_submit(&prompt, message, &cursor, e))
+		return false;
+
+	AUTO(mem) struct job *j = NEW(struct job);
+	*j = (struct job){ .waiter.on_idle = job_on_idle,
+			   .id = prompt.asker.session,
+			   .parent = c->session };
+	json_set_str(c->details, "jobID", j->id.text);
+	if (session_wait(j->id.text, &j->waiter)) {
+		LIST_INSERT_HEAD(&jobs, j, link);
+		j = NULL;
+	}
+	return true;
+}
+
+static void task_run(struct call *c)
+{
+	struct err e;
+	if (!start(c, &e)) {
+		call_fail(c, &e);
+	} else if (json_flag(c->input, "background") && find(json_str(c->details, "jobID"))) {
+		buf_printf(&c->output,
+			   "Started with jobID %s. Wait for it with job, or go on: its "
+			   "answer will reach you.",
+			   json_str(c->details, "jobID"));
+		call_complete(c);
+	} else {
+		await(c);
+	}
+}
+
+static bool job_plan(struct call *c, struct err *e)
+{
+	const char *id = json_str(c->input, "jobID");
+	AUTO(json) json_object *child = NULL;
+	if (!sessions_get(id, &child, e) || !str_eq(json_str(child, "parentID"), c->session.text))
+		return fail(e, ERR_NOT_FOUND, 0, "this session started no job %s", id);
+	json_set_str(c->details, "jobID", id);
+	return call_judge(c, id, false);
+}
+
+const struct tool tool_task = {
+	.name = "task",
+	.permission = "task",
+	.description =
+		"Hand a self-contained piece of work to a subagent, and get its answer. It sees "
+		"only your prompt, and has no more authority than you. Tasks in one reply run side "
+		"by side, so give them different files.",
+	.params =
+		(const struct param[]){
+			{ .name = "prompt", .required = true, .description = "The whole task." },
+			{ .name = "description", .description = "A few words, for the user." },
+			{ .name = "agent",
+			  .description = "One of the subagents; general by default." },
+			{ .name = "background",
+			  .type = PARAM_BOOLEAN,
+			  .description = "Return a jobID at once." },
+			{ 0 },
+		},
+	.delegates = true,
+	.available = is_top_level,
+	.plan = task_plan,
+	.run = task_run,
+	.cancel = await_cancel,
+};
+
+const struct tool tool_job = {
+	.name = "job",
+	.permission = "job",
+	.description = "Wait for a task that this session started, and get its answer.",
+	.params = (const struct param[]){ { .name = "jobID", .required = true }, { 0 } },
+	.delegates = true,
+	.available = is_top_level,
+	.plan = job_plan,
+	.run = await,
+	.cancel = await_cancel,
+};

@@ -1,0 +1,155 @@
+/* A session's goal, and the `goal` tool. */
+#include "daemon/agent/goal.h"
+
+#include "common/mem.h"
+#include "daemon/store/messages.h"
+#include "daemon/store/sessions.h"
+#include "daemon/store/store.h"
+#include "daemon/tools/tool.h"
+
+#include <inttypes.h>
+
+enum { DEFAULT_TURNS = 10, TURNS_MAX = 100, OBJECTIVE_MAX = 8 << 10 };
+
+/* The goal, if any, with `tokens` brought up to date; or a blank one that starts counting now. */
+static json_object *load(const char *id, bool blank)
+{
+	AUTO(json) json_object *session = NULL;
+	struct err left_to_the_commit;
+	sessions_get(id, &session, &left_to_the_commit);
+	json_object *usage = json_at(session, "usage");
+	int64_t spent = json_int(usage, "input", 0) + json_int(usage, "cacheWrite", 0) +
+			json_int(usage, "output", 0);
+	json_object *goal =
+		blank ? json_object_new_object() : json_object_get(json_at(session, "goal"));
+	if (blank)
+		json_set_int(goal, "tokensBefore", spent);
+	if (goal)
+		json_set_int(goal, "tokens", spent - json_int(goal, "tokensBefore", 0));
+	return goal;
+}
+
+static bool has_status(json_object *goal, const char *status)
+{
+	return str_eq(json_str(goal, "status"), status);
+}
+
+static void save(const char *session, json_object *goal, const char *status)
+{
+	json_set_str(goal, "status", status);
+	sessions_set_plan(session, NULL, goal);
+}
+
+static void move(const char *session, const char *from, const char *to)
+{
+	AUTO(json) json_object *goal = load(session, false);
+	if (has_status(goal, from))
+		save(session, goal, to);
+}
+
+void goal_await(const char *session, bool waiting)
+{
+	move(session, waiting ? "active" : "paused", waiting ? "paused" : "active");
+}
+
+void goal_halt(const char *session)
+{
+	move(session, "active", "stopped");
+}
+
+bool goal_continue(const char *session)
+{
+	AUTO(json) json_object *goal = load(session, false);
+	if (!has_status(goal, "active"))
+		return false;
+	int64_t turns = json_int(goal, "turns", 0) + 1, max_turns = json_int(goal, "maxTurns", 0);
+	bool spent = turns >= max_turns ||
+		     json_int(goal, "tokens", 0) >= (json_int(goal, "maxTokens", 0) ?: INT64_MAX);
+	json_set_int(goal, "turns", turns);
+	save(session, goal, spent ? "exhausted" : "active");
+	if (spent)
+		return false;
+	AUTO(mem)
+	char *text =
+		xformat("The goal is still open (turn %" PRId64 " of %" PRId64 "): %s\nGo on with "
+			"it. Once it is met and checked, call goal with action complete; if you "
+			"cannot go on without the user, with action block.",
+			turns + 1, max_turns, json_str(goal, "objective"));
+	AUTO(json) json_object *message = message_new_note(text);
+	messages_append(session, message);
+	return true;
+}
+
+static bool goal_plan(struct call *c, struct err *e)
+{
+	const char *action = json_str(c->input, "action");
+	const char *objective = json_str(c->input, "objective");
+	if (str_eq(action, "set") &&
+	    (!objective || !*objective || strlen(objective) > OBJECTIVE_MAX))
+		return fail(e, ERR_INVALID, 0, "goal: set needs an objective of up to %d bytes",
+			    OBJECTIVE_MAX);
+	if (json_int(c->input, "maxTurns", 0) > TURNS_MAX)
+		return fail(e, ERR_INVALID, 0, "goal: maxTurns may be at most %d", TURNS_MAX);
+	c->title = xformat("%s%s%s", action, objective ? " " : "", objective ?: "");
+	return call_judge(c, action, false);
+}
+
+/* Restating an open goal keeps its budget, or the model could go on for ever. */
+static json_object *set(const struct call *c, json_object *open)
+{
+	bool keep = has_status(open, "active") || has_status(open, "paused");
+	json_object *goal = keep ? json_object_get(open) : load(c->session.text, true);
+	json_set_str(goal, "objective", json_str(c->input, "objective"));
+	if (!keep) {
+		json_set_int(goal, "turns", 0);
+		json_set_int(goal, "maxTurns", json_int(c->input, "maxTurns", 0) ?: DEFAULT_TURNS);
+		json_set_int(goal, "maxTokens", json_int(c->input, "maxTokens", 0));
+	}
+	return goal;
+}
+
+static bool act(struct call *c, struct err *e)
+{
+	const char *action = json_str(c->input, "action");
+	AUTO(json) json_object *open = load(c->session.text, false);
+	AUTO(json) json_object *goal = str_eq(action, "set") ? set(c, open) : json_object_get(open);
+	if (!goal)
+		return fail(e, ERR_NOT_FOUND, 0, "this session has no goal; set one first");
+	store_begin();
+	if (!str_eq(action, "get"))
+		save(c->session.text, goal,
+		     str_eq(action, "set")     ? "active"
+		     : str_eq(action, "block") ? "blocked"
+					       : "complete");
+	buf_add_str(&c->output, json_text(goal, NULL));
+	return store_commit(e);
+}
+
+static void goal_run(struct call *c)
+{
+	call_now(c, act);
+}
+
+const struct tool tool_goal = {
+	.name = "goal",
+	.permission = "goal",
+	.description =
+		"Set an objective that you are prompted to go on with after each answer, until "
+		"you complete or block it or its budget is spent. Only when the user asks you to "
+		"keep going until something is achieved.",
+	.params =
+		(const struct param[]){
+			{ .name = "action",
+			  .required = true,
+			  .choices = (const char *const[]){ "set", "get", "complete", "block",
+							    NULL } },
+			{ .name = "objective" },
+			{ .name = "maxTurns",
+			  .type = PARAM_INTEGER,
+			  .description = "10 by default." },
+			{ .name = "maxTokens", .type = PARAM_INTEGER },
+			{ 0 },
+		},
+	.plan = goal_plan,
+	.run = goal_run,
+};
