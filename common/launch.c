@@ -1,6 +1,7 @@
 /* Reaching the daemon of a data directory, and starting it on demand. */
 #include "common/launch.h"
 
+#include "common/apart.h"
 #include "common/file.h"
 #include "common/lock.h"
 #include "common/mem.h"
@@ -10,13 +11,11 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-enum { REPORT_MAX = 4096, INHERITED_FDS = LAUNCH_LOCK_FD + 1 };
+enum { REPORT_MAX = 4096 };
 
 static int try_sockets(const struct dirs *d, struct err *e)
 {
@@ -73,34 +72,8 @@ static void scrub(const struct strv *env, struct strv *out)
 					    "XDG_RUNTIME_DIR", "ZUNO_IDLE_SECONDS" };
 	for (size_t i = 0; i < COUNT(kept); i++)
 		env_set(out, kept[i], env_get(env, kept[i]));
-	env_set(out, "PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
+	env_set(out, "PATH", SYSTEM_PATH);
 	env_set(out, "LANG", "C.UTF-8");
-}
-
-/* Runs in a child that exits at once, so that the daemon is no descendant of the client.
- * Returns an errno value. */
-static int spawn_detached(char *program, const struct strv *env, const int fds[INHERITED_FDS])
-{
-	posix_spawn_file_actions_t actions;
-	posix_spawn_file_actions_init(&actions);
-	for (int i = 0; i < INHERITED_FDS; i++)
-		posix_spawn_file_actions_adddup2(&actions, fcntl(fds[i], F_DUPFD, INHERITED_FDS),
-						 i);
-	posix_spawn_file_actions_addclosefrom_np(&actions, INHERITED_FDS);
-	posix_spawn_file_actions_addchdir_np(&actions, "/");
-
-	sigset_t all, none;
-	sigfillset(&all);
-	sigemptyset(&none);
-	posix_spawnattr_t attributes;
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigdefault(&attributes, &all);
-	posix_spawnattr_setsigmask(&attributes, &none);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF |
-						      POSIX_SPAWN_SETSIGMASK);
-	umask(022);
-	char *argv[] = { program, "--on-demand", NULL };
-	return posix_spawn(NULL, program, &actions, &attributes, argv, env->items);
 }
 
 static bool await_report(int fd, const char *log_path, struct err *e)
@@ -132,9 +105,15 @@ static bool start(const struct dirs *d, const struct strv *env, int turn, struct
 	AUTO(strv) struct strv scrubbed = { 0 };
 	scrub(env, &scrubbed);
 
+	/* Through a child that exits at once, so that the daemon is no descendant of ours. */
 	pid_t child = fork();
-	if (child == 0)
-		_exit(spawn_detached(program, &scrubbed, (int[]){ null, null, log, writer, turn }));
+	if (child == 0) {
+		int fds[] = { null, null,
+			      log, [LAUNCH_REPORT_FD] = writer, [LAUNCH_LOCK_FD] = turn };
+		umask(022);
+		_exit(spawn_apart((char *[]){ program, "--on-demand", NULL }, scrubbed.items, fds,
+				  COUNT(fds), NULL));
+	}
 	if (child < 0)
 		return fail(e, ERR_IO, errno, "cannot start %s", program);
 	drop_fd(&writer);

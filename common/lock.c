@@ -10,8 +10,6 @@
 #include <poll.h>
 #include <sys/syscall.h>
 
-#define LOCK_NAME "daemon.lock"
-
 /* Each is a lock on one byte. TURN and SERVING belong to the open file, so that the turn can be
  * handed to a child. OWNER belongs to the process, so that the kernel tells us its id. */
 enum part { TURN, SERVING, OWNER };
@@ -52,7 +50,7 @@ int lock_take_turn(const char *data_dir, bool create, struct err *e)
 {
 	if (create && !file_make_private_dir(data_dir, e))
 		return -1;
-	AUTO(mem) char *path = path_join(data_dir, LOCK_NAME);
+	AUTO(mem) char *path = path_join(data_dir, DAEMON_LOCK);
 	AUTO(fd) int lock = open(path, O_RDWR | O_CLOEXEC | (create ? O_CREAT : 0), 0600);
 	if (lock < 0 || !set(lock, F_OFD_SETLKW, TURN, F_WRLCK)) {
 		err_set(e, errno == ENOENT ? ERR_NOT_FOUND : ERR_IO, errno, "cannot lock %s", path);
@@ -65,7 +63,7 @@ int lock_take_turn(const char *data_dir, bool create, struct err *e)
 
 char *lock_read_socket(const char *data_dir)
 {
-	AUTO(mem) char *path = path_join(data_dir, LOCK_NAME);
+	AUTO(mem) char *path = path_join(data_dir, DAEMON_LOCK);
 	AUTO(buf) struct buf text = { 0 };
 	struct err ignored;
 	if (!file_read(path, PATH_MAX, &text, &ignored) || !str_ends(buf_str(&text), "\n"))

@@ -6,6 +6,8 @@
 
 #include "common/err.h"
 
+#define DAEMON_LOCK "daemon.lock"
+
 /* Blocks until it has the turn, and until a daemon that is leaving has gone. Returns the lock
  * file, or -1; without `create`, a missing one is ERR_NOT_FOUND. Closing it gives all back. */
 int lock_take_turn(const char *data_dir, bool create, struct err *e);

@@ -2,11 +2,37 @@
 #include "common/log.h"
 
 #include "common/file.h"
+#include "common/mem.h"
 #include "common/text.h"
 
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <time.h>
+
+enum { LOG_SIZE_MAX = 1 << 20 };
+
+static char *bounded;
+
+/* In place, because other processes append to the same open file. */
+static void shorten(void)
+{
+	struct stat st;
+	if (!bounded || fstat(STDERR_FILENO, &st) < 0 || st.st_size < LOG_SIZE_MAX)
+		return;
+	AUTO(mem) char *old = xformat("%s.old", bounded);
+	AUTO(fd) int from = open(bounded, O_RDONLY | O_CLOEXEC);
+	AUTO(fd) int to = open(old, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	copy_file_range(from, &(off_t){ st.st_size - LOG_SIZE_MAX }, to, NULL, LOG_SIZE_MAX, 0);
+	UNUSED int ignored = ftruncate(STDERR_FILENO, 0);
+}
+
+void log_keep_short(const char *path)
+{
+	bounded = xstrdup(path);
+	shorten();
+}
 
 void log_line(int priority, const char *fmt, ...)
 {
@@ -27,5 +53,6 @@ void log_line(int priority, const char *fmt, ...)
 	}
 	text_add_visible(&line, message, strlen(message), "");
 	buf_add_char(&line, '\n');
+	shorten();
 	file_write_all(STDERR_FILENO, line.data, line.size);
 }

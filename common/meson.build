@@ -3,6 +3,7 @@ common = declare_dependency(
   dependencies: [uv, unistring],
   link_with: static_library(
     'common',
+    'apart.c',
     'buf.c',
     'dirs.c',
     'err.c',

@@ -3,7 +3,7 @@
 
 #include "daemon/config/invocation.h"
 
-/* Lives until it is answered or its on_gone returns. */
+/* Lives until it is answered or its on_gone returns; with no on_gone, it outlasts its client. */
 struct request {
 	bool local;	    /* came over the Unix socket, from our own user */
 	const char *client; /* who is asking, for the audit trail; holds no secret */

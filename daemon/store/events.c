@@ -49,7 +49,7 @@ void event_preview(const char *session, const char *type, json_object *data)
 			continue;
 		if (!text.size)
 			compose(&text, session, type, now_ms(), json_text(data, NULL));
-		w->on_preview(w, text.data, text.size);
+		w->on_preview(w, &(struct event){ 0, session, type, text.data, text.size });
 	}
 }
 
@@ -61,8 +61,7 @@ int64_t event_head(void)
 #define EVENTS "SELECT seq, session, type, time, data FROM event WHERE seq > ?"
 
 bool event_read(const char *session, int64_t after,
-		bool (*each)(void *data, int64_t cursor, const char *text, size_t size), void *data,
-		struct err *e)
+		bool (*each)(void *data, const struct event *event), void *data, struct err *e)
 {
 	AUTO(query)
 	sqlite3_stmt *q =
@@ -73,7 +72,8 @@ bool event_read(const char *session, int64_t after,
 		buf_cut(&text, 0);
 		compose(&text, db_text(q, 1), db_text(q, 2), sqlite3_column_int64(q, 3),
 			db_text(q, 4));
-		if (!each(data, sqlite3_column_int64(q, 0), text.data, text.size))
+		if (!each(data, &(struct event){ sqlite3_column_int64(q, 0), db_text(q, 1),
+						 db_text(q, 2), text.data, text.size }))
 			break;
 	}
 	return db_check(e);

@@ -6,9 +6,17 @@
 
 #include <sys/queue.h>
 
+/* Borrowed for the length of a callback. A preview's cursor is 0. */
+struct event {
+	int64_t cursor;
+	const char *session, *type, *text;
+	size_t size;
+};
+
 /* Inside a transaction, with the change that it tells of. Returns the event's cursor. */
 int64_t event_append(const char *session, const char *type, json_object *data);
-/* Shows watchers text or output that is still on its way into the log. Not stored. */
+/* Shows watchers text or output that is still on its way into the log. Not stored. Outside
+ * transactions only, because a watcher first reads what came before it. */
 void event_preview(const char *session, const char *type, json_object *data);
 
 /* The cursor of the latest event; 0 if there is none. */
@@ -16,14 +24,13 @@ int64_t event_head(void);
 /* Passes the events after a cursor, of one session or (NULL) all, in order, until `each` returns
  * false. `each` must not use the store. */
 bool event_read(const char *session, int64_t after,
-		bool (*each)(void *data, int64_t cursor, const char *text, size_t size), void *data,
-		struct err *e);
+		bool (*each)(void *data, const struct event *event), void *data, struct err *e);
 
 struct event_watcher {
 	const char *session; /* NULL for all */
 	/* The log has grown. Fires inside the commit, so only note it, and read later. */
 	void (*on_append)(struct event_watcher *w);
-	void (*on_preview)(struct event_watcher *w, const char *text, size_t size);
+	void (*on_preview)(struct event_watcher *w, const struct event *event);
 	LIST_ENTRY(event_watcher) link;
 };
 

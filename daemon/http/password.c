@@ -1,0 +1,129 @@
+/* The password that TCP clients give. */
+#include "daemon/http/password.h"
+
+#include "common/file.h"
+#include "common/mem.h"
+#include "common/path.h"
+#include "common/text.h"
+
+#include <nettle/base16.h>
+#include <nettle/base64.h>
+#include <nettle/memops.h>
+#include <nettle/sha2.h>
+#include <strings.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <uv.h>
+
+enum {
+	RANDOM_BYTES = 24,
+	FILE_SIZE_MAX = 4096,
+	FAILURE_DELAY_MS = 500,
+	/* A delay alone would not slow a client that guesses on many connections at once. */
+	FAILURE_COST_MS = 200,
+	FAILURE_CREDIT_MS = 250 * FAILURE_COST_MS,
+};
+
+/* Digests have one length, so comparing them tells nothing of the password's. */
+static uint8_t expected[SHA256_DIGEST_SIZE];
+static char *place;
+/* By a hash of the peer's address: when its failures will have been paid off. */
+static uint64_t paid_at_ms[1024];
+
+static void digest(const void *data, size_t size, uint8_t out[SHA256_DIGEST_SIZE])
+{
+	struct sha256_ctx context;
+	sha256_init(&context);
+	sha256_update(&context, size, data);
+	sha256_digest(&context, SHA256_DIGEST_SIZE, out);
+}
+
+static bool generate(const char *path, struct err *e)
+{
+	uint8_t random[RANDOM_BYTES];
+	char line[BASE16_ENCODE_LENGTH(RANDOM_BYTES) + 1];
+	if (getentropy(random, sizeof(random)) < 0)
+		return fail(e, ERR_IO, errno, "cannot generate a password");
+	base16_encode_update(line, sizeof(random), random);
+	line[sizeof(line) - 1] = '\n';
+	return file_replace(path, line, sizeof(line), 0600, e);
+}
+
+/* Appends the file's first line. */
+static bool read_password(const char *path, struct buf *out, struct err *e)
+{
+	AUTO(buf) struct buf text = { 0 };
+	struct stat st;
+	if (stat(path, &st) < 0 ? !generate(path, e) : st.st_mode & 077 && chmod(path, 0600) < 0)
+		return fail(e, ERR_IO, errno, "cannot keep a password in %s", path);
+	if (!file_read(path, FILE_SIZE_MAX, &text, e))
+		return false;
+	const char *line = str_after(buf_str(&text), "\xef\xbb\xbf") ?: buf_str(&text);
+	size_t size = strcspn(line, "\r\n");
+	buf_add(out, line, size);
+	return size || fail(e, ERR_CONFIG, 0, "%s is empty; remove it to have one generated", path);
+}
+
+bool password_open(const char *given, const char *data_dir, struct err *e)
+{
+	AUTO(buf) struct buf credentials = { 0 };
+	buf_printf(&credentials, "zuno:%s", given ?: "");
+	place = given ? xstrdup(PASSWORD_VARIABLE) : path_join(data_dir, PASSWORD_FILE);
+	if (!given && !read_password(place, &credentials, e))
+		return false;
+	digest(credentials.data, credentials.size, expected);
+	return true;
+}
+
+const char *password_place(void)
+{
+	return place;
+}
+
+static bool is_right(const char *authorization)
+{
+	static const char scheme[] = "Basic ";
+	if (strncasecmp(authorization, scheme, strlen(scheme)) != 0)
+		return false;
+	const char *encoded = authorization + strlen(scheme);
+	uint8_t decoded[BASE64_DECODE_LENGTH(HEAD_SIZE_MAX)], actual[SHA256_DIGEST_SIZE];
+	size_t size = sizeof(decoded);
+	struct base64_decode_ctx context;
+	base64_decode_init(&context);
+	if (!base64_decode_update(&context, &size, decoded, strlen(encoded), encoded))
+		return false;
+	digest(decoded, size, actual);
+	return memeql_sec(actual, expected, sizeof(expected));
+}
+
+static bool challenge(struct refusal *r, const char *problem)
+{
+	refuse(r, 401, "unauthorized",
+	       "%s: use Basic authentication as user zuno, with the password that is in %s on the "
+	       "server",
+	       problem, place);
+	buf_add_str(&r->headers, "WWW-Authenticate: Basic realm=\"zuno\", charset=\"UTF-8\"\r\n");
+	return false;
+}
+
+bool password_check(const char *authorization, const struct in6_addr *peer, struct refusal *r)
+{
+	if (!authorization)
+		return challenge(r, "no password was given");
+	/* One IPv6 client has a whole /64 to choose from. */
+	size_t known = IN6_IS_ADDR_V4MAPPED(peer) ? sizeof(*peer) : sizeof(*peer) / 2;
+	uint64_t *paid_at = &paid_at_ms[text_hash(0, peer, known) % COUNT(paid_at_ms)];
+	uint64_t now = uv_now(uv_default_loop());
+	if (*paid_at > now + FAILURE_CREDIT_MS) {
+		refuse(r, 429, "too_many_failures",
+		       "too many wrong passwords came from this address; try again in a second");
+		buf_add_str(&r->headers, "Retry-After: 1\r\n");
+	} else if (is_right(authorization)) {
+		return true;
+	} else {
+		*paid_at = MAX(*paid_at, now) + FAILURE_COST_MS;
+		challenge(r, "the user name or password is wrong");
+	}
+	r->delay_ms = FAILURE_DELAY_MS;
+	return false;
+}

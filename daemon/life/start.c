@@ -1,0 +1,142 @@
+/* Bringing the daemon up. */
+#include "daemon/life/start.h"
+
+#include "common/launch.h"
+#include "common/log.h"
+#include "common/mem.h"
+#include "common/path.h"
+#include "daemon/agent/lifecycle.h"
+#include "daemon/host.h"
+#include "daemon/http/password.h"
+#include "daemon/http/remote.h"
+#include "daemon/http/server.h"
+#include "daemon/http/tcp.h"
+#include "daemon/life/broker_process.h"
+#include "daemon/life/life.h"
+#include "daemon/life/residence.h"
+#include "daemon/life/seal.h"
+#include "daemon/life/systemd.h"
+#include "daemon/link/broker.h"
+#include "daemon/store/store.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+static void fill_host(void)
+{
+	static const char *const programs[] = { "zuno", "zunod", "zuno-broker" };
+	strv_extend(&host.env, environ);
+	env_set(&host.env, PASSWORD_VARIABLE, NULL);
+	host.umask = umask(077);
+	dirs_init(&host.dirs, &host.env);
+	for (size_t i = 0; i < COUNT(programs); i++) {
+		char *path = path_sibling(programs[i]);
+		if (path)
+			strv_push(&host.programs, path);
+	}
+	/* Taken now, because an upgrade may replace the files that it describes. */
+	launch_identity();
+}
+
+static void raise_limit(int resource)
+{
+	struct rlimit limit;
+	if (getrlimit(resource, &limit) == 0)
+		setrlimit(resource, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+/* The shell that happened to start us does not get to limit the work of all later ones. */
+static void settle_in_background(void)
+{
+	static const int limits[] = { RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_DATA, RLIMIT_AS };
+	for (size_t i = 0; i < COUNT(limits); i++)
+		raise_limit(limits[i]);
+	AUTO(mem) char *log = path_join(host.dirs.data, DAEMON_LOG);
+	log_keep_short(log);
+}
+
+/* Returns whether one of the sockets is the data directory's own. */
+static bool adopt_sockets(void)
+{
+	AUTO(mem) char *fixed = path_join(host.dirs.data, DAEMON_SOCKET);
+	bool has_fixed = false;
+	for (int i = 0, count = systemd_adopt(&host.env); i < count; i++) {
+		has_fixed |= systemd_socket_is(SYSTEMD_FIRST_FD + i, fixed);
+		server_listen(SYSTEMD_FIRST_FD + i);
+	}
+	return has_fixed;
+}
+
+static bool open_remote(const struct options *o, struct err *e)
+{
+	AUTO(mem) char *directory = getcwd(NULL, 0);
+	if (!directory)
+		return fail(e, ERR_IO, errno, "cannot tell the current directory");
+	return remote_open(directory, o->hostname, e);
+}
+
+static bool open_password(struct err *e)
+{
+	const char *given = getenv(PASSWORD_VARIABLE);
+	return password_open(given && *given ? given : NULL, host.dirs.data, e);
+}
+
+static bool start_broker(const struct options *o, struct err *e)
+{
+	int fd = broker_process_start(o, e);
+	if (fd >= 0)
+		broker_connect(fd, life_on_broker_lost);
+	return fd >= 0;
+}
+
+static void announce_tcp(void)
+{
+	AUTO(mem) char *roots = strv_join(remote_roots(), ", ");
+	STRV_EACH (url, server_urls())
+		printf("zuno listening on %s\n", url);
+	fflush(stdout);
+	log_line(LOG_INFO, "log in as zuno, with the password in %s", password_place());
+	log_line(LOG_INFO, "clients may work under %s", *roots ? roots : "no directory");
+	if (server_is_exposed())
+		log_line(LOG_WARNING, "other machines can connect, and the password travels "
+				      "unencrypted: put a TLS proxy in front");
+}
+
+bool start_daemon(const struct options *o, struct err *e)
+{
+	seal_memory();
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	fill_host();
+	if (o->on_demand)
+		settle_in_background();
+
+	/* A port or a configuration that is of no use should not cost a running daemon its place.
+	 */
+	bool activated = adopt_sockets();
+	if (o->serve && !server_urls()->count &&
+	    !tcp_listen(o->hostname, o->port, server_listen, e))
+		return false;
+	bool tcp = server_urls()->count;
+	if ((tcp && !open_remote(o, e)) ||
+	    !residence_claim(o->on_demand ? LAUNCH_LOCK_FD : -1, activated, e))
+		return false;
+
+	/* The broker starts up beside us, and keeps the descriptor limit that commands expect. */
+	if (!start_broker(o, e))
+		return false;
+	raise_limit(RLIMIT_NOFILE);
+	life_begin(o->on_demand		  ? LIFE_BACKGROUND
+		   : systemd_manages_us() ? LIFE_SYSTEMD
+					  : LIFE_FOREGROUND,
+		   !tcp && (o->on_demand || activated));
+	if (!seal_process(e) || (tcp && !open_password(e)) || !store_open(host.dirs.data, e) ||
+	    !agent_recover(e) || !residence_open(e))
+		return false;
+	if (tcp)
+		announce_tcp();
+	systemd_notify("READY=1");
+	return true;
+}

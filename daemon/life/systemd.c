@@ -1,0 +1,49 @@
+/* Socket activation and readiness notification. */
+#include "daemon/life/systemd.h"
+
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+static int socket_count;
+
+int systemd_adopt(struct strv *env)
+{
+	static const char *const names[] = { "LISTEN_PID", "LISTEN_FDS", "LISTEN_FDNAMES",
+					     "NOTIFY_SOCKET", "JOURNAL_STREAM" };
+	if (strtol(env_get(env, "LISTEN_PID") ?: "", NULL, 10) == getpid())
+		socket_count = strtol(env_get(env, "LISTEN_FDS") ?: "", NULL, 10);
+	for (size_t i = 0; i < COUNT(names); i++)
+		env_set(env, names[i], NULL);
+	return socket_count;
+}
+
+bool systemd_socket_is(int fd, const char *path)
+{
+	struct sockaddr_un address = { 0 };
+	struct stat bound, named;
+	return getsockname(fd, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) - 1 }) ==
+		       0 &&
+	       address.sun_family == AF_UNIX && stat(address.sun_path, &bound) == 0 &&
+	       stat(path, &named) == 0 && bound.st_dev == named.st_dev &&
+	       bound.st_ino == named.st_ino;
+}
+
+bool systemd_manages_us(void)
+{
+	return socket_count > 0 || getenv("NOTIFY_SOCKET");
+}
+
+void systemd_notify(const char *state)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	const char *name = getenv("NOTIFY_SOCKET");
+	if (!name || strlen(name) >= sizeof(address.sun_path))
+		return;
+	memcpy(address.sun_path, name, strlen(name) + 1);
+	if (*name == '@')
+		address.sun_path[0] = 0;
+	AUTO(fd) int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	sendto(fd, state, strlen(state), MSG_DONTWAIT, (struct sockaddr *)&address,
+	       offsetof(struct sockaddr_un, sun_path) + strlen(name));
+}

@@ -1,0 +1,4 @@
+/* The text of openapi.json, built into the daemon. */
+#pragma once
+
+extern const char openapi_text[];
