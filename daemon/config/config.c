@@ -54,6 +54,7 @@ void drop_config(struct config **c)
 	drop_inputs(&dropped->inputs);
 	drop_strv(&dropped->places);
 	drop_strv(&dropped->warnings);
+	drop_strv(&dropped->credentials);
 	free(dropped);
 }
 
@@ -108,6 +109,11 @@ const char *config_worktree(const struct config *c)
 const struct strv *config_inputs(const struct config *c)
 {
 	return &c->places;
+}
+
+const struct strv *config_variables(const struct config *c)
+{
+	return &c->credentials;
 }
 
 const struct strv *config_warnings(const struct config *c)

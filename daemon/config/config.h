@@ -27,6 +27,8 @@ const char *config_worktree(const struct config *c);
 /* Every place that this configuration was or could be read from, which no agent may write. Some
  * do not exist, and some may be links. */
 const struct strv *config_inputs(const struct config *c);
+/* The variables that {env:} reads into an API key or a header, which commands must not get. */
+const struct strv *config_variables(const struct config *c);
 /* What the user should hear, such as that a project's settings await `zuno trust`. */
 const struct strv *config_warnings(const struct config *c);
 

@@ -13,7 +13,7 @@ struct span {
 };
 
 #define SPAN_OPEN INT64_MAX
-/* In `untouched`: no place was looked at, so only time tells. */
+/* In `untouched`: for a place without its bit, only time tells. */
 #define SPAN_UNWATCHED (1ULL << 63)
 
 /* Beyond this, the spans closest to each other are joined, which forgets none of their time. */

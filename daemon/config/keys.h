@@ -43,10 +43,11 @@ struct key {
 	const char *const *choices; /* for a string: NULL-terminated */
 	int64_t least;
 	enum key_order order;
-	bool adds_up;  /* a list that layers extend instead of replacing */
-	bool secret;   /* never shown */
-	bool optional; /* an unset {env:} below it only warns, as the entry may go unused */
-	bool program;  /* an entry that is a host command as a whole once it has a `command` */
+	bool adds_up;	 /* a list that layers extend instead of replacing */
+	bool secret;	 /* never shown */
+	bool credential; /* a variable that it reads is kept from commands */
+	bool optional;	 /* an unset {env:} below it only warns, as the entry may go unused */
+	bool program;	 /* an entry that is a host command as a whole once it has a `command` */
 };
 
 /* Ends with a zeroed row. A row comes after that of its parent. */

@@ -39,7 +39,7 @@ struct config {
 	struct config_rule *rules;
 	size_t rule_count;
 	struct inputs inputs;
-	struct strv places, warnings;
+	struct strv places, warnings, credentials;
 	struct attachment *attachments;
 	size_t attachment_count;
 };

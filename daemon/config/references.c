@@ -10,8 +10,8 @@ struct resolver {
 	struct config *config;
 	struct layer *layer;
 	const struct strv *env;
-	bool optional;
-	size_t size; /* of all that references have yielded */
+	bool optional, credential; /* as the current key is */
+	size_t size;		   /* of all that references have yielded */
 	struct err *e;
 };
 
@@ -41,6 +41,8 @@ bool reference_in(json_object *value)
 static bool add_variable(struct resolver *r, const char *path, const char *name, struct buf *out)
 {
 	const char *value = inputs_variable(&r->config->inputs, r->env, name);
+	if (r->credential)
+		strv_add_once(&r->config->credentials, name);
 	if (value)
 		buf_add_str(out, value);
 	else if (r->optional)
@@ -90,16 +92,21 @@ static bool resolve_string(struct resolver *r, const char *path, json_object *va
 	return true;
 }
 
-static bool resolve(struct resolver *r, const char *path, json_object *value)
+/* k is NULL below a key that the table lacks or does not look into. */
+static bool resolve(struct resolver *r, const struct key *k, const char *path, json_object *value)
 {
+	r->credential = k && k->credential;
 	if (json_object_is_type(value, json_type_string))
 		return !reference_in(value) || resolve_string(r, path, value);
 	JSON_EACH (item, value)
-		if (!resolve(r, path, item))
+		if (!resolve(r, k, path, item))
 			return false;
 	JSON_MEMBERS (name, member, value) {
 		AUTO(mem) char *below = key_path(path, name);
-		if (!resolve(r, below, member))
+		const struct key *child = k ? key_child(k, name) : NULL;
+		if (k == &key_root)
+			r->optional = child && child->optional;
+		if (!resolve(r, child, below, member))
 			return false;
 	}
 	return true;
@@ -108,11 +115,5 @@ static bool resolve(struct resolver *r, const char *path, json_object *value)
 bool references_resolve(struct config *c, struct layer *l, const struct strv *env, struct err *e)
 {
 	struct resolver r = { .config = c, .layer = l, .env = env, .e = e };
-	JSON_MEMBERS (name, value, l->value) {
-		const struct key *k = key_child(&key_root, name);
-		r.optional = k && k->optional;
-		if (!resolve(&r, name, value))
-			return false;
-	}
-	return true;
+	return resolve(&r, &key_root, "", l->value);
 }

@@ -65,8 +65,9 @@ static void judge(struct search *s, struct layer *l, const struct buf *content)
 		l->digest = digest_of(buf_str(content), content->size);
 	if (s->preview)
 		return;
-	l->trusted = content && str_eq(json_str(s->trusted, l->source), l->digest.hex);
-	l->held = !l->trusted && work_made(s->config->dirs.data, l->source);
+	const char *admitted = json_str(s->trusted, l->source);
+	l->trusted = content && str_eq(admitted, l->digest.hex);
+	l->held = !l->trusted && work_made(s->config->dirs.data, l->source, admitted);
 	if (l->held)
 		strv_push(&s->config->warnings,
 			  xformat("%s appeared or changed while an agent was working, and is not "

@@ -47,9 +47,10 @@ static void add_rule_requests(json_object *requests, const struct layer *l, cons
 		add_request(requests, l, path, action, "may lift a built-in ask or deny");
 }
 
-static void add_requests(const struct config *c, const struct layer *l, json_object *requests)
+static void add_requests(const struct config *c, const struct layer *l, bool adopted)
 {
-	if (work_made(c->dirs.data, l->source))
+	json_object *requests = c->requests;
+	if (work_made(c->dirs.data, l->source, adopted))
 		add_request(requests, l, "(all)", "load this file",
 			    "appeared or changed while an agent was working");
 	add_rule_requests(requests, l, "permission.rules",
@@ -80,7 +81,7 @@ static json_object *report(struct config *c)
 			continue;
 		strv_add(&files, l->source);
 		trusted &= str_eq(json_str(record, l->source), l->digest.hex);
-		add_requests(c, l, c->requests);
+		add_requests(c, l, json_at(record, l->source));
 	}
 	json_object *result = json_strings("project", c->project, "digest", project_digest(c).hex);
 	json_set_bool(result, "trusted", trusted && files.count);

@@ -14,8 +14,8 @@
 #include <time.h>
 
 /* These are looked at before and after each call in their workspace, which is more exact than
- * time: one that existed was protected from the call, and one that is still absent was not made
- * by it. */
+ * time: one that existed was protected from a confined call, and one that is still absent was not
+ * made by it. */
 static const char *const places[] = { "zuno.json", "zuno.jsonc", ".zuno", ".git" };
 
 struct config_work {
@@ -65,6 +65,13 @@ static uint64_t places_where(const char *workspace, uint64_t known, bool exists)
 	return found;
 }
 
+static bool surely_confined(const struct config *c)
+{
+	return !str_eq(config_str(c, "sandbox.mode"), "danger-full-access") &&
+	       str_eq(config_str(c, "sandbox.backend"), "auto") &&
+	       str_eq(config_str(c, "sandbox.onUnavailable"), "deny");
+}
+
 struct config_work *config_work_begin(const struct config *c)
 {
 	AUTO(strv) struct strv roots = { 0 };
@@ -73,13 +80,13 @@ struct config_work *config_work_begin(const struct config *c)
 	struct config_work *w = xalloc(sizeof(*w) + roots.count * sizeof(*w->entries));
 	w->workspace = xstrdup(c->directory);
 	w->count = roots.count;
-	w->entries[0].span.untouched = places_where(w->workspace, 0, true);
+	uint64_t own = surely_confined(c) ? places_where(w->workspace, 0, true) : SPAN_UNWATCHED;
 	int64_t start = dividing_time(CLOCK_REALTIME_COARSE);
 	for (size_t i = 0; i < w->count; i++) {
 		AUTO(mem) char *real = i ? realpath(roots.items[i], NULL) : NULL;
 		struct err e;
 		w->entries[i].span.start = start;
-		w->entries[i].span.untouched |= i ? SPAN_UNWATCHED : 0;
+		w->entries[i].span.untouched = i ? SPAN_UNWATCHED : own;
 		if (!journal_open(&w->entries[i], c->dirs.data, real ?: roots.items[i], &e))
 			log_line(LOG_WARNING, "%s", e.msg);
 	}
@@ -155,10 +162,14 @@ static bool made_under(const char *data_directory, const char *root, const char 
 	return false;
 }
 
-bool work_made(const char *data_directory, const char *path)
+bool work_made(const char *data_directory, const char *path, bool adopted)
 {
 	struct age link = age_of(path, AT_SYMLINK_NOFOLLOW), target = age_of(path, 0);
 	bool linked = link.born != target.born || link.changed != target.changed;
+	if (adopted) {
+		link.born = link.changed;
+		target.born = target.changed;
+	}
 	AUTO(mem) char *root = xstrdup(path);
 	while (!str_eq(root, "/")) {
 		AUTO(mem) char *below = root;
