@@ -8,7 +8,7 @@
 
 enum {
 	HEAD_SIZE_MAX = 16 << 10,
-	BODY_SIZE_MAX = 16 << 20,
+	BODY_SIZE_MAX = 32 << 20,
 	BODY_VALUES_MAX = 100000, /* a parsed value takes twenty times its text */
 };
 
