@@ -1,0 +1,73 @@
+/* Bubblewrap's command line. */
+#include "broker/arguments.h"
+
+#include "common/mem.h"
+
+#include <inttypes.h>
+
+#define ADD(argv, ...) strv_extend(argv, (char *const[]){ __VA_ARGS__, NULL })
+
+static void add_mount(const struct setup *s, const struct mount *m, size_t *blanks,
+		      struct strv *argv)
+{
+	switch (m->kind) {
+	case MOUNT_READ_ONLY:
+		ADD(argv, "--ro-bind", m->source, m->target);
+		break;
+	case MOUNT_WRITABLE:
+	case MOUNT_PRIVATE:
+	case MOUNT_CACHE:
+		ADD(argv, "--bind", m->source, m->target);
+		break;
+	case MOUNT_SCRATCH:
+		if (s->max_tmp_bytes) {
+			ADD(argv, "--size");
+			strv_push(argv, xformat("%" PRIu64, s->max_tmp_bytes));
+		}
+		ADD(argv, "--perms", "1777", "--tmpfs", m->target);
+		break;
+	case MOUNT_DEV:
+		ADD(argv, "--dev", m->target);
+		break;
+	case MOUNT_PROC:
+		ADD(argv, "--proc", m->target);
+		break;
+	case MOUNT_MASK:
+		ADD(argv, "--tmpfs", m->target);
+		break;
+	case MOUNT_BLANK:
+		ADD(argv, "--ro-bind-data");
+		strv_push(argv, xformat("%zu", STAGE_FDS + (*blanks)++));
+		ADD(argv, m->target);
+		break;
+	case MOUNT_BARRIER:
+		/* Bind mounts are `nodev`, so this device does not open. */
+		ADD(argv, "--ro-bind", "/dev/null", m->target);
+		break;
+	default:
+		/* In a directory that lasts, ground_prepare makes the link. */
+		if (s->plan.mounts[m->parent].kind != MOUNT_PRIVATE)
+			ADD(argv, "--symlink", m->source, m->target);
+	}
+}
+
+size_t arguments_add(const struct setup *s, bool as_root, struct strv *argv)
+{
+	ADD(argv, "--unshare-user", "--unshare-pid", "--unshare-uts", "--unshare-ipc");
+	if (s->reach == REACH_NOTHING || s->reach == REACH_OWN_LOOPBACK)
+		ADD(argv, "--unshare-net");
+	ADD(argv, "--disable-userns", "--assert-userns-disabled", "--cap-drop", "ALL");
+	ADD(argv, "--die-with-parent", "--new-session", "--as-pid-1", "--chdir", "/");
+
+	size_t blanks = 0;
+	for (size_t i = 0; i < s->plan.count; i++)
+		add_mount(s, &s->plan.mounts[i], &blanks, argv);
+	/* Masks stay writable until the mount points in them are made. Much of /proc, such as
+	 * /proc/sys, asks a writer for uid 0 and for no capability. */
+	for (size_t i = 0; i < s->plan.count; i++) {
+		const struct mount *m = &s->plan.mounts[i];
+		if (m->kind == MOUNT_MASK || (m->kind == MOUNT_PROC && as_root))
+			ADD(argv, "--remount-ro", m->target);
+	}
+	return blanks;
+}

@@ -1,0 +1,8 @@
+/* Bubblewrap's command line. Pure. */
+#pragma once
+
+#include "broker/setup.h"
+
+/* Appends the options that build the sandbox, up to but not including `--`. Returns how many
+ * descriptors of empty files they expect, from STAGE_FDS on. */
+size_t arguments_add(const struct setup *s, bool as_root, struct strv *argv);

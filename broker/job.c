@@ -1,0 +1,165 @@
+/* One command, from its request to its outcome. */
+#include "broker/job.h"
+
+#include "broker/spares.h"
+#include "common/mem.h"
+
+#include <uv.h>
+
+enum {
+	BUILD_MS_MAX = 60 * 1000,
+	KILL_MS_MAX = 3000,
+	/* A build competes with the command and with the daemon's next request. So it waits until
+	 * the command is over and answered, or has turned out to be a long one. */
+	SPARE_AFTER_START_MS = 20,
+	SPARE_AFTER_END_MS = 2,
+};
+
+struct job {
+	uv_timer_t timer; /* bounds the build, then the command, then its dying */
+	struct prepared_command command;
+	struct buf encoded;
+	struct sandbox *sandbox;
+	bool recurs, from_spare, waited, begun;
+	int early_signal;
+	enum outcome_kind ending; /* OUTCOME_KILLED or OUTCOME_TIMED_OUT, once we are ending it */
+	const struct job_ops *ops;
+	void *data;
+};
+
+static const struct sandbox_ops sandbox_ops;
+
+static void wish(const struct job *j, uint64_t delay_ms)
+{
+	if (j->recurs)
+		spares_wish(&j->command.policy, j->command.native, delay_ms);
+}
+
+static void job_on_unresponsive(uv_timer_t *timer)
+{
+	struct job *j = OWNER(timer, struct job, timer);
+	struct outcome o = { .kind = j->ending };
+	if (!j->ending)
+		o = (struct outcome){ .kind = OUTCOME_NOT_RUN,
+				      .reason = "the sandbox was not ready in time; a mounted "
+						"filesystem may have stopped answering" };
+	j->ops->on_end(j->data, &o);
+}
+
+static void end_as(struct job *j, enum outcome_kind ending)
+{
+	if (j->ending)
+		return;
+	j->ending = ending;
+	if (j->begun)
+		sandbox_signal(j->sandbox, STAGE_KILL);
+	else
+		sandbox_close(TAKE(j->sandbox, NULL));
+	uv_timer_start(&j->timer, job_on_unresponsive, j->begun ? KILL_MS_MAX : 0, 0);
+}
+
+static void job_on_timeout(uv_timer_t *timer)
+{
+	end_as(OWNER(timer, struct job, timer), OUTCOME_TIMED_OUT);
+}
+
+static void job_on_begun(void *data, int take_listener)
+{
+	struct job *j = data;
+	j->begun = true;
+	drop_buf(&j->encoded);
+	uv_timer_stop(&j->timer);
+	uv_update_time(j->timer.loop);
+	if (j->command.timeout_ms)
+		uv_timer_start(&j->timer, job_on_timeout, j->command.timeout_ms, 0);
+	if (j->early_signal)
+		sandbox_signal(j->sandbox, j->early_signal);
+	drop_fd(&take_listener);
+	wish(j, j->waited ? 0 : SPARE_AFTER_START_MS);
+}
+
+static void job_on_started(void *data, struct frame *f)
+{
+	struct job *j = data;
+	j->ops->on_frame(j->data, f);
+}
+
+static bool hand_over(struct job *j, bool may_use_spare, struct err *e)
+{
+	AUTO(blueprint) struct blueprint b = { 0 };
+	if (!blueprint_draw(&j->command.policy, j->command.native, &b, e))
+		return false;
+	j->sandbox = may_use_spare ? spares_take(&j->command.policy, &b) : NULL;
+	j->from_spare = j->sandbox;
+	if (!j->sandbox && !(j->sandbox = sandbox_start(&b, &sandbox_ops, j, e)))
+		return false;
+	j->waited = !sandbox_is_ready(j->sandbox);
+	uv_timer_start(&j->timer, job_on_unresponsive, BUILD_MS_MAX, 0);
+	sandbox_run(j->sandbox, &j->encoded, &sandbox_ops, j);
+	return true;
+}
+
+static void job_on_end(void *data, const struct outcome *reported)
+{
+	struct job *j = data;
+	struct outcome o = *reported;
+	struct err e;
+	/* A spare may have been built across a change. Its command never reached it. */
+	if (!j->begun && j->from_spare) {
+		sandbox_close(TAKE(j->sandbox, NULL));
+		if (hand_over(j, false, &e))
+			return;
+		o = (struct outcome){ .kind = OUTCOME_NOT_RUN, .reason = e.msg };
+	}
+	if (o.kind == OUTCOME_KILLED && j->ending)
+		o.kind = j->ending;
+	if (j->begun)
+		wish(j, SPARE_AFTER_END_MS);
+	j->ops->on_end(j->data, &o);
+}
+
+static const struct sandbox_ops sandbox_ops = { job_on_begun, job_on_started, job_on_end };
+
+struct job *job_start(struct prepared_command *c, bool recurs, const struct job_ops *ops,
+		      void *data, struct err *e)
+{
+	struct job *j = NEW(struct job);
+	j->command = TAKE(*c, (struct prepared_command){ 0 });
+	j->recurs = recurs;
+	j->ops = ops;
+	j->data = data;
+	command_encode(&j->command, &j->encoded);
+	uv_timer_init(uv_default_loop(), &j->timer);
+	if (hand_over(j, recurs, e))
+		return j;
+	job_close(j);
+	return NULL;
+}
+
+void job_signal(struct job *j, int number)
+{
+	if (j->begun)
+		sandbox_signal(j->sandbox, number);
+	else
+		j->early_signal = number;
+}
+
+void job_kill(struct job *j)
+{
+	end_as(j, OUTCOME_KILLED);
+}
+
+static void job_on_close(uv_handle_t *handle)
+{
+	struct job *j = OWNER(handle, struct job, timer);
+	drop_command(&j->command);
+	drop_buf(&j->encoded);
+	free(j);
+}
+
+void job_close(struct job *j)
+{
+	if (j->sandbox)
+		sandbox_close(j->sandbox);
+	uv_close((uv_handle_t *)&j->timer, job_on_close);
+}

@@ -1,0 +1,203 @@
+/* One stage, in a sandbox or not, as the broker sees it. */
+#include "broker/sandbox.h"
+
+#include "broker/arguments.h"
+#include "broker/child.h"
+#include "broker/filter.h"
+#include "broker/ground.h"
+#include "broker/launcher.h"
+#include "broker/survey.h"
+#include "common/file.h"
+#include "common/mem.h"
+
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+enum { ERRORS_MAX = 4096 };
+
+struct sandbox {
+	struct child child;
+	struct channel *channel;
+	int control, errors, listener;
+	bool ready, begun, reported;
+	const struct buf *command;
+	const struct sandbox_ops *ops;
+	void *data;
+};
+
+static enum reach reach_of(const struct sandbox_policy *p)
+{
+	if (p->network)
+		return REACH_HOST;
+	if (p->loopback)
+		return REACH_SESSION_LOOPBACK;
+	return p->allowed_domains.count ? REACH_OWN_LOOPBACK : REACH_NOTHING;
+}
+
+bool blueprint_draw(const struct sandbox_policy *p, bool native, struct blueprint *out,
+		    struct err *e)
+{
+	struct setup *s = &out->setup;
+	*out = (struct blueprint){ .session = p->session ?: "" };
+	if (!native) {
+		AUTO(places) struct places places = { 0 };
+		if (!survey(p, &places, e))
+			return false;
+		*s = (struct setup){
+			.confined = true,
+			.reach = reach_of(p),
+			.proxy = !p->network && p->allowed_domains.count,
+			.fence = FENCE_PAIRS_ONLY,
+			.max_processes = p->max_processes,
+			.max_tmp_bytes = p->max_tmp_bytes,
+			.max_memory_bytes = p->max_memory_bytes,
+		};
+		plan_make(&places, &s->plan);
+		if (!filter_compile(s->reach != REACH_NOTHING, s->fence, &s->filter, e))
+			return false;
+	}
+	setup_encode(s, &out->bytes);
+	return true;
+}
+
+void drop_blueprint(struct blueprint *b)
+{
+	drop_setup(&b->setup);
+	drop_buf(&b->bytes);
+}
+
+static void begin(struct sandbox *s)
+{
+	s->begun = true;
+	channel_send(s->channel, &(struct frame){ .type = BROKER_RUN,
+						  .data = s->command->data,
+						  .size = s->command->size });
+	s->ops->on_begun(s->data, TAKE(s->listener, -1));
+}
+
+static void sandbox_on_frame(void *data, struct frame *f)
+{
+	struct sandbox *s = data;
+	if (f->type == STAGE_READY && !s->ready) {
+		s->ready = true;
+		s->listener = f->fd_count ? TAKE(f->fds[0], -1) : -1;
+		if (s->command)
+			begin(s);
+	} else if (f->type == BROKER_STARTED && s->begun) {
+		s->ops->on_started(s->data, f);
+	} else if (f->type == BROKER_EXITED) {
+		AUTO(outcome) struct outcome o = { 0 };
+		s->reported = outcome_decode(f->data, f->size, &o);
+		s->ops->on_end(s->data, &o);
+	}
+}
+
+/* The stage left without a word. What it, or bubblewrap, printed is the only clue. */
+static void sandbox_on_end(void *data, UNUSED const char *problem)
+{
+	struct sandbox *s = data;
+	char printed[ERRORS_MAX];
+	ssize_t size = pread(s->errors, printed, sizeof(printed), 0);
+	while (size > 0 && printed[size - 1] == '\n')
+		size--;
+	AUTO(outcome)
+	struct outcome o = {
+		.kind = s->begun ? OUTCOME_LOST : OUTCOME_NOT_RUN,
+		.reason = xformat("%s%s%.*s",
+				  s->begun ? "the process that supervised the command has died"
+					   : "the sandbox could not be built",
+				  size > 0 ? ": " : "", size > 0 ? (int)size : 0, printed),
+	};
+	s->ops->on_end(s->data, &o);
+}
+
+static const struct channel_ops channel_ops = { sandbox_on_frame, sandbox_on_end };
+
+static bool launch(struct child *child, const struct blueprint *b, struct child_spec spec,
+		   struct err *e)
+{
+	if (!b->setup.confined)
+		return child_start(child, &spec, e);
+	AUTO(probe) struct probe found = { 0 };
+	if (launcher_find(&found) != PROBE_READY)
+		return fail(e, ERR_SANDBOX, 0, "%s. %s", found.error, found.remedies.items[0]);
+	if (!ground_prepare(&b->setup.plan, e))
+		return false;
+	AUTO(strv) struct strv options = { 0 };
+	spec.launcher = found.launcher.path;
+	spec.options = &options;
+	spec.blanks = arguments_add(&b->setup, geteuid() == 0, &options);
+	return child_start(child, &spec, e);
+}
+
+struct pair {
+	int ends[2];
+};
+
+static inline void drop_pair(struct pair *p)
+{
+	drop_fd(&p->ends[0]);
+	drop_fd(&p->ends[1]);
+}
+
+struct sandbox *sandbox_start(const struct blueprint *b, const struct sandbox_ops *ops, void *data,
+			      struct err *e)
+{
+	AUTO(pair) struct pair channel = { { -1, -1 } };
+	AUTO(pair) struct pair control = { { -1, -1 } };
+	AUTO(fd) int errors = memfd_create("errors", MFD_CLOEXEC);
+	if (errors < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel.ends) < 0 ||
+	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, control.ends) < 0) {
+		err_set(e, ERR_IO, errno, "cannot start a command");
+		return NULL;
+	}
+	AUTO(mem) struct sandbox *s = NEW(struct sandbox);
+	struct child_spec spec = { .role = "stage",
+				   .errors = errors,
+				   .channel = channel.ends[1],
+				   .control = control.ends[1] };
+	if (!launch(&s->child, b, spec, e))
+		return NULL;
+	s->channel = channel_start(TAKE(channel.ends[0], -1), &channel_ops, s);
+	s->control = TAKE(control.ends[0], -1);
+	s->errors = TAKE(errors, -1);
+	s->listener = -1;
+	s->ops = ops;
+	s->data = data;
+	channel_send(s->channel, &(struct frame){ .type = STAGE_SETUP,
+						  .data = b->bytes.data,
+						  .size = b->bytes.size });
+	return TAKE(s, NULL);
+}
+
+bool sandbox_is_ready(const struct sandbox *s)
+{
+	return s->ready;
+}
+
+void sandbox_run(struct sandbox *s, const struct buf *command, const struct sandbox_ops *ops,
+		 void *data)
+{
+	s->command = command;
+	s->ops = ops;
+	s->data = data;
+	if (s->ready)
+		begin(s);
+}
+
+void sandbox_signal(struct sandbox *s, uint8_t number)
+{
+	send(s->control, &number, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+void sandbox_close(struct sandbox *s)
+{
+	if (s->reported)
+		child_forget(&s->child);
+	child_end(&s->child);
+	channel_close(s->channel);
+	drop_fd(&s->control);
+	drop_fd(&s->errors);
+	drop_fd(&s->listener);
+	free(s);
+}

@@ -1,0 +1,142 @@
+/* Sandboxes built ahead of the commands that will need them. */
+#include "broker/spares.h"
+
+#include "broker/mounts.h"
+#include "common/mem.h"
+
+#include <sys/queue.h>
+#include <uv.h>
+
+enum { SPARES_MAX = 4, SPARE_LIFE_MS = 10 * 60 * 1000 };
+
+/* The place for one policy's spare. */
+struct slot {
+	TAILQ_ENTRY(slot) link;
+	uv_timer_t timer; /* until the build, and from then until the slot expires */
+	struct buf policy;
+	bool native;
+	char *session;
+	struct sandbox *sandbox; /* or NULL */
+	struct buf blueprint;
+	unsigned mounts;
+};
+
+/* The most recently wanted comes first. */
+static TAILQ_HEAD(slot_list, slot) slots = TAILQ_HEAD_INITIALIZER(slots);
+static size_t slot_count;
+
+static bool same_bytes(const struct buf *a, const struct buf *b)
+{
+	return a->size == b->size && memcmp(buf_str(a), buf_str(b), a->size) == 0;
+}
+
+static struct slot *find(const struct buf *policy, bool native)
+{
+	struct slot *s;
+	TAILQ_FOREACH (s, &slots, link)
+		if (s->native == native && same_bytes(&s->policy, policy))
+			break;
+	return s;
+}
+
+static void empty(struct slot *s)
+{
+	if (s->sandbox)
+		sandbox_close(TAKE(s->sandbox, NULL));
+}
+
+static void slot_on_close(uv_handle_t *handle)
+{
+	struct slot *s = OWNER(handle, struct slot, timer);
+	drop_buf(&s->policy);
+	drop_buf(&s->blueprint);
+	free(s->session);
+	free(s);
+}
+
+static void slot_close(struct slot *s)
+{
+	empty(s);
+	TAILQ_REMOVE(&slots, s, link);
+	slot_count--;
+	uv_close((uv_handle_t *)&s->timer, slot_on_close);
+}
+
+static void slot_on_expiry(uv_timer_t *timer)
+{
+	slot_close(OWNER(timer, struct slot, timer));
+}
+
+static void slot_on_end(void *data, UNUSED const struct outcome *o)
+{
+	empty(data);
+}
+
+static void empty_if_stale(struct slot *s, const struct blueprint *b)
+{
+	if (!same_bytes(&s->blueprint, &b->bytes) || s->mounts != mounts_generation())
+		empty(s);
+}
+
+static void slot_on_due(uv_timer_t *timer)
+{
+	static const struct sandbox_ops ops = { .on_end = slot_on_end };
+	struct slot *s = OWNER(timer, struct slot, timer);
+	AUTO(policy) struct sandbox_policy policy = { 0 };
+	AUTO(blueprint) struct blueprint b = { 0 };
+	struct err ignored;
+	if (!policy_decode(s->policy.data, s->policy.size, &policy, &ignored) ||
+	    !blueprint_draw(&policy, s->native, &b, &ignored)) {
+		slot_close(s);
+		return;
+	}
+	uv_timer_start(timer, slot_on_expiry, SPARE_LIFE_MS, 0);
+	empty_if_stale(s, &b);
+	if (s->sandbox)
+		return;
+	s->mounts = mounts_generation();
+	s->sandbox = sandbox_start(&b, &ops, s, &ignored);
+	drop_buf(&s->blueprint);
+	s->blueprint = TAKE(b.bytes, (struct buf){ 0 });
+}
+
+void spares_wish(const struct sandbox_policy *p, bool native, uint64_t delay_ms)
+{
+	AUTO(buf) struct buf policy = { 0 };
+	policy_encode(p, &policy);
+	struct slot *s = find(&policy, native);
+	if (s) {
+		TAILQ_REMOVE(&slots, s, link);
+	} else {
+		if (slot_count == SPARES_MAX)
+			slot_close(TAILQ_LAST(&slots, slot_list));
+		s = NEW(struct slot);
+		s->policy = TAKE(policy, (struct buf){ 0 });
+		s->native = native;
+		s->session = xstrdup(p->session);
+		uv_timer_init(uv_default_loop(), &s->timer);
+		slot_count++;
+	}
+	TAILQ_INSERT_HEAD(&slots, s, link);
+	uv_timer_start(&s->timer, slot_on_due, delay_ms, 0);
+}
+
+struct sandbox *spares_take(const struct sandbox_policy *p, const struct blueprint *b)
+{
+	AUTO(buf) struct buf policy = { 0 };
+	policy_encode(p, &policy);
+	struct slot *s = find(&policy, !b->setup.confined);
+	if (!s)
+		return NULL;
+	empty_if_stale(s, b);
+	return TAKE(s->sandbox, NULL);
+}
+
+void spares_release(const char *session)
+{
+	for (struct slot *s = TAILQ_FIRST(&slots), *next; s; s = next) {
+		next = TAILQ_NEXT(s, link);
+		if (!session || str_eq(s->session, session))
+			slot_close(s);
+	}
+}

@@ -1,0 +1,13 @@
+/* Sandboxes built ahead of the commands that will need them. */
+#pragma once
+
+#include "broker/sandbox.h"
+
+/* Builds one for this policy after delay_ms, unless one is there that still fits. An earlier wish
+ * for the same policy is replaced. Failures are left for the command to meet. */
+void spares_wish(const struct sandbox_policy *p, bool native, uint64_t delay_ms);
+/* A spare, perhaps still being built, that is just what sandbox_start would build now. The caller
+ * must run or close it at once. NULL if there is none. */
+struct sandbox *spares_take(const struct sandbox_policy *p, const struct blueprint *b);
+/* Discards a session's spares; with NULL, all. */
+void spares_release(const char *session);

@@ -1,0 +1,85 @@
+/* Reading the process table, and ending the descendants of a subreaper. */
+#include "broker/tree.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/wait.h>
+
+enum { TEXT_MAX = 4096, FIELD_PARENT = 4, FIELD_THREADS = 20 };
+
+/* A process that has gone reads as empty. */
+static void read_file(pid_t pid, const char *file, char text[TEXT_MAX])
+{
+	snprintf(text, TEXT_MAX, "/proc/%d/%s", pid, file);
+	AUTO(fd) int fd = open(text, O_RDONLY | O_CLOEXEC);
+	ssize_t size = fd < 0 ? 0 : read(fd, text, TEXT_MAX - 1);
+	text[size > 0 ? size : 0] = 0;
+}
+
+uint64_t tree_read_number(pid_t pid, const char *file, const char *field)
+{
+	char text[TEXT_MAX];
+	read_file(pid, file, text);
+	/* Not the first line, which holds a name that the process chose. */
+	for (const char *line = text, *value; (line = strchr(line, '\n'));)
+		if ((value = str_after(++line, field)))
+			return strtoull(value, NULL, 10);
+	return 0;
+}
+
+/* The second field of `stat` is a name in parentheses, which may hold anything. */
+static uint64_t stat_field(const char *text, int number)
+{
+	const char *at = strrchr(text, ')');
+	for (int i = 2; at && i < number; i++)
+		at = strchr(at + 1, ' ');
+	return at ? strtoull(at, NULL, 10) : 0;
+}
+
+void tree_each(void (*visit)(const struct process_facts *p, void *data), void *data)
+{
+	DIR *proc = opendir("/proc");
+	if (!proc)
+		return;
+	for (const struct dirent *entry; (entry = readdir(proc));) {
+		char text[TEXT_MAX];
+		pid_t pid = strtol(entry->d_name, NULL, 10);
+		if (pid <= 0)
+			continue;
+		read_file(pid, "stat", text);
+		visit(&(struct process_facts){ pid, stat_field(text, FIELD_PARENT),
+					       stat_field(text, FIELD_THREADS) },
+		      data);
+	}
+	closedir(proc);
+}
+
+static void kill_child(const struct process_facts *p, void *killed)
+{
+	if (p->parent == getpid() && kill(p->pid, SIGKILL) == 0)
+		*(bool *)killed = true;
+}
+
+/* Only children are signalled: their pids cannot be reused before we reap them. As each dies, its
+ * own children become ours. */
+void tree_end(void)
+{
+	for (;;) {
+		pid_t reaped = waitpid(-1, NULL, WNOHANG | __WALL);
+		if (reaped < 0)
+			return;
+		if (reaped > 0)
+			continue;
+		bool killed = false;
+		if (getpid() == 1)
+			killed = kill(-1, SIGKILL) == 0;
+		else
+			tree_each(kill_child, &killed);
+		if (!killed)
+			return;
+		waitpid(-1, NULL, __WALL);
+	}
+}

@@ -1,0 +1,18 @@
+/* Reading the process table, and ending the descendants of a subreaper. */
+#pragma once
+
+#include "common/scope.h"
+
+#include <sys/types.h>
+
+struct process_facts {
+	pid_t pid, parent;
+	uint64_t threads;
+};
+
+/* Calls `visit` for each process that /proc shows. */
+void tree_each(void (*visit)(const struct process_facts *p, void *data), void *data);
+/* The number after `field`, such as "Tgid:", in /proc/PID/FILE; 0 if there is none. */
+uint64_t tree_read_number(pid_t pid, const char *file, const char *field);
+/* Kills and reaps every descendant that this process may signal. Blocks. */
+void tree_end(void);
