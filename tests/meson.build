@@ -14,6 +14,11 @@ unit_main = static_library(
 suites = {
   'common': common_json,
   'channel': proto,
+  'config': daemon,
+  'config_docs': daemon,
+  'config_trust': daemon,
+  'config_work': daemon,
+  'contract': daemon,
 }
 foreach name, library : suites
   program = executable(

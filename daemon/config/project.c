@@ -84,8 +84,12 @@ static bool keeps_contract(const struct filter *f, const char *tool)
 	return !read_only || (known && known->group != TOOLS_RUNTIME);
 }
 
-static bool widens_contract(const struct filter *f, json_object *tools)
+static bool widens_contract(const struct filter *f, json_object *tools, json_object *below)
 {
+	/* A list would replace the switches below it, those that are off included. */
+	JSON_MEMBERS (name, on, json_count(tools) ? below : NULL)
+		if (!json_object_get_boolean(on))
+			return true;
 	JSON_EACH (item, tools)
 		if (!keeps_contract(f, json_object_get_string(item)))
 			return true;
@@ -160,10 +164,11 @@ static bool admit(struct filter *f, const struct setting *s)
 		AUTO(mem) char *path = key_path(s->path, "command");
 		return admit_host_command(f, s, path);
 	}
-	if (str_eq(s->key->name, "agent.*.tools") && widens_contract(f, s->value))
+	if (str_eq(s->key->name, "agent.*.tools") && widens_contract(f, s->value, s->below))
 		return after_trust(f, s, "gives an agent more tools");
 	if (!(s->key->forms & KEY_OBJECT) || !json_object_is_type(s->value, json_type_object))
 		return admit_leaf(f, s);
+	bool remote = s->key->program && json_at(s->value, "url");
 	JSON_MEMBERS (name, value, s->value) {
 		AUTO(mem) char *path = key_path(s->path, name);
 		struct setting member = { key_child(s->key, name), path, value,
@@ -173,6 +178,8 @@ static bool admit(struct filter *f, const struct setting *s)
 		if (!admit(f, &member))
 			json_object_object_del(s->value, name);
 	}
+	if (remote && !json_at(s->value, "url"))
+		return false;
 	/* An agent exists even with no key of its own. */
 	return json_object_object_length(s->value) > 0 || str_eq(s->key->name, "agent.*");
 }

@@ -76,6 +76,23 @@ static void fold_switches(json_object *layer, json_object *tools)
 		 "rules", rules);
 }
 
+/* A new agent that has any tool switched on has only those. That is spelled out in its own layer,
+ * so that it still holds when a later one switches them off. */
+static void close_switches(json_object *agent)
+{
+	json_object *tools = json_at(agent, "tools");
+	bool any = false;
+	JSON_MEMBERS (name, on, tools)
+		any |= json_object_get_boolean(on);
+	if (!any || json_at(tools, "*"))
+		return;
+	json_object *closed = json_object_new_object();
+	json_set_bool(closed, "*", false);
+	JSON_MEMBERS (name, on, tools)
+		json_set(closed, name, json_object_get(on));
+	json_set(agent, "tools", closed);
+}
+
 bool rules_fold(json_object *layer, struct err *e)
 {
 	json_object *tools = json_at(layer, "tools");
@@ -87,6 +104,8 @@ bool rules_fold(json_object *layer, struct err *e)
 			return false;
 		if (!check_switches(json_at(agent, "tools"), e))
 			return fail_in(e, "%s", path);
+		if (!builtin_agent(name))
+			close_switches(agent);
 	}
 	if (tools)
 		fold_switches(layer, tools);

@@ -29,15 +29,6 @@ static const char *stricter_mode(const struct config *c, json_object *definition
 											   : NULL;
 }
 
-/* A list is all that an agent has. So are the switches of a new agent, once one of them is on. */
-static bool is_exhaustive(json_object *tools, bool builtin)
-{
-	JSON_MEMBERS (name, on, builtin ? NULL : tools)
-		if (json_object_get_boolean(on))
-			return true;
-	return json_object_is_type(tools, json_type_array);
-}
-
 static struct contract define(const struct config *c, const char *name)
 {
 	static const struct builtin_agent blank = { .description = "",
@@ -64,7 +55,7 @@ static struct contract define(const struct config *c, const char *name)
 		a.tool_ceiling &= ~TOOLS_EDIT;
 		a.usual_tools &= ~(TOOLS_RUNTIME | (base->read_only ? 0 : TOOLS_REPORT));
 	}
-	if (is_exhaustive(a.tools, builtin))
+	if (json_object_is_type(a.tools, json_type_array))
 		a.usual_tools = 0;
 	return a;
 }
