@@ -59,4 +59,5 @@ zunod = executable('zunod', 'daemon/main.c', dependencies: daemon, install: true
 zuno_broker = executable('zuno-broker', 'broker/main.c', dependencies: broker, install: true)
 
 subdir('docs/man')
+subdir('systemd')
 subdir('tests')
