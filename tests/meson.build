@@ -19,6 +19,7 @@ suites = {
   'config_trust': daemon,
   'config_work': daemon,
   'contract': daemon,
+  'client': client,
 }
 foreach name, library : suites
   program = executable(

@@ -1,5 +1,6 @@
 """Fixtures for the end-to-end tests."""
 
+import contextlib
 import subprocess
 import tempfile
 from pathlib import Path
@@ -10,6 +11,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness import Account  # noqa: E402
 from model import Model  # noqa: E402
+from terminal import Terminal  # noqa: E402
 
 PRIVATE_PLACES = (Path("/tmp"), Path("/var/tmp"))
 
@@ -40,3 +42,9 @@ def model(zuno):
         zuno.configure(model="test/m", provider={"test": server.provider()})
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def terminal(zuno):
+    with contextlib.closing(Terminal(zuno)) as pty:
+        yield pty
