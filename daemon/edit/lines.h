@@ -1,0 +1,43 @@
+/* Borrowed runs of bytes, and cutting one into lines. */
+#pragma once
+
+#include "common/buf.h"
+
+/* Need not end in a NUL, and may hold one. `data` is never NULL. */
+struct slice {
+	const char *data;
+	size_t size;
+};
+
+struct slice slice_of(const char *s);
+struct slice slice_of_buf(const struct buf *b);
+struct slice slice_part(struct slice s, size_t start, size_t end);
+bool slice_eq(struct slice a, struct slice b);
+bool slice_starts(struct slice s, const char *prefix);
+bool slice_ends(struct slice s, const char *suffix);
+/* Where `sought` first occurs at or after `from`; SIZE_MAX if it does not. Takes linear time. */
+size_t slice_find(struct slice s, size_t from, struct slice sought);
+/* Less the white space at its end, or at both ends. */
+struct slice slice_trim_end(struct slice s);
+struct slice slice_trim(struct slice s);
+/* Less a leading UTF-8 byte order mark. */
+struct slice slice_skip_bom(struct slice s);
+/* How many bytes a and b share at their start, and then how many more at their end. */
+void slice_common(struct slice a, struct slice b, size_t *head, size_t *tail);
+
+/* The offset where the line that holds `at` starts, and the offset just past its newline. */
+size_t line_start(struct slice text, size_t at);
+size_t line_end(struct slice text, size_t at);
+/* The number, from 1, of the line that holds `at`. */
+size_t line_number(struct slice text, size_t at);
+/* Less its LF or CRLF. */
+struct slice line_content(struct slice line);
+
+/* Each line keeps its newline. */
+struct lines {
+	struct slice *items;
+	size_t count;
+};
+
+struct lines lines_split(struct slice text);
+void drop_lines(struct lines *l);
