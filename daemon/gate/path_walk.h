@@ -1,0 +1,21 @@
+/* Finding the one name, free of links, of the file that a call spells. This only informs the
+ * judgement: pinned.h then proves the name with handles. */
+#pragma once
+
+#include "daemon/gate/authority.h"
+
+struct path_walk {
+	const struct authority *authority;
+	bool host_view; /* /tmp is the host's, not the session's */
+
+	/* The result, which the caller frees. */
+	char *path;	   /* clean and absolute, as a command would see it */
+	char *refused;	   /* NULL, or a link that may not be followed, where the walk stopped */
+	bool through_link; /* the last segment was a link */
+};
+
+/* A link is followed above the workspace and the other places that an agent writes, and once as
+ * the last segment. The path need not exist. */
+void path_walk(struct path_walk *w, const char *spelled);
+/* Where a path really is, if it is in the session's /tmp; else NULL. The caller frees it. */
+char *path_walk_private(const struct path_walk *w, const char *path);

@@ -1,0 +1,305 @@
+/* Putting changes to files on the disk. Each step can be undone until all of them have worked. */
+#include "daemon/tools/commit.h"
+
+#include "common/file.h"
+#include "common/mem.h"
+#include "daemon/edit/lines.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/limits.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/xattr.h>
+#include <uv.h>
+
+struct step {
+	enum {
+		MADE_DIRECTORY,
+		MADE_FILE,
+		SET_ASIDE,   /* what `name` was is now `backup` */
+		OVERWRITTEN, /* in place, through `fd`, and not yet cut to its new size */
+	} kind;
+	int fd; /* the step's own: the directory that holds the names, or the overwritten file */
+	char *name, *backup;
+	const struct file_change *change;
+};
+
+/* The file whose inode is overwritten to make a change. */
+static const struct file_change *holder_of(const struct file_change *f)
+{
+	return f->before.exists ? f : f->moved_from;
+}
+
+struct journal {
+	struct step *steps;
+	size_t count;
+	mode_t umask;
+};
+
+static void note(struct journal *j, int kind, int take_fd, const char *name, const char *backup,
+		 const struct file_change *f)
+{
+	*PUSH(j->steps, j->count) = (struct step){ kind, take_fd, xstrdup(name), xstrdup(backup), f };
+}
+
+static int copy_fd(int fd)
+{
+	return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+}
+
+static char *spare_name(void)
+{
+	uint64_t bits = 0;
+	uv_random(NULL, NULL, &bits, sizeof(bits), 0, NULL);
+	return xformat(".zuno-%016" PRIx64 ".tmp", bits);
+}
+
+static bool cannot_write(const struct file_change *f, struct err *e)
+{
+	return fail(e, ERR_IO, errno, "cannot write %s", f->path->path);
+}
+
+bool file_change_matters(const struct file_change *f)
+{
+	return f->before.exists != f->after.exists ||
+	       !slice_eq(slice_of_buf(&f->before.content), slice_of_buf(&f->after.content));
+}
+
+static bool write_range(int fd, const struct buf *content, size_t start, size_t end)
+{
+	return start >= end || (lseek(fd, (off_t)start, SEEK_SET) >= 0 &&
+				file_write_all(fd, content->data + start, end - start));
+}
+
+/* Writes over the bytes that both versions have room for, from the first that differs. */
+static bool overwrite_shared(int fd, const struct buf *old, const struct buf *new)
+{
+	size_t head, tail;
+	slice_common(slice_of_buf(old), slice_of_buf(new), &head, &tail);
+	return write_range(fd, new, head, MIN(old->size, new->size));
+}
+
+/* Growing the file first finds a full disk before any old byte is lost. */
+static bool overwrite(struct journal *j, const struct file_change *f, struct err *e)
+{
+	const struct buf *old = &holder_of(f)->before.content, *new = &f->after.content;
+	struct stat st;
+	int fd;
+	if (!pinned_open(holder_of(f)->path, O_RDWR, &fd, &st, e))
+		return false;
+	note(j, OVERWRITTEN, fd, NULL, NULL, f);
+	return (write_range(fd, new, old->size, new->size) && overwrite_shared(fd, old, new)) ||
+	       cannot_write(f, e);
+}
+
+static bool copy_extended_attributes(int from, int to)
+{
+	static const char acl[] = "system.posix_acl_access";
+	if (fgetxattr(to, acl, NULL, 0) > 0 && fremovexattr(to, acl) < 0) /* an inherited one */
+		return false;
+	ssize_t size = flistxattr(from, NULL, 0);
+	if (size <= 0)
+		return size == 0 || errno == ENOTSUP;
+	AUTO(mem) char *names = xalloc(size + 1), *value = xalloc(XATTR_SIZE_MAX);
+	size = flistxattr(from, names, size);
+	for (const char *name = names; size > 0 && name < names + size; name += strlen(name) + 1) {
+		ssize_t length = fgetxattr(from, name, value, XATTR_SIZE_MAX);
+		if (length < 0 || fsetxattr(to, name, value, length, 0) < 0)
+			return false;
+	}
+	return size >= 0;
+}
+
+/* Copies all that it can, and says whether that was everything. */
+static bool copy_attributes(int from, const struct stat *st, int to)
+{
+	bool owned = fchown(to, st->st_uid, st->st_gid) == 0;
+	bool extended = copy_extended_attributes(from, to);
+	return fchmod(to, st->st_mode & (owned ? ALLPERMS : ACCESSPERMS)) == 0 && owned && extended;
+}
+
+static int create_at(int directory, const char *name)
+{
+	return openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+}
+
+/* Renames a finished copy over the file, so that no reader and no crash sees half of it. False,
+ * with nothing changed, if the copy could not stand in for the file in every way. */
+static bool replace(struct journal *j, const struct file_change *f, int old, const struct stat *st)
+{
+	const struct buf *content = &f->after.content;
+	const char *name = f->path->rest;
+	AUTO(mem) char *draft = spare_name(), *backup = spare_name();
+	AUTO(fd) int directory = copy_fd(f->path->directory), fd = create_at(directory, draft);
+	if (fd < 0)
+		return false;
+	if (write_range(fd, content, 0, content->size) && copy_attributes(old, st, fd) &&
+	    close(TAKE(fd, -1)) == 0 && linkat(directory, name, directory, backup, 0) == 0) {
+		if (renameat(directory, draft, directory, name) == 0) {
+			note(j, SET_ASIDE, TAKE(directory, -1), name, backup, f);
+			return true;
+		}
+		unlinkat(directory, backup, 0);
+	}
+	unlinkat(directory, draft, 0);
+	return false;
+}
+
+static bool update(struct journal *j, const struct file_change *f, struct err *e)
+{
+	AUTO(fd) int old = -1;
+	struct stat st;
+	if (!pinned_open(f->path, O_RDONLY, &old, &st, e))
+		return false;
+	/* A rename would not ask the file's own permissions. */
+	if (faccessat(f->path->directory, f->path->rest, W_OK, 0) < 0)
+		return cannot_write(f, e);
+	return (st.st_nlink == 1 && replace(j, f, old, &st)) || overwrite(j, f, e);
+}
+
+static bool make_directory(struct journal *j, int parent, const char *name)
+{
+	AUTO(fd) int held = copy_fd(parent);
+	if (held < 0 || mkdirat(parent, name, 0700) < 0)
+		return errno == EEXIST;
+	note(j, MADE_DIRECTORY, TAKE(held, -1), name, NULL, NULL);
+	AUTO(fd) int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	struct stat st;
+	if (fd >= 0 && fstat(fd, &st) == 0)
+		fchmod(fd, (st.st_mode & S_ISGID) | (ACCESSPERMS & ~j->umask));
+	return true;
+}
+
+/* Holds the directory of a new file, making what is missing. -1 and errno on failure. */
+static int make_parents(struct journal *j, const struct pinned *p, const char **name)
+{
+	AUTO(fd) int held = copy_fd(p->directory);
+	*name = p->rest;
+	for (const char *slash; held >= 0 && (slash = strchr(*name, '/')); *name = slash + 1) {
+		AUTO(mem) char *segment = xstrndup(*name, slash - *name);
+		AUTO(fd) int parent = TAKE(held, -1);
+		if (make_directory(j, parent, segment))
+			held = pinned_step(parent, segment);
+	}
+	return TAKE(held, -1);
+}
+
+static bool create(struct journal *j, const struct file_change *f, struct err *e)
+{
+	const struct file_change *origin = f->moved_from;
+	const struct buf *content = &f->after.content;
+	AUTO(fd) int old = -1;
+	struct stat st;
+	if (origin && !pinned_open(origin->path, O_RDONLY, &old, &st, e))
+		return false;
+	const char *name;
+	AUTO(fd) int directory = make_parents(j, f->path, &name);
+	if (directory < 0)
+		return cannot_write(f, e);
+	if (origin && st.st_nlink > 1 &&
+	    linkat(origin->path->directory, origin->path->rest, directory, name, 0) == 0) {
+		note(j, MADE_FILE, TAKE(directory, -1), name, NULL, f);
+		return overwrite(j, f, e);
+	}
+	AUTO(fd) int fd = create_at(directory, name);
+	if (fd < 0)
+		return cannot_write(f, e);
+	note(j, MADE_FILE, TAKE(directory, -1), name, NULL, f);
+	if (!write_range(fd, content, 0, content->size))
+		return cannot_write(f, e);
+	/* Some file systems keep neither modes nor owners. */
+	if (origin)
+		copy_attributes(old, &st, fd);
+	else
+		fchmod(fd, f->mode & ~j->umask);
+	return close(TAKE(fd, -1)) == 0 || cannot_write(f, e);
+}
+
+static bool set_aside(struct journal *j, const struct file_change *f, struct err *e)
+{
+	AUTO(mem) char *backup = spare_name();
+	AUTO(fd) int directory = copy_fd(f->path->directory);
+	if (directory < 0 || renameat(directory, f->path->rest, directory, backup) < 0)
+		return fail(e, ERR_IO, errno, "cannot remove %s", f->path->path);
+	note(j, SET_ASIDE, TAKE(directory, -1), f->path->rest, backup, f);
+	return true;
+}
+
+/* A write clears the set-ID bits. */
+static bool settle(const struct step *s, size_t size)
+{
+	mode_t mode = holder_of(s->change)->st.st_mode;
+	bool cut = ftruncate(s->fd, (off_t)size) == 0;
+	if (mode & (S_ISUID | S_ISGID))
+		fchmod(s->fd, mode & ALLPERMS);
+	return cut;
+}
+
+static bool undo(const struct step *s)
+{
+	switch (s->kind) {
+	case MADE_DIRECTORY:
+		unlinkat(s->fd, s->name, AT_REMOVEDIR); /* someone else may be using it by now */
+		return true;
+	case MADE_FILE:
+		return unlinkat(s->fd, s->name, 0) == 0;
+	case SET_ASIDE:
+		return renameat(s->fd, s->backup, s->fd, s->name) == 0;
+	default:
+		return settle(s, holder_of(s->change)->before.content.size) &&
+		       overwrite_shared(s->fd, &s->change->after.content, &holder_of(s->change)->before.content);
+	}
+}
+
+static bool finish(const struct step *s, struct err *e)
+{
+	if (s->kind == SET_ASIDE)
+		unlinkat(s->fd, s->backup, 0);
+	return s->kind != OVERWRITTEN || settle(s, s->change->after.content.size) ||
+	       fail(e, ERR_IO, errno, "the change was made, but %s still has its old length",
+		    s->change->path->path);
+}
+
+/* Removals come last, since a file that moves must still be there to be copied. */
+static bool take_steps(struct journal *j, struct file_change *const *changes, size_t count,
+		       struct err *e)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct file_change *f = changes[i];
+		if (f->after.exists && file_change_matters(f) &&
+		    !(f->before.exists ? update : create)(j, f, e))
+			return false;
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct file_change *f = changes[i];
+		if (f->before.exists && !f->after.exists && !set_aside(j, f, e))
+			return false;
+	}
+	return true;
+}
+
+bool commit_changes(struct file_change *const *changes, size_t count, mode_t umask, struct err *e)
+{
+	struct journal j = { .umask = umask };
+	bool taken = take_steps(&j, changes, count, e), finished = taken;
+	while (j.count) {
+		struct step *s = &j.steps[--j.count];
+		if (taken)
+			finished &= finish(s, e);
+		else if (!undo(s))
+			err_add_context(e, "%s could not be put back as it was",
+					s->change->path->path);
+		close(s->fd);
+		free(s->name);
+		free(s->backup);
+	}
+	free(j.steps);
+	for (size_t i = 0; finished && i < count; i++) {
+		struct file_change *f = changes[i];
+		if (f->after.exists &&
+		    fstatat(f->path->directory, f->path->rest, &f->st, AT_SYMLINK_NOFOLLOW) < 0)
+			f->st = (struct stat){ 0 };
+	}
+	return finished;
+}

@@ -1,0 +1,21 @@
+/* Reading ripgrep's output into a bounded, sorted result. */
+#pragma once
+
+#include "daemon/gate/pinned.h"
+
+/* Zeroed but for the first two members. */
+struct hits {
+	const struct pinned *root; /* the directory where ripgrep ran, or the one file it searched */
+	bool with_lines;	   /* NAME NUL NUMBER:TEXT LF records, and not NAME NUL */
+
+	struct hit *items;
+	size_t count, size;
+	bool full; /* there was more than fits, so the search can end */
+	struct buf unread, last_name;
+	bool last_shown, name_broken;
+};
+
+void hits_take(struct hits *h, const char *data, size_t size);
+/* A file that the rules keep from view leaves no trace here, not even in a count. */
+void hits_show(struct hits *h, struct buf *out);
+void drop_hits(struct hits *h);

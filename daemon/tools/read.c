@@ -1,0 +1,230 @@
+/* The `read` tool: a page of a text file, or an image. */
+#include "common/file.h"
+#include "common/mem.h"
+#include "common/text.h"
+#include "daemon/gate/pinned.h"
+#include "daemon/tools/seen.h"
+#include "daemon/tools/tool.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <nettle/base64.h>
+#include <stdatomic.h>
+#include <sys/param.h>
+
+enum {
+	PAGE_LINES = 2000,
+	PAGE_BYTES = TOOL_OUTPUT_MAX - 512,
+	LINE_BYTES = 8000,
+	CHUNK_SIZE = 256 << 10,
+	SNIFFED = 8000,
+	IMAGE_MAX = 3840 << 10, /* 5 MiB as base64, the most that every provider takes */
+};
+
+struct reading {
+	struct pinned *path;
+	atomic_bool cancelled;
+};
+
+struct page {
+	struct buf *out;
+	int64_t first, limit; /* which lines are wanted */
+	int64_t number;	      /* of the line being read */
+	struct buf line;      /* its first bytes, if it is wanted */
+	size_t line_size;
+	bool full;
+};
+
+static const char *image_type(struct slice head)
+{
+	if (slice_starts(head, "\x89PNG\r\n\x1A\n"))
+		return "image/png";
+	if (slice_starts(head, "\xFF\xD8\xFF"))
+		return "image/jpeg";
+	if (!memchr(head.data, 0, MIN(head.size, SNIFFED))) /* text may start with these letters */
+		return NULL;
+	if (slice_starts(head, "GIF87a") || slice_starts(head, "GIF89a"))
+		return "image/gif";
+	bool riff = slice_starts(head, "RIFF") && head.size > 8;
+	return riff && slice_starts(slice_part(head, 8, head.size), "WEBP") ? "image/webp" : NULL;
+}
+
+static bool read_image(struct call *c, int fd, const char *type, struct buf *data, struct err *e)
+{
+	if (!file_read_fd(fd, IMAGE_MAX - data->size, data, e))
+		return e->kind == ERR_TOO_LARGE &&
+		       fail(e, ERR_TOO_LARGE, 0,
+			    "the image is over %d KiB, more than models take; read a smaller copy",
+			    IMAGE_MAX >> 10);
+	AUTO(mem) char *encoded = xalloc(BASE64_ENCODE_RAW_LENGTH(data->size) + 1);
+	base64_encode_raw(encoded, data->size, (const uint8_t *)data->data);
+	c->images = json_object_new_array();
+	json_push(c->images, json_strings("type", "image", "mime", type, "data", encoded));
+	buf_printf(&c->output, "[%s, %zu bytes]", type, data->size);
+	return true;
+}
+
+static bool check_text(struct slice head, struct err *e)
+{
+	if (slice_starts(head, "\xFF\xFE") || slice_starts(head, "\xFE\xFF"))
+		return fail(e, ERR_UNSUPPORTED, 0,
+			    "it is UTF-16; `iconv -f UTF-16 -t UTF-8` in `shell` shows it");
+	return !memchr(head.data, 0, MIN(head.size, SNIFFED)) ||
+	       fail(e, ERR_UNSUPPORTED, 0,
+		    "it is a binary file, and not a PNG, JPEG, GIF or WebP image");
+}
+
+static void end_line(struct page *p)
+{
+	struct slice text = line_content(slice_of_buf(&p->line));
+	size_t mark = p->out->size;
+	bool cut = p->line_size > p->line.size;
+	buf_printf(p->out, "%" PRId64 "\t", p->number);
+	text_add_valid(p->out, text.data, cut ? text_whole(text.data, text.size) : text.size);
+	if (cut)
+		buf_printf(p->out, " [cut: the line has %zu bytes]", p->line_size);
+	buf_add_char(p->out, '\n');
+	p->full = p->out->size > PAGE_BYTES;
+	if (p->full)
+		buf_cut(p->out, mark);
+	else
+		p->number++;
+	buf_cut(&p->line, p->line_size = 0);
+}
+
+static void take_chunk(struct page *p, struct slice chunk)
+{
+	for (size_t at = 0, end; at < chunk.size && !p->full; at = end) {
+		end = line_end(chunk, at);
+		bool ended = chunk.data[end - 1] == '\n';
+		if (p->number < p->first) {
+			p->number += ended;
+			p->line_size = !ended;
+		} else if (!(p->full = p->number - p->first >= p->limit)) {
+			buf_add(&p->line, chunk.data + at, MIN(end - at, LINE_BYTES - p->line.size));
+			p->line_size += end - at;
+			if (ended)
+				end_line(p);
+		}
+	}
+}
+
+/* Fills data up to `size` bytes, or to the end of the file. */
+static bool fill(int fd, struct buf *data, size_t size, struct err *e)
+{
+	for (ssize_t got = 1; got && data->size < size; buf_grew(data, got)) {
+		size_t room = size - data->size;
+		if ((got = TEMP_FAILURE_RETRY(read(fd, buf_reserve(data, room), room))) < 0)
+			return fail(e, ERR_IO, errno, "cannot read");
+	}
+	return true;
+}
+
+static bool end_page(struct page *p, struct err *e)
+{
+	int64_t total = p->number - !p->line_size;
+	if (!p->full && p->first > MAX(total, 1))
+		return fail(e, ERR_INVALID, 0,
+			    "offset %" PRId64 " is past the end: it has %" PRId64 " lines", p->first,
+			    total);
+	if (!p->full && p->line_size)
+		end_line(p);
+	if (p->full)
+		buf_printf(p->out, "[There is more: continue with offset %" PRId64 "]\n", p->number);
+	else if (!total)
+		buf_add_str(p->out, "[The file is empty]\n");
+	return true;
+}
+
+static bool read_page(struct call *c, int fd, struct buf *data, struct err *e)
+{
+	const struct reading *r = c->state;
+	struct page p = { .out = &c->output,
+			  .first = json_int(c->input, "offset", 1) ?: 1,
+			  .limit = json_int(c->input, "limit", 0) ?: PAGE_LINES,
+			  .number = 1 };
+	bool going = true;
+	take_chunk(&p, slice_skip_bom(slice_of_buf(data)));
+	while (going && data->size && !p.full) {
+		buf_cut(data, 0);
+		going = r->cancelled ? fail(e, ERR_CONFLICT, 0, "interrupted")
+				     : fill(fd, data, CHUNK_SIZE, e);
+		take_chunk(&p, slice_of_buf(data));
+	}
+	going = going && end_page(&p, e);
+	drop_buf(&p.line);
+	return going;
+}
+
+static bool read_content(struct call *c, int fd, const struct stat *st, struct err *e)
+{
+	const struct pinned *p = ((struct reading *)c->state)->path;
+	AUTO(buf) struct buf data = { 0 };
+	/* Some files, as in sysfs, claim a size that is not theirs. */
+	if (!fill(fd, &data, MIN(MAX(st->st_size, SNIFFED), SEEN_CONTENT_MAX), e))
+		return false;
+	struct slice head = slice_of_buf(&data);
+	struct version version = seen_version(st, head);
+	const char *type = image_type(head);
+	if (type ? !read_image(c, fd, type, &data, e)
+		 : !check_text(head, e) || !read_page(c, fd, &data, e))
+		return false;
+	seen_mark(c->session.text, p->path, &version);
+	return true;
+}
+
+static bool work(struct call *c, struct err *e)
+{
+	const struct pinned *p = ((struct reading *)c->state)->path;
+	AUTO(fd) int fd = -1;
+	struct stat st;
+	if (!pinned_open(p, O_RDONLY, &fd, &st, e) ||
+	    (c->verdict.action == ACTION_ASK && !pinned_check_same(p, &st, e)))
+		return false;
+	return read_content(c, fd, &st, e) || fail_in(e, "%s", p->path);
+}
+
+static bool plan(struct call *c, struct err *e)
+{
+	struct reading *r = c->state = NEW(struct reading);
+	if (!pinned_new(c->authority, json_str(c->input, "filePath"), PIN_READ, "read", &c->verdict,
+			&r->path, e))
+		return false;
+	c->title = xstrdup(pinned_title(r->path));
+	return true;
+}
+
+static void run(struct call *c)
+{
+	call_work(c, work, NULL);
+}
+
+static void cancel(struct call *c)
+{
+	((struct reading *)c->state)->cancelled = true;
+}
+
+static void release(struct call *c)
+{
+	pinned_free(((struct reading *)c->state)->path);
+	free(c->state);
+}
+
+static const struct param params[] = {
+	{ "filePath", PARAM_STRING, true, .description = FILE_PATH_HELP },
+	{ "offset", PARAM_INTEGER, .description = "The first line, counted from 1" },
+	{ "limit", PARAM_INTEGER, .description = "How many lines; 2000 by default" },
+	{ 0 },
+};
+
+const struct tool tool_read = {
+	.name = "read",
+	.permission = "read",
+	.description = "Read a text file, each line after its number and a tab, or look at an image.",
+	.params = params,
+	.reads_only = true,
+	.plan = plan,
+	.run = run,
+	.cancel = cancel,
+	.release = release,
+};

@@ -1,0 +1,204 @@
+/* Running ripgrep for `grep` and `glob`. */
+#include "daemon/tools/search.h"
+
+#include "common/mem.h"
+#include "common/path.h"
+#include "daemon/gate/launch.h"
+#include "daemon/tools/hits.h"
+
+#include <fcntl.h>
+#include <sys/param.h>
+#include <uv.h>
+
+enum { SEARCH_TIMEOUT_MS = 120 * 1000, COMPLAINT_MAX = 1024, DRAIN_READS = 64 };
+
+struct search {
+	struct call *call;
+	struct pinned *root;
+	struct strv argv;
+	struct hits hits;
+	struct process *process; /* NULL unless it runs */
+	int out, complaints;
+	uv_poll_t poll; /* open while `out` is */
+};
+
+static void add_options(struct strv *argv, const char *const *options)
+{
+	strv_extend(argv, (char *const *)options);
+}
+
+#define ADD(argv, ...) add_options(argv, (const char *const[]){ __VA_ARGS__, NULL })
+
+/* ripgrep's --glob would bring back files that .gitignore leaves out; a file type does not. */
+static void add_glob(struct strv *argv, const char *glob)
+{
+	const char *name = glob;
+	while (str_after(name, "**/"))
+		name += 3;
+	if (!*name || str_eq(name, "*") || str_eq(name, "**"))
+		return;
+	if (*name == '!' || strpbrk(name, "/:")) {
+		strv_push(argv, xformat("--glob=%s", glob + !!str_after(glob, "./")));
+		return;
+	}
+	strv_push(argv, xformat("--type-add=sought:%s", name));
+	strv_add(argv, "--type=sought");
+}
+
+static void build_argv(struct search *s, const struct search_request *r)
+{
+	struct strv *argv = &s->argv;
+	ADD(argv, "rg", "--no-config", "--no-messages", "--no-ignore-messages", "--color=never",
+	    "--null", "--hidden");
+	add_glob(argv, r->glob ?: "");
+	ADD(argv, "--glob=!.git");
+	if (str_eq(s->root->path, "/"))
+		ADD(argv, "--glob=!/{proc,sys,dev}");
+	if (r->pattern)
+		ADD(argv, "--with-filename", "--no-heading", "--line-number", "--crlf",
+		    "--max-columns=500", "--max-columns-preview", "--regexp", r->pattern);
+	else
+		ADD(argv, "--files");
+	strv_push(argv, xformat("./%s", s->root->rest));
+}
+
+bool search_plan(struct call *c, const struct search_request *r, struct err *e)
+{
+	struct search *s = c->state = NEW(struct search);
+	*s = (struct search){ .call = c, .out = -1, .complaints = -1 };
+	const char *path = r->path && *r->path ? r->path : ".";
+	if (!pinned_new(c->authority, path, PIN_BROWSE, c->tool->permission, &c->verdict, &s->root,
+			e))
+		return false;
+	c->title = xformat("%s in %s", r->pattern ?: r->glob, pinned_title(s->root));
+	if (c->verdict.action == ACTION_DENY)
+		return true;
+	if (r->pattern && *s->root->rest)
+		pinned_judge_content(s->root, path, &c->verdict);
+	s->hits = (struct hits){ .root = s->root, .with_lines = r->pattern };
+	build_argv(s, r);
+	return true;
+}
+
+/* As read(2). */
+static ssize_t collect(struct search *s)
+{
+	char chunk[16 << 10];
+	ssize_t size = TEMP_FAILURE_RETRY(read(s->out, chunk, sizeof(chunk)));
+	if (size > 0)
+		hits_take(&s->hits, chunk, size);
+	return size;
+}
+
+static void search_on_readable(uv_poll_t *poll, UNUSED int status, UNUSED int events)
+{
+	struct search *s = OWNER(poll, struct search, poll);
+	ssize_t size = collect(s);
+	if (s->hits.full || size == 0 || (size < 0 && errno != EAGAIN))
+		uv_poll_stop(poll);
+	if (s->hits.full)
+		process_kill(s->process);
+}
+
+static void search_on_started(void *data, int take_fds[STREAM_COUNT])
+{
+	struct search *s = data;
+	s->out = TAKE(take_fds[STREAM_OUT], -1);
+	s->complaints = TAKE(take_fds[STREAM_ERR], -1);
+	for (size_t i = 0; i < STREAM_COUNT; i++)
+		drop_fd(&take_fds[i]);
+	if (s->out >= 0 && uv_poll_init(uv_default_loop(), &s->poll, s->out) == 0)
+		uv_poll_start(&s->poll, UV_READABLE, search_on_readable);
+	else
+		drop_fd(&s->out);
+}
+
+static void search_on_note(UNUSED void *data, UNUSED const char *note)
+{
+}
+
+/* ripgrep exits with 2 for a file that it could not read, too, but then it says nothing. */
+static bool check_exit(const struct search *s, uint32_t status, struct err *e)
+{
+	char text[COMPLAINT_MAX];
+	ssize_t size = 0;
+	if (status > 1 && fcntl(s->complaints, F_SETFL, O_NONBLOCK) == 0)
+		size = read(s->complaints, text, sizeof(text));
+	if (size > 0 && !s->hits.count && !memmem(text, size, "No files were searched", 22))
+		return fail(e, ERR_INVALID, 0, "%.*s", (int)size, text);
+	return status <= 2 || fail(e, ERR_IO, 0, "ripgrep exited with status %u", status);
+}
+
+static bool check_outcome(const struct search *s, const struct outcome *o, struct err *e)
+{
+	switch (o->kind) {
+	case OUTCOME_EXITED:
+		return check_exit(s, o->code, e);
+	case OUTCOME_TIMED_OUT:
+		return fail(e, ERR_IO, 0, "the search took over %d seconds; give a narrower path",
+			    SEARCH_TIMEOUT_MS / 1000);
+	case OUTCOME_NOT_FOUND:
+		return fail(e, ERR_UNSUPPORTED, 0, "`rg` is not on PATH; install ripgrep");
+	default:
+		return fail(e, ERR_IO, 0, "%s", o->reason ?: "the search was interrupted");
+	}
+}
+
+static void search_on_exit(void *data, const struct outcome *o)
+{
+	struct search *s = data;
+	struct err e;
+	s->process = NULL;
+	for (int reads = 0; s->out >= 0 && reads < DRAIN_READS && collect(s) > 0; reads++) {
+	}
+	if (!pinned_check_name(s->root, &e) || (!s->hits.full && !check_outcome(s, o, &e))) {
+		call_fail(s->call, &e);
+		return;
+	}
+	hits_show(&s->hits, &s->call->output);
+	call_complete(s->call);
+}
+
+void search_run(struct call *c)
+{
+	static const struct process_ops ops = { search_on_started, search_on_note, search_on_exit };
+	struct search *s = c->state;
+	const char *path = s->root->path;
+	AUTO(mem) char *directory = *s->root->rest ? path_parent(path) : xstrdup(path);
+	struct launch launch = { .argv = &s->argv,
+				 .directory = directory,
+				 .timeout_ms = SEARCH_TIMEOUT_MS,
+				 .unattended = true,
+				 .read_only = true };
+	struct err e;
+	if (!pinned_check_name(s->root, &e) ||
+	    !(s->process = launch_start(c->authority, &c->verdict, &launch, &ops, s, &e)))
+		call_fail(c, &e);
+}
+
+void search_cancel(struct call *c)
+{
+	struct search *s = c->state;
+	if (s->process)
+		process_kill(s->process);
+}
+
+static void search_on_close(uv_handle_t *poll)
+{
+	struct search *s = OWNER(poll, struct search, poll);
+	drop_fd(&s->out);
+	free(s);
+}
+
+void search_release(struct call *c)
+{
+	struct search *s = c->state;
+	drop_hits(&s->hits);
+	drop_strv(&s->argv);
+	drop_fd(&s->complaints);
+	pinned_free(s->root);
+	if (s->out >= 0)
+		uv_close((uv_handle_t *)&s->poll, search_on_close);
+	else
+		free(s);
+}
