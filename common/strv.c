@@ -41,6 +41,17 @@ void strv_remove(struct strv *v, size_t index)
 	memmove(&v->items[index], &v->items[index + 1], (v->count-- - index) * sizeof(char *));
 }
 
+static int by_bytes(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strv_sort(struct strv *v)
+{
+	if (v->count)
+		qsort(v->items, v->count, sizeof(*v->items), by_bytes);
+}
+
 char *strv_join(const struct strv *v, const char *separator)
 {
 	struct buf joined = { 0 };

@@ -20,6 +20,8 @@ void strv_add_once(struct strv *v, const char *s);
 void strv_extend(struct strv *v, char *const *items);
 bool strv_has(const struct strv *v, const char *s);
 void strv_remove(struct strv *v, size_t index);
+/* By bytes. */
+void strv_sort(struct strv *v);
 /* The caller frees the result. */
 char *strv_join(const struct strv *v, const char *separator);
 void drop_strv(struct strv *v);

@@ -4,6 +4,7 @@ daemon_sources = files(
 )
 subdir('agent')
 subdir('config')
+subdir('edit')
 subdir('gate')
 subdir('http')
 subdir('life')

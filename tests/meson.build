@@ -20,6 +20,7 @@ suites = {
   'config_work': daemon,
   'contract': daemon,
   'client': client,
+  'edit': daemon,
 }
 foreach name, library : suites
   program = executable(

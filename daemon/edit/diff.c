@@ -135,7 +135,8 @@ struct printer {
 	size_t skipped; /* equal lines that precede both */
 };
 
-static void print_lines(struct printer *p, char mark, const struct lines *l, size_t from, size_t end)
+static void print_lines(struct printer *p, char mark, const struct lines *l, size_t from,
+			size_t end)
 {
 	for (size_t i = from; i < end && p->out->size < p->max; i++) {
 		struct slice line = l->items[i];

@@ -8,7 +8,8 @@
 #include <sys/param.h>
 
 /* What of a line must match, strictest first. */
-static struct slice (*const compared[])(struct slice) = { line_content, slice_trim_end, slice_trim };
+static struct slice (*const compared[])(struct slice) = { line_content, slice_trim_end,
+							  slice_trim };
 
 struct target {
 	struct slice view;
@@ -62,7 +63,8 @@ static size_t find_closest(const struct lines *in, struct sought *s, size_t from
 	return best;
 }
 
-static size_t find_lines(const struct target *t, const struct lines *lines, size_t from, size_t near)
+static size_t find_lines(const struct target *t, const struct lines *lines, size_t from,
+			 size_t near)
 {
 	AUTO(mem) size_t *border = xalloc(lines->count * sizeof(size_t));
 	size_t found = SIZE_MAX;
@@ -78,7 +80,8 @@ static bool find_anchor(const struct target *t, struct slice anchor, size_t *lin
 	for (int whole = 1; whole >= 0; whole--)
 		for (size_t i = *line; i < t->lines.count; i++) {
 			struct slice text = slice_trim(t->lines.items[i]);
-			if (whole ? slice_eq(text, anchor) : slice_find(text, 0, anchor) != SIZE_MAX) {
+			if (whole ? slice_eq(text, anchor)
+				  : slice_find(text, 0, anchor) != SIZE_MAX) {
 				*line = i;
 				return true;
 			}
@@ -149,7 +152,8 @@ static struct buf new_text(const struct target *t, const struct placement *p, bo
 	for (size_t i = 0, line = p->first; i < h->count; line += h->lines[i++].mark != '+') {
 		if (h->lines[i].mark == '-')
 			continue;
-		struct slice from = h->lines[i].mark == '+' ? h->lines[i].text : t->lines.items[line];
+		struct slice from =
+			h->lines[i].mark == '+' ? h->lines[i].text : t->lines.items[line];
 		buf_add(&text, from.data, from.size - slice_ends(from, "\n"));
 		buf_add_char(&text, '\n');
 	}

@@ -40,8 +40,9 @@ bool slice_ends(struct slice s, const char *suffix)
 
 size_t slice_find(struct slice s, size_t from, struct slice sought)
 {
-	const char *at =
-		from > s.size ? NULL : memmem(s.data + from, s.size - from, sought.data, sought.size);
+	const char *at = from > s.size
+				 ? NULL
+				 : memmem(s.data + from, s.size - from, sought.data, sought.size);
 	return at ? (size_t)(at - s.data) : SIZE_MAX;
 }
 

@@ -79,8 +79,8 @@ static bool read_body_line(struct reader *r, struct err *e)
 		return true;
 	}
 	if (!f)
-		return refuse(r, "expected `*** Add File:`, `*** Update File:` or `*** Delete File:`",
-			      e);
+		return refuse(
+			r, "expected `*** Add File:`, `*** Update File:` or `*** Delete File:`", e);
 	if (slice_starts(line, "@@")) {
 		begin_hunk(r, field(line, "@@"));
 		return true;

@@ -86,8 +86,9 @@ static bool substitute(struct splice *s, size_t end, struct slice text, struct e
 	struct slice old = slice_part(s->view, 0, end);
 	for (size_t mark; s->lossy && (mark = slice_find(text, 0, unknown)) != SIZE_MAX;) {
 		size_t origin = slice_find(old, s->view_at, unknown), at = mark + unknown.size;
-		if (origin == SIZE_MAX || (slice_find(text, at, unknown) == SIZE_MAX) !=
-						  (slice_find(old, origin + 1, unknown) == SIZE_MAX))
+		if (origin == SIZE_MAX ||
+		    (slice_find(text, at, unknown) == SIZE_MAX) !=
+			    (slice_find(old, origin + 1, unknown) == SIZE_MAX))
 			return fail(e, ERR_INVALID, 0,
 				    "the file is not UTF-8, and U+FFFD only stands for bytes that "
 				    "cannot be shown. Leave each one where it is, or convert the "
@@ -124,7 +125,8 @@ static struct slice run_of(struct slice whole, const struct lines *l, size_t fir
 	size_t start = first < l->count ? (size_t)(l->items[first].data - whole.data) : whole.size;
 	size_t last = first + count;
 	return slice_part(whole, start,
-			  last < l->count ? (size_t)(l->items[last].data - whole.data) : whole.size);
+			  last < l->count ? (size_t)(l->items[last].data - whole.data)
+					  : whole.size);
 }
 
 bool splice_replace(struct splice *s, size_t start, size_t end, struct slice text, struct err *e)

@@ -20,16 +20,6 @@ int pinned_step(int parent, const char *name)
 	return openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-/* With the links resolved in as much of it as exists. */
-static char *canonical(const char *path)
-{
-	char *real = realpath(path, NULL);
-	if (real || str_eq(path, "/"))
-		return real ?: xstrdup(path);
-	AUTO(mem) char *parent = path_parent(path), *above = canonical(parent);
-	return path_join(above, path_name(path));
-}
-
 static void find_own(struct pinned *p)
 {
 	const struct dirs *ours = &host.dirs, *theirs = &p->authority->invocation->dirs;
@@ -38,7 +28,7 @@ static void find_own(struct pinned *p)
 	for (size_t i = 0; i < COUNT(all); i++) {
 		if (strv_has(&p->own, all[i]))
 			continue;
-		AUTO(mem) char *real = canonical(all[i]);
+		AUTO(mem) char *real = file_real_path(all[i]);
 		strv_add(&p->own, all[i]);
 		strv_add_once(&p->own, real);
 	}
@@ -74,8 +64,8 @@ static void judge(const struct pinned *p, const char *spelled, enum pin_use use,
 	const struct gate *g = &p->authority->gate;
 	if (use != PIN_PUBLISH)
 		(p->is_private ? gate_judge_file : gate_judge_path)(
-			g, permission, spelled, p->path, use == PIN_BROWSE && !S_ISREG(p->st.st_mode),
-			use == PIN_WRITE, v);
+			g, permission, spelled, p->path,
+			use == PIN_BROWSE && !S_ISREG(p->st.st_mode), use == PIN_WRITE, v);
 	const char *why = why_unseen(p, p->path, p->real);
 	if (!why && use == PIN_WRITE)
 		why = why_unwritable(p);
@@ -223,7 +213,8 @@ static bool cannot_open(const struct pinned *p, int cause, struct err *e)
 	if (cause == ELOOP)
 		return fail(e, ERR_CONFLICT, 0, "%s became a symbolic link after it was authorized",
 			    p->path);
-	return cause == ENOENT ? pinned_missing(p, e) : fail(e, ERR_IO, cause, "cannot open %s", p->path);
+	return cause == ENOENT ? pinned_missing(p, e)
+			       : fail(e, ERR_IO, cause, "cannot open %s", p->path);
 }
 
 static bool same_file(const struct stat *a, const struct stat *b)
@@ -234,7 +225,8 @@ static bool same_file(const struct stat *a, const struct stat *b)
 /* Merely opening and closing one of these, by any name, would drop the daemon's locks on it. */
 static bool is_locked_by_us(const struct stat *st)
 {
-	static const char *const names[] = { "zuno.db", "zuno.db-wal", "zuno.db-shm", "daemon.lock" };
+	static const char *const names[] = { "zuno.db", "zuno.db-wal", "zuno.db-shm",
+					     "daemon.lock" };
 	for (size_t i = 0; st->st_nlink > 1 && i < COUNT(names); i++) {
 		AUTO(mem) char *path = path_join(host.dirs.data, names[i]);
 		struct stat ours;
@@ -275,8 +267,9 @@ bool pinned_open(const struct pinned *p, int access, int *fd, struct stat *st, s
 		return cannot_open(p, errno, e);
 	if (!check_regular(p, st, e))
 		return false;
-	AUTO(fd) int file =
-		openat(p->directory, p->rest, access | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	AUTO(fd)
+	int file = openat(p->directory, p->rest,
+			  access | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	if (file < 0 || fstat(file, st) < 0)
 		return cannot_open(p, errno, e);
 	if (!check_regular(p, st, e) || !check_not_procfs(p, file, e))

@@ -13,7 +13,8 @@ enum pin_use {
 	PIN_READ,    /* a file; the host's, if the session's /tmp has none by that name */
 	PIN_BROWSE,  /* a directory, which is then the one held, or a file */
 	PIN_WRITE,   /* a file that need not exist, nor need the directories above it */
-	PIN_PUBLISH, /* the same for Zuno's own output: no link is followed, and nothing is judged */
+	PIN_PUBLISH, /* the same for Zuno's own output: no link is followed, and nothing is judged
+		      */
 };
 
 struct pinned {

@@ -21,7 +21,8 @@ static bool move(struct file_change *from, struct file_change *to, struct err *e
 {
 	if (!to->before.exists && from->before.exists)
 		to->moved_from = from;
-	return change_overwrite(to, slice_of_buf(&from->after.content), e) && change_remove(from, e);
+	return change_overwrite(to, slice_of_buf(&from->after.content), e) &&
+	       change_remove(from, e);
 }
 
 static bool update(const struct patch_file *p, const struct ends *ends, struct err *e)
@@ -56,7 +57,9 @@ static bool compose_file(const struct patch_file *p, const struct ends *ends, st
 
 static bool compose(struct changes *set, struct buf *report, struct err *e)
 {
-	static const char marks[] = { [PATCH_ADD] = 'A', [PATCH_UPDATE] = 'M', [PATCH_DELETE] = 'D' };
+	static const char marks[] = {
+		[PATCH_ADD] = 'A', [PATCH_UPDATE] = 'M', [PATCH_DELETE] = 'D'
+	};
 	const struct job *job = set->data;
 	buf_add_str(report, "Applied the patch:");
 	for (size_t i = 0; i < job->patch.count; i++) {
@@ -94,7 +97,8 @@ static bool plan(struct call *c, struct err *e)
 		if (!changes_add(set, p->path, kind, &ends->file, e))
 			return false;
 		ends->destination = ends->file;
-		if (p->move_to && !changes_add(set, p->move_to, CHANGE_WHOLE, &ends->destination, e))
+		if (p->move_to &&
+		    !changes_add(set, p->move_to, CHANGE_WHOLE, &ends->destination, e))
 			return false;
 	}
 	return changes_planned(set, e);
@@ -108,18 +112,19 @@ static const struct param params[] = {
 const struct tool tool_apply_patch = {
 	.name = "apply_patch",
 	.permission = "edit",
-	.description = "Change several files at once: all of them or none. Takes a unified diff, or:\n"
-		       "*** Begin Patch\n"
-		       "*** Add File: PATH\n"
-		       "+each line of it\n"
-		       "*** Update File: PATH\n"
-		       "*** Move to: PATH (optional)\n"
-		       "@@ an earlier line, such as the function's first (optional)\n"
-		       " context, about three lines on each side\n"
-		       "-removed\n"
-		       "+added\n"
-		       "*** Delete File: PATH\n"
-		       "*** End Patch",
+	.description =
+		"Change several files at once: all of them or none. Takes a unified diff, or:\n"
+		"*** Begin Patch\n"
+		"*** Add File: PATH\n"
+		"+each line of it\n"
+		"*** Update File: PATH\n"
+		"*** Move to: PATH (optional)\n"
+		"@@ an earlier line, such as the function's first (optional)\n"
+		" context, about three lines on each side\n"
+		"-removed\n"
+		"+added\n"
+		"*** Delete File: PATH\n"
+		"*** End Patch",
 	.params = params,
 	.plan = plan,
 	.preview = changes_preview,

@@ -79,8 +79,8 @@ static bool check_as_approved(const struct file_change *f, struct err *e)
 	return pinned_check_same(f->path, &f->st, e) &&
 	       ((then->st_size == f->st.st_size && then->st_mtim.tv_sec == f->st.st_mtim.tv_sec &&
 		 then->st_mtim.tv_nsec == f->st.st_mtim.tv_nsec) ||
-		fail(e, ERR_CONFLICT, 0, "%s changed while the call awaited approval; read it again",
-		     f->path->path));
+		fail(e, ERR_CONFLICT, 0,
+		     "%s changed while the call awaited approval; read it again", f->path->path));
 }
 
 static bool load(const struct call *c, struct file_change *f, struct err *e)
@@ -111,7 +111,8 @@ static bool check_distinct(const struct changes *set, size_t index, struct err *
 		const struct file_change *other = set->files[i];
 		if (other->before.exists && other->st.st_ino == f->st.st_ino &&
 		    other->st.st_dev == f->st.st_dev)
-			return fail(e, ERR_INVALID, 0, "%s and %s are one file; name it only one way",
+			return fail(e, ERR_INVALID, 0,
+				    "%s and %s are one file; name it only one way",
 				    other->path->path, f->path->path);
 	}
 	return true;
@@ -125,9 +126,10 @@ static bool prepare(struct changes *set, struct buf *report, struct err *e)
 		if (!load(set->call, f, e) || !check_distinct(set, i, e))
 			return false;
 		if (tracked_of(f)->seen == SEEN_STALE)
-			return fail(e, ERR_CONFLICT, 0,
-				    "%s has changed since this session last read it; `read` it again",
-				    f->path->path);
+			return fail(
+				e, ERR_CONFLICT, 0,
+				"%s has changed since this session last read it; `read` it again",
+				f->path->path);
 		if ((loaded += f->before.content.size) > LOADED_MAX)
 			return fail(e, ERR_TOO_LARGE, 0, "one call changes at most %d MiB of files",
 				    LOADED_MAX >> 20);
@@ -164,10 +166,11 @@ bool change_overwrite(struct file_change *f, struct slice content, struct err *e
 bool change_remove(struct file_change *f, struct err *e)
 {
 	if (f->path->through_link)
-		return fail(e, ERR_INVALID, 0,
-			    "that is a symbolic link to %s. Name the file itself, or use `shell` to "
-			    "move or remove the link",
-			    f->path->path);
+		return fail(
+			e, ERR_INVALID, 0,
+			"that is a symbolic link to %s. Name the file itself, or use `shell` to "
+			"move or remove the link",
+			f->path->path);
 	if (!f->after.exists)
 		return pinned_missing(f->path, e);
 	drop_buf(&f->after.content);

@@ -40,7 +40,8 @@ struct journal {
 static void note(struct journal *j, int kind, int take_fd, const char *name, const char *backup,
 		 const struct file_change *f)
 {
-	*PUSH(j->steps, j->count) = (struct step){ kind, take_fd, xstrdup(name), xstrdup(backup), f };
+	*PUSH(j->steps, j->count) =
+		(struct step){ kind, take_fd, xstrdup(name), xstrdup(backup), f };
 }
 
 static int copy_fd(int fd)
@@ -248,7 +249,8 @@ static bool undo(const struct step *s)
 		return renameat(s->fd, s->backup, s->fd, s->name) == 0;
 	default:
 		return settle(s, holder_of(s->change)->before.content.size) &&
-		       overwrite_shared(s->fd, &s->change->after.content, &holder_of(s->change)->before.content);
+		       overwrite_shared(s->fd, &s->change->after.content,
+					&holder_of(s->change)->before.content);
 	}
 }
 

@@ -3,7 +3,8 @@
 #include "common/path.h"
 #include "daemon/tools/search.h"
 
-/* In a pattern that leaves the directory, the segments before any wildcard are the place to judge. */
+/* In a pattern that leaves the directory, the segments before any wildcard are the place to judge.
+ */
 static bool plan(struct call *c, struct err *e)
 {
 	const char *pattern = json_str(c->input, "pattern"), *path = json_str(c->input, "path");
@@ -18,7 +19,8 @@ static bool plan(struct call *c, struct err *e)
 }
 
 static const struct param params[] = {
-	{ "pattern", PARAM_STRING, true, .description = "Such as *.md (at any depth) or src/**/*.c" },
+	{ "pattern", PARAM_STRING, true,
+	  .description = "Such as *.md (at any depth) or src/**/*.c" },
 	{ "path", PARAM_STRING, .description = "The directory; by default, the workspace" },
 	{ 0 },
 };

@@ -20,7 +20,8 @@ static const struct param params[] = {
 const struct tool tool_grep = {
 	.name = "grep",
 	.permission = "grep",
-	.description = "Search the content of files that Git does not ignore. Gives PATH:LINE:TEXT.",
+	.description =
+		"Search the content of files that Git does not ignore. Gives PATH:LINE:TEXT.",
 	.params = params,
 	.reads_only = true,
 	.plan = plan,

@@ -5,8 +5,9 @@
 
 /* Zeroed but for the first two members. */
 struct hits {
-	const struct pinned *root; /* the directory where ripgrep ran, or the one file it searched */
-	bool with_lines;	   /* NAME NUL NUMBER:TEXT LF records, and not NAME NUL */
+	const struct pinned
+		*root;	 /* the directory where ripgrep ran, or the one file it searched */
+	bool with_lines; /* NAME NUL NUMBER:TEXT LF records, and not NAME NUL */
 
 	struct hit *items;
 	size_t count, size;

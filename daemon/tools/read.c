@@ -1,5 +1,6 @@
 /* The `read` tool: a page of a text file, or an image. */
 #include "common/file.h"
+#include "common/image.h"
 #include "common/mem.h"
 #include "common/text.h"
 #include "daemon/gate/pinned.h"
@@ -8,7 +9,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <nettle/base64.h>
 #include <stdatomic.h>
 #include <sys/param.h>
 
@@ -35,18 +35,9 @@ struct page {
 	bool full;
 };
 
-static const char *image_type(struct slice head)
+static bool is_binary(struct slice head)
 {
-	if (slice_starts(head, "\x89PNG\r\n\x1A\n"))
-		return "image/png";
-	if (slice_starts(head, "\xFF\xD8\xFF"))
-		return "image/jpeg";
-	if (!memchr(head.data, 0, MIN(head.size, SNIFFED))) /* text may start with these letters */
-		return NULL;
-	if (slice_starts(head, "GIF87a") || slice_starts(head, "GIF89a"))
-		return "image/gif";
-	bool riff = slice_starts(head, "RIFF") && head.size > 8;
-	return riff && slice_starts(slice_part(head, 8, head.size), "WEBP") ? "image/webp" : NULL;
+	return memchr(head.data, 0, MIN(head.size, SNIFFED));
 }
 
 static bool read_image(struct call *c, int fd, const char *type, struct buf *data, struct err *e)
@@ -56,10 +47,8 @@ static bool read_image(struct call *c, int fd, const char *type, struct buf *dat
 		       fail(e, ERR_TOO_LARGE, 0,
 			    "the image is over %d KiB, more than models take; read a smaller copy",
 			    IMAGE_MAX >> 10);
-	AUTO(mem) char *encoded = xalloc(BASE64_ENCODE_RAW_LENGTH(data->size) + 1);
-	base64_encode_raw(encoded, data->size, (const uint8_t *)data->data);
 	c->images = json_object_new_array();
-	json_push(c->images, json_strings("type", "image", "mime", type, "data", encoded));
+	json_push(c->images, image_part(data->data, data->size));
 	buf_printf(&c->output, "[%s, %zu bytes]", type, data->size);
 	return true;
 }
@@ -69,7 +58,7 @@ static bool check_text(struct slice head, struct err *e)
 	if (slice_starts(head, "\xFF\xFE") || slice_starts(head, "\xFE\xFF"))
 		return fail(e, ERR_UNSUPPORTED, 0,
 			    "it is UTF-16; `iconv -f UTF-16 -t UTF-8` in `shell` shows it");
-	return !memchr(head.data, 0, MIN(head.size, SNIFFED)) ||
+	return !is_binary(head) ||
 	       fail(e, ERR_UNSUPPORTED, 0,
 		    "it is a binary file, and not a PNG, JPEG, GIF or WebP image");
 }
@@ -101,7 +90,8 @@ static void take_chunk(struct page *p, struct slice chunk)
 			p->number += ended;
 			p->line_size = !ended;
 		} else if (!(p->full = p->number - p->first >= p->limit)) {
-			buf_add(&p->line, chunk.data + at, MIN(end - at, LINE_BYTES - p->line.size));
+			buf_add(&p->line, chunk.data + at,
+				MIN(end - at, LINE_BYTES - p->line.size));
 			p->line_size += end - at;
 			if (ended)
 				end_line(p);
@@ -125,12 +115,13 @@ static bool end_page(struct page *p, struct err *e)
 	int64_t total = p->number - !p->line_size;
 	if (!p->full && p->first > MAX(total, 1))
 		return fail(e, ERR_INVALID, 0,
-			    "offset %" PRId64 " is past the end: it has %" PRId64 " lines", p->first,
-			    total);
+			    "offset %" PRId64 " is past the end: it has %" PRId64 " lines",
+			    p->first, total);
 	if (!p->full && p->line_size)
 		end_line(p);
 	if (p->full)
-		buf_printf(p->out, "[There is more: continue with offset %" PRId64 "]\n", p->number);
+		buf_printf(p->out, "[There is more: continue with offset %" PRId64 "]\n",
+			   p->number);
 	else if (!total)
 		buf_add_str(p->out, "[The file is empty]\n");
 	return true;
@@ -165,7 +156,8 @@ static bool read_content(struct call *c, int fd, const struct stat *st, struct e
 		return false;
 	struct slice head = slice_of_buf(&data);
 	struct version version = seen_version(st, head);
-	const char *type = image_type(head);
+	/* Text, too, may start with the letters GIF89a. */
+	const char *type = is_binary(head) ? image_mime(head.data, head.size) : NULL;
 	if (type ? !read_image(c, fd, type, &data, e)
 		 : !check_text(head, e) || !read_page(c, fd, &data, e))
 		return false;
@@ -220,7 +212,8 @@ static const struct param params[] = {
 const struct tool tool_read = {
 	.name = "read",
 	.permission = "read",
-	.description = "Read a text file, each line after its number and a tab, or look at an image.",
+	.description =
+		"Read a text file, each line after its number and a tab, or look at an image.",
 	.params = params,
 	.reads_only = true,
 	.plan = plan,

@@ -50,7 +50,8 @@ static const struct param params[] = {
 const struct tool tool_report_write = {
 	.name = "report_write",
 	.permission = "report_write",
-	.description = "Publish a finished report under .zuno/reports/. It cannot be changed later.",
+	.description =
+		"Publish a finished report under .zuno/reports/. It cannot be changed later.",
 	.params = params,
 	.plan = plan,
 	.preview = changes_preview,

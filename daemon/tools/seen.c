@@ -1,10 +1,11 @@
 /* What each session last saw of a file: a fixed table, in which the least used entries give way. */
 #include "daemon/tools/seen.h"
 
-#include <nettle/sha2.h>
+#include "daemon/digest.h"
+
 #include <pthread.h>
 
-enum { SETS = 2048, WAYS = 16 };
+enum { SETS = 1024, WAYS = 16 };
 
 struct entry {
 	uint64_t session, path, used; /* two hashes, and a tick that is 0 for a free entry */
@@ -15,19 +16,11 @@ static struct entry table[SETS][WAYS];
 static uint64_t tick;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static void digest(const void *data, size_t size, void *out, size_t out_size)
-{
-	struct sha256_ctx context;
-	sha256_init(&context);
-	sha256_update(&context, size, data);
-	sha256_digest(&context, out_size, out);
-}
-
 static uint64_t key_of(const char *text)
 {
-	uint64_t key;
-	digest(text, strlen(text), &key, sizeof(key));
-	return key;
+	struct digest d = digest_of_str(text);
+	d.hex[2 * sizeof(uint64_t)] = 0;
+	return strtoull(d.hex, NULL, 16);
 }
 
 struct version seen_version(const struct stat *st, struct slice content)
@@ -37,7 +30,8 @@ struct version seen_version(const struct stat *st, struct slice content)
 	if (st->st_size > SEEN_CONTENT_MAX)
 		content = (struct slice){ (const char *)stamp, sizeof(stamp) };
 	struct version v;
-	digest(content.data, content.size, v.digest, sizeof(v.digest));
+	struct digest d = digest_of(content.data, content.size);
+	memcpy(v.digest, d.hex, sizeof(v.digest));
 	return v;
 }
 

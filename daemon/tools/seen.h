@@ -10,7 +10,7 @@
 enum { SEEN_CONTENT_MAX = 1 << 20 };
 
 struct version {
-	uint8_t digest[16];
+	char digest[32];
 };
 
 enum seen { SEEN_NEVER, SEEN_CURRENT, SEEN_STALE };

@@ -29,8 +29,9 @@ static const struct param params[] = {
 const struct tool tool_write = {
 	.name = "write",
 	.permission = "edit",
-	.description = "Create a file, with any missing directories, or replace all of one that you "
-		       "have read. To change part of a file, use `edit`.",
+	.description =
+		"Create a file, with any missing directories, or replace all of one that you "
+		"have read. To change part of a file, use `edit`.",
 	.params = params,
 	.plan = plan,
 	.preview = changes_preview,
