@@ -21,7 +21,7 @@ add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
 root = include_directories('.')
 
 capng = dependency('libcap-ng')
-curl = dependency('libcurl')
+curl = dependency('libcurl', version: '>=7.87')
 jsonc = dependency('json-c')
 nettle = dependency('nettle')
 seccomp = dependency('libseccomp')

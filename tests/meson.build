@@ -21,6 +21,9 @@ suites = {
   'contract': daemon,
   'client': client,
   'edit': daemon,
+  'provider': daemon,
+  'sse': common,
+  'transfer': daemon,
 }
 foreach name, library : suites
   program = executable(

@@ -64,14 +64,11 @@ static char *implied_name(json_object *providers, const struct strv *env)
 {
 	const char *provider = NULL, *model = NULL;
 	size_t count = 0;
-	if (providers) {
-		json_object_object_foreach (providers, name, entry) {
-			json_object *models = json_at(entry, "models");
-			if (!models || !json_object_object_length(models))
-				continue;
-			count += json_object_object_length(models);
+	JSON_MEMBERS (name, entry, providers) {
+		JSON_MEMBERS (id, facts, json_at(entry, "models")) {
 			provider = name;
-			model = lh_entry_k(lh_table_head(json_object_get_object(models)));
+			model = id;
+			count++;
 		}
 	}
 	if (count)
