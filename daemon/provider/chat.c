@@ -171,14 +171,13 @@ static void take_detail(struct reply *r, json_object *detail)
 		b = reply_open(r, BLOCK_OPAQUE, index);
 		b->name = xstrdup(streamed);
 	}
-	struct json_object_iter member;
-	json_object_object_foreachC(detail, member)
-	{
-		if (str_eq(member.key, streamed))
-			reply_append(r, &b->text, member.val);
-		else if (!json_object_get_boolean(json_at(b->wire, member.key)) &&
-			 !json_object_equal(json_at(b->wire, member.key), member.val))
-			reply_keep(r, b, member.key, member.val);
+	JSON_MEMBERS (key, value, detail) {
+		json_object *known = json_at(b->wire, key);
+		if (str_eq(key, streamed))
+			reply_append(r, &b->text, value);
+		else if (!known ||
+			 (json_object_get_string_len(value) && !json_object_equal(known, value)))
+			reply_keep(r, b, key, value);
 	}
 }
 

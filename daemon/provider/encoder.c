@@ -1,14 +1,12 @@
 /* The body of a request, grown one message at a time, and what the surfaces share to write it. */
 #include "daemon/provider/encoder.h"
 
-#include "common/mem.h"
+#include "daemon/digest.h"
 #include "daemon/provider/surface.h"
 
-#include <nettle/base16.h>
-#include <nettle/sha2.h>
 #include <sys/param.h>
 
-enum { SHORT_ID_SIZE = 9, CACHE_KEY_BYTES = 16 };
+enum { SHORT_ID_SIZE = 9 };
 
 void encoder_begin(struct encoder *c, const char *system, json_object *tools)
 {
@@ -111,13 +109,11 @@ void encoder_unclosed(struct encoder *c, json_object *take_object)
 
 void encoder_open(struct encoder *c, json_object *take_request, const char *list)
 {
-	if (c->model->body) {
-		json_object_object_foreach (c->model->body, key, value) {
-			if (value)
-				json_set(take_request, key, json_object_get(value));
-			else
-				json_object_object_del(take_request, key);
-		}
+	JSON_MEMBERS (key, value, c->model->body) {
+		if (value)
+			json_set(take_request, key, json_object_get(value));
+		else
+			json_object_object_del(take_request, key);
 	}
 	json_object_object_del(take_request, list);
 	json_set_bool(take_request, "stream", true);
@@ -163,25 +159,18 @@ bool encoder_is_stale(const struct encoder *c)
 	return c->oldest_seal && is_void(c, c->oldest_seal);
 }
 
-static void digest(const char *text, uint8_t out[SHA256_DIGEST_SIZE])
-{
-	struct sha256_ctx hash;
-	sha256_init(&hash);
-	sha256_update(&hash, strlen(text), (const uint8_t *)text);
-	sha256_digest(&hash, SHA256_DIGEST_SIZE, out);
-}
-
-/* Nine letters and digits suit every server. They follow from the seed, so that a history is put
+/* Nine letters and digits suit every server. They follow from our id, so that a history is put
  * the same way each time. */
-static json_object *short_id(const char *seed)
+static json_object *short_id(const char *ours)
 {
 	static const char alphabet[] =
 		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
-	uint8_t bytes[SHA256_DIGEST_SIZE];
+	struct digest digest = digest_of_str(ours);
+	digest.hex[16] = 0;
+	uint64_t bits = strtoull(digest.hex, NULL, 16);
 	char id[SHORT_ID_SIZE];
-	digest(seed, bytes);
-	for (size_t i = 0; i < sizeof(id); i++)
-		id[i] = alphabet[bytes[i] % (sizeof(alphabet) - 1)];
+	for (size_t i = 0; i < sizeof(id); i++, bits /= sizeof(alphabet) - 1)
+		id[i] = alphabet[bits % (sizeof(alphabet) - 1)];
 	return json_object_new_string_len(id, sizeof(id));
 }
 
@@ -208,11 +197,6 @@ json_object *encoder_result_id(struct encoder *c, json_object *result)
 
 void encoder_set_cache_key(const struct encoder *c, json_object *request, const char *system)
 {
-	uint8_t bytes[SHA256_DIGEST_SIZE];
-	char key[BASE16_ENCODE_LENGTH(CACHE_KEY_BYTES)];
-	if (!system || c->quirks & QUIRK_NO_EXTRAS)
-		return;
-	digest(system, bytes);
-	base16_encode_update(key, CACHE_KEY_BYTES, bytes);
-	json_set(request, "prompt_cache_key", json_object_new_string_len(key, sizeof(key)));
+	if (system && !(c->quirks & QUIRK_NO_EXTRAS))
+		json_set_str(request, "prompt_cache_key", digest_of_str(system).hex);
 }

@@ -206,10 +206,7 @@ static bool set_headers(struct model *m, const struct sources *s, struct err *e)
 	if (key && !set_header(m, m->surface->key_header, m->surface->key_prefix, key))
 		return fail(e, ERR_CONFIG, 0, "provider %s: the API key is more than one line",
 			    s->provider);
-	json_object *headers = json_at(options(s, "headers"), "headers");
-	if (!headers)
-		return true;
-	json_object_object_foreach (headers, name, value) {
+	JSON_MEMBERS (name, value, json_at(options(s, "headers"), "headers")) {
 		if (!set_header(m, name, "", json_object_get_string(value) ?: ""))
 			return fail(e, ERR_CONFIG, 0,
 				    "provider.%s.options.headers: \"%s\" needs a plain name and a "

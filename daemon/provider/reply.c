@@ -78,11 +78,9 @@ static bool can_be_stored(json_object *value, int depth)
 	JSON_EACH (item, value)
 		if (!can_be_stored(item, depth + 1))
 			return false;
-	if (json_object_is_type(value, json_type_object)) {
-		struct json_object_iter member;
-		json_object_object_foreachC(
-			value, member) if (!can_be_stored(member.val, depth + 1)) return false;
-	}
+	JSON_MEMBERS (key, member, value)
+		if (!can_be_stored(member, depth + 1))
+			return false;
 	return true;
 }
 
