@@ -2,6 +2,7 @@
 #include "client/api.h"
 
 #include "client/exchange.h"
+#include "client/invocation.h"
 #include "common/launch.h"
 #include "common/mem.h"
 
@@ -16,10 +17,7 @@ static int connect_or_start(UNUSED const struct api *api, struct err *e)
 
 static int connect_only(UNUSED const struct api *api, struct err *e)
 {
-	AUTO(strv) struct strv env = { 0 };
-	AUTO(dirs) struct dirs dirs = { 0 };
-	strv_extend(&env, environ);
-	dirs_init(&dirs, &env);
+	AUTO(dirs) struct dirs dirs = invocation_dirs();
 	return launch_find(&dirs, e);
 }
 

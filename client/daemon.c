@@ -1,6 +1,6 @@
 /* `zuno daemon`: looking at the daemon and stopping it. Neither starts one. */
 #include "client/api.h"
-#include "client/args.h"
+#include "client/invocation.h"
 #include "client/say.h"
 #include "common/launch.h"
 
@@ -44,9 +44,6 @@ bool verb_daemon_stop(UNUSED const struct args *a, UNUSED int *status, struct er
 	if (!api_call(&api, "POST", "/api/daemon/stop", NULL, NULL, e) && e->kind != ERR_NOT_FOUND)
 		return false;
 	drop_api(&api);
-	AUTO(strv) struct strv env = { 0 };
-	AUTO(dirs) struct dirs dirs = { 0 };
-	strv_extend(&env, environ);
-	dirs_init(&dirs, &env);
+	AUTO(dirs) struct dirs dirs = invocation_dirs();
 	return launch_wait_gone(&dirs, e);
 }

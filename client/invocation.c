@@ -32,6 +32,15 @@ bool invocation_directory(const struct args *a, char **out, struct err *e)
 	return true;
 }
 
+struct dirs invocation_dirs(void)
+{
+	AUTO(strv) struct strv env = { 0 };
+	struct dirs dirs = { 0 };
+	strv_extend(&env, environ);
+	dirs_init(&dirs, &env);
+	return dirs;
+}
+
 json_object *invocation_strings(char *const *items)
 {
 	json_object *array = json_object_new_array();

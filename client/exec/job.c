@@ -11,7 +11,15 @@
 /* How long an interrupted job waits for a reader that has stopped reading. */
 enum { LINGER_MS = 500 };
 
-enum { ON_DAEMON = FROM_COUNT, ON_SIGNALS, ON_INPUT, ON_KEYS, ON_COUNT };
+/* What is polled: each output, then each one's reader, then the rest. */
+enum {
+	ON_READERS = FROM_COUNT,
+	ON_DAEMON = 2 * FROM_COUNT,
+	ON_SIGNALS,
+	ON_INPUT,
+	ON_KEYS,
+	ON_COUNT
+};
 
 void job_init(struct job *j)
 {
@@ -142,8 +150,10 @@ static bool on_keys(struct job *j, struct err *e)
 static void choose_waits(const struct job *j, struct pollfd *waits)
 {
 	const struct pollfd nothing = { .fd = -1 };
-	for (size_t i = 0; i < FROM_COUNT; i++)
+	for (size_t i = 0; i < FROM_COUNT; i++) {
 		waits[i] = output_wants(&j->outputs[i]);
+		waits[ON_READERS + i] = output_reader(&j->outputs[i]);
+	}
 	waits[ON_SIGNALS] = (struct pollfd){ .fd = j->signals, .events = POLLIN };
 	waits[ON_DAEMON] = j->exit ? nothing : (struct pollfd){ .fd = j->daemon, .events = POLLIN };
 	waits[ON_INPUT] = j->exit ? nothing : input_wants(&j->input);
@@ -155,7 +165,9 @@ static void choose_waits(const struct job *j, struct pollfd *waits)
 static bool serve(struct job *j, const struct pollfd *waits, struct err *e)
 {
 	for (size_t i = 0; i < FROM_COUNT; i++)
-		if (waits[i].revents)
+		if (waits[ON_READERS + i].revents)
+			output_end(&j->outputs[i]);
+		else if (waits[i].revents)
 			output_move(&j->outputs[i], j->exit);
 	if (waits[ON_INPUT].revents)
 		input_move(&j->input);

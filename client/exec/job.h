@@ -5,6 +5,7 @@
 #include "client/exec/output.h"
 #include "client/exec/question.h"
 #include "client/exec/terminal.h"
+#include "proto/channel.h"
 #include "proto/exec.h"
 
 enum { FROM_STDOUT, FROM_STDERR, FROM_PTY, FROM_COUNT };
@@ -25,7 +26,6 @@ struct job {
 void job_init(struct job *j);
 bool job_send(struct job *j, enum exec_frame type, json_object *take_payload, struct err *e);
 /* Blocks until the next frame is whole. The caller owns *payload, and f's descriptors. */
-struct frame;
 bool job_receive(struct job *j, struct frame *f, json_object **payload, struct err *e);
 /* After EXEC_REQUEST: carries streams, keys and signals, until j->exit is set and all is shown. */
 bool job_run(struct job *j, struct err *e);

@@ -38,6 +38,16 @@ struct pollfd output_wants(const struct output *o)
 	return (struct pollfd){ .fd = o->from, .events = POLLIN };
 }
 
+struct pollfd output_reader(const struct output *o)
+{
+	return (struct pollfd){ .fd = o->from >= 0 && o->kind == OUTPUT_PIPE ? o->to : -1 };
+}
+
+void output_end(struct output *o)
+{
+	drop_fd(&o->from);
+}
+
 static ssize_t write_some(struct output *o)
 {
 	if (o->kind == OUTPUT_SOCKET)

@@ -24,6 +24,10 @@ struct output {
 void output_start(struct output *o, int take_from, int to);
 /* What to wait for; the descriptor is -1 once the stream has ended. */
 struct pollfd output_wants(const struct output *o);
+/* What shows that the reader has left, even while the command is silent; then call output_end. */
+struct pollfd output_reader(const struct output *o);
+/* Closes the command's pipe, and keeps the tail. */
+void output_end(struct output *o);
 /* Moves what it can. If `to` fails the stream ends, so that the command gets SIGPIPE. With `last`,
  * nothing more will be written, and so an empty stream has ended. */
 void output_move(struct output *o, bool last);

@@ -79,13 +79,14 @@ static void turn_on_done(void *data, UNUSED json_object *reply, const struct err
 	leave(t, true);
 }
 
-/* The first signal waits for the turn to be put in order. Leaving interrupts it too, unseen. */
+/* Waits for the turn to be put in order. A second signal kills us, even in a blocked write, and the
+ * daemon then interrupts the turn by itself. */
 static void turn_on_signal(uv_signal_t *handle, int number)
 {
 	struct turn *t = handle->data;
 	AUTO(mem) char *path = api_session_path(t->session, "/interrupt");
-	if (!TAKE(t->signal, number) && t->started &&
-	    api_call(&t->api, "POST", path, NULL, NULL, &t->error))
+	t->signal = number;
+	if (t->started && api_call(&t->api, "POST", path, NULL, NULL, &t->error))
 		return;
 	err_set(&t->error, ERR_IO, 0, "the turn was interrupted");
 	leave(t, true);
@@ -115,7 +116,7 @@ static bool follow(struct turn *t, json_object *body, struct err *e)
 	for (size_t i = 0; i < COUNT(t->signals); i++) {
 		uv_signal_init(uv_default_loop(), &t->signals[i]);
 		t->signals[i].data = t;
-		uv_signal_start(&t->signals[i], turn_on_signal, interrupting[i]);
+		uv_signal_start_oneshot(&t->signals[i], turn_on_signal, interrupting[i]);
 	}
 	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 	if (!report_end(&t->report, !t->failed, e))

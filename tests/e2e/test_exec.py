@@ -128,6 +128,11 @@ def test_a_reader_that_leaves_gives_the_command_sigpipe(zuno):
     assert (done.stdout, done.stderr) == ("y\n141\n", "")
 
 
+def test_a_silent_command_can_tell_that_its_reader_has_left(zuno):
+    zuno.write("log", "one\n")
+    assert host_shell(zuno, '"$ZUNO" exec -- tail -f log | head -1').stdout == "one\n"
+
+
 def test_output_that_cannot_be_written_is_no_success(zuno):
     done = host_shell(zuno, '"$ZUNO" exec -- echo lost >/dev/full')
     assert done.returncode == 125 and "No space left" in done.stderr
