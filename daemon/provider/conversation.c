@@ -135,12 +135,12 @@ static void send_request(struct conversation *c)
 static bool take_slice(struct conversation *c)
 {
 	struct encoder *request = &c->request;
-	if (!spool_size(&request->spool)) {
+	if (!spill_size(&request->spill)) {
 		c->cursor = 0;
 		encoder_begin(request, c->system, c->tools);
 	}
-	uint64_t full = spool_size(&request->spool) + SLICE_SIZE;
-	for (int count = 0; count < SLICE_MESSAGES && spool_size(&request->spool) < full; count++) {
+	uint64_t full = spill_size(&request->spill) + SLICE_SIZE;
+	for (int count = 0; count < SLICE_MESSAGES && spill_size(&request->spill) < full; count++) {
 		AUTO(json) json_object *message = NULL;
 		if (!c->next(c->history, &c->cursor, &message, &c->intake_error) ||
 		    (message && !encoder_add(request, message, &c->intake_error))) {

@@ -48,7 +48,7 @@ bool encoder_add(struct encoder *c, json_object *message, struct err *e)
 		return fail(e, ERR_UNSUPPORTED, 0, "a message cannot have the role \"%s\"", role);
 	else if (!surface->add_user(c, message, e))
 		return false;
-	return spool_settle(&c->spool, e);
+	return spill_settle(&c->spill, e);
 }
 
 static const char *cache_mark(const struct encoder *c)
@@ -59,18 +59,18 @@ static const char *cache_mark(const struct encoder *c)
 uint64_t encoder_end(struct encoder *c)
 {
 	c->ending = c->model->surface->end(c);
-	return spool_size(&c->spool) + strlen(cache_mark(c)) + strlen(c->ending);
+	return spill_size(&c->spill) + strlen(cache_mark(c)) + strlen(c->ending);
 }
 
 bool encoder_read(const struct encoder *c, char *to, size_t size, uint64_t offset, struct err *e)
 {
 	const struct piece {
-		const char *text; /* or else the spool, from `start` */
+		const char *text; /* or else the spill, from `start` */
 		uint64_t start, size;
 	} pieces[] = {
 		{ .size = c->mark_at },
 		{ .text = cache_mark(c), .size = strlen(cache_mark(c)) },
-		{ .start = c->mark_at, .size = spool_size(&c->spool) - c->mark_at },
+		{ .start = c->mark_at, .size = spill_size(&c->spill) - c->mark_at },
 		{ .text = c->ending, .size = strlen(c->ending) },
 	};
 	for (const struct piece *p = pieces; p < pieces + COUNT(pieces); p++) {
@@ -78,7 +78,7 @@ bool encoder_read(const struct encoder *c, char *to, size_t size, uint64_t offse
 		size_t taken = MIN(size, p->size - skipped);
 		if (p->text)
 			memcpy(to, p->text + skipped, taken);
-		else if (!spool_read(&c->spool, to, taken, p->start + skipped, e))
+		else if (!spill_read(&c->spill, to, taken, p->start + skipped, e))
 			return false;
 		offset -= skipped;
 		to += taken;
@@ -89,7 +89,7 @@ bool encoder_read(const struct encoder *c, char *to, size_t size, uint64_t offse
 
 void drop_encoder(struct encoder *c)
 {
-	drop_spool(&c->spool);
+	drop_spill(&c->spill);
 	drop_json(&c->ids_used);
 	drop_json(&c->ids_open);
 	drop_json(&c->held);
@@ -103,7 +103,7 @@ void encoder_unclosed(struct encoder *c, json_object *take_object)
 {
 	size_t size;
 	const char *text = json_text(take_object, &size);
-	buf_add(&c->spool.tail, text, size - 1);
+	buf_add(&c->spill.tail, text, size - 1);
 	json_object_put(take_object);
 }
 
@@ -118,15 +118,15 @@ void encoder_open(struct encoder *c, json_object *take_request, const char *list
 	json_object_object_del(take_request, list);
 	json_set_bool(take_request, "stream", true);
 	encoder_unclosed(c, take_request);
-	buf_printf(&c->spool.tail, ",\"%s\":[", list);
+	buf_printf(&c->spill.tail, ",\"%s\":[", list);
 }
 
 void encoder_item(struct encoder *c, const char *role, json_object *take_item)
 {
 	if (TAKE(c->role, role))
-		buf_add_char(&c->spool.tail, ',');
+		buf_add_char(&c->spill.tail, ',');
 	encoder_unclosed(c, take_item);
-	buf_add_char(&c->spool.tail, '}');
+	buf_add_char(&c->spill.tail, '}');
 }
 
 bool encoder_owns(const struct encoder *c, json_object *message)

@@ -3,7 +3,7 @@
 
 #include "daemon/provider/model.h"
 #include "daemon/provider/parts.h"
-#include "daemon/provider/spool.h"
+#include "daemon/provider/spill.h"
 
 /* Ways to put a request that some servers need, learned from their refusals. */
 enum quirk {
@@ -22,7 +22,7 @@ struct encoder {
 	int64_t seals_refused, seals_expired;
 	int64_t oldest_seal, newest_seal; /* of that which is in; 0 if none */
 
-	struct spool spool;
+	struct spill spill;
 	const char *ending;
 	uint64_t
 		mark_at; /* where the surface's cache mark is put in on the way out; 0 if nowhere */

@@ -9,5 +9,5 @@ daemon_sources += files(
   'parts.c',
   'reply.c',
   'responses.c',
-  'spool.c',
+  'spill.c',
 )

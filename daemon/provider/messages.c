@@ -33,14 +33,14 @@ static void begin(struct encoder *c, const char *system, json_object *tools)
 
 static void write_block(struct encoder *c, const char *role, json_object *take_block)
 {
-	struct buf *out = &c->spool.tail;
+	struct buf *out = &c->spill.tail;
 	if (str_eq(c->role, role)) {
 		buf_add_str(out, "},");
 	} else {
 		/* The previous request ended here. The provider looks only 20 blocks back from a
 		 * mark for what it has cached, and one reply can add more than that. */
 		if (str_eq(c->role, "user"))
-			c->mark_at = spool_size(&c->spool);
+			c->mark_at = spill_size(&c->spill);
 		buf_printf(out, "%s{\"role\":\"%s\",\"content\":[", c->role ? "}]}," : "", role);
 	}
 	c->role = role;

@@ -156,7 +156,7 @@ TEST_ROWS(a_long_history_leaves_memory_and_reads_back_whole, COUNT(surfaces))
 		json_push(json_set(message, "parts", json_object_new_array()),
 			  json_strings("type", "text", "text", text));
 		ck_assert(encoder_add(&c, message, &e));
-		ck_assert_uint_lt(c.spool.tail.size, 1 << 20);
+		ck_assert_uint_lt(c.spill.tail.size, 1 << 20);
 	}
 	AUTO(json) json_object *request = request_of(&c);
 	ck_assert_uint_eq(json_count(items_of(request)), MESSAGES);

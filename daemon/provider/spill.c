@@ -1,5 +1,5 @@
 /* Bytes that only grow: the latest in memory, the rest in an unlinked file. */
-#include "daemon/provider/spool.h"
+#include "daemon/provider/spill.h"
 
 #include "common/file.h"
 #include "common/mem.h"
@@ -10,7 +10,7 @@
 
 enum { TAIL_MAX = 1024 * 1024 };
 
-uint64_t spool_size(const struct spool *s)
+uint64_t spill_size(const struct spill *s)
 {
 	return s->filed + s->tail.size;
 }
@@ -25,7 +25,7 @@ static int open_unlinked(void)
 	return fd;
 }
 
-bool spool_settle(struct spool *s, struct err *e)
+bool spill_settle(struct spill *s, struct err *e)
 {
 	if (s->tail.size < TAIL_MAX)
 		return true;
@@ -40,7 +40,7 @@ bool spool_settle(struct spool *s, struct err *e)
 	return true;
 }
 
-bool spool_read(const struct spool *s, char *to, size_t size, uint64_t offset, struct err *e)
+bool spill_read(const struct spill *s, char *to, size_t size, uint64_t offset, struct err *e)
 {
 	while (size && offset < s->filed) {
 		ssize_t got = pread(s->fd, to, MIN(size, s->filed - offset), (off_t)offset);
@@ -55,7 +55,7 @@ bool spool_read(const struct spool *s, char *to, size_t size, uint64_t offset, s
 	return true;
 }
 
-void drop_spool(struct spool *s)
+void drop_spill(struct spill *s)
 {
 	if (TAKE(s->filed, 0))
 		close(s->fd);
