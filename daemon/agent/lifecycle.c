@@ -5,6 +5,7 @@
 #include "daemon/agent/history.h"
 #include "daemon/agent/prune.h"
 #include "daemon/agent/turn.h"
+#include "daemon/gate/git_watch.h"
 #include "daemon/store/audit.h"
 #include "daemon/store/messages.h"
 #include "daemon/store/requests.h"
@@ -16,6 +17,7 @@
 /* A queued prompt has lost its environment and flags, so it joins the history and gets no turn. */
 bool agent_recover(struct err *e)
 {
+	git_watch_recover();
 	AUTO(strv) struct strv turns = { 0 }, inboxes = { 0 };
 	if (!sessions_open_turns(&turns, e) || !inbox_sessions(&inboxes, e))
 		return false;

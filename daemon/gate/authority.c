@@ -2,6 +2,7 @@
 #include "daemon/gate/authority.h"
 
 #include "common/mem.h"
+#include "daemon/gate/git_tree.h"
 #include "daemon/gate/policy.h"
 #include "daemon/link/broker.h"
 
@@ -120,9 +121,15 @@ static void reject_policy(struct authority *a, const struct err *why)
 	a->probe.error = xstrdup(why->msg);
 }
 
-static void finish(struct authority *take_a, authority_cb *done, void *data)
+static void loading_on_ready(void *data)
 {
-	struct authority *a = take_a;
+	AUTO(mem) struct loading *l = data;
+	l->done(l->data, l->authority, NULL);
+}
+
+static void finish(struct loading *take_l)
+{
+	struct authority *a = take_l->authority;
 	struct err e;
 	/* Only a sandbox has anything to lose by a writable home. */
 	bool holds_home = !policy_check_workspace(a, &e);
@@ -136,18 +143,22 @@ static void finish(struct authority *take_a, authority_cb *done, void *data)
 			strv_add(&a->policy.writable, a->policy.workspace);
 	}
 	set_gate(a);
-	done(data, a, NULL);
+	/* The repositories that the user has made must be known before a command can make one. */
+	if (a->resolution.kind == RESOLUTION_CONFINED)
+		git_tree_settle(&a->policy.writable, loading_on_ready, take_l);
+	else
+		loading_on_ready(take_l);
 }
 
 static void authority_on_probed(void *data, const struct probe *probe)
 {
-	AUTO(mem) struct loading *l = data;
+	struct loading *l = data;
 	AUTO(buf) struct buf copy = { 0 };
 	probe_encode(probe, &copy);
 	if (!probe_decode(copy.data, copy.size, &l->authority->probe))
 		l->authority->probe.status = PROBE_INTERNAL;
 	proved[l->authority->policy.network] = probe->status == PROBE_READY;
-	finish(l->authority, l->done, l->data);
+	finish(l);
 }
 
 void authority_load(const struct authority_request *r, authority_cb *done, void *data)
@@ -170,15 +181,16 @@ void authority_load(const struct authority_request *r, authority_cb *done, void 
 		free(TAKE(a->policy.tmp, NULL));
 	if (!sound)
 		reject_policy(a, &e);
-	if (!sound || !resolver_needs_probe(&a->request) ||
-	    (proved[a->policy.network] && !r->diagnose)) {
-		finish(TAKE(a, NULL), done, data);
+	bool must_probe = sound && resolver_needs_probe(&a->request) &&
+			  (r->diagnose || !proved[a->policy.network]);
+	struct loading *l = NEW(struct loading);
+	*l = (struct loading){ TAKE(a, NULL), done, data };
+	if (!must_probe) {
+		finish(l);
 		return;
 	}
 	AUTO(policy) struct sandbox_policy policy = { 0 };
-	policy_for(a, POLICY_COMMAND, &policy);
-	struct loading *l = NEW(struct loading);
-	*l = (struct loading){ TAKE(a, NULL), done, data };
+	policy_for(l->authority, POLICY_COMMAND, &policy);
 	broker_probe(&policy, authority_on_probed, l);
 }
 

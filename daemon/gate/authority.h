@@ -38,7 +38,8 @@ struct authority_request {
 /* Fires once, with an authority that the callee owns, or with NULL and the reason. */
 typedef void authority_cb(void *data, struct authority *take_a, const struct err *e);
 
-/* Runs for every call, since files change. Calls back at once unless the backend must be probed. */
+/* Runs for every call, since files change. Calls back at once, unless the backend must be
+ * probed or the workspace has many new directories. */
 void authority_load(const struct authority_request *r, authority_cb *done, void *data);
 struct authority *authority_ref(struct authority *a);
 void drop_authority(struct authority **a);

@@ -3,10 +3,9 @@
 
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/digest.h"
 #include "daemon/host.h"
 
-#include <nettle/base16.h>
-#include <nettle/sha2.h>
 #include <sys/stat.h>
 
 static const struct cache {
@@ -33,15 +32,7 @@ static const struct cache {
 
 char *caches_store(const char *workspace)
 {
-	enum { KEPT = 12 };
-	struct sha256_ctx hash;
-	uint8_t digest[KEPT];
-	char name[BASE16_ENCODE_LENGTH(KEPT) + 1] = "";
-	sha256_init(&hash);
-	sha256_update(&hash, strlen(workspace), (const uint8_t *)workspace);
-	sha256_digest(&hash, KEPT, digest);
-	base16_encode_update(name, KEPT, digest);
-	return xformat("%s/caches/%s", host.dirs.data, name);
+	return xformat("%s/caches/%.24s", host.dirs.data, digest_of_str(workspace).hex);
 }
 
 /* NULL if the tool has no place of its own. */

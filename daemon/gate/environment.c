@@ -57,7 +57,8 @@ bool environment_withholds(const struct authority *a, const char *entry)
 		return true;
 	if (a->policy.mode == SANDBOX_FULL_ACCESS || matches(essential, name))
 		return false;
-	return credential_variable(entry) && !is_passed(a, name);
+	return (credential_variable(entry) || strv_has(config_variables(a->config), name)) &&
+	       !is_passed(a, name);
 }
 
 static void fit_to_sandbox(const struct authority *a, struct strv *env)

@@ -3,12 +3,16 @@
 
 #include "common/mem.h"
 #include "daemon/gate/environment.h"
+#include "daemon/gate/git_watch.h"
 #include "daemon/gate/policy.h"
 
 struct running {
 	const struct process_ops *ops;
 	void *data;
+	struct process *process;
 	struct config_work *work; /* NULL for a command that writes nothing */
+	struct git_watch *watch;  /* the same, and for a native one */
+	struct outcome outcome;
 };
 
 static void running_on_started(void *data, int take_fds[STREAM_COUNT])
@@ -23,19 +27,28 @@ static void running_on_note(void *data, const char *note)
 	r->ops->on_note(r->data, note);
 }
 
-static void running_settle(struct running *r)
+static void running_on_checked(void *data, const struct strv *notes)
 {
+	AUTO(mem) struct running *r = data;
 	if (r->work)
-		config_work_end(TAKE(r->work, NULL));
+		config_work_end(r->work);
+	STRV_EACH (note, notes)
+		r->ops->on_note(r->data, note);
+	r->ops->on_exit(r->data, &r->outcome);
+	drop_outcome(&r->outcome);
+	free(r->process);
 }
 
 static void running_on_exit(void *data, const struct outcome *o)
 {
-	AUTO(mem) struct running *r = data;
+	struct running *r = data;
+	r->outcome = (struct outcome){ o->kind, o->code, xstrdup(o->reason) };
 	if (o->kind == OUTCOME_NOT_RUN)
 		authority_doubt_backend();
-	running_settle(r);
-	r->ops->on_exit(r->data, o);
+	if (r->watch)
+		git_watch_end(r->watch, running_on_checked, r);
+	else
+		running_on_checked(r, &(struct strv){ 0 });
 }
 
 static void prepare(const struct authority *a, enum policy_use use, const struct launch *l,
@@ -79,12 +92,19 @@ struct process *launch_start(struct authority *a, const struct verdict *admitted
 
 	AUTO(mem) struct running *r = NEW(struct running);
 	*r = (struct running){ .ops = ops, .data = data };
-	if (!l->read_only && (command.native || command.policy.writable.count))
-		r->work = config_work_begin(a->config);
-	struct process *process = broker_run(&command, &relay, r, e);
-	if (process)
-		r = NULL;
-	else
-		running_settle(r);
-	return process;
+	bool writes = !l->read_only && (command.native || command.policy.writable.count);
+	if (writes && !command.native &&
+	    !(r->watch = git_watch_begin(a, &command.policy, use == POLICY_GIT, e)))
+		return NULL;
+	r->work = writes ? config_work_begin(a->config) : NULL;
+	r->process = broker_run(&command, &relay, r, e);
+	if (r->process) {
+		process_keep(r->process);
+		return TAKE(r, NULL)->process;
+	}
+	if (r->work)
+		config_work_end(r->work);
+	if (r->watch)
+		git_watch_cancel(r->watch);
+	return NULL;
 }

@@ -37,6 +37,8 @@ enum policy_use {
 	POLICY_HELPER, /* sees what a command sees, and writes nothing */
 };
 
+/* The length of the deepest of the places that holds a path; 0 if none does. */
+size_t policy_depth(const struct strv *places, const char *path);
 /* Whether a path is at or under one of the places. */
 bool policy_covers(const struct strv *places, const char *path);
 /* The policy to send to the broker. The caller drops *out. */

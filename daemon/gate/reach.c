@@ -4,8 +4,7 @@
 #include "common/mem.h"
 #include "common/path.h"
 
-/* The length of the deepest place that holds path; 0 if none does. */
-static size_t depth_in(const struct strv *places, const char *path)
+size_t policy_depth(const struct strv *places, const char *path)
 {
 	size_t deepest = 0;
 	STRV_EACH (place, places)
@@ -16,14 +15,15 @@ static size_t depth_in(const struct strv *places, const char *path)
 
 bool policy_covers(const struct strv *places, const char *path)
 {
-	return depth_in(places, path) > 0;
+	return policy_depth(places, path) > 0;
 }
 
-/* The same, of the places that show where a hidden or private one would cover them. */
+/* The depth of the places that show where a hidden or private one would cover them. */
 static size_t depth_shown(const struct sandbox_policy *p, const char *path)
 {
 	size_t shown = path_within(path, p->workspace) ? strlen(p->workspace) : 0;
-	size_t writable = depth_in(&p->writable, path), exposed = depth_in(&p->exposed, path);
+	size_t writable = policy_depth(&p->writable, path),
+	       exposed = policy_depth(&p->exposed, path);
 	shown = writable > shown ? writable : shown;
 	return exposed > shown ? exposed : shown;
 }
@@ -38,7 +38,7 @@ struct reach policy_reach(const struct authority *a, const char *path)
 	const struct sandbox_policy *p = &a->policy;
 	bool read_only = p->mode == SANDBOX_READ_ONLY;
 	const char *in_tmp = p->tmp ? path_within(path, p->tmp) : NULL;
-	size_t hidden = depth_in(&p->hidden, path);
+	size_t hidden = policy_depth(&p->hidden, path);
 	if (!in_tmp && hidden && hidden >= depth_shown(p, path))
 		return (struct reach){
 			REACH_HIDDEN,
@@ -53,7 +53,8 @@ struct reach policy_reach(const struct authority *a, const char *path)
 	if (in_tmp)
 		return (struct reach){ REACH_WRITABLE, NULL };
 
-	size_t writable = depth_in(&p->writable, path), protected = depth_in(&p->protected, path);
+	size_t writable = policy_depth(&p->writable, path),
+	       protected = policy_depth(&p->protected, path);
 	/* Nested repositories have no mount, so here they go by name. */
 	if (policy_covers(&a->metadata, path) || is_in_git_directory(path + writable))
 		return (struct reach){ REACH_READ_ONLY, "is Git metadata, which only an authorized "
@@ -110,7 +111,7 @@ void policy_for(const struct authority *a, enum policy_use use, struct sandbox_p
 	bool git = use == POLICY_GIT && p->mode == SANDBOX_WORKSPACE_WRITE;
 	STRV_EACH (store, &a->git.stores)
 		if (git && !policy_covers(&out->writable, store) &&
-		    depth_in(&p->hidden, store) <= depth_shown(p, store))
+		    policy_depth(&p->hidden, store) <= depth_shown(p, store))
 			strv_add(&out->writable, store);
 
 	/* What no writable root holds is read-only already, and needs no mount. */

@@ -9,6 +9,7 @@ daemon_sources += files(
   'reply.c',
   'request.c',
   'routes.c',
+  'sandbox_routes.c',
   'server.c',
   'stream.c',
   'tcp.c',

@@ -16,5 +16,6 @@ const struct route routes[] = {
 	ROUTE(GET, "/api/daemon", route_daemon_status, .any_build = true),
 	ROUTE(POST, "/api/daemon/stop", route_daemon_stop, .any_build = true),
 	ROUTE(POST, "/api/debug/paths", route_debug_paths),
+	ROUTE(POST, "/api/debug/sandbox", route_debug_sandbox),
 	{ 0 },
 };

@@ -21,5 +21,8 @@ extern const struct route routes[];
 /* daemon_routes.c */
 route_fn route_health, route_openapi, route_daemon_status, route_daemon_stop, route_debug_paths;
 
+/* sandbox_routes.c */
+route_fn route_debug_sandbox;
+
 /* event_routes.c */
 route_fn route_events;

@@ -15,6 +15,7 @@
 struct process {
 	LIST_ENTRY(process) link;
 	uint32_t id;
+	bool kept;
 	const struct process_ops *ops;
 	void (*probed)(void *data, const struct probe *p);
 	void *data;
@@ -45,11 +46,13 @@ static struct process *open_request(void *data)
 static void answer(struct process *p, const struct outcome *outcome, const struct probe *probe)
 {
 	LIST_REMOVE(p, link);
+	bool kept = p->kept;
 	if (p->probed)
 		p->probed(p->data, probe);
 	else
 		p->ops->on_exit(p->data, outcome);
-	free(p);
+	if (!kept)
+		free(p);
 }
 
 static void answer_all_as_lost(void)
@@ -200,4 +203,9 @@ void process_signal(struct process *p, int signal)
 void process_kill(struct process *p)
 {
 	send_frame(BROKER_KILL, p->id, &(struct buf){ 0 });
+}
+
+void process_keep(struct process *p)
+{
+	p->kept = true;
 }

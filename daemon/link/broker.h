@@ -30,3 +30,5 @@ struct process *broker_run(const struct prepared_command *c, const struct proces
 void process_signal(struct process *p, int signal);
 /* Ends the whole tree; on_exit follows. */
 void process_kill(struct process *p);
+/* For an owner that tells of the exit later: p outlives on_exit, until the owner calls free. */
+void process_keep(struct process *p);

@@ -1,0 +1,288 @@
+/* Keeping track of every `.git` under the writable roots. */
+#include "daemon/gate/git_tree.h"
+
+#include "common/mem.h"
+#include "common/path.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/inotify.h>
+#include <sys/queue.h>
+#include <sys/stat.h>
+#include <uv.h>
+
+enum {
+	/* Watches are shared with the user's editor, so a tree gets few: those nearest its root. */
+	WATCHES_MAX = 4096,
+	TREES_MAX = 8,
+	SLICE_DIRECTORIES = 64,
+	SLICES_MAX = 4096, /* a command may still be making directories */
+};
+
+struct watch {
+	int id;
+	char *path;
+};
+
+struct pending {
+	STAILQ_ENTRY(pending) link;
+	bool fresh; /* new to the tree, and so read to any depth */
+	char path[];
+};
+
+struct tree {
+	TAILQ_ENTRY(tree) link;
+	char *root;
+	int inotify, root_id;
+	struct watch *watches; /* by id, which only grows */
+	size_t watch_count;
+	size_t survey_left;
+	STAILQ_HEAD(, pending) queue;
+	struct strv markers;
+};
+
+/* The least recently used comes first. */
+static TAILQ_HEAD(, tree) trees = TAILQ_HEAD_INITIALIZER(trees);
+static size_t tree_count;
+
+static void enqueue(struct tree *t, const char *path, bool fresh)
+{
+	if (!fresh && !t->survey_left)
+		return;
+	t->survey_left -= !fresh;
+	struct pending *p = xalloc(sizeof(*p) + strlen(path) + 1);
+	p->fresh = fresh;
+	memcpy(p->path, path, strlen(path) + 1);
+	STAILQ_INSERT_TAIL(&t->queue, p, link);
+}
+
+static void survey(struct tree *t)
+{
+	t->survey_left = WATCHES_MAX;
+	enqueue(t, t->root, false);
+}
+
+static int compare_watch(const void *id, const void *watch)
+{
+	return *(const int *)id - ((const struct watch *)watch)->id;
+}
+
+static struct watch *find_watch(const struct tree *t, int id)
+{
+	return t->watches ? bsearch(&id, t->watches, t->watch_count, sizeof(*t->watches),
+				    compare_watch)
+			  : NULL;
+}
+
+static int watch_id(const struct tree *t, const char *path)
+{
+	return inotify_add_watch(t->inotify, path,
+				 IN_CREATE | IN_MOVED_TO | IN_ONLYDIR | IN_DONT_FOLLOW);
+}
+
+/* A directory that was moved keeps its id, and here gets its new path. */
+static void add_watch(struct tree *t, const char *path)
+{
+	int id = watch_id(t, path);
+	struct watch *w = find_watch(t, id);
+	if (id < 0)
+		return;
+	if (!w && t->watch_count >= 2 * WATCHES_MAX) {
+		inotify_rm_watch(t->inotify, id);
+		return;
+	}
+	if (!w) {
+		t->watches = xresize(t->watches, t->watch_count + 1, sizeof(*w));
+		for (w = &t->watches[t->watch_count++]; w > t->watches && w[-1].id > id; w--)
+			*w = w[-1];
+		*w = (struct watch){ .id = id };
+	}
+	free(w->path);
+	w->path = xstrdup(path);
+}
+
+static void forget_watch(struct tree *t, struct watch *w)
+{
+	free(w->path);
+	memmove(w, w + 1, (t->watches + --t->watch_count - w) * sizeof(*w));
+}
+
+static void note_entry(struct tree *t, const char *directory, const char *name, bool is_directory,
+		       bool fresh)
+{
+	bool marker = strcasecmp(name, ".git") == 0;
+	if (!marker && (!is_directory || str_eq(name, ".") || str_eq(name, "..")))
+		return;
+	AUTO(mem) char *path = path_join(directory, name);
+	if (marker)
+		strv_add_once(&t->markers, path);
+	else
+		enqueue(t, path, fresh);
+}
+
+static void read_directory(struct tree *t, const struct pending *p)
+{
+	add_watch(t, p->path);
+	DIR *dir = opendir(p->path);
+	/* Git can use a directory that cannot be listed. */
+	if (!dir && errno == EACCES)
+		note_entry(t, p->path, ".git", false, p->fresh);
+	for (struct dirent *entry; dir && (entry = readdir(dir));) {
+		struct stat st;
+		bool is_directory =
+			entry->d_type == DT_DIR ||
+			(entry->d_type == DT_UNKNOWN &&
+			 fstatat(dirfd(dir), entry->d_name, &st, AT_SYMLINK_NOFOLLOW) == 0 &&
+			 S_ISDIR(st.st_mode));
+		note_entry(t, p->path, entry->d_name, is_directory, p->fresh);
+	}
+	if (dir)
+		closedir(dir);
+}
+
+static void take_event(struct tree *t, const struct inotify_event *event)
+{
+	struct watch *w = find_watch(t, event->wd);
+	if (event->mask & IN_Q_OVERFLOW)
+		enqueue(t, t->root, true);
+	else if (w && event->mask & IN_IGNORED)
+		forget_watch(t, w);
+	else if (w && event->len)
+		note_entry(t, w->path, event->name, event->mask & IN_ISDIR, true);
+}
+
+/* Does one slice of work. True if nothing is left. */
+static bool advance(struct tree *t)
+{
+	char events[32 << 10] __attribute__((aligned(__alignof__(struct inotify_event))));
+	ssize_t size = read(t->inotify, events, sizeof(events));
+	for (const char *at = events; at < events + size;) {
+		const struct inotify_event *event = (const struct inotify_event *)at;
+		take_event(t, event);
+		at += sizeof(*event) + event->len;
+	}
+	for (int n = 0; n < SLICE_DIRECTORIES && !STAILQ_EMPTY(&t->queue); n++) {
+		AUTO(mem) struct pending *p = STAILQ_FIRST(&t->queue);
+		STAILQ_REMOVE_HEAD(&t->queue, link);
+		read_directory(t, p);
+	}
+	return STAILQ_EMPTY(&t->queue) && size < (ssize_t)sizeof(events) / 2;
+}
+
+static void evict_one(const struct strv *wanted)
+{
+	struct tree *t = TAILQ_FIRST(&trees);
+	while (t && (strv_has(wanted, t->root) || !STAILQ_EMPTY(&t->queue)))
+		t = TAILQ_NEXT(t, link);
+	if (!t)
+		return;
+	TAILQ_REMOVE(&trees, t, link);
+	tree_count--;
+	for (size_t i = 0; i < t->watch_count; i++)
+		free(t->watches[i].path);
+	free(t->watches);
+	drop_fd(&t->inotify);
+	drop_strv(&t->markers);
+	free(t->root);
+	free(t);
+}
+
+static struct tree *tree_for(const char *root, const struct strv *wanted)
+{
+	struct tree *t = TAILQ_FIRST(&trees);
+	while (t && !str_eq(t->root, root))
+		t = TAILQ_NEXT(t, link);
+	if (t) {
+		TAILQ_REMOVE(&trees, t, link);
+	} else {
+		if (tree_count++ >= TREES_MAX)
+			evict_one(wanted);
+		t = NEW(struct tree);
+		t->root = xstrdup(root);
+		t->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+		STAILQ_INIT(&t->queue);
+	}
+	TAILQ_INSERT_TAIL(&trees, t, link);
+	return t;
+}
+
+/* A root that is new, was replaced or cannot be watched is read from the top. */
+static void begin(const struct strv *roots)
+{
+	STRV_EACH (root, roots) {
+		struct tree *t = tree_for(root, roots);
+		int id = watch_id(t, root);
+		if (id != t->root_id || (id < 0 && STAILQ_EMPTY(&t->queue)))
+			survey(t);
+		t->root_id = id;
+	}
+}
+
+static bool advance_all(const struct strv *roots)
+{
+	bool settled = true;
+	STRV_EACH (root, roots) {
+		struct tree *t = tree_for(root, roots);
+		/* It made way for another tree since the last slice. */
+		if (!t->root_id)
+			begin(roots);
+		settled = advance(t) && settled;
+	}
+	return settled;
+}
+
+struct settling {
+	uv_idle_t idle;
+	const struct strv *roots;
+	int slices;
+	void (*done)(void *data);
+	void *data;
+};
+
+static void settling_on_close(uv_handle_t *handle)
+{
+	free(handle->data);
+}
+
+static void settling_on_idle(uv_idle_t *idle)
+{
+	struct settling *s = idle->data;
+	if (!advance_all(s->roots) && ++s->slices < SLICES_MAX)
+		return;
+	uv_close((uv_handle_t *)idle, settling_on_close);
+	s->done(s->data);
+}
+
+void git_tree_settle(const struct strv *roots, void (*done)(void *data), void *data)
+{
+	begin(roots);
+	if (advance_all(roots)) {
+		done(data);
+		return;
+	}
+	struct settling *s = NEW(struct settling);
+	*s = (struct settling){ .roots = roots, .done = done, .data = data };
+	uv_idle_init(uv_default_loop(), &s->idle);
+	s->idle.data = s;
+	uv_idle_start(&s->idle, settling_on_idle);
+}
+
+void git_tree_settle_now(const struct strv *roots)
+{
+	begin(roots);
+	for (int slices = 0; slices < SLICES_MAX && !advance_all(roots); slices++) {
+	}
+}
+
+void git_tree_markers(const struct strv *roots, struct strv *out)
+{
+	advance_all(roots);
+	STRV_EACH (root, roots) {
+		struct strv *markers = &tree_for(root, roots)->markers;
+		struct stat st;
+		for (size_t i = markers->count; i-- > 0;)
+			if (lstat(markers->items[i], &st) < 0)
+				strv_remove(markers, i);
+		strv_extend(out, markers->items);
+	}
+}

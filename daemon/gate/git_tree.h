@@ -1,0 +1,13 @@
+/* Keeping track of every `.git` under the writable roots, at a cost that follows what changed and
+ * not the size of the tree. */
+#pragma once
+
+#include "common/strv.h"
+
+/* Catches up with the disk, in slices that let the loop turn, and then calls back once: at once
+ * if there is little to do. `roots` is borrowed until then. */
+void git_tree_settle(const struct strv *roots, void (*done)(void *data), void *data);
+/* The same before the loop runs. Blocks. */
+void git_tree_settle_now(const struct strv *roots);
+/* Appends the `.git` entries that are known, after one more slice. */
+void git_tree_markers(const struct strv *roots, struct strv *out);
