@@ -1,0 +1,317 @@
+"""What read, write, edit, apply_patch and report_write do to files."""
+
+import base64
+import os
+import stat
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import ZUNO, Api, UnixConnection
+
+PNG = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
+)
+
+
+def done(result):
+    assert result["status"] == "completed", result
+    return result["output"]
+
+
+def failed(result):
+    assert result["status"] == "failed", result
+    return result["output"]
+
+
+def patch(session, *lines):
+    text = "\n".join(["*** Begin Patch", *lines, "*** End Patch"])
+    return session.tool("apply_patch", patchText=text)
+
+
+def tree(root):
+    return {
+        str(path.relative_to(root)): path.read_bytes() if path.is_file() else None
+        for path in root.rglob("*")
+    }
+
+
+def test_read_numbers_lines_and_pages(zuno):
+    zuno.write("f", "".join(f"line {n}\n" for n in range(1, 3001)))
+    session = zuno.session()
+    first = done(session.tool("read", filePath="f"))
+    assert first.startswith("1\tline 1\n") and "2000\tline 2000\n" in first
+    assert "offset 2001" in first and "line 2001" not in first
+    assert done(session.tool("read", filePath="f", offset=3000, limit=1)) == "3000\tline 3000\n"
+    assert "3000 lines" in failed(session.tool("read", filePath="f", offset=3001))
+
+
+def test_read_shows_a_file_the_same_however_it_was_saved(zuno):
+    session = zuno.session()
+    for content in (b"a\nb\n", b"a\nb", b"a\r\nb\r\n", b"\xef\xbb\xbfa\r\nb\n"):
+        zuno.write("f", content)
+        assert done(session.tool("read", filePath="f")) == "1\ta\n2\tb\n"
+
+
+def test_read_says_what_it_cannot_show(zuno):
+    session = zuno.session()
+    for content, cause in ((b"\x7fELF\0\0", "binary"), ("text".encode("utf-16"), "UTF-16")):
+        zuno.write("f", content)
+        assert cause in failed(session.tool("read", filePath="f"))
+    assert "does not exist" in failed(session.tool("read", filePath="no/such"))
+    assert "directory" in failed(session.tool("read", filePath="."))
+    zuno.write("f", "")
+    assert "empty" in done(session.tool("read", filePath="f"))
+
+
+def test_read_pages_through_a_gigabyte_in_bounded_memory(zuno):
+    with zuno.write("big", "x" * 10000).open("r+b") as file:
+        file.seek(1 << 30)
+        file.write(b"\nlast\n")
+    session = zuno.session()
+    output = done(session.tool("read", filePath="big"))
+    assert f"the line has {(1 << 30) + 1} bytes" in output and output.endswith("2\tlast\n")
+    status = Path(f"/proc/{session.api.get('/api/daemon')['pid']}/status").read_text()
+    assert int(status.split("VmHWM:")[1].split()[0]) < 200 << 10
+
+
+def test_read_returns_an_image_as_an_image(zuno):
+    zuno.write("picture.dat", PNG)
+    [image] = zuno.session().tool("read", filePath="picture.dat")["images"]
+    assert image["mime"] == "image/png" and base64.b64decode(image["data"]) == PNG
+
+
+def test_write_makes_directories_under_the_callers_umask(zuno):
+    api = zuno.api()
+    session = zuno.session(api)
+    body = {
+        "tool": "write",
+        "input": {"filePath": "a/b/c", "content": "x\0y"},
+        "invocation": {"directory": str(zuno.workspace), "env": zuno.env_list(), "umask": 0o027},
+    }
+    result = session.post("/tool", body)
+    path = zuno.workspace / "a/b/c"
+    assert result["files"] == [str(path)] and path.read_bytes() == b"x\0y"
+    assert [stat.S_IMODE(p.stat().st_mode) for p in (path, path.parent)] == [0o640, 0o750]
+
+
+def test_overwriting_needs_a_current_read_by_this_session(zuno):
+    path = zuno.write("f", "one\n")
+    session, other = zuno.session(), zuno.session()
+    done(other.tool("read", filePath="f"))
+    assert "not read" in failed(session.tool("write", filePath="f", content="lost"))
+    assert "not read" in failed(patch(session, "*** Add File: f", "+lost"))
+
+    done(session.tool("read", filePath=str(path)))
+    before = path.stat()
+    path.write_text("two\n")
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "changed" in failed(session.tool("write", filePath="f", content="lost"))
+    assert "changed" in failed(session.tool("edit", filePath="f", oldString="t", newString="T"))
+    assert "changed" in failed(patch(session, "*** Delete File: f"))
+    assert path.read_text() == "two\n"
+
+    done(session.tool("read", filePath="f"))
+    path.touch()
+    done(session.tool("edit", filePath="f", oldString="two", newString="three"))
+    done(session.tool("write", filePath="f", content="four"))
+    done(session.tool("write", filePath="f", content="five"))
+    assert path.read_text() == "five"
+
+
+def test_an_edit_needs_no_read_and_does_not_count_as_one(zuno):
+    zuno.write("f", "one\ntwo\n")
+    session = zuno.session()
+    result = session.tool("edit", filePath="f", oldString="two", newString="2")
+    assert result["diff"] == "--- a/f\n+++ b/f\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n"
+    assert "not read" in failed(session.tool("write", filePath="f", content="lost"))
+
+
+def test_a_large_file_can_be_changed_again_and_again(zuno):
+    session = zuno.session()
+    done(session.tool("write", filePath="new/big", content="a\n" + "filler\n" * 200000))
+    done(session.tool("edit", filePath="new/big", oldString="a", newString="b"))
+    done(session.tool("write", filePath="new/big", content="small"))
+
+
+@pytest.mark.parametrize("linked", [False, True])
+@pytest.mark.parametrize("tool", ["edit", "apply_patch"])
+def test_an_edit_changes_only_its_own_bytes(zuno, tool, linked):
+    content = b"\xef\xbb\xbfcaf\xe9\r\nunix\nold text\r\nend"
+    path = zuno.write("real", content)
+    path.chmod(0o751)
+    try:
+        os.setxattr(path, "user.note", b"kept")
+    except OSError:
+        pass  # not every file system has them
+    (zuno.workspace / "link").symlink_to("real")
+    if linked:
+        os.link(path, zuno.workspace / "twin")
+
+    def identity():
+        st = path.stat()
+        notes = {name: os.getxattr(path, name) for name in os.listxattr(path)}
+        return st.st_mode, st.st_uid, st.st_gid, st.st_nlink, notes, os.listdir(zuno.workspace)
+
+    before, session = identity(), zuno.session()
+    if tool == "edit":
+        done(session.tool("edit", filePath="link", oldString="old text", newString="a\nb"))
+    else:
+        done(patch(session, "*** Update File: link", " unix", "-old text", "+a", "+b", " end"))
+    assert path.read_bytes() == content.replace(b"old text", b"a\r\nb")
+    assert identity()[:5] == before[:5] and set(identity()[5]) == set(before[5])
+    assert (zuno.workspace / "link").is_symlink()
+    assert not linked or (zuno.workspace / "twin").samefile(path)
+
+
+def test_a_failed_match_shows_the_nearest_text(zuno):
+    zuno.write("f", "other\n" * 50 + "\treturn count + 1;\n" + "other\n" * 50)
+    result = zuno.session().tool("edit", filePath="f", oldString="return cont + 1;", newString="")
+    assert "51\t\treturn count + 1;" in failed(result)
+
+
+def test_edits_at_the_same_time_lose_nothing(zuno):
+    path = zuno.write("f", "".join(f"<{n}>" for n in range(20)))
+    session = zuno.session()
+    calls = [
+        session.begin("edit", filePath="f", oldString=f"<{n}>", newString=f"[{n}]")
+        for n in range(20)
+    ]
+    for result in calls:
+        done(result())
+    assert path.read_text() == "".join(f"[{n}]" for n in range(20))
+
+
+def test_a_patch_adds_updates_moves_and_deletes(zuno):
+    zuno.write("keep", "a\nb\n")
+    zuno.write("gone", "x\n")
+    zuno.write("script", "old\n").chmod(0o755)
+    os.link(zuno.write("linked", "1\n"), zuno.workspace / "twin")
+    result = patch(
+        zuno.session(),
+        *("*** Add File: new/file", "+hello", "*** Delete File: gone"),
+        *("*** Update File: keep", "-a", "+A", "*** Update File: ./keep", "-b", "+B"),
+        *("*** Update File: script", "*** Move to: new/script", "@@", "-old", "+new"),
+        *("*** Update File: linked", "*** Move to: moved", "@@", "-1", "+22"),
+    )
+    done(result)
+    assert tree(zuno.workspace) == {
+        "keep": b"A\nB\n",
+        "new": None,
+        "new/file": b"hello\n",
+        "new/script": b"new\n",
+        "moved": b"22\n",
+        "twin": b"22\n",
+    }
+    assert stat.S_IMODE((zuno.workspace / "new/script").stat().st_mode) == 0o755
+    assert "--- a/script\n+++ b/new/script\n" in result["diff"] and len(result["files"]) == 7
+
+
+def test_a_diff_made_by_git_applies(zuno):
+    zuno.write("gone", "x\n")
+    zuno.write("a file", "one\ntwo")
+    zuno.make_repository()
+    (zuno.workspace / "gone").unlink()
+    zuno.write("a file", "one\n2\n")
+    zuno.write("new", "fresh")
+    zuno.git("add", ".")
+    diff = zuno.git("diff", "--cached")
+    zuno.git("stash")
+    done(zuno.session().tool("apply_patch", patchText=diff))
+    zuno.git("add", ".")
+    assert zuno.git("diff", "--cached") == diff
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        ("*** Update File: keep", "-absent", "+x"),
+        ("*** Delete File: absent",),
+        ("*** Add File: .git/config", "+x"),
+        ("*** Add File: new/file/below", "+x"),
+        ("*** Update File: locked", "-x", "+y"),
+        ("*** Delete File: sealed/file",),
+    ],
+)
+def test_a_patch_applies_to_all_its_files_or_to_none(zuno, last):
+    for name in ("keep", "gone", "locked", "sealed/file"):
+        zuno.write(name, "x\n")
+    os.link(zuno.write("linked", "x\nlonger\n"), zuno.workspace / "twin")
+    (zuno.workspace / "locked").chmod(0o444)
+    (zuno.workspace / "sealed").chmod(0o555)
+    before = tree(zuno.workspace)
+    result = patch(
+        zuno.session(),
+        *("*** Add File: new/file", "+x", "*** Delete File: gone"),
+        *("*** Update File: keep", "-x", "+y", "*** Update File: linked", "-x", *last),
+    )
+    assert result["status"] in ("failed", "denied")
+    assert tree(zuno.workspace) == before
+
+
+def test_a_full_disk_loses_nothing(zuno):
+    zuno.configure(sandbox={"backend": "native"})
+    script = 'mount -t tmpfs -o size=128k disk "$1" && "$0" daemon stop && "$0" debug paths && cat'
+    socket = zuno.json("debug", "paths")["socket"]
+    argv = ["unshare", "-Urm", "sh", "-c", script, ZUNO, zuno.workspace]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(argv, env=zuno.env, cwd=zuno.home, **pipes) as holder:
+        assert holder.stdout.readline()
+        disk = Path(f"/proc/{holder.pid}/root{zuno.workspace}")
+        for name in ("small", "plain", "linked"):
+            (disk / name).write_text("start\nend\n")
+        os.link(disk / "linked", disk / "twin")
+        with pytest.raises(OSError):
+            (disk / "filler").write_bytes(bytes(1 << 20))
+        before, huge = tree(disk), "x" * 100000
+        session = zuno.session(Api(lambda: UnixConnection(socket)))
+        for result in (
+            session.tool("edit", filePath="plain", oldString="start", newString=huge),
+            session.tool("edit", filePath="linked", oldString="start", newString=huge),
+            session.tool("write", filePath="new/file", content=huge),
+            patch(session, "*** Update File: small", "-end", "*** Add File: new", "+x"),
+        ):
+            assert "No space left" in failed(result)
+            assert tree(disk) == before
+        done(session.tool("edit", filePath="plain", oldString="start\n", newString=""))
+        assert (disk / "plain").read_text() == "end\n"
+
+
+def test_an_ask_shows_the_diff_and_only_that_is_applied(zuno):
+    zuno.configure(permission={"rules": {"edit": "ask"}})
+    path = zuno.write("f", "old\n")
+    session = zuno.session()
+    assert "not found" in failed(session.tool("edit", filePath="f", oldString="?", newString=""))
+    result = session.begin("edit", filePath="f", oldString="old", newString="new", replaceAll=True)
+    assert "-old\n+new\n" in session.asked()["preview"]["diff"]
+    path.write_text("old\nold\n")
+    session.answer("once")
+    assert "changed" in failed(result()) and path.read_text() == "old\nold\n"
+
+
+def test_a_read_only_agent_publishes_immutable_reports(zuno):
+    session = zuno.session(agent="review")
+    done(session.tool("report_write", name="audit.md", content="findings"))
+    report = zuno.workspace / ".zuno/reports/audit.md"
+    assert "never changes" in failed(session.tool("report_write", name="audit.md", content="x"))
+    assert zuno.session().tool("write", filePath=str(report), content="x")["status"] == "denied"
+    assert report.read_text() == "findings" and not report.stat().st_mode & 0o222
+    for name in ("../zuno.json", "a/b", "..", "", "a\nb"):
+        assert "file name" in failed(session.tool("report_write", name=name, content="x"))
+
+
+@pytest.mark.parametrize("link", [".zuno/reports", ".zuno/reports/r.md"])
+def test_a_report_follows_no_link(zuno, link):
+    elsewhere = zuno.write("elsewhere/other", "").parent
+    (zuno.workspace / link).parent.mkdir(parents=True)
+    (zuno.workspace / link).symlink_to(elsewhere / "r.md" if link.endswith("md") else elsewhere)
+    assert zuno.session().tool("report_write", name="r.md", content="x")["status"] == "denied"
+    assert os.listdir(elsewhere) == ["other"]
+
+
+def test_strict_mode_asks_for_each_report(zuno):
+    zuno.configure(permission={"mode": "strict"})
+    session = zuno.session()
+    result = session.begin("report_write", name="r.md", content="x")
+    assert session.answer("reject")["permission"] == "report_write"
+    assert result()["status"] == "denied" and not (zuno.workspace / ".zuno").exists()
