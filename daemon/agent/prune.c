@@ -14,6 +14,7 @@
 #include "daemon/store/sweep.h"
 #include "daemon/tools/background.h"
 #include "daemon/tools/call.h"
+#include "daemon/tools/seen.h"
 
 #include <uv.h>
 
@@ -141,6 +142,7 @@ static void pruning_on_idle(uv_idle_t *idle)
 		if (!p->request.apply)
 			continue;
 		grants_withdraw(chosen.items[i]);
+		seen_forget(chosen.items[i]);
 		broker_release(chosen.items[i]);
 	}
 	if (!stored || p->considered == p->candidates.count)

@@ -191,9 +191,7 @@ void pinned_free(struct pinned *p)
 
 void pinned_judge_content(const struct pinned *p, const char *spelled, struct verdict *v)
 {
-	const struct gate *g = &p->authority->gate;
-	if (!gate_may_read(g, p->path))
-		gate_judge_file(g, "read", spelled, p->path, false, false, v);
+	gate_judge_file(&p->authority->gate, "read", spelled, p->path, false, false, v);
 }
 
 const char *pinned_title(const struct pinned *p)

@@ -36,7 +36,7 @@ bool pinned_new(const struct authority *a, const char *spelled, enum pin_use use
 		const char *permission, struct verdict *v, struct pinned **out, struct err *e);
 void pinned_free(struct pinned *p);
 
-/* Also asks under `read`, if the rules keep this file's content from searches. */
+/* Also judges it under `read`, for another tool whose result tells of its content. */
 void pinned_judge_content(const struct pinned *p, const char *spelled, struct verdict *v);
 /* The path for people: relative, if it is in the workspace. Borrowed from p. */
 const char *pinned_title(const struct pinned *p);

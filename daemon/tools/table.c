@@ -5,6 +5,14 @@
 #define TOOLS(X)                                                                                   \
 	X(shell)                                                                                   \
 	X(bg)                                                                                      \
+	X(read)                                                                                    \
+	X(write)                                                                                   \
+	X(edit)                                                                                    \
+	X(apply_patch)                                                                             \
+	X(list)                                                                                    \
+	X(grep)                                                                                    \
+	X(glob)                                                                                    \
+	X(report_write)                                                                            \
 	X(todo)                                                                                    \
 	X(goal)                                                                                    \
 	X(question)                                                                                \

@@ -8,7 +8,6 @@ from collections import Counter
 
 import pytest
 
-ASK = {"rules": {"edit": "ask", "read": "ask"}}
 NATIVE = {"backend": "native"}
 SANDBOXES = [{}, NATIVE, {"mode": "danger-full-access"}]
 CALLS = {
@@ -17,6 +16,10 @@ CALLS = {
     "edit": {"filePath": "dir/file", "oldString": "text", "newString": "changed"},
     "apply_patch": {"patchText": "*** Begin Patch\n*** Delete File: dir/file\n*** End Patch"},
 }
+
+
+def ask_for(zuno, tool):
+    zuno.configure(permission={"rules": {"read" if tool == "read" else "edit": "ask"}})
 
 
 @pytest.fixture
@@ -29,7 +32,7 @@ def outside(zuno):
 
 @pytest.mark.parametrize("tool", CALLS)
 def test_a_directory_swapped_for_a_link_after_the_ask_redirects_nothing(zuno, outside, tool):
-    zuno.configure(permission=ASK)
+    ask_for(zuno, tool)
     directory = zuno.write("dir/file", "public text").parent
     session = zuno.session()
     pending = session.begin(tool, **CALLS[tool])
@@ -50,7 +53,7 @@ def test_a_directory_swapped_for_a_link_after_the_ask_redirects_nothing(zuno, ou
 @pytest.mark.parametrize("plant", [os.symlink, os.link])
 @pytest.mark.parametrize("tool", ["read", "edit"])
 def test_a_file_swapped_after_the_ask_fails_the_call(zuno, outside, tool, plant):
-    zuno.configure(permission=ASK)
+    ask_for(zuno, tool)
     file = zuno.write("dir/file", "public text")
     session = zuno.session()
     pending = session.begin(tool, **CALLS[tool])
@@ -64,7 +67,7 @@ def test_a_file_swapped_after_the_ask_fails_the_call(zuno, outside, tool, plant)
 
 @pytest.mark.parametrize("swap", ["deleted", "link below"])
 def test_a_new_file_goes_only_into_the_approved_directory(zuno, outside, swap):
-    zuno.configure(permission=ASK)
+    ask_for(zuno, "write")
     directory = zuno.workspace / "dir"
     directory.mkdir()
     session = zuno.session()

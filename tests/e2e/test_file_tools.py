@@ -82,12 +82,12 @@ def test_read_returns_an_image_as_an_image(zuno):
 
 
 def test_write_makes_directories_under_the_callers_umask(zuno):
-    api = zuno.api()
-    session = zuno.session(api)
+    session = zuno.session()
+    env = [f"{name}={value}" for name, value in zuno.env.items()]
     body = {
         "tool": "write",
         "input": {"filePath": "a/b/c", "content": "x\0y"},
-        "invocation": {"directory": str(zuno.workspace), "env": zuno.env_list(), "umask": 0o027},
+        "invocation": {"directory": str(zuno.workspace), "env": env, "umask": 0o027},
     }
     result = session.post("/tool", body)
     path = zuno.workspace / "a/b/c"
