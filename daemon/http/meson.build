@@ -13,5 +13,10 @@ daemon_sources += files(
   'server.c',
   'stream.c',
   'tcp.c',
+  'call_routes.c',
+  'exec_routes.c',
+  'handler.c',
+  'session_routes.c',
+  'turn_routes.c',
 )
 daemon_sources += openapi

@@ -24,5 +24,21 @@ route_fn route_health, route_openapi, route_daemon_status, route_daemon_stop, ro
 /* sandbox_routes.c */
 route_fn route_debug_sandbox;
 
+/* session_routes.c */
+route_fn route_session_list, route_session_create, route_prune_preview, route_prune,
+	route_session_get, route_session_delete, route_session_restore, route_session_messages,
+	route_session_audit;
+
+/* turn_routes.c */
+route_fn route_prompt, route_run, route_wait, route_compact, route_interrupt, route_agent,
+	route_model;
+
+/* call_routes.c */
+route_fn route_tool, route_permissions, route_permission_reply, route_questions,
+	route_question_reply;
+
+/* exec_routes.c */
+route_fn route_exec;
+
 /* event_routes.c */
 route_fn route_events;

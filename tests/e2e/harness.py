@@ -4,6 +4,9 @@ import contextlib
 import http.client
 import json
 import os
+import secrets
+import select
+import signal
 import socket
 import subprocess
 import time
@@ -32,6 +35,12 @@ def processes_with(marker):
             if marker.encode() in (entry / "cmdline").read_bytes():
                 found.append(int(entry.name))
     return found
+
+
+def sleeper():
+    """A command that is easy to find among the host's processes."""
+    seconds = f"600.{secrets.randbelow(10**12)}"
+    return f"sleep {seconds}", seconds
 
 
 class UnixConnection(http.client.HTTPConnection):
@@ -124,6 +133,17 @@ class Session:
     def prompt(self, text, **more):
         return self.post("/prompt", {"prompt": {"text": text}, **more})
 
+    def turn(self, text="go", **more):
+        """Run a turn, and return how it ended."""
+        self.prompt(text, **more)
+        return self.post("/wait")["turn"]
+
+    def texts(self, role=None):
+        """The text of each message, or of each in one role."""
+        messages = self.get("/message?limit=1000")
+        return ["".join(part.get("text", "") for part in message["parts"])
+                for message in messages if role in (None, message["role"])]
+
 
 class Account:
     """Runs `zuno` with a home, workspace and daemon of its own."""
@@ -210,6 +230,13 @@ class Account:
         api = api or self.api()
         body = {"location": {"directory": str(self.workspace)}} | fields
         return Session(api, api.post("/api/session", body)["id"])
+
+    def kill_daemon(self):
+        pid = self.api().get("/api/daemon")["pid"]
+        gone = os.pidfd_open(pid)
+        os.kill(pid, signal.SIGKILL)
+        select.select([gone], [], [], PATIENCE)
+        os.close(gone)
 
     def log(self):
         path = self.data_dir / "daemon.log"

@@ -37,6 +37,24 @@ def call(tool, **arguments):
     return calls((tool, arguments))
 
 
+class Held:
+    """A step that is answered only when the test releases it."""
+
+    def __init__(self, stream):
+        self.stream, self.reached, self.released = stream, threading.Event(), threading.Event()
+
+    def __call__(self, _handler):
+        self.reached.set()
+        self.released.wait(60)
+        return self.stream
+
+    def wait(self):
+        assert self.reached.wait(60)
+
+    def release(self):
+        self.released.set()
+
+
 class Handler(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True

@@ -1,0 +1,89 @@
+/* Routes for one tool call without a model, and for answering what calls ask. */
+#include "common/mem.h"
+#include "daemon/agent/replies.h"
+#include "daemon/gate/approval.h"
+#include "daemon/http/handler.h"
+#include "daemon/http/routes.h"
+#include "daemon/store/requests.h"
+#include "daemon/store/sessions.h"
+#include "daemon/store/store.h"
+#include "daemon/tools/call.h"
+#include "daemon/tools/question.h"
+
+struct direct_call {
+	struct request *request; /* NULL once the client has left */
+	struct call *call;
+};
+
+static void direct_on_gone(void *data)
+{
+	struct direct_call *d = data;
+	d->request = NULL;
+	call_cancel(d->call);
+}
+
+static void direct_on_result(UNUSED void *data, struct call *c)
+{
+	sessions_touch(c->session.text);
+}
+
+static void direct_on_done(void *data, struct call *c)
+{
+	AUTO(mem) struct direct_call *d = data;
+	if (d->request)
+		request_reply(d->request, call_result(c));
+}
+
+bool route_tool(struct request *r, struct err *e)
+{
+	static const struct call_ops ops = { .on_result = direct_on_result,
+					     .on_done = direct_on_done };
+	AUTO(invocation) struct invocation *invocation = NULL;
+	AUTO(json)
+	json_object *input = json_object_get(json_at(r->body, "input")) ?: json_object_new_object();
+	struct call_request request = { .input = input,
+					.agent = json_str(r->session, "agent"),
+					.origin = r->client };
+	if (!member_string(r->body, "tool", NAME_MAX_BYTES, &request.name, e) ||
+	    !request_asker(r, &request.asker, e) || !request_work(r, &invocation, e))
+		return false;
+	if (!request.name || !json_object_is_type(input, json_type_object))
+		return fail(e, ERR_INVALID, 0, "send {\"tool\": \"NAME\", \"input\": {...}}");
+	request.invocation = invocation;
+	struct direct_call *d = r->data = NEW(struct direct_call);
+	*d = (struct direct_call){ r, call_new(&request, &ops, d) };
+	r->on_gone = direct_on_gone;
+	call_start(d->call);
+	return true;
+}
+
+static bool list(struct request *r, const char *kind, struct err *e)
+{
+	struct page page;
+	AUTO(buf) struct buf out = { 0 };
+	return request_page(r, &page, e) &&
+	       requests_page(kind, r->ids[0], request_flag(r, "all"), &page, &out, e) &&
+	       request_reply_text(r, out.data, out.size);
+}
+
+bool route_permissions(struct request *r, struct err *e)
+{
+	return list(r, KIND_PERMISSION, e);
+}
+
+bool route_questions(struct request *r, struct err *e)
+{
+	return list(r, KIND_QUESTION, e);
+}
+
+bool route_permission_reply(struct request *r, struct err *e)
+{
+	return reply_to_permission(r->ids[0], r->ids[1], r->body, r->client, e) &&
+	       request_reply_synced(r, NULL);
+}
+
+bool route_question_reply(struct request *r, struct err *e)
+{
+	return reply_to_question(r->ids[0], r->ids[1], r->body, r->client, e) &&
+	       request_reply_synced(r, NULL);
+}

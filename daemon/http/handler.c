@@ -1,0 +1,115 @@
+/* What the session routes share in reading a request and answering it. */
+#include "daemon/http/handler.h"
+
+#include "common/mem.h"
+#include "daemon/store/sessions.h"
+#include "daemon/store/store.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+static bool number(struct request *r, const char *name, int64_t *out, struct err *e)
+{
+	const char *text = request_query(r, name);
+	if (!text)
+		return true;
+	char *end;
+	*out = strtoimax(text, &end, 10);
+	return (*text && !*end && *out > 0) ||
+	       fail(e, ERR_INVALID, 0, "`%s` must be a whole number above 0", name);
+}
+
+bool request_page(struct request *r, struct page *out, struct err *e)
+{
+	const char *order = request_query(r, "order") ?: "asc";
+	*out = (struct page){ .rows = PAGE_DEFAULT_ROWS, .newest_first = str_eq(order, "desc") };
+	if (!out->newest_first && !str_eq(order, "asc"))
+		return fail(e, ERR_INVALID, 0, "`order` must be asc or desc");
+	if (!number(r, "limit", &out->rows, e) || !number(r, "cursor", &out->cursor, e))
+		return false;
+	out->rows = MIN(out->rows, PAGE_MAX_ROWS);
+	return true;
+}
+
+bool request_flag(struct request *r, const char *name)
+{
+	return str_eq(request_query(r, name), "true");
+}
+
+bool member_string(json_object *object, const char *key, size_t max, const char **out,
+		   struct err *e)
+{
+	json_object *value = json_at(object, key);
+	*out = json_str(object, key);
+	if (!value || (*out && strlen(*out) == (size_t)json_object_get_string_len(value) &&
+		       strlen(*out) <= max))
+		return true;
+	return fail(e, ERR_INVALID, 0, "\"%s\" must be a string of up to %zu bytes, with no NUL",
+		    key, max);
+}
+
+bool request_work(struct request *r, struct invocation **out, struct err *e)
+{
+	return session_usable(r->session, e) &&
+	       request_invocation(r, session_directory(r->session), out, e);
+}
+
+bool request_asker(struct request *r, struct asker *out, struct err *e)
+{
+	static const char *const names[] = {
+		[ASK_WAIT] = "wait", [ASK_REFUSE] = "refuse", [ASK_AUTO] = "auto"
+	};
+	const char *asks = json_at(r->body, "asks") ? json_str(r->body, "asks") : names[ASK_WAIT];
+	*out = (struct asker){ .session = id_from(r->ids[0]), .root = id_from(r->ids[0]) };
+	for (; out->policy < COUNT(names); out->policy++)
+		if (str_eq(asks, names[out->policy]))
+			return true;
+	return fail(e, ERR_INVALID, 0, "\"asks\" must be \"wait\", \"refuse\" or \"auto\"");
+}
+
+static void deferred_on_gone(void *data)
+{
+	((struct deferred *)data)->request = NULL;
+}
+
+struct deferred *deferred_start(struct request *r)
+{
+	struct deferred *d = r->data = NEW(struct deferred);
+	d->request = r;
+	r->on_gone = deferred_on_gone;
+	return d;
+}
+
+void deferred_end(struct deferred *d, json_object *take_data, const struct err *failure)
+{
+	AUTO(json) json_object *data = take_data;
+	struct request *r = d->request;
+	free(d);
+	if (!r)
+		return;
+	if (failure)
+		request_fail(r, failure);
+	else if (data)
+		request_reply(r, TAKE(data, NULL));
+	else
+		request_reply_empty(r);
+}
+
+struct synced {
+	struct deferred *deferred;
+	json_object *data;
+};
+
+static void synced_on_done(void *data, const struct err *failure)
+{
+	AUTO(mem) struct synced *s = data;
+	deferred_end(s->deferred, s->data, failure);
+}
+
+bool request_reply_synced(struct request *r, json_object *take_data)
+{
+	struct synced *s = NEW(struct synced);
+	*s = (struct synced){ deferred_start(r), take_data };
+	store_sync(synced_on_done, s);
+	return true;
+}
