@@ -1,4 +1,5 @@
 daemon_sources += files(
+  'config_routes.c',
   'connection.c',
   'daemon_routes.c',
   'dispatch.c',

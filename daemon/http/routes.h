@@ -18,6 +18,9 @@ struct route {
 /* The first row that matches wins, and a zeroed one ends the table. */
 extern const struct route routes[];
 
+/* config_routes.c */
+route_fn route_debug_config, route_agent_list, route_trust;
+
 /* daemon_routes.c */
 route_fn route_health, route_openapi, route_daemon_status, route_daemon_stop, route_debug_paths;
 
