@@ -14,6 +14,9 @@ unit_main = static_library(
 suites = {
   'common': common_json,
   'channel': proto,
+  'credentials': daemon,
+  'git_files': daemon,
+  'resolver': daemon,
   'config': daemon,
   'config_docs': daemon,
   'config_trust': daemon,
