@@ -89,9 +89,12 @@ static void start_streams(struct job *j, struct frame *f, int64_t streams)
 {
 	j->started = true;
 	size_t next = 0;
-	for (enum stream stream = 0; stream < STREAM_COUNT && next < f->fd_count; stream++)
-		if (streams >> stream & 1)
-			start_stream(j, stream, TAKE(f->fds[next++], -1));
+	for (enum stream stream = 0; stream < STREAM_COUNT && next < f->fd_count; stream++) {
+		if (!(streams >> stream & 1))
+			continue;
+		start_stream(j, stream, TAKE(f->fds[next], -1));
+		next++;
+	}
 }
 
 static bool answer(struct job *j, json_object *request, const char *reply, struct err *e)

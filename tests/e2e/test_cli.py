@@ -83,7 +83,8 @@ def test_trust_shows_what_is_asked_and_admits_it_until_revoked(zuno, terminal):
     assert "sandbox.loopback = true" in zuno.run("trust", "--show").stdout and not trusted()
     assert "sandbox.loopback = true" in zuno.run("trust").stdout and trusted()
     assert zuno.run("trust", "--revoke").returncode == 0 and not trusted()
-    for keys, edited, admitted in (("\r", False, False), ("y\r", True, False), ("y\r", False, True)):
+    attempts = (("\r", False, False), ("y\r", True, False), ("y\r", False, True))
+    for keys, edited, admitted in attempts:
         child = terminal.start("trust")
         terminal.expect("[y/N] ")
         if edited:

@@ -36,7 +36,8 @@ def test_audit_says_who_decided_and_what_came_of_it(zuno):
     text = zuno.run("audit").stdout
     for expected in ("exit 1", "workspace-write, network denied (confined)", '"touch *": deny'):
         assert expected in text
-    assert [call["status"] for call in zuno.json("audit", "--format=json")] == ["completed", "denied"]
+    trail = zuno.json("audit", "--format=json")
+    assert [entry["status"] for entry in trail] == ["completed", "denied"]
 
 
 def test_a_trail_of_several_pages_is_printed_whole(zuno):
