@@ -160,7 +160,7 @@ TEST(any_text_is_read_as_a_patch_or_refused)
 		"\n",
 		"-\n",
 		"\r",
-		"-" BOM "\n",
+		"-\xEF\xBB\xBF\n",
 		" \r\n",
 	};
 	int applied = 0;
