@@ -86,6 +86,20 @@ static void keep_secret(struct model *m, const char *secret)
 		strv_add_once(&m->secrets, secret);
 }
 
+static bool names_a_secret(const char *name)
+{
+	return strcasestr(name, "auth") || strcasestr(name, "key") || strcasestr(name, "token") ||
+	       strcasestr(name, "secret");
+}
+
+/* Takes the query apart. */
+static void keep_query_secrets(struct model *m, char *query)
+{
+	for (char *value; (value = strsep(&query, "&"));)
+		if (names_a_secret(strsep(&value, "=")) && value)
+			keep_secret(m, value);
+}
+
 static void drop_url(CURLU **url)
 {
 	curl_url_cleanup(*url);
@@ -121,7 +135,7 @@ static bool set_url(struct model *m, const char *base)
 	curl_url_set(url, CURLUPART_PATH, endpoint, 0);
 	m->url = url_part(url, CURLUPART_URL);
 	m->origin = xformat("%s://%s%s%s", scheme, hostname, *port ? ":" : "", port);
-	keep_secret(m, query);
+	keep_query_secrets(m, query);
 	keep_secret(m, password);
 	return str_eq(scheme, "http") || str_eq(scheme, "https");
 }
@@ -188,8 +202,7 @@ static bool set_header(struct model *m, const char *name, const char *prefix, co
 			strv_remove(&m->headers, i);
 	AUTO(mem) char *trimmed = xstrndup(value, size);
 	strv_push(&m->headers, xformat("%s: %s%s", name, prefix, trimmed));
-	if (strcasestr(name, "auth") || strcasestr(name, "key") || strcasestr(name, "token") ||
-	    strcasestr(name, "secret"))
+	if (names_a_secret(name))
 		keep_secret(m, strrchr(trimmed, ' ') ? strrchr(trimmed, ' ') + 1 : trimmed);
 	return true;
 }
