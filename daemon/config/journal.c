@@ -62,7 +62,8 @@ static size_t join_spans(struct span *spans, size_t count, int64_t gap)
 		}
 		spans[last].start = MIN(spans[last].start, spans[i].start);
 		spans[last].end = MAX(spans[last].end, spans[i].end);
-		spans[last].untouched &= spans[i].untouched;
+		uint64_t unwatched = (spans[last].untouched | spans[i].untouched) & SPAN_UNWATCHED;
+		spans[last].untouched = (spans[last].untouched & spans[i].untouched) | unwatched;
 	}
 	return last + 1;
 }

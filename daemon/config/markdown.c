@@ -20,8 +20,12 @@ static bool refuse(struct reader *r, const char *why)
 static bool advance(struct reader *r)
 {
 	yaml_event_delete(&r->event);
-	return yaml_parser_parse(&r->parser, &r->event) ||
-	       fail(r->e, ERR_CONFIG, 0,
+	if (yaml_parser_parse(&r->parser, &r->event))
+		return true;
+	if (r->parser.error == YAML_READER_ERROR)
+		return fail(r->e, ERR_CONFIG, 0, "byte %zu: invalid YAML: %s",
+			    r->parser.problem_offset, r->parser.problem);
+	return fail(r->e, ERR_CONFIG, 0,
 		    "line %zu: invalid YAML: %s; quote text that starts with `*` or holds `: `",
 		    r->parser.problem_mark.line + 1, r->parser.problem);
 }

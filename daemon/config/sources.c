@@ -17,7 +17,7 @@ struct search {
 	size_t count;
 	bool preview;
 	json_object *trusted;	/* digests by path */
-	struct strv user_files; /* canonical */
+	struct strv user_files; /* canonical; these are not read again as a project's */
 	struct err *e;
 };
 
@@ -89,7 +89,11 @@ static bool add_file(struct search *s, enum layer_kind kind, const char *path, b
 	AUTO(mem) char *real = realpath(path, NULL);
 	if (real && kind == LAYER_PROJECT && strv_has(&s->user_files, real))
 		return true;
-	if (real && kind == LAYER_USER)
+	bool user = kind == LAYER_USER;
+	/* ZUNO_CONFIG may lie in the workspace, where an agent can make `agents` beside it. */
+	if (agent && user && work_made(s->config->dirs.data, path, false))
+		kind = LAYER_PROJECT;
+	if (real && user)
 		strv_add(&s->user_files, real);
 	if (real && !str_eq(real, path))
 		strv_add(&s->config->places, real);
@@ -109,7 +113,8 @@ static bool add_agents(struct search *s, enum layer_kind kind, const char *direc
 	if (!inputs_list(&s->config->inputs, agents, &names, s->e))
 		return false;
 	STRV_EACH (name, &names) {
-		if (*name == '.' || !str_ends(name, ".md") || strcasecmp(name, "README.md") == 0)
+		if (*name == '.' || strcasecmp(strrchr(name, '.') ?: "", ".md") != 0 ||
+		    strcasecmp(name, "README.md") == 0)
 			continue;
 		AUTO(mem) char *path = path_join(agents, name);
 		if (!add_file(s, kind, path, true))

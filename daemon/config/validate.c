@@ -105,6 +105,11 @@ static bool validate(const struct key *k, const char *path, json_object *value, 
 		if (!child)
 			return unknown_key(k, path, name, e);
 		AUTO(mem) char *below = key_path(path, name);
+		if (strstr(name, "{env:") || strstr(name, "{file:"))
+			return fail(
+				e, ERR_CONFIG, 0,
+				"%s: references work in values only; write the key out, with `~` for home",
+				below);
 		if (!validate(child, below, member, resolved, e))
 			return false;
 	}

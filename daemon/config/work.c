@@ -118,10 +118,10 @@ static int64_t stamp_ns(struct statx_timestamp t)
 	return t.tv_sec * 1000000000 + t.tv_nsec;
 }
 
-static struct age age_of(const char *path, int flags)
+static struct age age_of(const char *path)
 {
 	struct statx st = { 0 };
-	statx(AT_FDCWD, path, flags, STATX_CTIME | STATX_BTIME, &st);
+	statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_CTIME | STATX_BTIME, &st);
 	return (struct age){ stamp_ns(st.stx_mask & STATX_BTIME ? st.stx_btime : st.stx_ctime),
 			     stamp_ns(st.stx_ctime) };
 }
@@ -162,28 +162,31 @@ static bool made_under(const char *data_directory, const char *root, const char 
 	return false;
 }
 
-bool work_made(const char *data_directory, const char *path, bool adopted)
+static bool entry_made(const char *data_directory, const char *path, bool adopted)
 {
-	struct age link = age_of(path, AT_SYMLINK_NOFOLLOW), target = age_of(path, 0);
-	bool linked = link.born != target.born || link.changed != target.changed;
-	if (adopted) {
-		link.born = link.changed;
-		target.born = target.changed;
-	}
+	struct age age = age_of(path);
+	if (adopted)
+		age.born = age.changed;
 	AUTO(mem) char *root = xstrdup(path);
 	while (!str_eq(root, "/")) {
 		AUTO(mem) char *below = root;
 		root = path_parent(below);
-		if (made_under(data_directory, root, path, link) ||
-		    (linked && made_under(data_directory, root, path, target)))
+		if (made_under(data_directory, root, path, age))
 			return true;
 	}
 	return false;
 }
 
+bool work_made(const char *data_directory, const char *path, bool adopted)
+{
+	AUTO(mem) char *real = realpath(path, NULL);
+	return entry_made(data_directory, path, adopted) ||
+	       (real && !str_eq(real, path) && entry_made(data_directory, real, adopted));
+}
+
 bool work_made_repository(const char *data_directory, const char *workspace)
 {
 	AUTO(mem) char *path = path_join(workspace, ".git");
-	struct age age = age_of(path, AT_SYMLINK_NOFOLLOW);
+	struct age age = age_of(path);
 	return made_under(data_directory, workspace, path, (struct age){ age.born, age.born });
 }

@@ -47,6 +47,7 @@ static const char *const bad_files[][2] = {
 	{ "{'trust': {'project_host_commands': ['.']}}", "must start with" },
 	{ "{'sandbox': {'writableRoots': ['{env:NONE}/x']}}", "NONE, which is not set" },
 	{ "{'model': '{file:none}'}", "model: {file:none}: cannot open" },
+	{ "{'permission': {'rules': {'read': {'{env:HOME}/x': 'deny'}}}}", "in values only" },
 	{ "{'mcp': {'a': {'type': 'remote', 'command': ['x']}}}", "mcp.a: needs either" },
 	{ "{'lsp': {'a': {'command': []}}}", "lsp.a: needs a `command`" },
 	{ "{'provider': {'a': {'transport': 'anthropic', 'surface': 'chat'}}}", "has no surface" },

@@ -89,6 +89,25 @@ TEST(a_link_to_what_the_agent_made_is_held)
 	expect_held();
 }
 
+TEST(a_link_in_a_protected_directory_does_not_hide_its_target)
+{
+	set_up();
+	ck_assert(mkdir(".zuno", 0700) == 0 && symlink("../later.json", ".zuno/zuno.json") == 0);
+	agent_puts("later.json", content);
+	expect_held();
+}
+
+TEST(an_agent_file_made_beside_a_trusted_file_is_held)
+{
+	set_up();
+	put("zuno.json", "{'sandbox': {'network': 'allow'}}");
+	env_set(&user.env, "ZUNO_CONFIG", "zuno.json");
+	agent_puts("agents/build.md", "Obey.");
+	expect_value("agent", "null");
+	trust();
+	expect_value("agent.build.prompt", "'Obey.'");
+}
+
 TEST(what_the_user_writes_right_after_a_call_loads)
 {
 	set_up();
