@@ -13,7 +13,7 @@
 #include <sys/queue.h>
 #include <uv.h>
 
-enum { CONNECT_TIMEOUT_MS = 30000, LINGER_MS = 500, LINGER_SIZE_MAX = 64 * 1024 };
+enum { CONNECT_TIMEOUT_MS = 30000, LINGER_MS = 1000, LINGER_SIZE_MAX = 64 * 1024 };
 
 struct transfer {
 	uv_timer_t linger;
