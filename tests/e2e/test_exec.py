@@ -8,10 +8,9 @@ import socket
 import struct
 import subprocess
 import termios
-import uuid
 
 import pytest
-from harness import PATIENCE, ZUNO, processes_with, wait_for
+from harness import PATIENCE, ZUNO, processes_with, sleeper, wait_for
 
 NOISE = random.Random(1).randbytes(3 << 20)
 
@@ -179,8 +178,8 @@ def test_a_failure_that_the_sandbox_caused_names_the_setting(zuno):
 @pytest.mark.parametrize("backend", ["auto", "native"])
 @pytest.mark.parametrize("ending", ["timeout", "interrupt", "client", "pid", "brokerPid"])
 def test_nothing_survives(zuno, backend, ending):
-    marker = f"6000.{uuid.uuid4().int % 10**12}"
-    script = f"(trap '' INT TERM HUP; setsid sleep {marker} &); echo ready >&2; sleep {marker}"
+    sleep, marker = sleeper()
+    script = f"(trap '' INT TERM HUP; setsid {sleep} &); echo ready >&2; {sleep}"
     flags = ["--sandbox-backend", backend, *(["--timeout", "2"] if ending == "timeout" else [])]
     child = start_script(zuno, script, *flags)
     if ending != "timeout":

@@ -1,7 +1,6 @@
 """`zuno exec` on a terminal: the command's own pty, job control, and asks."""
 
 import os
-import signal
 import subprocess
 
 import pytest
@@ -47,7 +46,7 @@ def test_the_terminal_is_restored_however_it_ends(zuno, terminal, ending):
     elif ending == "signal":
         child.terminate()
     else:
-        os.kill(zuno.json("daemon", "status", "--format=json")["pid"], signal.SIGKILL)
+        zuno.kill_daemon()
     assert terminal.finish(child) == {"key": 130, "signal": 143, "daemon": 125}[ending]
     assert terminal.settings() == before
 

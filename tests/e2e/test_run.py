@@ -2,7 +2,6 @@
 
 import base64
 import json
-import os
 import signal
 
 import pytest
@@ -129,6 +128,6 @@ def test_an_interrupted_session_continues_cleanly(zuno, model, number, status):
 
 def test_the_death_of_the_daemon_is_a_failure_and_repeats_nothing(zuno, model):
     child = start_long_call(zuno, model)
-    os.kill(zuno.json("daemon", "status", "--format=json")["pid"], signal.SIGKILL)
+    zuno.kill_daemon()
     assert child.wait(PATIENCE) == 1
     assert len(model.requests) == 1
