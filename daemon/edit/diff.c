@@ -113,7 +113,7 @@ struct differences diff_lines(const struct lines *before, const struct lines *af
 	struct differences out = { 0 };
 	struct search s = { .before = before, .after = after };
 	/* Texts that differ in this many lines have too little in common to look further. */
-	for (int rounds = 64; rounds && s.from < before->count && s.to < after->count; rounds--)
+	for (int rounds = 16; rounds && s.from < before->count && s.to < after->count; rounds--)
 		search_round(&s, &out);
 	if (s.from < before->count || s.to < after->count)
 		record(&out, (struct difference){ s.from, before->count - s.from, s.to,
@@ -166,7 +166,7 @@ static void print_hunk(struct printer *p, const struct difference *first,
 }
 
 /* Splits only the part that differs, and its context: a small edit of a large file stays cheap. */
-static void split_changed(struct printer *p, struct slice before, struct slice after)
+static bool split_changed(struct printer *p, struct slice before, struct slice after)
 {
 	size_t head, tail;
 	slice_common(before, after, &head, &tail);
@@ -176,8 +176,13 @@ static void split_changed(struct printer *p, struct slice before, struct slice a
 	for (int i = 0; i <= 2 * CONTEXT; i++)
 		end = line_end(before, end);
 	p->skipped = line_number(before, start) - 1;
-	p->before = lines_split(slice_part(before, start, end));
-	p->after = lines_split(slice_part(after, start, after.size - (before.size - end)));
+	after = slice_part(after, start, after.size - (before.size - end));
+	before = slice_part(before, start, end);
+	if (lines_too_many(before) || lines_too_many(after))
+		return false;
+	p->before = lines_split(before);
+	p->after = lines_split(after);
+	return true;
 }
 
 static void print_name(struct buf *out, const char *mark, const char *side, const char *name)
@@ -211,8 +216,10 @@ void diff_unified(struct buf *out, const char *old_name, struct slice before, co
 		buf_add_str(out, "Binary files differ\n");
 	} else {
 		struct printer p = { .out = out, .max = max };
-		split_changed(&p, before, after);
-		print_hunks(&p);
+		if (split_changed(&p, before, after))
+			print_hunks(&p);
+		else
+			buf_add_str(out, "Files differ, over too many lines to compare\n");
 		drop_lines(&p.before);
 		drop_lines(&p.after);
 	}

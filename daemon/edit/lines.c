@@ -102,6 +102,11 @@ struct slice line_content(struct slice line)
 	return line;
 }
 
+bool lines_too_many(struct slice text)
+{
+	return text.size > LINES_MAX && line_number(text, text.size) > LINES_MAX;
+}
+
 struct lines lines_split(struct slice text)
 {
 	struct lines l = { 0 };

@@ -33,11 +33,15 @@ size_t line_number(struct slice text, size_t at);
 /* Less its LF or CRLF. */
 struct slice line_content(struct slice line);
 
+/* The most lines that are worth splitting a text into: each costs memory, however short. */
+enum { LINES_MAX = 4 << 20 };
+
 /* Each line keeps its newline. */
 struct lines {
 	struct slice *items;
 	size_t count;
 };
 
+bool lines_too_many(struct slice text);
 struct lines lines_split(struct slice text);
 void drop_lines(struct lines *l);

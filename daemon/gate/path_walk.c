@@ -21,7 +21,8 @@ static void move_to(struct path_walk *w, char *take_path)
 	w->path = take_path;
 }
 
-/* NULL unless the walk stands on a link. In procfs a link would tell of the daemon itself. */
+/* NULL unless the walk stands on a link. It looks at none in procfs or in a hidden place, where the
+ * result would tell of what may not be seen. */
 static char *link_here(const struct path_walk *w, bool *agent_writes)
 {
 	AUTO(mem) char *private = path_walk_private(w, w->path);
@@ -29,7 +30,7 @@ static char *link_here(const struct path_walk *w, bool *agent_writes)
 	if (path_within(w->path, "/proc"))
 		return NULL;
 	ssize_t size = readlink(private ?: w->path, target, sizeof(target));
-	if (size <= 0)
+	if (size <= 0 || policy_reach(w->authority, private ?: w->path).kind == REACH_HIDDEN)
 		return NULL;
 	*agent_writes = private || path_is_inside(&w->authority->gate, w->path);
 	return xstrndup(target, size);
@@ -58,10 +59,11 @@ static char *walk_to_link(struct path_walk *w, const char *rest, bool may_follow
 		AUTO(mem) char *target = link_here(w, &agent_writes);
 		if (!target)
 			continue;
-		if (!may_follow || (is_last(rest) ? w->through_link : agent_writes) ||
-		    policy_reach(w->authority, w->path).kind == REACH_HIDDEN) {
-			w->refused = xstrdup(w->path);
-			move_to(w, path_clean(w->path, rest + strspn(rest, "/")));
+		if (!may_follow || (is_last(rest) ? w->through_link : agent_writes)) {
+			w->refusal = xformat("%s is a symbolic link to `%s`", w->path, target);
+			/* What is judged must lie at or below the link, whose rules then count. */
+			if (!strstr(rest, "/.."))
+				move_to(w, path_clean(w->path, rest + strspn(rest, "/")));
 			return NULL;
 		}
 		w->through_link |= is_last(rest);

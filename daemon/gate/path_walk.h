@@ -10,7 +10,7 @@ struct path_walk {
 
 	/* The result, which the caller frees. */
 	char *path;	   /* clean and absolute, as a command would see it */
-	char *refused;	   /* NULL, or a link that may not be followed, where the walk stopped */
+	char *refusal;	   /* NULL, or a clause about the link at which the walk had to stop */
 	bool through_link; /* the last segment was a link */
 };
 

@@ -113,21 +113,20 @@ static void hold(struct pinned *p, enum pin_use use)
 		p->st.st_mode = 0;
 }
 
-/* Returns the link that stopped the walk, if one did. */
-static char *locate(struct pinned *p, const char *spelled, enum pin_use use, bool host_view)
+static void locate(struct pinned *p, const char *spelled, enum pin_use use, bool host_view)
 {
 	struct path_walk w = { .authority = p->authority, .host_view = host_view };
 	path_walk(&w, spelled);
 	p->path = w.path;
+	p->refusal = w.refusal;
 	p->through_link = w.through_link;
 	p->real = path_walk_private(&w, w.path);
 	p->is_private = p->real;
 	p->real = p->real ?: xstrdup(p->path);
-	if (w.refused || why_unseen(p, p->path, p->real))
+	if (w.refusal || why_unseen(p, p->path, p->real))
 		p->problem = EACCES;
 	else
 		hold(p, use);
-	return w.refused;
 }
 
 static void unlocate(struct pinned *p)
@@ -135,6 +134,7 @@ static void unlocate(struct pinned *p)
 	free(p->path);
 	free(p->real);
 	free(p->rest);
+	free(p->refusal);
 	drop_fd(&p->directory);
 	*p = (struct pinned){ .authority = p->authority, .directory = -1, .own = p->own };
 }
@@ -146,15 +146,12 @@ static bool means_the_hosts(const struct pinned *p, enum pin_use use)
 	       (use == PIN_READ || p->through_link);
 }
 
-static bool refuse_link(const struct pinned *p, const char *link, struct err *e)
+static bool refuse_link(const struct pinned *p, struct err *e)
 {
-	AUTO(mem) char *private = policy_private_path(p->authority, link);
-	char target[PATH_MAX];
-	ssize_t size = readlink(p->is_private && private ? private : link, target, sizeof(target));
 	return fail(e, ERR_DENIED, 0,
-		    "%s is a symbolic link to `%.*s`. File tools follow only one link, and only as "
-		    "a path's last part: give the real path",
-		    link, size < 0 ? 0 : (int)size, target);
+		    "%s. File tools follow only one link, and only as a path's last part: give the "
+		    "real path",
+		    p->refusal);
 }
 
 bool pinned_new(const struct authority *a, const char *spelled, enum pin_use use,
@@ -167,17 +164,19 @@ bool pinned_new(const struct authority *a, const char *spelled, enum pin_use use
 	if (use >= PIN_WRITE && str_ends(spelled, "/"))
 		return fail(e, ERR_INVALID, 0, "%s ends in `/`, so it names no file", spelled);
 	find_own(p);
-	AUTO(mem) char *link = locate(p, spelled, use, false);
+	locate(p, spelled, use, false);
 	if (means_the_hosts(p, use)) {
 		unlocate(p);
-		link = locate(p, spelled, use, true);
+		locate(p, spelled, use, true);
 	}
 	judge(p, spelled, use, permission, v);
 	if (v->action == ACTION_DENY)
 		return true;
 	if (use == PIN_PUBLISH && p->through_link)
 		return fail(e, ERR_DENIED, 0, "%s is a symbolic link", spelled);
-	return !link || refuse_link(p, link, e);
+	/* What lies outside is not told of until that is approved. */
+	return !p->refusal || !(p->is_private || path_is_inside(&a->gate, p->path)) ||
+	       refuse_link(p, e);
 }
 
 void pinned_free(struct pinned *p)
@@ -208,6 +207,8 @@ bool pinned_missing(const struct pinned *p, struct err *e)
 
 static bool cannot_open(const struct pinned *p, int cause, struct err *e)
 {
+	if (p->refusal)
+		return refuse_link(p, e);
 	if (cause == ELOOP)
 		return fail(e, ERR_CONFLICT, 0, "%s became a symbolic link after it was authorized",
 			    p->path);

@@ -19,8 +19,9 @@ static bool add(const struct patch_file *p, struct file_change *f, struct err *e
 
 static bool move(struct file_change *from, struct file_change *to, struct err *e)
 {
-	if (!to->before.exists && from->before.exists)
-		to->moved_from = from;
+	const struct file_change *origin = from->before.exists ? from : from->moved_from;
+	from->moved_from = NULL;
+	to->moved_from = to->before.exists ? NULL : origin;
 	return change_overwrite(to, slice_of_buf(&from->after.content), e) &&
 	       change_remove(from, e);
 }

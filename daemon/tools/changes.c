@@ -14,7 +14,7 @@ enum {
 	FILES_MAX = 400,
 	LOADED_MAX = 4 * EDIT_SIZE_MAX,
 	DIFF_MAX = 256 << 10,
-	PREVIEW_MAX = 512 << 10, /* bytes of files and input: a preview is made on the loop */
+	PREVIEW_MAX = 512 << 10, /* bytes of old files: a preview is made on the loop */
 };
 
 struct tracked {
@@ -184,14 +184,19 @@ struct slice changes_argument(const struct changes *set, const char *name)
 	return (struct slice){ json_object_get_string(value), json_object_get_string_len(value) };
 }
 
+static const struct file_change *earlier_self(const struct file_change *f)
+{
+	return f->moved_from && !f->moved_from->after.exists ? f->moved_from : f;
+}
+
 static json_object *describe(const struct changes *set)
 {
 	AUTO(buf) struct buf diff = { 0 };
 	for (size_t i = 0; i < set->count; i++) {
-		const struct file_change *f = set->files[i], *from = f->moved_from ?: f;
+		const struct file_change *f = set->files[i], *from = earlier_self(f);
 		bool moved = false;
 		for (size_t j = 0; j < set->count; j++)
-			moved |= set->files[j]->moved_from == f;
+			moved |= j != i && earlier_self(set->files[j]) == f;
 		if (!moved)
 			diff_unified(&diff, from->before.exists ? pinned_title(from->path) : NULL,
 				     slice_of_buf(&from->before.content),

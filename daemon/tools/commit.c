@@ -67,6 +67,14 @@ bool file_change_matters(const struct file_change *f)
 	       !slice_eq(slice_of_buf(&f->before.content), slice_of_buf(&f->after.content));
 }
 
+/* Opens the very file whose content was loaded. */
+static bool reopen(const struct file_change *f, int access, int *fd, struct stat *st, struct err *e)
+{
+	return pinned_open(f->path, access, fd, st, e) &&
+	       ((st->st_dev == f->st.st_dev && st->st_ino == f->st.st_ino) ||
+		fail(e, ERR_CONFLICT, 0, "%s was replaced meanwhile; try again", f->path->path));
+}
+
 static bool write_range(int fd, const struct buf *content, size_t start, size_t end)
 {
 	return start >= end || (lseek(fd, (off_t)start, SEEK_SET) >= 0 &&
@@ -86,10 +94,11 @@ static bool overwrite(struct journal *j, const struct file_change *f, struct err
 {
 	const struct buf *old = &holder_of(f)->before.content, *new = &f->after.content;
 	struct stat st;
-	int fd;
-	if (!pinned_open(holder_of(f)->path, O_RDWR, &fd, &st, e))
+	AUTO(fd) int opened = -1;
+	if (!reopen(holder_of(f), O_RDWR, &opened, &st, e))
 		return false;
-	note(j, OVERWRITTEN, fd, NULL, NULL, f);
+	int fd = opened;
+	note(j, OVERWRITTEN, TAKE(opened, -1), NULL, NULL, f);
 	return (write_range(fd, new, old->size, new->size) && overwrite_shared(fd, old, new)) ||
 	       cannot_write(f, e);
 }
@@ -151,7 +160,7 @@ static bool update(struct journal *j, const struct file_change *f, struct err *e
 {
 	AUTO(fd) int old = -1;
 	struct stat st;
-	if (!pinned_open(f->path, O_RDONLY, &old, &st, e))
+	if (!reopen(f, O_RDONLY, &old, &st, e))
 		return false;
 	/* A rename would not ask the file's own permissions. */
 	if (faccessat(f->path->directory, f->path->rest, W_OK, 0) < 0)
@@ -192,13 +201,13 @@ static bool create(struct journal *j, const struct file_change *f, struct err *e
 	const struct buf *content = &f->after.content;
 	AUTO(fd) int old = -1;
 	struct stat st;
-	if (origin && !pinned_open(origin->path, O_RDONLY, &old, &st, e))
+	if (origin && !reopen(origin, O_RDONLY, &old, &st, e))
 		return false;
 	const char *name;
 	AUTO(fd) int directory = make_parents(j, f->path, &name);
 	if (directory < 0)
 		return cannot_write(f, e);
-	if (origin && st.st_nlink > 1 &&
+	if (origin && !origin->after.exists && st.st_nlink > 1 &&
 	    linkat(origin->path->directory, origin->path->rest, directory, name, 0) == 0) {
 		note(j, MADE_FILE, TAKE(directory, -1), name, NULL, f);
 		return overwrite(j, f, e);
@@ -263,19 +272,19 @@ static bool finish(const struct step *s, struct err *e)
 		    s->change->path->path);
 }
 
-/* Removals come last, since a file that moves must still be there to be copied. */
+/* New files come first, since one that moves is made from the old file as it was. */
 static bool take_steps(struct journal *j, struct file_change *const *changes, size_t count,
 		       struct err *e)
 {
 	for (size_t i = 0; i < count; i++) {
 		const struct file_change *f = changes[i];
-		if (f->after.exists && file_change_matters(f) &&
-		    !(f->before.exists ? update : create)(j, f, e))
+		if (!f->before.exists && f->after.exists && !create(j, f, e))
 			return false;
 	}
 	for (size_t i = 0; i < count; i++) {
 		const struct file_change *f = changes[i];
-		if (f->before.exists && !f->after.exists && !set_aside(j, f, e))
+		if (f->before.exists && file_change_matters(f) &&
+		    !(f->after.exists ? update : set_aside)(j, f, e))
 			return false;
 	}
 	return true;

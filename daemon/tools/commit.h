@@ -12,7 +12,7 @@ struct file_change {
 	struct pinned *path;
 	struct file_state before, after;
 	struct stat st; /* of the file as it was; after a commit, as it is */
-	/* A new file takes mode, owner, attributes and hard links from this one, which goes. */
+	/* A new file takes mode, owner and attributes from this one, and hard links if it goes. */
 	const struct file_change *moved_from;
 	mode_t mode; /* of any other new file, before the umask */
 };

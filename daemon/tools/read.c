@@ -16,7 +16,7 @@ enum {
 	PAGE_LINES = 2000,
 	PAGE_BYTES = TOOL_OUTPUT_MAX - 512,
 	LINE_BYTES = 8000,
-	CHUNK_SIZE = 256 << 10,
+	CHUNK_SIZE = 64 << 10,
 	SNIFFED = 8000,
 	IMAGE_MAX = 3840 << 10, /* 5 MiB as base64, the most that every provider takes */
 };

@@ -45,6 +45,21 @@ static void add_glob(struct strv *argv, const char *glob)
 	strv_add(argv, "--type=sought");
 }
 
+/* With no sandbox to hide them, ripgrep would open these. */
+static void exclude(struct search *s, const struct strv *places)
+{
+	STRV_EACH (place, places) {
+		const char *below = path_within(place, s->root->path);
+		if (!below || !*below)
+			continue;
+		struct buf option = { 0 };
+		buf_add_str(&option, "--glob=!/");
+		for (; *below; below++)
+			buf_printf(&option, strchr("*?[]{}\\", *below) ? "\\%c" : "%c", *below);
+		strv_push(&s->argv, buf_take(&option));
+	}
+}
+
 static void build_argv(struct search *s, const struct search_request *r)
 {
 	struct strv *argv = &s->argv;
@@ -54,6 +69,7 @@ static void build_argv(struct search *s, const struct search_request *r)
 	ADD(argv, "--glob=!.git");
 	if (str_eq(s->root->path, "/"))
 		ADD(argv, "--glob=!/{proc,sys,dev}");
+	exclude(s, &s->root->own);
 	if (r->pattern)
 		ADD(argv, "--with-filename", "--no-heading", "--line-number", "--crlf",
 		    "--max-columns=500", "--max-columns-preview", "--regexp", r->pattern);

@@ -202,6 +202,19 @@ def test_an_edit_tells_nothing_of_a_file_that_may_not_be_read(zuno):
     assert request["permission"] == "read" and "secret" not in str([request, pending()])
 
 
+def test_a_link_in_a_closed_place_is_not_told_of(zuno):
+    zuno.configure(sandbox={"hiddenPaths": ["private"]})
+    zuno.write("file", "text")
+    for directory in (zuno.workspace / "private", zuno.home / "elsewhere"):
+        directory.mkdir()
+        (directory / "first").symlink_to("second")
+        (directory / "second").symlink_to("secret")
+    session = zuno.session()
+    assert session.tool("read", filePath="private/second/../../file")["output"] == "1\ttext\n"
+    pending = session.begin("read", filePath="../elsewhere/first")
+    assert "secret" not in str([session.answer("reject"), pending()])
+
+
 def test_tmp_is_the_sessions_own_and_read_falls_back_to_the_hosts(zuno):
     session, other = zuno.session(), zuno.session()
     with tempfile.NamedTemporaryFile("w+", dir="/tmp") as host:

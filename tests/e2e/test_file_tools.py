@@ -207,6 +207,24 @@ def test_a_patch_adds_updates_moves_and_deletes(zuno):
     assert "--- a/script\n+++ b/new/script\n" in result["diff"] and len(result["files"]) == 7
 
 
+def test_a_patch_may_move_a_file_twice_and_reuse_its_name(zuno):
+    os.link(zuno.write("a", "old\n"), zuno.workspace / "twin")
+    (zuno.workspace / "a").chmod(0o700)
+    moves = ("*** Update File: a", "*** Move to: b", "*** Update File: b", "*** Move to: c")
+    done(patch(zuno.session(), *moves, "*** Add File: a", "+new"))
+    assert tree(zuno.workspace) == {"a": b"new\n", "twin": b"new\n", "c": b"old\n"}
+    assert stat.S_IMODE((zuno.workspace / "c").stat().st_mode) == 0o700
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can give a file away")
+def test_another_users_file_keeps_its_owner(zuno):
+    path = zuno.write("f", "some old text")
+    os.chown(path, 12345, 12345)
+    path.chmod(0o666)
+    done(zuno.session().tool("edit", filePath="f", oldString="some old", newString="new"))
+    assert (path.read_text(), path.stat().st_uid, path.stat().st_gid) == ("new text", 12345, 12345)
+
+
 def test_a_diff_made_by_git_applies(zuno):
     zuno.write("gone", "x\n")
     zuno.write("a file", "one\ntwo")

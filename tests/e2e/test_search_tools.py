@@ -98,3 +98,11 @@ def test_output_is_bounded_and_says_so(zuno):
     found = lines(session, "grep", pattern="needle")
     assert len(found) == 1001 and "narrow" in found[-1]
     assert len(session.tool("grep", pattern="pin")["output"]) < 1000
+
+
+def test_a_search_of_home_leaves_out_zunos_directories_and_credentials(zuno):
+    zuno.configure(sandbox={"mode": "danger-full-access"})
+    for name in (".ssh/id_test", ".config/zuno/notes", "notes"):
+        zuno.write(zuno.home / name, "needle")
+    found = lines(zuno.session(), "grep", pattern="needle", path="~")
+    assert found == [f"{zuno.home}/notes:1:needle"]
