@@ -207,5 +207,6 @@ bool job_run(struct job *j, struct err *e)
 			return false;
 	}
 	terminal_restore(&j->terminal);
+	job_release_signals(j);
 	return true;
 }

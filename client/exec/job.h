@@ -8,10 +8,13 @@
 #include "proto/channel.h"
 #include "proto/exec.h"
 
+#include <signal.h>
+
 enum { FROM_STDOUT, FROM_STDERR, FROM_PTY, FROM_COUNT };
 
 struct job {
 	int daemon, signals;
+	sigset_t inherited_mask;
 	bool automatic; /* --auto */
 	struct terminal terminal;
 	struct question question;
@@ -34,6 +37,8 @@ void drop_job(struct job *j);
 /* In signals.c. */
 /* From here on, signals are read from j->signals. */
 bool job_catch_signals(struct job *j, struct err *e);
+/* Lets them end us again, for the last steps, which may block. */
+void job_release_signals(struct job *j);
 bool job_on_signal(struct job *j, struct err *e);
 bool job_on_key(struct job *j, enum terminal_key key, struct err *e);
 /* Ends a command that has outstayed its interruption. Lowers *timeout_ms to the next such time. */

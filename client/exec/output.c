@@ -12,7 +12,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-enum { COPY_SIZE = 256 << 10, TAIL_SIZE = 4 << 10, BULK_SIZE = 32 << 10, PIPE_SIZE = 1 << 20 };
+enum { TAIL_SIZE = 4000, COPY_SIZE = 120 << 10, BULK_SIZE = 1 << 20, PIPE_SIZE = 512 << 10 };
 
 static enum output_kind kind_of(int fd)
 {
@@ -80,25 +80,38 @@ static void flush(struct output *o)
 	}
 }
 
-/* Fewer, larger moves for a command that turns out to write a lot. */
-static void widen(struct output *o)
+static bool is_bulk(const struct output *o)
 {
-	if (!TAKE(o->widened, true))
-		fcntl(o->from, F_SETPIPE_SZ, PIPE_SIZE);
+	return o->moved >= BULK_SIZE;
 }
 
-/* Leaves the last of what waits to be copied, since the tail needs to see it. */
-static bool splice_bulk(struct output *o)
+/* Wider pipes mean fewer, larger moves for a command that turns out to write a lot. */
+static void count_moved(struct output *o, size_t size)
+{
+	bool was_bulk = is_bulk(o);
+	o->moved += size;
+	if (was_bulk || !is_bulk(o))
+		return;
+	fcntl(o->from, F_SETPIPE_SZ, PIPE_SIZE);
+	if (o->kind == OUTPUT_PIPE && fcntl(o->to, F_GETPIPE_SZ) < PIPE_SIZE)
+		fcntl(o->to, F_SETPIPE_SZ, PIPE_SIZE);
+}
+
+/* The tail has to see the last of what waits, so that is left to be copied. In bulk output only a
+ * short write is, as a message would be. */
+static bool splice_most(struct output *o)
 {
 	int waiting = 0;
 	if (o->kind != OUTPUT_PIPE || ioctl(o->from, FIONREAD, &waiting) < 0 ||
-	    waiting <= 2 * TAIL_SIZE)
+	    waiting <= TAIL_SIZE)
 		return false;
-	if (waiting >= BULK_SIZE)
-		widen(o);
+	ssize_t size = splice(o->from, NULL, o->to, NULL,
+			      is_bulk(o) ? PIPE_SIZE : waiting - TAIL_SIZE, SPLICE_F_NONBLOCK);
 	buf_cut(&o->tail, 0);
-	if (splice(o->from, NULL, o->to, NULL, waiting - TAIL_SIZE, SPLICE_F_NONBLOCK) < 0)
+	if (size < 0)
 		note_failure(o);
+	else
+		count_moved(o, size);
 	return true;
 }
 
@@ -112,7 +125,7 @@ static void remember(struct output *o)
 
 static void copy(struct output *o, bool last)
 {
-	size_t room = o->kind == OUTPUT_PIPE ? TAIL_SIZE : o->widened ? COPY_SIZE : BULK_SIZE;
+	size_t room = o->kind == OUTPUT_PIPE ? TAIL_SIZE : COPY_SIZE;
 	ssize_t size = read(o->from, buf_reserve(&o->pending, room), room);
 	if (size <= 0) {
 		if (size == 0 || last || errno != EAGAIN)
@@ -120,8 +133,7 @@ static void copy(struct output *o, bool last)
 		return;
 	}
 	buf_grew(&o->pending, size);
-	if (size >= BULK_SIZE)
-		widen(o);
+	count_moved(o, size);
 	remember(o);
 	if (o->filter)
 		o->filter(o->data, &o->pending);
@@ -135,7 +147,7 @@ void output_move(struct output *o, bool last)
 		return;
 	if (o->pending.size)
 		flush(o);
-	else if (!splice_bulk(o))
+	else if (!splice_most(o))
 		copy(o, last);
 }
 

@@ -11,7 +11,8 @@ struct output {
 	int from; /* -1 once ended */
 	int to;
 	enum output_kind kind;
-	bool stalled, widened;
+	bool stalled;
+	uint64_t moved;
 	int error;	    /* why `to` took no more */
 	struct buf pending; /* read, and not yet written */
 	struct buf tail;    /* the latest output, for explaining a failure */

@@ -27,9 +27,14 @@ bool job_catch_signals(struct job *j, struct err *e)
 			sigaddset(&set, handled[i]);
 	}
 	signal(SIGPIPE, SIG_IGN);
-	sigprocmask(SIG_BLOCK, &set, NULL);
+	sigprocmask(SIG_BLOCK, &set, &j->inherited_mask);
 	j->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 	return j->signals >= 0 || fail(e, ERR_IO, errno, "cannot watch signals");
+}
+
+void job_release_signals(struct job *j)
+{
+	sigprocmask(SIG_SETMASK, &j->inherited_mask, NULL);
 }
 
 static bool forward(struct job *j, int number, struct err *e)

@@ -48,7 +48,8 @@ void terminal_open(struct terminal *t)
 
 void terminal_restore(struct terminal *t)
 {
-	if (TAKE(t->raw, false))
+	t->raw = false;
+	if (TAKE(t->changed, false))
 		tcsetattr(t->fd, TCSANOW, &t->saved);
 }
 
@@ -84,14 +85,17 @@ static bool has_local_flags(int fd, tcflag_t flags)
 
 static void enter_raw(struct terminal *t)
 {
-	if (t->raw || tcgetattr(t->fd, &t->saved) < 0)
+	if (t->changed || tcgetattr(t->fd, &t->saved) < 0)
 		return;
 	struct termios raw = t->saved;
 	cfmakeraw(&raw);
 	raw.c_cflag = t->saved.c_cflag;
 	if (!(t->stdio & STDIO_PTY_OUT) || !(t->stdio & STDIO_PTY_ERR))
 		raw.c_oflag = t->saved.c_oflag; /* what we pipe to another may end up here */
-	t->raw = tcsetattr(t->fd, TCSANOW, &raw) == 0;
+	/* Under `make -j` another of us may have done it, and only that one can undo it. */
+	t->raw = raw.c_lflag == t->saved.c_lflag && raw.c_iflag == t->saved.c_iflag;
+	if (!t->raw)
+		t->raw = t->changed = tcsetattr(t->fd, TCSANOW, &raw) == 0;
 	terminal_pass_size(t);
 }
 
@@ -102,7 +106,8 @@ int terminal_adjust(struct terminal *t)
 		return -1;
 	pid_t foreground = tcgetpgrp(t->fd); /* fails if it is not our controlling terminal */
 	if (foreground > 0 && foreground != getpgrp()) {
-		t->raw = false; /* the shell has taken it back, with its own settings */
+		t->raw = t->changed =
+			false; /* the shell has taken it back, with its own settings */
 		return RECHECK_MS;
 	}
 	bool is_input = t->stdio & STDIO_PTY_IN;
@@ -111,7 +116,7 @@ int terminal_adjust(struct terminal *t)
 	else
 		terminal_restore(t);
 	t->listening = t->raw || (is_input && has_local_flags(t->fd, ICANON));
-	return is_input && !t->shared ? -1 : RECHECK_MS;
+	return is_input && !t->shared && t->changed ? -1 : RECHECK_MS;
 }
 
 struct pollfd terminal_wants(const struct terminal *t)

@@ -13,6 +13,7 @@ struct terminal {
 	int pty;	/* -1 until the command starts */
 	bool shared;	/* a neighbour in a pipeline, such as a pager, may be using it */
 	bool raw, listening;
+	bool changed; /* it was we who made it raw, and `saved` is what it was before */
 	struct termios saved;
 	struct buf typed; /* not yet taken by the pty */
 	struct buf echo;  /* shown already, so not to be shown when the pty echoes it */

@@ -51,6 +51,19 @@ def test_the_terminal_is_restored_however_it_ends(zuno, terminal, ending):
     assert terminal.settings() == before
 
 
+def test_overlapping_commands_leave_the_terminal_as_it_was(zuno, terminal):
+    before = terminal.settings()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal.slave)
+    children = []
+    for name in ("first", "second"):
+        children.append(zuno.start("exec", "bash", "-c", f"echo {name}; sleep 600", **streams))
+        terminal.expect(name)
+    for child in children:
+        child.terminate()
+        assert terminal.finish(child) == 143
+    assert terminal.settings() == before
+
+
 def test_ctrl_c_twice_ends_a_command_that_ignores_it(terminal):
     child = terminal.sh("trap '' INT; echo ready; sleep 600")
     terminal.expect("ready")
