@@ -4,10 +4,9 @@
 #include "common/buf.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/gate/credentials.h"
 
 #define BUILT_IN "built-in"
-
-static const char *const credential_stores[] = { ".ssh", ".aws", ".gnupg", ".netrc", NULL };
 
 struct ruleset {
 	unsigned refs;
@@ -131,6 +130,17 @@ static void add_path_spellings(struct ruleset *r, struct rule_entry *entry, cons
 	}
 }
 
+/* `git *` also names a bare `git`, and a deny for `./deploy.sh` names it by any path. */
+static void add_command_spellings(struct ruleset *r, struct rule_entry *entry, int kind, const char *pattern)
+{
+	add_spelling(r, entry, kind, xstrdup(pattern));
+	if (str_ends(pattern, " *"))
+		add_spelling(r, entry, kind, xstrndup(pattern, strlen(pattern) - 2));
+	const char *slash = memrchr(pattern, '/', strcspn(pattern, " *?"));
+	if (slash && entry->rule.action != ACTION_ALLOW && !strchr(" *?", slash[1]))
+		add_command_spellings(r, entry, *pattern == '/' ? SPELLING_WHOLE : SPELLING_PROGRAM, slash + 1);
+}
+
 static void add_rule(struct ruleset *r, const struct config_rule *from, bool built_in)
 {
 	struct rule_entry *entry = PUSH(r->entries, r->count);
@@ -153,9 +163,8 @@ static void add_rule(struct ruleset *r, const struct config_rule *from, bool bui
 
 	if (!built_in || *from->pattern != '~')
 		add_spelling(r, entry, SPELLING_WHOLE, xstrdup(from->pattern));
-	if (keys_include(entry->keys, RESOURCE_COMMAND) && str_ends(from->pattern, " *"))
-		add_spelling(r, entry, SPELLING_WHOLE,
-			     xstrndup(from->pattern, strlen(from->pattern) - 2));
+	if (keys_include(entry->keys, RESOURCE_COMMAND))
+		add_command_spellings(r, entry, SPELLING_WHOLE, from->pattern);
 	if (keys_include(entry->keys, RESOURCE_PATH) ||
 	    keys_include(entry->keys, RESOURCE_DIRECTORY))
 		STRV_EACH (home, &r->homes)

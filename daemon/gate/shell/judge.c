@@ -1,12 +1,228 @@
-/* Judging a command line. */
-#include "daemon/gate/rules.h"
+/* Judging a command line: each thing that it would do meets the rules and the guards. */
+#include "common/path.h"
+#include "daemon/gate/path_rules.h"
+#include "daemon/gate/shell/command_rules.h"
+#include "daemon/gate/shell/git_guards.h"
+#include "daemon/gate/shell/programs.h"
+#include "daemon/gate/shell/risk.h"
+#include "daemon/gate/shell/spelling.h"
+#include "daemon/gate/shell/walk.h"
 #include "daemon/gate/verdict.h"
+
+#include <sys/stat.h>
+
+struct judge {
+	const struct gate *gate;
+	const struct shell_line *line;
+	struct verdict *verdict;
+	struct lookups lookups;
+	struct git_guards git;
+	bool saw_command;
+};
+
+static void add(struct judge *j, enum action action, const char *piece, const char *why, bool human_only)
+{
+	verdict_add(j->verdict, j->gate, &(struct finding){ action, "shell", piece, .why = why, .human_only = human_only });
+}
+
+/* With no sandbox behind it, the gate is all that keeps a read-only agent from writing. */
+static bool guards_read_only(const struct judge *j)
+{
+	return j->gate->read_only && j->gate->native;
+}
+
+static void ask_read_only(struct judge *j, const char *piece)
+{
+	add(j, ACTION_ASK, piece, "The agent is read-only, no sandbox enforces that, and this is not known to only read.", false);
+}
+
+static void judge_hidden(struct judge *j, const struct rule *hidden, const char *piece, const char *since)
+{
+	if (!hidden)
+		return;
+	bool nobody_to_ask = j->gate->mode == PERMISSION_ALLOW_ALL && hidden->action == ACTION_DENY;
+	AUTO(mem) char *why = xformat("It cannot be read beforehand, since %s, and a command that a rule "
+				      "names could hide in it; spell it out.", since);
+	verdict_add(j->verdict, j->gate, &(struct finding){ nobody_to_ask ? ACTION_DENY : ACTION_ASK, "shell", piece, hidden, why, .always = NULL });
+}
+
+/* A line of assignments alone matters only if one of them reaches later commands. */
+static bool is_command(const struct judge *j, const struct run *run)
+{
+	for (size_t i = 0; i < run->assignments.count && !run->args.count; i++) {
+		const char *text = run->assignments.items[i].text;
+		if (programs_heed(text) || env_get(&j->gate->invocation->env, arena_copy(run->arena, text, spelling_name_size(text))))
+			return true;
+	}
+	return run->args.count;
+}
+
+static void judge_rules(struct judge *j, const struct run *run)
+{
+	struct command_ruling ruling = command_rule(j->gate->rules, "shell", run);
+	const struct rule *rule = &ruling.matched->rule;
+	if (run->guessed && (ruling.matched->catch_all || rule->action == ACTION_ALLOW))
+		return;
+	j->saw_command = true;
+	if (rule->action == ACTION_ALLOW && j->verdict->reason && !ruling.hidden)
+		return;
+	const char *piece = run_text(run, true);
+	verdict_add_rule(j->verdict, j->gate, rule, "shell", piece, rule->action == ACTION_ASK ? command_always(run) : NULL);
+	if (!run->guessed)
+		judge_hidden(j, ruling.hidden, piece, "part of it is known only when it runs");
+}
+
+static void judge_path_rule(struct judge *j, const char *permission, const struct target *t, bool asks)
+{
+	struct path_subject path = { t->named, t->resolved, "", S_ISDIR(t->mode), true };
+	const struct rule_entry *entry = path_rule(j->gate, permission, &path);
+	if (entry->catch_all || entry->rule.action < (asks ? ACTION_ASK : ACTION_DENY))
+		return;
+	AUTO(mem) char *shown = xstrdup(t->resolved);
+	for (char *hole = shown; (hole = strchr(hole, *HOLE));)
+		*hole = '*';
+	verdict_add_rule(j->verdict, j->gate, &entry->rule, permission, shown, pattern_is_literal(shown) ? shown : NULL);
+}
+
+/* `/api/users` is more likely a route or a pattern than a file, unless there is an /api. */
+static bool is_plausible(struct judge *j, struct arena *a, const struct target *t)
+{
+	const char *top = arena_copy(a, t->resolved, 1 + strcspn(t->resolved + 1, "/"));
+	return !j->lookups.left || target_of(a, &j->lookups, "/", top, false).mode;
+}
+
+static void judge_external(struct judge *j, const struct run *run, const struct operand *file, const struct target *t)
+{
+	const char *path = t->resolved;
+	if (run->guessed || *path != '/' || path_is_inside(j->gate, path) || risk_is_system_path(j->gate, path))
+		return;
+	if (str_eq(path, "/") ? !file->recursive : file->access == ACCESS_MAYBE && !is_plausible(j, run->arena, t))
+		return;
+	/* Of a path with an unknown part, the directory before that part is known. */
+	size_t known = strcspn(path, file->arg.glob ? HOLE "*?[" : HOLE);
+	if (path[known]) {
+		path = arena_copy(run->arena, path, known);
+		if (str_eq(path, "/") || (str_ends(path, "/") && path_is_inside(j->gate, path)))
+			return;
+	}
+	path_judge_external(j->gate, path, S_ISDIR(t->mode), j->verdict);
+}
+
+static void judge_risk(struct judge *j, const struct run *run, const struct operand *file, const struct target *t)
+{
+	struct risk risk = risk_of(j->gate, file, t);
+	if (risk.level == RISK_NONE)
+		return;
+	bool fatal = risk.level == RISK_CATASTROPHIC;
+	AUTO(mem) char *why = xformat(fatal ? "It is catastrophic: it would damage %s. No mode or rule allows that."
+					    : "It destroys %s, so a person must confirm it.", risk.what);
+	add(j, fatal ? ACTION_DENY : ACTION_ASK, run->args.count ? run_text(run, true) : j->line->text, why, !fatal);
+}
+
+static void judge_file(struct judge *j, const struct run *run, const struct operand *file)
+{
+	bool changes = file->access >= ACCESS_CHANGE;
+	/* Only the risk gate looks at the less likely places. */
+	size_t places = changes && *file->arg.text != '/' ? run->place.count : 1;
+	for (size_t i = 0; i < places; i++) {
+		AUTO(arena) struct arena a = { 0 };
+		struct targets all = targets_of(&a, &j->lookups, run->place.directories[i], file);
+		for (const struct target *t = all.items; t < all.items + all.count && j->verdict->action != ACTION_DENY; t++) {
+			judge_risk(j, run, file, t);
+			if (!changes || file->access == ACCESS_MOVE)
+				judge_path_rule(j, "read", t, !i && file->access != ACCESS_LOOK && !S_ISDIR(t->mode));
+			if (changes)
+				judge_path_rule(j, "edit", t, !i);
+			if (!i)
+				judge_external(j, run, file, t);
+		}
+	}
+}
+
+static void judge_on_run(void *data, const struct run *run)
+{
+	struct judge *j = data;
+	if (j->verdict->rule_action == ACTION_DENY || !is_command(j, run))
+		return;
+	judge_rules(j, run);
+	struct operands files = programs_operands(run);
+	for (size_t i = 0; i < files.count && j->verdict->action != ACTION_DENY; i++)
+		judge_file(j, run, &files.items[i]);
+	git_guards_see_run(&j->git, j->gate, j->line, run, j->verdict);
+	if (guards_read_only(j) && !programs_only_reads(run))
+		ask_read_only(j, run_text(run, true));
+}
+
+static void judge_on_redirect(void *data, const struct run *within, const struct operand *file)
+{
+	struct judge *j = data;
+	const char *name = file->arg.text;
+	if (!*name || file->arg.process || among_patterns("/dev/null /dev/stdout /dev/stderr /dev/fd/?", name))
+		return;
+	judge_file(j, within, file);
+	if (file->access == ACCESS_READ)
+		return;
+	const char *piece = arena_take(within->arena, xformat("> %.*s", (int)file->arg.size, file->arg.source));
+	if (guards_read_only(j))
+		ask_read_only(j, piece);
+	for (size_t i = 0; i < within->place.count && !j->git.stranger; i++) {
+		struct target t = target_of(within->arena, &j->lookups, within->place.directories[i], name, true);
+		if (file->arg.glob || !j->lookups.left || strchr(t.resolved, *HOLE) || strstr(t.resolved, ".git/") || str_ends(t.resolved, ".git"))
+			git_guards_see_stranger(&j->git, piece);
+	}
+}
+
+static void judge_on_unreadable(void *data, const char *piece, const char *why)
+{
+	struct judge *j = data;
+	AUTO(arena) struct arena a = { 0 };
+	struct arg anything = { .text = HOLE, .source = HOLE, .size = 1, .splits = true };
+	struct run run = { &a, .args = { &anything, 1 }, .program = anything.text };
+	struct command_ruling ruling = command_rule(j->gate->rules, "shell", &run);
+	verdict_add_rule(j->verdict, j->gate, &ruling.matched->rule, "shell", piece, NULL);
+	judge_hidden(j, ruling.hidden, piece, why);
+	git_guards_see_stranger(&j->git, piece);
+	if (guards_read_only(j))
+		ask_read_only(j, piece);
+}
+
+static void judge_on_download_run(void *data, const char *piece)
+{
+	add(data, ACTION_ASK, piece, "It runs downloaded code unseen, so a person must confirm it.", true);
+}
+
+static void judge_on_fork_bomb(void *data, const char *piece)
+{
+	add(data, ACTION_DENY, piece, "It is catastrophic: a fork bomb. No mode or rule allows that.", false);
+}
+
+static void judge_line(const struct gate *g, const struct shell_line *line, struct verdict *v)
+{
+	static const struct walk_ops ops = { judge_on_run, judge_on_redirect, judge_on_unreadable,
+					     judge_on_download_run, judge_on_fork_bomb };
+	const struct invocation *invocation = g->invocation;
+	struct judge j = { g, line, v, .lookups = { invocation->directory, LOOKUPS_MAX } };
+	struct walk_start start = { line->text, line->directory, invocation->dirs.home, g->worktree, &invocation->env };
+	if (!walk_line(&start, &ops, &j))
+		add(&j, ACTION_DENY, line->text,
+		    "It is too long, too deeply nested or expands too far to be judged; put it in a script file.", false);
+	if (line->foreign_syntax)
+		judge_on_unreadable(&j, line->text, "it is not for a shell like bash");
+	if (!j.saw_command)
+		verdict_add_rule(v, g, ruleset_find_name(g->rules, "shell", line->text), "shell", line->text, NULL);
+	if (!path_is_inside(g, line->directory) && !risk_is_system_path(g, line->directory))
+		path_judge_external(g, line->directory, true, v);
+	git_guards_conclude(&j.git, g, v);
+	verdict_add_side_effect(v, g, "shell", line->text);
+	drop_git_guards(&j.git);
+}
 
 void gate_judge_shell(const struct gate *g, const struct shell_line *line, struct verdict *v)
 {
-	gate_judge(g, "shell", line->text, NULL, true, v);
-	if (strpbrk(line->text, ";&|`\n(") || strstr(line->text, "rm ") || strstr(line->text, "git "))
-		verdict_add(v, g,
-			    &(struct finding){ ACTION_ASK, "shell", line->text,
-					       .why = "The line cannot be read." });
+	bool git_metadata = true;
+	for (; g; g = g->parent) {
+		judge_line(g, line, v);
+		git_metadata &= v->git_metadata;
+	}
+	v->git_metadata = git_metadata;
 }

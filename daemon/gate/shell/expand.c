@@ -1,0 +1,381 @@
+/* What words expand to. */
+#include "daemon/gate/shell/expand.h"
+
+#include "common/buf.h"
+#include "common/path.h"
+#include "daemon/gate/shell/spelling.h"
+
+#include <ctype.h>
+
+/* A word is first flattened to text in which these stand for what is active, being unquoted. */
+enum { MARK_OPEN = 2, MARK_COMMA, MARK_CLOSE, MARK_TILDE, MARK_GLOB, MARK_SPLIT };
+#define MARKED "{,}~"
+
+enum { VALUE_MAX = 4096, BRACE_DEPTH_MAX = 32, ARG_COST = 32 };
+
+struct expansion {
+	struct scope *scope;
+	struct arena *arena;
+	const struct word *word;
+	bool guess, single;
+	bool splits, quoted, process, braces;
+	struct buf flat;
+	struct args *out;
+};
+
+struct arg arg_of(const char *text)
+{
+	return (struct arg){ .text = text, .source = text, .size = strlen(text) };
+}
+
+bool arg_is_known(const struct arg *arg)
+{
+	return !strchr(arg->text, *HOLE);
+}
+
+void args_add(struct arena *a, struct args *list, struct arg arg)
+{
+	*ARENA_PUSH(a, list->items, list->count) = arg;
+}
+
+struct args args_from(struct args list, size_t index)
+{
+	if (index >= list.count)
+		return (struct args){ 0 };
+	return (struct args){ list.items + index, list.count - index };
+}
+
+const char *args_join(struct arena *a, struct args list)
+{
+	size_t size = 1;
+	for (size_t i = 0; i < list.count; i++)
+		size += strlen(list.items[i].text) + 1;
+	char *text = arena_alloc(a, size), *end = text;
+	for (size_t i = 0; i < list.count; i++)
+		end = stpcpy(stpcpy(end, i ? " " : ""), list.items[i].text);
+	return text;
+}
+
+bool scope_spend(struct scope *s, size_t bytes)
+{
+	s->budget -= bytes < s->budget ? bytes : s->budget;
+	return s->budget;
+}
+
+static struct variable *find_variable(struct scope *s, const char *name, size_t size)
+{
+	for (struct variable *v = s->variables; v < s->variables + s->variable_count; v++)
+		if (*v->name == *name && strncmp(v->name, name, size) == 0 && !v->name[size])
+			return v;
+	return NULL;
+}
+
+void scope_set(struct scope *s, struct arena *lasting, const char *name, size_t name_size,
+	       const char *value)
+{
+	struct variable *v = find_variable(s, name, name_size);
+	if (!v && s->variable_count == COUNT(s->variables)) {
+		s->open = true;
+		return;
+	}
+	if (!v) {
+		v = &s->variables[s->variable_count++];
+		v->name = arena_copy(lasting, name, name_size);
+	}
+	size_t size = strnlen(value, VALUE_MAX);
+	v->value = size < VALUE_MAX ? arena_copy(lasting, value, size) : HOLE;
+}
+
+static void add_text(struct expansion *x, const char *text, size_t size, bool quoted)
+{
+	if (!scope_spend(x->scope, size))
+		return;
+	char *start = buf_reserve(&x->flat, 2 * size), *out = start;
+	for (const char *end = text + size; text < end; text++) {
+		char c = *text;
+		if (!quoted && (c == '*' || c == '?' || (c == '[' && memchr(text, ']', end - text < 64 ? end - text : 64))))
+			*out++ = MARK_GLOB;
+		if (c >= MARK_OPEN && c <= MARK_SPLIT)
+			c = *HOLE;
+		else if (!quoted && (c == '~' || (!x->single && (c == '{' || c == ',' || c == '}'))))
+			c = (char)(MARK_OPEN + (strchr(MARKED, c) - MARKED));
+		x->braces |= c == MARK_OPEN;
+		*out++ = c;
+	}
+	buf_grew(&x->flat, out - start);
+}
+
+/* The result of an expansion, which is split into words unless it is quoted. */
+static void add_value(struct expansion *x, const char *value, bool quoted)
+{
+	size_t start = x->flat.size;
+	add_text(x, value, strlen(value), true);
+	if (quoted || x->single)
+		return;
+	x->splits |= strchr(value, *HOLE) != NULL;
+	for (size_t i = start; i < x->flat.size; i++)
+		if (strchr(" \t\n", x->flat.data[i]))
+			x->flat.data[i] = MARK_SPLIT;
+	if (strpbrk(value, "*?"))
+		buf_add_char(&x->flat, MARK_GLOB);
+}
+
+static void add_parts(struct expansion *x, const struct word *word, bool quoted);
+
+/* NULL for a variable that is surely not set. */
+static const char *guess_variable(struct scope *s, const char *name)
+{
+	static const char shell_sets[] = "BASH* RANDOM SRANDOM SECONDS LINENO *UID PPID HOST* *TYPE "
+					 "EPOCH* OPT* REPLY FUNCNAME PIPESTATUS OLDPWD IFS SHLVL _";
+	const struct variable *v = find_variable(s, name, strlen(name));
+	if (v)
+		return v->value;
+	if (isdigit((unsigned char)*name)) {
+		size_t index = strtoul(name, NULL, 10) - 1;
+		return index < s->positional.count ? s->positional.items[index].text : HOLE;
+	}
+	/* A value with spaces may be a whole script, which is no more read than a script file is. */
+	const char *value = env_get(s->env, name);
+	if (value)
+		return strpbrk(value, " \t\n") ? HOLE : value;
+	return s->open || !spelling_name_size(name) || among_patterns(shell_sets, name) ? HOLE : NULL;
+}
+
+static void add_positionals(struct expansion *x, bool separate)
+{
+	struct args all = x->scope->positional;
+	for (size_t i = 0; i < all.count; i++) {
+		if (i)
+			buf_add_char(&x->flat, separate && !x->single ? MARK_SPLIT : ' ');
+		add_value(x, all.items[i].text, true);
+	}
+}
+
+static bool is_spelled(const struct word *word, const char *text)
+{
+	return word && word->size == strlen(text) && memcmp(word->source, text, word->size) == 0;
+}
+
+static void add_parameter(struct expansion *x, const struct part *p, bool quoted)
+{
+	struct scope *s = x->scope;
+	const char *name = p->text;
+	bool counts = *name && strchr("#?$", *name);
+	bool many = *name == '@' || (p->op && p->inner && memchr(p->inner->source, '@', p->inner->size));
+	bool plain = !p->op || strchr("-=?", p->op) || (p->op == '%' && is_spelled(p->inner, "/"));
+	const char *place = str_eq(name, "HOME") ? s->home : str_eq(name, "PWD") ? s->directory : NULL;
+	if (plain && place && !(x->guess && find_variable(s, name, p->size))) {
+		add_value(x, place, true);
+		return;
+	}
+	if (x->guess && !p->op && among("@ *", name) && s->positional.count) {
+		add_positionals(x, *name == '@' || !quoted);
+		return;
+	}
+	const char *value = x->guess && plain ? guess_variable(s, name) : HOLE;
+	if (x->guess && p->op && strchr("-=", p->op) && (!value || !*value))
+		add_parts(x, p->inner, quoted);
+	else if (str_eq(value, HOLE) || (!value && p->op == '?'))
+		add_value(x, HOLE, counts || (quoted && !many));
+	else if (value)
+		add_value(x, value, quoted);
+}
+
+/* The output of the few substitutions that name a place or a program. */
+static void add_output(struct expansion *x, const struct node *list, bool quoted)
+{
+	const struct node *only = list->children;
+	const struct word *first = only && !only->next && only->kind == NODE_SIMPLE ? only->words : NULL;
+	const struct word *second = first ? first->next : NULL, *third = second ? second->next : NULL;
+	bool echoes = is_spelled(first, "echo") || is_spelled(first, "which") ||
+		      is_spelled(first, "realpath");
+	bool looks_up = is_spelled(second, "-v") || is_spelled(second, "-f");
+	if (is_spelled(first, "pwd")) {
+		add_value(x, x->scope->directory, true);
+	} else if (x->guess && is_spelled(second, "rev-parse") && is_spelled(third, "--show-toplevel")) {
+		add_value(x, x->scope->worktree, true);
+	} else if (x->guess && (echoes || (looks_up && (is_spelled(first, "command") || is_spelled(first, "readlink"))))) {
+		struct args words = { 0 };
+		for (const struct word *w = echoes ? second : third; w; w = w->next)
+			expand_word(x->scope, x->arena, w, true, &words);
+		add_value(x, args_join(x->arena, words), quoted);
+	} else {
+		add_value(x, HOLE, quoted);
+	}
+}
+
+static void add_parts(struct expansion *x, const struct word *word, bool quoted)
+{
+	for (const struct part *p = word->parts; p; p = p->next) {
+		x->quoted |= p->quoted;
+		x->process |= p->kind == PART_PROCESS;
+		if (p->kind == PART_TEXT)
+			add_text(x, p->text, p->size, quoted || p->quoted);
+		else if (p->kind == PART_PARAMETER)
+			add_parameter(x, p, quoted || p->quoted);
+		else if (p->kind == PART_COMMANDS)
+			add_output(x, p->commands, quoted || p->quoted);
+		else if (p->kind == PART_EXTGLOB)
+			add_text(x, "*", 1, false);
+		else
+			add_value(x, p->kind == PART_PROCESS ? "/dev/fd/63" : HOLE, true);
+	}
+}
+
+/* Appends what `~user` stands for. Asking the system for a user's home could block. */
+static void add_home(const struct scope *s, const char *user, size_t size, struct buf *out)
+{
+	AUTO(mem) char *name = xstrndup(user, size);
+	if (!size || str_eq(name, env_get(s->env, "USER")) || str_eq(name, path_name(s->home)))
+		buf_add_str(out, s->home);
+	else if (str_eq(name, "+"))
+		buf_add_str(out, s->directory);
+	else if (!isalpha((unsigned char)*name) || name[strcspn(name, "\1\2\3\4\5\6")])
+		buf_add_str(out, HOLE);
+	else
+		buf_printf(out, "%s/%s", str_eq(name, "root") ? "" : "/home", name);
+}
+
+static void emit(struct expansion *x, const char *flat, size_t size, bool rewritten)
+{
+	struct arg arg = { .source = x->word->source, .size = x->word->size, .splits = x->splits,
+			   .process = x->process, .downloaded = x->word->downloaded };
+	AUTO(buf) struct buf text = { 0 };
+	const char *end = flat + size, *value = flat + spelling_name_size(flat);
+	for (const char *at = flat; at < end;) {
+		const char *plain = at;
+		while (at < end && (*at < MARK_OPEN || *at > MARK_GLOB))
+			at++;
+		buf_add(&text, plain, at - plain);
+		if (at == end)
+			break;
+		bool leads = at == flat || (at == value + 1 && *value == '=');
+		char mark = *at++;
+		arg.glob |= mark == MARK_GLOB && !x->single;
+		if (mark == MARK_TILDE && leads) {
+			size_t user = strcspn(at, "/:\7");
+			add_home(x->scope, at, user, &text);
+			at += user;
+		} else if (mark != MARK_GLOB) {
+			buf_add_char(&text, MARKED[mark - MARK_OPEN]);
+		}
+	}
+	arg.text = arena_copy(x->arena, buf_str(&text), text.size);
+	if (rewritten && arg_is_known(&arg)) {
+		arg.source = arg.text;
+		arg.size = text.size;
+	}
+	scope_spend(x->scope, ARG_COST + text.size);
+	args_add(x->arena, x->out, arg);
+}
+
+static void emit_fields(struct expansion *x, const char *flat, bool rewritten)
+{
+	for (;;) {
+		const char *end = strchrnul(flat, MARK_SPLIT);
+		if (end > flat || x->quoted || x->single)
+			emit(x, flat, end - flat, rewritten);
+		if (!*end)
+			return;
+		flat = end + 1;
+	}
+}
+
+/* {a..e} in full; of {1..100}, the ends stand for the rest. */
+static void add_range(const char *range, struct strv *out)
+{
+	const char *dots = strstr(range, "..");
+	if (!dots || dots == range || !dots[2])
+		return;
+	if (dots == range + 1 && isalpha((unsigned char)*range) && isalpha((unsigned char)dots[2])) {
+		int step = dots[2] < *range ? -1 : 1;
+		for (int c = *range; c != dots[2] + step; c += step)
+			strv_push(out, xformat("%c", c));
+	} else if (!range[strspn(range, "0123456789.-")]) {
+		strv_push(out, xstrndup(range, dots - range));
+		strv_push(out, xstrndup(dots + 2, strcspn(dots + 2, ".")));
+	}
+}
+
+/* Appends a group's alternatives, and gives its closing mark; NULL if it expands to nothing else. */
+static const char *read_group(struct expansion *x, const char *open, struct strv *out)
+{
+	const char *start = open + 1, *at = start;
+	for (size_t depth = 0; *at && (depth || *at != MARK_CLOSE); at++) {
+		depth += (*at == MARK_OPEN) - (*at == MARK_CLOSE);
+		if (*at == MARK_COMMA && !depth) {
+			strv_push(out, xstrndup(start, at - start));
+			start = at + 1;
+		}
+	}
+	scope_spend(x->scope, at - open);
+	AUTO(mem) char *last = xstrndup(start, at - start);
+	if (out->count)
+		strv_add(out, last);
+	else
+		add_range(last, out);
+	return *at && out->count ? at : NULL;
+}
+
+static void emit_braces(struct expansion *x, const char *flat, unsigned depth)
+{
+	if (depth > BRACE_DEPTH_MAX)
+		x->scope->budget = 0;
+	for (const char *open = flat; x->scope->budget && (open = strchr(open, MARK_OPEN)); open++) {
+		AUTO(strv) struct strv choices = { 0 };
+		const char *close = read_group(x, open, &choices);
+		if (!close)
+			continue;
+		for (size_t i = 0; i < choices.count && x->scope->budget; i++) {
+			AUTO(mem) char *chosen =
+				xformat("%.*s%s%s", (int)(open - flat), flat, choices.items[i], close + 1);
+			scope_spend(x->scope, ARG_COST + strlen(chosen));
+			emit_braces(x, chosen, depth + 1);
+		}
+		return;
+	}
+	emit_fields(x, flat, depth > 0);
+}
+
+/* Most words are plain text, and need none of the above. */
+static bool is_plain(const struct word *word)
+{
+	const struct part *p = word->parts;
+	if (!p || p->next || p->kind != PART_TEXT)
+		return false;
+	for (const char *at = p->text; at < p->text + p->size; at++)
+		if ((unsigned char)*at <= MARK_SPLIT || *at == '*' || *at == '?' || *at == '[' ||
+		    *at == '{' || *at == '~')
+			return false;
+	return true;
+}
+
+static void expand(struct expansion *x)
+{
+	const struct word *word = x->word;
+	if (is_plain(word)) {
+		const char *text = arena_copy(x->arena, word->parts->text, word->parts->size);
+		args_add(x->arena, x->out,
+			 (struct arg){ .text = text, .source = word->source, .size = word->size });
+		return;
+	}
+	add_parts(x, word, false);
+	if (x->braces)
+		emit_braces(x, buf_str(&x->flat), 0);
+	else
+		emit_fields(x, buf_str(&x->flat), false);
+	drop_buf(&x->flat);
+}
+
+void expand_word(struct scope *s, struct arena *a, const struct word *word, bool guess,
+		 struct args *out)
+{
+	expand(&(struct expansion){ s, a, word, guess, .out = out });
+}
+
+struct arg expand_single(struct scope *s, struct arena *a, const struct word *word, bool guess)
+{
+	struct args one = { 0 };
+	expand(&(struct expansion){ s, a, word, guess, .single = true, .out = &one });
+	return one.items[0];
+}

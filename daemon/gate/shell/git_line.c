@@ -1,0 +1,274 @@
+/* What a Git command line does. */
+#include "daemon/gate/shell/git_line.h"
+
+#include "daemon/gate/shell/spelling.h"
+
+#include <strings.h>
+
+#define HAS(letters, names) OPTION(&git->options, letters, names)
+#define UNCOMMITTED "uncommitted changes"
+#define REF_FILTERS "contains no-contains merged no-merged points-at"
+
+const struct option_set git_global_valued = {
+	"Cc", "git-dir work-tree namespace config-env super-prefix attr-source"
+};
+
+static const char *operand(const struct git_line *git, size_t index)
+{
+	return options_operand(&git->options, index);
+}
+
+static void reads_if(struct git_line *git, bool reads)
+{
+	if (reads)
+		git->effect = GIT_READS;
+}
+
+static bool is_full_lease(const char *lease)
+{
+	const char *colon = lease ? strrchr(lease, ':') : NULL;
+	if (!colon || colon == lease)
+		return false;
+	size_t digits = strspn(colon + 1, "0123456789abcdefABCDEF");
+	return !colon[1 + digits] && (digits == 40 || digits == 64);
+}
+
+/* --force and a leading + switch a lease off, so one beside them does not help. */
+static void read_push(struct git_line *git)
+{
+	git->forces_blindly = HAS("f", "force mirror");
+	for (size_t i = 0; i < git->options.flag_count; i++) {
+		const struct flag *f = &git->options.flags[i];
+		if (flag_is(f, (struct option_set){ NULL, "force-with-lease" }))
+			git->forces_blindly |= !is_full_lease(f->value.text);
+	}
+	for (size_t i = 0; i < git->options.operands.count; i++)
+		git->forces_blindly |= *operand(git, i) == '+';
+	for (size_t i = 0; i < git->global.flag_count; i++) {
+		const char *setting = git->global.flags[i].value.text;
+		if (setting && strncasecmp(setting, "remote.", strlen("remote.")) == 0)
+			git->forces_blindly |=
+				strcasestr(setting, ".push=+") || strcasestr(setting, ".mirror");
+	}
+}
+
+static void read_commit(struct git_line *git)
+{
+	git->rewrites = HAS(NULL, "amend");
+}
+
+static void read_rebase(struct git_line *git)
+{
+	git->rewrites = !HAS(NULL, "abort continue skip quit edit-todo show-current-patch");
+	reads_if(git, HAS(NULL, "show-current-patch"));
+}
+
+static void read_filter(struct git_line *git)
+{
+	git->rewrites = true;
+}
+
+static void read_tag(struct git_line *git)
+{
+	git->rewrites = HAS("f", "force");
+	reads_if(git, !git->options.operands.count || HAS("lnv", "list verify " REF_FILTERS));
+}
+
+static void read_update_ref(struct git_line *git)
+{
+	git->rewrites = str_after(operand(git, 0), "refs/tags/") && !HAS("d", NULL);
+}
+
+static void read_branch(struct git_line *git)
+{
+	bool deletes = HAS("dD", "delete");
+	if (HAS("D", NULL) || (deletes && HAS("f", "force")))
+		git->loses = "commits that are not merged";
+	reads_if(git, !deletes && !HAS("mMcCu", "move copy set-upstream-to unset-upstream edit-description") &&
+			      (!git->options.operands.count || HAS("lar", "list all remotes " REF_FILTERS)));
+}
+
+static void read_reset(struct git_line *git)
+{
+	if (HAS(NULL, "hard"))
+		git->loses = UNCOMMITTED;
+}
+
+static void read_clean(struct git_line *git)
+{
+	if (HAS("n", "dry-run"))
+		git->effect = GIT_READS;
+	else
+		git->loses = "untracked files";
+}
+
+static void read_checkout(struct git_line *git)
+{
+	const struct options *o = &git->options;
+	const char *first = operand(git, 0);
+	bool paths = o->has_dashes ? o->operands.count > o->before_dashes
+				   : !HAS("bB", "orphan") &&
+					     (o->operands.count > 1 || *first == '.' || *first == ':' ||
+					      str_ends(first, "/") || strchr(first, '*'));
+	if ((paths && !HAS(NULL, "ours theirs")) || HAS("f", "force pathspec-from-file"))
+		git->loses = UNCOMMITTED;
+}
+
+static void read_switch(struct git_line *git)
+{
+	if (HAS("f", "force discard-changes"))
+		git->loses = UNCOMMITTED;
+}
+
+static void read_restore(struct git_line *git)
+{
+	if (!HAS("S", "staged ours theirs") || HAS("W", "worktree"))
+		git->loses = UNCOMMITTED;
+}
+
+static void read_rm(struct git_line *git)
+{
+	if (HAS("f", "force") && !HAS("n", "cached dry-run"))
+		git->loses = UNCOMMITTED;
+}
+
+static void read_stash(struct git_line *git)
+{
+	if (among("drop clear", operand(git, 0)))
+		git->loses = "stashed changes";
+}
+
+static void read_worktree(struct git_line *git)
+{
+	if (str_eq(operand(git, 0), "remove") && HAS("f", "force"))
+		git->loses = UNCOMMITTED;
+}
+
+static void read_reflog(struct git_line *git)
+{
+	if (among("expire delete drop", operand(git, 0)))
+		git->loses = "the record from which lost commits are recovered";
+	reads_if(git, !git->loses);
+}
+
+static void read_config(struct git_line *git)
+{
+	bool changes = HAS("e", "add replace-all unset unset-all rename-section remove-section edit") ||
+		       str_eq(operand(git, 0), "edit");
+	reads_if(git, !changes && (git->options.operands.count < 2 ||
+				   HAS("l", "list get-all get-regexp get-urlmatch get-colorbool")));
+}
+
+static void read_symbolic_ref(struct git_line *git)
+{
+	reads_if(git, git->options.operands.count < 2 && !HAS("d", "delete"));
+}
+
+static void read_apply(struct git_line *git)
+{
+	if (!HAS("3N", "index cached 3way intent-to-add"))
+		git->effect = GIT_WRITES_FILES;
+	reads_if(git, HAS(NULL, "check stat numstat summary") && !HAS(NULL, "apply"));
+}
+
+static void read_hash_object(struct git_line *git)
+{
+	reads_if(git, !HAS("w", NULL));
+}
+
+static void read_fsck(struct git_line *git)
+{
+	reads_if(git, !HAS(NULL, "lost-found"));
+}
+
+static const struct verb {
+	const char *names;
+	int effect;
+	struct option_set valued;
+	void (*read)(struct git_line *git);
+	const char *reading; /* the subcommands that only read; `-` is for none given */
+} verbs[] = {
+	{ "status diff log show blame annotate shortlog describe rev-parse rev-list ls-files ls-tree "
+	  "ls-remote cat-file merge-base show-ref for-each-ref name-rev whatchanged range-diff cherry "
+	  "diff-tree diff-files diff-index show-branch count-objects check-ignore check-attr "
+	  "check-mailmap check-ref-format verify-commit verify-tag verify-pack version help var "
+	  "patch-id stripspace request-pull fast-export get-tar-commit-id column merge-tree",
+	  .effect = GIT_READS, .valued = { "SGL", "grep author committer format" } },
+	{ "grep", GIT_READS, .valued = { "efABCm", NULL } },
+	{ "archive format-patch bugreport diagnose merge-file mailinfo mailsplit difftool "
+	  "interpret-trailers checkout-index",
+	  .effect = GIT_WRITES_FILES },
+	{ "init clone", .effect = GIT_MAY_WRITE_METADATA },
+	{ "add stage mv am fetch gc prune repack pack-refs update-index read-tree write-tree "
+	  "commit-tree mktag mktree mergetool maintenance commit-graph fast-import replace subtree",
+	  .effect = GIT_WRITES_METADATA },
+	{ "merge pull revert cherry-pick", GIT_WRITES_METADATA, .valued = { "mFsX", "message file" } },
+	{ "push", GIT_WRITES_METADATA, { "o", "push-option repo receive-pack exec" }, .read = read_push },
+	{ "commit", GIT_WRITES_METADATA,
+	  { "mFCct", "message file author date reuse-message reedit-message fixup squash template trailer cleanup" },
+	  .read = read_commit },
+	{ "rebase", GIT_WRITES_METADATA, { "xsX", "exec onto strategy" }, .read = read_rebase },
+	{ "filter-branch filter-repo", GIT_WRITES_METADATA, .read = read_filter },
+	{ "tag", GIT_WRITES_METADATA, { "mFu", "message file local-user sort format cleanup" }, .read = read_tag },
+	{ "update-ref", GIT_WRITES_METADATA, { "m", NULL }, .read = read_update_ref },
+	{ "branch", GIT_WRITES_METADATA, { "u", "sort format" }, .read = read_branch },
+	{ "reset", GIT_WRITES_METADATA, .read = read_reset },
+	{ "clean", GIT_WRITES_FILES, { "e", "exclude" }, .read = read_clean },
+	{ "checkout", GIT_WRITES_METADATA, { "bB", "orphan" }, .read = read_checkout },
+	{ "switch", GIT_WRITES_METADATA, { "cC", "create orphan" }, .read = read_switch },
+	{ "restore", GIT_WRITES_METADATA, { "s", "source" }, .read = read_restore },
+	{ "rm", GIT_WRITES_METADATA, .read = read_rm },
+	{ "stash", GIT_WRITES_METADATA, { "m", "message" }, read_stash, "list show" },
+	{ "worktree", GIT_WRITES_METADATA, { "bB", NULL }, read_worktree, "list" },
+	{ "reflog", GIT_WRITES_METADATA, .read = read_reflog },
+	{ "config", GIT_WRITES_METADATA, { "f", "file blob type default" }, read_config, "get list" },
+	{ "symbolic-ref", GIT_WRITES_METADATA, { "m", NULL }, .read = read_symbolic_ref },
+	{ "apply", GIT_WRITES_METADATA, .read = read_apply },
+	{ "hash-object", GIT_WRITES_METADATA, .read = read_hash_object },
+	{ "fsck", GIT_WRITES_METADATA, .read = read_fsck },
+	{ "remote", GIT_WRITES_METADATA, .reading = "- show get-url" },
+	{ "submodule", GIT_WRITES_METADATA, .reading = "- status summary foreach" },
+	{ "notes", GIT_WRITES_METADATA, { "m", "message ref" }, .reading = "- list show get-ref" },
+	{ "bisect", GIT_WRITES_METADATA, .reading = "- log terms view visualize" },
+	{ "sparse-checkout", GIT_WRITES_METADATA, .reading = "list check-rules" },
+	{ "rerere", GIT_WRITES_METADATA, .reading = "status diff remaining" },
+	{ "bundle", GIT_WRITES_FILES, .reading = "verify list-heads" },
+	{ "lfs", GIT_WRITES_METADATA, .reading = "- ls-files status env version" },
+};
+
+static const struct verb *find_verb(const char *name)
+{
+	for (const struct verb *v = verbs; v < verbs + COUNT(verbs); v++)
+		if (among(v->names, name))
+			return v;
+	return NULL;
+}
+
+bool git_is_verb(const char *word)
+{
+	return find_verb(word);
+}
+
+struct git_line git_line_read(struct arena *a, struct args args)
+{
+	struct git_line git = { .global = options_read(a, args, git_global_valued, true) };
+	git.verb = options_operand(&git.global, 0);
+	const struct verb *verb = find_verb(git.verb);
+	struct args rest = args_from(git.global.operands, 1);
+	git.options = options_read(a, rest, verb ? verb->valued : (struct option_set){ 0 }, false);
+	bool helps = OPTION(&git.global, "h", "help") ||
+		     (rest.count == 1 && among("-h --help", rest.items[0].text));
+	if (!*git.verb || helps)
+		return git;
+	if (!verb) {
+		git.effect = strchr(git.verb, *HOLE) ? GIT_WRITES_FILES : GIT_MAY_WRITE_METADATA;
+		return git;
+	}
+	git.effect = verb->effect;
+	if (verb->read)
+		verb->read(&git);
+	reads_if(&git, among(verb->reading, git.options.operands.count ? operand(&git, 0) : "-"));
+	if (git.effect == GIT_READS && OPTION(&git.options, "O", "output open-files-in-pager upload-pack"))
+		git.effect = GIT_WRITES_FILES;
+	return git;
+}

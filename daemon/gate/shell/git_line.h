@@ -1,0 +1,25 @@
+/* What a Git command line does. */
+#pragma once
+
+#include "daemon/gate/shell/run.h"
+
+struct git_line {
+	struct options global; /* before the verb; its operands are the verb and the rest */
+	const char *verb;      /* "" if there is none */
+	struct options options;
+	enum {
+		GIT_READS,
+		GIT_WRITES_FILES,
+		GIT_MAY_WRITE_METADATA, /* makes a repository, or is not a verb that we know */
+		GIT_WRITES_METADATA,
+	} effect;
+	const char *loses;   /* the work that it destroys, or NULL */
+	bool rewrites;	     /* replaces commits or moves a tag */
+	bool forces_blindly; /* a forced push without a full lease */
+};
+
+extern const struct option_set git_global_valued;
+
+/* `args` are those after `git`. */
+struct git_line git_line_read(struct arena *a, struct args args);
+bool git_is_verb(const char *word);

@@ -1,0 +1,45 @@
+/* One simple command that a line would run. */
+#pragma once
+
+#include "daemon/gate/shell/options.h"
+
+/* The directories that a command may run in, likeliest first. One that is not known is a HOLE. */
+struct place {
+	const char *directories[6];
+	size_t count;
+};
+
+struct run {
+	struct arena *arena; /* lasts as long as the run does */
+	struct args assignments;
+	struct args args;    /* empty if there are only assignments */
+	const char *program; /* the first argument, less its directory; "" if there is none */
+	struct place place;
+	bool guessed; /* it may run, but is not what the line plainly says */
+	bool hands_over; /* its arguments are another command's, which is reported after it */
+	bool wraps;   /* and it does nothing else */
+};
+
+/* What a command does to a file. */
+enum access {
+	ACCESS_NONE,
+	ACCESS_MAYBE, /* a word that an unknown program may take for a file */
+	ACCESS_LOOK,  /* its name or metadata, not its content */
+	ACCESS_READ,
+	ACCESS_CHANGE,
+	ACCESS_OVERWRITE,
+	ACCESS_OWN, /* owner or mode */
+	ACCESS_MOVE,
+	ACCESS_REMOVE,
+};
+
+struct operand {
+	struct arg arg;
+	enum access access;
+	bool recursive;
+};
+
+struct operands {
+	struct operand *items;
+	size_t count;
+};
