@@ -25,6 +25,8 @@ suites = {
   'client': client,
   'edit': daemon,
   'provider': daemon,
+  'rules': daemon,
+  'shell_gate': daemon,
   'sse': common,
   'transfer': daemon,
 }

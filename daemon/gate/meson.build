@@ -17,6 +17,7 @@ daemon_sources += files(
   'path_rules.c',
   'path_walk.c',
   'pattern.c',
+  'permission_report.c',
   'pinned.c',
   'policy.c',
   'reach.c',

@@ -131,14 +131,16 @@ static void add_path_spellings(struct ruleset *r, struct rule_entry *entry, cons
 }
 
 /* `git *` also names a bare `git`, and a deny for `./deploy.sh` names it by any path. */
-static void add_command_spellings(struct ruleset *r, struct rule_entry *entry, int kind, const char *pattern)
+static void add_command_spellings(struct ruleset *r, struct rule_entry *entry, int kind,
+				  const char *pattern)
 {
 	add_spelling(r, entry, kind, xstrdup(pattern));
 	if (str_ends(pattern, " *"))
 		add_spelling(r, entry, kind, xstrndup(pattern, strlen(pattern) - 2));
 	const char *slash = memrchr(pattern, '/', strcspn(pattern, " *?"));
 	if (slash && entry->rule.action != ACTION_ALLOW && !strchr(" *?", slash[1]))
-		add_command_spellings(r, entry, *pattern == '/' ? SPELLING_WHOLE : SPELLING_PROGRAM, slash + 1);
+		add_command_spellings(r, entry, *pattern == '/' ? SPELLING_WHOLE : SPELLING_PROGRAM,
+				      slash + 1);
 }
 
 static void add_rule(struct ruleset *r, const struct config_rule *from, bool built_in)

@@ -11,7 +11,7 @@ struct spelling {
 		SPELLING_WHOLE,
 		SPELLING_ANY_DEPTH, /* of a relative path, below any directory */
 		SPELLING_TAIL,	    /* the relative tail of an absolute path */
-		SPELLING_PROGRAM, /* of a command, less its program's directory */
+		SPELLING_PROGRAM,   /* of a command, less its program's directory */
 	} kind;
 };
 

@@ -4,6 +4,7 @@ daemon_sources += files(
   'daemon_routes.c',
   'dispatch.c',
   'event_routes.c',
+  'gate_routes.c',
   'message.c',
   'password.c',
   'remote.c',

@@ -40,6 +40,7 @@ const struct route routes[] = {
 	ROUTE(GET, "/api/daemon", route_daemon_status, .any_build = true),
 	ROUTE(POST, "/api/daemon/stop", route_daemon_stop, .any_build = true),
 	ROUTE(POST, "/api/debug/paths", route_debug_paths),
+	ROUTE(POST, "/api/debug/permissions", route_debug_permissions),
 	ROUTE(POST, "/api/debug/config", route_debug_config),
 	ROUTE(POST, "/api/trust", route_trust),
 	ROUTE(POST, "/api/agent", route_agent_list, REMOTE),

@@ -43,5 +43,8 @@ route_fn route_tool, route_permissions, route_permission_reply, route_questions,
 /* exec_routes.c */
 route_fn route_exec;
 
+/* gate_routes.c */
+route_fn route_debug_permissions;
+
 /* event_routes.c */
 route_fn route_events;

@@ -53,7 +53,8 @@ static void add_respelling(struct subject *s, struct args rest, bool drop_unknow
 			continue;
 		buf_add_char(&text, ' ');
 		add_word(&text, arg, arg->text,
-			 arg == rest.items && arg->glob && !strpbrk(arg->text, "./") && !programs_include(run->program));
+			 arg == rest.items && arg->glob && !strpbrk(arg->text, "./") &&
+				 !programs_include(run->program));
 	}
 	add_form(s, arena_copy(run->arena, text.data, text.size), false);
 }
@@ -81,7 +82,8 @@ static void subject_init(struct subject *s)
 	s->tail = o.operands;
 	if (o.unclear && !programs_include(run->program))
 		add_respelling(s, (struct args){ &(struct arg){ .text = HOLE }, 1 }, false);
-	else if (o.operands.count && !wrappers_include(run->program))
+	else if (o.operands.count && *o.operands.items->text != '-' &&
+		 !wrappers_include(run->program))
 		add_respelling(s, o.operands, false);
 }
 
@@ -97,14 +99,16 @@ static bool has_letter(const struct run *run, char letter)
 	};
 	const char *letters = (char[]){ letter, 0 }, *name = "";
 	for (size_t i = 0; i < COUNT(synonyms); i++) {
-		if (strchr(synonyms[i].letters, letter) && among(synonyms[i].programs, run->program)) {
+		if (strchr(synonyms[i].letters, letter) &&
+		    among(synonyms[i].programs, run->program)) {
 			letters = synonyms[i].letters;
 			name = synonyms[i].name;
 		}
 	}
 	for (size_t i = 1; i < run->args.count && !str_eq(run->args.items[i].text, "--"); i++) {
 		const char *word = run->args.items[i].text;
-		if (*word == '-' && (word[1] == '-' ? str_after(name, word) : strpbrk(word, letters)))
+		if (*word == '-' &&
+		    (word[1] == '-' ? str_after(name, word) : strpbrk(word, letters)))
 			return true;
 	}
 	return false;
@@ -114,15 +118,18 @@ static bool has_option(const struct run *run, const char *option, size_t size, b
 {
 	for (size_t i = 1; i < run->args.count && !str_eq(run->args.items[i].text, "--"); i++) {
 		const char *word = run->args.items[i].text;
-		if (strncmp(word, option, size) == 0 && (open_ended || !word[size] || word[size] == '='))
+		if (strncmp(word, option, size) == 0 &&
+		    (open_ended || !word[size] || word[size] == '='))
 			return true;
 	}
 	if (size == strlen("--force") && str_after(option, "--force"))
 		return has_letter(run, 'f');
 	if (size == strlen("--recursive") && str_after(option, "--recursive"))
 		return has_letter(run, 'r');
-	/* Only some programs are known to bundle letters; others have long options with one dash. */
-	bool bundles = size == 2 || among("rm cp mv ln chmod chown chgrp git sed tar docker", run->program);
+	/* Only some programs are known to bundle letters; others have long options with one dash.
+	 */
+	bool bundles = size == 2 ||
+		       among("rm cp mv ln chmod chown chgrp git sed tar docker", run->program);
 	for (size_t i = 1; i < size; i++)
 		if (!bundles || !isalpha((unsigned char)option[i]) || !has_letter(run, option[i]))
 			return false;
@@ -159,12 +166,15 @@ static bool covers(const struct rule_entry *entry, void *subject)
 	bool could = false;
 	for (size_t i = 0; i < entry->spelling_count; i++) {
 		const struct spelling *spelling = &entry->spellings[i];
-		if (spelling->kind != SPELLING_WHOLE && !(spelling->kind == SPELLING_PROGRAM && by_path))
+		if (spelling->kind != SPELLING_WHOLE &&
+		    !(spelling->kind == SPELLING_PROGRAM && by_path))
 			continue;
 		for (const struct form *form = s->forms; form < s->forms + s->form_count; form++) {
-			if ((form->as_written || !allows) && pattern_match(&spelling->pattern, form->text, form->size))
+			if ((form->as_written || !allows) &&
+			    pattern_match(&spelling->pattern, form->text, form->size))
 				return true;
-			could |= form->open && !allows && pattern_could_match(&spelling->pattern, form->text, form->size);
+			could |= form->open && !allows &&
+				 pattern_could_match(&spelling->pattern, form->text, form->size);
 		}
 	}
 	if (!allows && same_options(s, entry->rule.pattern))
@@ -185,7 +195,8 @@ struct command_ruling command_rule(const struct ruleset *rules, const char *perm
 
 static bool is_subcommand(const struct arg *arg)
 {
-	return isalpha((unsigned char)*arg->text) && !arg->text[strcspn(arg->text, " /" HOLE)] && !arg->glob;
+	return isalpha((unsigned char)*arg->text) && !arg->text[strcspn(arg->text, " /" HOLE)] &&
+	       !arg->glob;
 }
 
 /* How many arguments name what is done; 0 if that takes all of them. */
@@ -200,13 +211,18 @@ static size_t naming_count(const struct run *run)
 	}
 	if (programs_include(run->program))
 		return 1;
-	struct args tail = options_read(run->arena, rest, programs_global_options(run->program), true).operands;
+	struct args tail =
+		options_read(run->arena, rest, programs_global_options(run->program), true)
+			.operands;
 	if (!tail.count || !is_subcommand(tail.items))
 		return run->program != run->args.items[0].text;
 	size_t count = run->args.count - tail.count + 1;
 	if (!among("run exec x dlx compose submodule", tail.items->text))
 		return count;
-	return tail.count > 1 && is_subcommand(&tail.items[1]) && !wrappers_include(tail.items[1].text) ? count + 1 : 0;
+	return tail.count > 1 && is_subcommand(&tail.items[1]) &&
+			       !wrappers_include(tail.items[1].text)
+		       ? count + 1
+		       : 0;
 }
 
 const char *command_always(const struct run *run)

@@ -93,11 +93,13 @@ static void add_text(struct expansion *x, const char *text, size_t size, bool qu
 	char *start = buf_reserve(&x->flat, 2 * size), *out = start;
 	for (const char *end = text + size; text < end; text++) {
 		char c = *text;
-		if (!quoted && (c == '*' || c == '?' || (c == '[' && memchr(text, ']', end - text < 64 ? end - text : 64))))
+		if (!quoted && (c == '*' || c == '?' ||
+				(c == '[' && memchr(text, ']', end - text < 64 ? end - text : 64))))
 			*out++ = MARK_GLOB;
 		if (c >= MARK_OPEN && c <= MARK_SPLIT)
 			c = *HOLE;
-		else if (!quoted && (c == '~' || (!x->single && (c == '{' || c == ',' || c == '}'))))
+		else if (!quoted &&
+			 (c == '~' || (!x->single && (c == '{' || c == ',' || c == '}'))))
 			c = (char)(MARK_OPEN + (strchr(MARKED, c) - MARKED));
 		x->braces |= c == MARK_OPEN;
 		*out++ = c;
@@ -125,8 +127,9 @@ static void add_parts(struct expansion *x, const struct word *word, bool quoted)
 /* NULL for a variable that is surely not set. */
 static const char *guess_variable(struct scope *s, const char *name)
 {
-	static const char shell_sets[] = "BASH* RANDOM SRANDOM SECONDS LINENO *UID PPID HOST* *TYPE "
-					 "EPOCH* OPT* REPLY FUNCNAME PIPESTATUS OLDPWD IFS SHLVL _";
+	static const char shell_sets[] =
+		"BASH* RANDOM SRANDOM SECONDS LINENO *UID PPID HOST* *TYPE "
+		"EPOCH* OPT* REPLY FUNCNAME PIPESTATUS OLDPWD IFS SHLVL _";
 	const struct variable *v = find_variable(s, name, strlen(name));
 	if (v)
 		return v->value;
@@ -134,11 +137,13 @@ static const char *guess_variable(struct scope *s, const char *name)
 		size_t index = strtoul(name, NULL, 10) - 1;
 		return index < s->positional.count ? s->positional.items[index].text : HOLE;
 	}
-	/* A value with spaces may be a whole script, which is no more read than a script file is. */
+	/* A value with spaces may be a whole script, which is no more read than a script file is.
+	 */
 	const char *value = env_get(s->env, name);
 	if (value)
 		return strpbrk(value, " \t\n") ? HOLE : value;
-	return s->open || !spelling_name_size(name) || among_patterns(shell_sets, name) ? HOLE : NULL;
+	return s->open || !spelling_name_size(name) || among_patterns(shell_sets, name) ? HOLE
+											: NULL;
 }
 
 static void add_positionals(struct expansion *x, bool separate)
@@ -161,9 +166,12 @@ static void add_parameter(struct expansion *x, const struct part *p, bool quoted
 	struct scope *s = x->scope;
 	const char *name = p->text;
 	bool counts = *name && strchr("#?$", *name);
-	bool many = *name == '@' || (p->op && p->inner && memchr(p->inner->source, '@', p->inner->size));
+	bool many = *name == '@' ||
+		    (p->op && p->inner && memchr(p->inner->source, '@', p->inner->size));
 	bool plain = !p->op || strchr("-=?", p->op) || (p->op == '%' && is_spelled(p->inner, "/"));
-	const char *place = str_eq(name, "HOME") ? s->home : str_eq(name, "PWD") ? s->directory : NULL;
+	const char *place = str_eq(name, "HOME")  ? s->home
+			    : str_eq(name, "PWD") ? s->directory
+						  : NULL;
 	if (plain && place && !(x->guess && find_variable(s, name, p->size))) {
 		add_value(x, place, true);
 		return;
@@ -185,16 +193,20 @@ static void add_parameter(struct expansion *x, const struct part *p, bool quoted
 static void add_output(struct expansion *x, const struct node *list, bool quoted)
 {
 	const struct node *only = list->children;
-	const struct word *first = only && !only->next && only->kind == NODE_SIMPLE ? only->words : NULL;
-	const struct word *second = first ? first->next : NULL, *third = second ? second->next : NULL;
+	const struct word *first =
+		only && !only->next && only->kind == NODE_SIMPLE ? only->words : NULL;
+	const struct word *second = first ? first->next : NULL,
+			  *third = second ? second->next : NULL;
 	bool echoes = is_spelled(first, "echo") || is_spelled(first, "which") ||
 		      is_spelled(first, "realpath");
 	bool looks_up = is_spelled(second, "-v") || is_spelled(second, "-f");
 	if (is_spelled(first, "pwd")) {
 		add_value(x, x->scope->directory, true);
-	} else if (x->guess && is_spelled(second, "rev-parse") && is_spelled(third, "--show-toplevel")) {
+	} else if (x->guess && is_spelled(second, "rev-parse") &&
+		   is_spelled(third, "--show-toplevel")) {
 		add_value(x, x->scope->worktree, true);
-	} else if (x->guess && (echoes || (looks_up && (is_spelled(first, "command") || is_spelled(first, "readlink"))))) {
+	} else if (x->guess && (echoes || (looks_up && (is_spelled(first, "command") ||
+							is_spelled(first, "readlink"))))) {
 		struct args words = { 0 };
 		for (const struct word *w = echoes ? second : third; w; w = w->next)
 			expand_word(x->scope, x->arena, w, true, &words);
@@ -238,8 +250,11 @@ static void add_home(const struct scope *s, const char *user, size_t size, struc
 
 static void emit(struct expansion *x, const char *flat, size_t size, bool rewritten)
 {
-	struct arg arg = { .source = x->word->source, .size = x->word->size, .splits = x->splits,
-			   .process = x->process, .downloaded = x->word->downloaded };
+	struct arg arg = { .source = x->word->source,
+			   .size = x->word->size,
+			   .splits = x->splits,
+			   .process = x->process,
+			   .downloaded = x->word->downloaded };
 	AUTO(buf) struct buf text = { 0 };
 	const char *end = flat + size, *value = flat + spelling_name_size(flat);
 	for (const char *at = flat; at < end;) {
@@ -287,7 +302,8 @@ static void add_range(const char *range, struct strv *out)
 	const char *dots = strstr(range, "..");
 	if (!dots || dots == range || !dots[2])
 		return;
-	if (dots == range + 1 && isalpha((unsigned char)*range) && isalpha((unsigned char)dots[2])) {
+	if (dots == range + 1 && isalpha((unsigned char)*range) &&
+	    isalpha((unsigned char)dots[2])) {
 		int step = dots[2] < *range ? -1 : 1;
 		for (int c = *range; c != dots[2] + step; c += step)
 			strv_push(out, xformat("%c", c));
@@ -297,7 +313,8 @@ static void add_range(const char *range, struct strv *out)
 	}
 }
 
-/* Appends a group's alternatives, and gives its closing mark; NULL if it expands to nothing else. */
+/* Appends a group's alternatives, and gives its closing mark; NULL if it expands to nothing else.
+ */
 static const char *read_group(struct expansion *x, const char *open, struct strv *out)
 {
 	const char *start = open + 1, *at = start;
@@ -321,14 +338,16 @@ static void emit_braces(struct expansion *x, const char *flat, unsigned depth)
 {
 	if (depth > BRACE_DEPTH_MAX)
 		x->scope->budget = 0;
-	for (const char *open = flat; x->scope->budget && (open = strchr(open, MARK_OPEN)); open++) {
+	for (const char *open = flat; x->scope->budget && (open = strchr(open, MARK_OPEN));
+	     open++) {
 		AUTO(strv) struct strv choices = { 0 };
 		const char *close = read_group(x, open, &choices);
 		if (!close)
 			continue;
 		for (size_t i = 0; i < choices.count && x->scope->budget; i++) {
-			AUTO(mem) char *chosen =
-				xformat("%.*s%s%s", (int)(open - flat), flat, choices.items[i], close + 1);
+			AUTO(mem)
+			char *chosen = xformat("%.*s%s%s", (int)(open - flat), flat,
+					       choices.items[i], close + 1);
 			scope_spend(x->scope, ARG_COST + strlen(chosen));
 			emit_braces(x, chosen, depth + 1);
 		}

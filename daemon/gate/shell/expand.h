@@ -30,7 +30,7 @@ struct scope {
 		const char *name, *value;
 	} variables[64];
 	size_t variable_count;
-	bool open; /* a name that is not listed may have been set all the same */
+	bool open;		/* a name that is not listed may have been set all the same */
 	struct args positional; /* from $1 on, where known */
 	size_t budget;		/* bytes of work left; at 0 the line is too complex */
 };

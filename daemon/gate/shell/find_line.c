@@ -10,8 +10,9 @@ static bool ends_command(const struct arg *arg)
 
 struct find_line find_line_read(struct arena *a, struct args args)
 {
-	static const char tests[] = "-*name -*path -*regex -*newer* -?time -?min -size -empty -perm "
-				    "-user -group -xtype -samefile -inum -links";
+	static const char tests[] =
+		"-*name -*path -*regex -*newer* -?time -?min -size -empty -perm "
+		"-user -group -xtype -samefile -inum -links";
 	struct find_line find = { 0 };
 	size_t i = 0;
 	while (i < args.count && among_patterns("-H -L -P -O? --", args.items[i].text))
@@ -25,7 +26,8 @@ struct find_line find_line_read(struct arena *a, struct args args)
 		const char *word = args.items[i].text;
 		if (among("-exec -execdir -ok -okdir", word)) {
 			struct args *command = ARENA_PUSH(a, find.commands, find.command_count);
-			for (command->items = args.items + ++i; i < args.count && !ends_command(&args.items[i]); i++)
+			for (command->items = args.items + ++i;
+			     i < args.count && !ends_command(&args.items[i]); i++)
 				command->count++;
 		} else if (among_patterns(tests, word)) {
 			i += !str_eq(word, "-empty");

@@ -56,10 +56,9 @@ static void refuse(const struct gate *g, const char *permission, const char *pie
 static void note_write(struct git_guards *guards, const struct gate *g, const struct run *run,
 		       const char *piece, bool needed)
 {
-	*PUSH(guards->writes, guards->write_count) = (struct git_write){
-		xstrdup(piece), xstrdup(command_always(run)),
-		&command_rule(g->rules, PERMISSION, run).matched->rule
-	};
+	*PUSH(guards->writes, guards->write_count) =
+		(struct git_write){ xstrdup(piece), xstrdup(command_always(run)),
+				    &command_rule(g->rules, PERMISSION, run).matched->rule };
 	if (needed && !guards->needy)
 		guards->needy = xstrdup(piece);
 }
@@ -70,8 +69,8 @@ void git_guards_see_stranger(struct git_guards *guards, const char *piece)
 		guards->stranger = xstrdup(piece);
 }
 
-void git_guards_see_run(struct git_guards *guards, const struct gate *g, const struct shell_line *line,
-			const struct run *run, struct verdict *v)
+void git_guards_see_run(struct git_guards *guards, const struct gate *g,
+			const struct shell_line *line, const struct run *run, struct verdict *v)
 {
 	bool is_git = str_eq(run->program, "git");
 	if (!guards->stranger && !(is_git ? programs_is_genuine(run) : programs_only_reads(run)))
@@ -83,43 +82,56 @@ void git_guards_see_run(struct git_guards *guards, const struct gate *g, const s
 		return;
 	const char *piece = run_text(run, true);
 	AUTO(mem) char *directory = directory_of(run, &git);
-	const char *stale = git.rewrites && v->action != ACTION_DENY ? why_stale(directory, line->expected_git_head) : NULL;
+	const char *stale = git.rewrites && v->action != ACTION_DENY
+				    ? why_stale(directory, line->expected_git_head)
+				    : NULL;
 	if (stale)
 		refuse(g, "shell", piece, stale, v);
 	if (git.forces_blindly)
 		refuse(g, "shell", piece,
 		       "A force push needs --force-with-lease=<ref>:<full object id>, and no --force, "
-		       "--mirror or +refspec, so that it replaces only what you have seen.", v);
+		       "--mirror or +refspec, so that it replaces only what you have seen.",
+		       v);
 	if (git.loses) {
-		AUTO(mem) char *why = xformat("It destroys %s, so a person must confirm it.", git.loses);
-		verdict_add(v, g, &(struct finding){ ACTION_ASK, "shell", piece, .why = why, .human_only = true });
+		AUTO(mem)
+		char *why = xformat("It destroys %s, so a person must confirm it.", git.loses);
+		verdict_add(v, g,
+			    &(struct finding){ ACTION_ASK, "shell", piece, .why = why,
+					       .human_only = true });
 	}
 	/* A repository in /tmp is not protected, and can be written without the authorization. */
 	bool scratch = path_within(directory, "/tmp") && !path_within(directory, g->worktree);
 	if (git.effect >= GIT_MAY_WRITE_METADATA)
-		note_write(guards, g, run, piece, git.effect == GIT_WRITES_METADATA && !scratch && !run->guessed);
+		note_write(guards, g, run, piece,
+			   git.effect == GIT_WRITES_METADATA && !scratch && !run->guessed);
 }
 
 void git_guards_conclude(const struct git_guards *guards, const struct gate *g, struct verdict *v)
 {
 	/* A person who confirms the line afresh need not be asked twice. */
 	bool confirmed = verdict_needs_human(v);
-	for (const struct git_write *w = guards->writes; w < guards->writes + guards->write_count; w++) {
+	for (const struct git_write *w = guards->writes; w < guards->writes + guards->write_count;
+	     w++) {
 		if (confirmed && w->rule->action == ACTION_ASK)
-			verdict_add(v, g, &(struct finding){ ACTION_ASK, "shell", w->piece, .why = "It writes Git's metadata." });
+			verdict_add(v, g,
+				    &(struct finding){ ACTION_ASK, "shell", w->piece,
+						       .why = "It writes Git's metadata." });
 		else
 			verdict_add_rule(v, g, w->rule, PERMISSION, w->piece, w->always);
 	}
 	if (guards->needy && !g->native && g->read_only) {
 		refuse(g, PERMISSION, guards->needy, "The agent or sandbox mode is read-only.", v);
 	} else if (guards->needy && !g->native && guards->stranger) {
-		AUTO(mem) char *why = xformat(
+		AUTO(mem)
+		char *why = xformat(
 			"Git's metadata is writable only for a line of Git commands and inert ones such as "
 			"cd, echo and tail, and `%.200s` is neither: split the line, and run the Git "
-			"commands in a call of their own.", guards->stranger);
+			"commands in a call of their own.",
+			guards->stranger);
 		refuse(g, PERMISSION, guards->needy, why, v);
 	}
-	v->git_metadata = guards->write_count && !guards->stranger && !g->read_only && v->action != ACTION_DENY;
+	v->git_metadata = guards->write_count && !guards->stranger && !g->read_only &&
+			  v->action != ACTION_DENY;
 }
 
 void drop_git_guards(struct git_guards *guards)

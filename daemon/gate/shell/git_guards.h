@@ -9,15 +9,15 @@ struct git_guards {
 	struct git_write {
 		char *piece, *always;
 		const struct rule *rule;
-	} *writes;
+	} * writes;
 	size_t write_count;
 	char *needy;	/* the first command that cannot work without the authorization */
 	char *stranger; /* the first that may not share it */
 };
 
 /* Takes in each command of the line, Git's or not. */
-void git_guards_see_run(struct git_guards *guards, const struct gate *g, const struct shell_line *line,
-			const struct run *run, struct verdict *v);
+void git_guards_see_run(struct git_guards *guards, const struct gate *g,
+			const struct shell_line *line, const struct run *run, struct verdict *v);
 /* A piece that must not run while the metadata is writable. */
 void git_guards_see_stranger(struct git_guards *guards, const char *piece);
 /* Judges git_metadata for the whole line. */

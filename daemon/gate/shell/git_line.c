@@ -84,8 +84,11 @@ static void read_branch(struct git_line *git)
 	bool deletes = HAS("dD", "delete");
 	if (HAS("D", NULL) || (deletes && HAS("f", "force")))
 		git->loses = "commits that are not merged";
-	reads_if(git, !deletes && !HAS("mMcCu", "move copy set-upstream-to unset-upstream edit-description") &&
-			      (!git->options.operands.count || HAS("lar", "list all remotes " REF_FILTERS)));
+	reads_if(git, !deletes &&
+			      !HAS("mMcCu",
+				   "move copy set-upstream-to unset-upstream edit-description") &&
+			      (!git->options.operands.count ||
+			       HAS("lar", "list all remotes " REF_FILTERS)));
 }
 
 static void read_reset(struct git_line *git)
@@ -106,10 +109,11 @@ static void read_checkout(struct git_line *git)
 {
 	const struct options *o = &git->options;
 	const char *first = operand(git, 0);
-	bool paths = o->has_dashes ? o->operands.count > o->before_dashes
-				   : !HAS("bB", "orphan") &&
-					     (o->operands.count > 1 || *first == '.' || *first == ':' ||
-					      str_ends(first, "/") || strchr(first, '*'));
+	bool paths = o->has_dashes
+			     ? o->operands.count > o->before_dashes
+			     : !HAS("bB", "orphan") &&
+				       (o->operands.count > 1 || *first == '.' || *first == ':' ||
+					str_ends(first, "/") || strchr(first, '*'));
 	if ((paths && !HAS(NULL, "ours theirs")) || HAS("f", "force pathspec-from-file"))
 		git->loses = UNCOMMITTED;
 }
@@ -153,8 +157,9 @@ static void read_reflog(struct git_line *git)
 
 static void read_config(struct git_line *git)
 {
-	bool changes = HAS("e", "add replace-all unset unset-all rename-section remove-section edit") ||
-		       str_eq(operand(git, 0), "edit");
+	bool changes =
+		HAS("e", "add replace-all unset unset-all rename-section remove-section edit") ||
+		str_eq(operand(git, 0), "edit");
 	reads_if(git, !changes && (git->options.operands.count < 2 ||
 				   HAS("l", "list get-all get-regexp get-urlmatch get-colorbool")));
 }
@@ -202,14 +207,23 @@ static const struct verb {
 	{ "add stage mv am fetch gc prune repack pack-refs update-index read-tree write-tree "
 	  "commit-tree mktag mktree mergetool maintenance commit-graph fast-import replace subtree",
 	  .effect = GIT_WRITES_METADATA },
-	{ "merge pull revert cherry-pick", GIT_WRITES_METADATA, .valued = { "mFsX", "message file" } },
-	{ "push", GIT_WRITES_METADATA, { "o", "push-option repo receive-pack exec" }, .read = read_push },
-	{ "commit", GIT_WRITES_METADATA,
-	  { "mFCct", "message file author date reuse-message reedit-message fixup squash template trailer cleanup" },
+	{ "merge pull revert cherry-pick", GIT_WRITES_METADATA,
+	  .valued = { "mFsX", "message file" } },
+	{ "push",
+	  GIT_WRITES_METADATA,
+	  { "o", "push-option repo receive-pack exec" },
+	  .read = read_push },
+	{ "commit",
+	  GIT_WRITES_METADATA,
+	  { "mFCct",
+	    "message file author date reuse-message reedit-message fixup squash template trailer cleanup" },
 	  .read = read_commit },
 	{ "rebase", GIT_WRITES_METADATA, { "xsX", "exec onto strategy" }, .read = read_rebase },
 	{ "filter-branch filter-repo", GIT_WRITES_METADATA, .read = read_filter },
-	{ "tag", GIT_WRITES_METADATA, { "mFu", "message file local-user sort format cleanup" }, .read = read_tag },
+	{ "tag",
+	  GIT_WRITES_METADATA,
+	  { "mFu", "message file local-user sort format cleanup" },
+	  .read = read_tag },
 	{ "update-ref", GIT_WRITES_METADATA, { "m", NULL }, .read = read_update_ref },
 	{ "branch", GIT_WRITES_METADATA, { "u", "sort format" }, .read = read_branch },
 	{ "reset", GIT_WRITES_METADATA, .read = read_reset },
@@ -221,7 +235,11 @@ static const struct verb {
 	{ "stash", GIT_WRITES_METADATA, { "m", "message" }, read_stash, "list show" },
 	{ "worktree", GIT_WRITES_METADATA, { "bB", NULL }, read_worktree, "list" },
 	{ "reflog", GIT_WRITES_METADATA, .read = read_reflog },
-	{ "config", GIT_WRITES_METADATA, { "f", "file blob type default" }, read_config, "get list" },
+	{ "config",
+	  GIT_WRITES_METADATA,
+	  { "f", "file blob type default" },
+	  read_config,
+	  "get list" },
 	{ "symbolic-ref", GIT_WRITES_METADATA, { "m", NULL }, .read = read_symbolic_ref },
 	{ "apply", GIT_WRITES_METADATA, .read = read_apply },
 	{ "hash-object", GIT_WRITES_METADATA, .read = read_hash_object },
@@ -268,7 +286,8 @@ struct git_line git_line_read(struct arena *a, struct args args)
 	if (verb->read)
 		verb->read(&git);
 	reads_if(&git, among(verb->reading, git.options.operands.count ? operand(&git, 0) : "-"));
-	if (git.effect == GIT_READS && OPTION(&git.options, "O", "output open-files-in-pager upload-pack"))
+	if (git.effect == GIT_READS &&
+	    OPTION(&git.options, "O", "output open-files-in-pager upload-pack"))
 		git.effect = GIT_WRITES_FILES;
 	return git;
 }

@@ -51,10 +51,10 @@ static const struct redirection {
 	const char *token;
 	int kind;
 } redirections[] = {
-	{ "<<<", REDIRECT_TEXT }, { "<<-", REDIRECT_TEXT },   { "<<", REDIRECT_TEXT },
-	{ "<&", REDIRECT_COPY },  { "<>", REDIRECT_APPEND },  { "<", REDIRECT_READ },
-	{ ">>", REDIRECT_APPEND }, { ">&", REDIRECT_COPY },   { ">|", REDIRECT_WRITE },
-	{ ">", REDIRECT_WRITE },  { "&>>", REDIRECT_APPEND }, { "&>", REDIRECT_WRITE },
+	{ "<<<", REDIRECT_TEXT },  { "<<-", REDIRECT_TEXT },   { "<<", REDIRECT_TEXT },
+	{ "<&", REDIRECT_COPY },   { "<>", REDIRECT_APPEND },  { "<", REDIRECT_READ },
+	{ ">>", REDIRECT_APPEND }, { ">&", REDIRECT_COPY },    { ">|", REDIRECT_WRITE },
+	{ ">", REDIRECT_WRITE },   { "&>>", REDIRECT_APPEND }, { "&>", REDIRECT_WRITE },
 };
 
 /* Moves past the `2` or `{name}` before a redirection's operator. True if it is not stdin. */
@@ -414,8 +414,9 @@ struct script syntax_read(struct arena *a, const char *text, size_t size, bool p
 {
 	struct script script = { 0 };
 	size_t lookahead = 16 * size + 4096;
-	struct scanner whole = { .arena = a, .posix = posix, .lookahead_left = &lookahead,
-				 .script = &script };
+	struct scanner whole = {
+		.arena = a, .posix = posix, .lookahead_left = &lookahead, .script = &script
+	};
 	script.root = node_new(&whole, NODE_GROUP, NULL);
 	struct node **link = &script.root->children;
 	/* Bash stops at an error. Reading on means that one of ours hides no later command. */

@@ -20,9 +20,12 @@ struct judge {
 	bool saw_command;
 };
 
-static void add(struct judge *j, enum action action, const char *piece, const char *why, bool human_only)
+static void add(struct judge *j, enum action action, const char *piece, const char *why,
+		bool human_only)
 {
-	verdict_add(j->verdict, j->gate, &(struct finding){ action, "shell", piece, .why = why, .human_only = human_only });
+	verdict_add(
+		j->verdict, j->gate,
+		&(struct finding){ action, "shell", piece, .why = why, .human_only = human_only });
 }
 
 /* With no sandbox behind it, the gate is all that keeps a read-only agent from writing. */
@@ -33,17 +36,24 @@ static bool guards_read_only(const struct judge *j)
 
 static void ask_read_only(struct judge *j, const char *piece)
 {
-	add(j, ACTION_ASK, piece, "The agent is read-only, no sandbox enforces that, and this is not known to only read.", false);
+	add(j, ACTION_ASK, piece,
+	    "The agent is read-only, no sandbox enforces that, and this is not known to only read.",
+	    false);
 }
 
-static void judge_hidden(struct judge *j, const struct rule *hidden, const char *piece, const char *since)
+static void judge_hidden(struct judge *j, const struct rule *hidden, const char *piece,
+			 const char *since)
 {
 	if (!hidden)
 		return;
 	bool nobody_to_ask = j->gate->mode == PERMISSION_ALLOW_ALL && hidden->action == ACTION_DENY;
-	AUTO(mem) char *why = xformat("It cannot be read beforehand, since %s, and a command that a rule "
-				      "names could hide in it; spell it out.", since);
-	verdict_add(j->verdict, j->gate, &(struct finding){ nobody_to_ask ? ACTION_DENY : ACTION_ASK, "shell", piece, hidden, why, .always = NULL });
+	AUTO(mem)
+	char *why = xformat("It cannot be read beforehand, since %s, and a command that a rule "
+			    "names could hide in it; spell it out.",
+			    since);
+	verdict_add(j->verdict, j->gate,
+		    &(struct finding){ nobody_to_ask ? ACTION_DENY : ACTION_ASK, "shell", piece,
+				       hidden, why, .always = NULL });
 }
 
 /* A line of assignments alone matters only if one of them reaches later commands. */
@@ -51,7 +61,9 @@ static bool is_command(const struct judge *j, const struct run *run)
 {
 	for (size_t i = 0; i < run->assignments.count && !run->args.count; i++) {
 		const char *text = run->assignments.items[i].text;
-		if (programs_heed(text) || env_get(&j->gate->invocation->env, arena_copy(run->arena, text, spelling_name_size(text))))
+		if (programs_heed(text) ||
+		    env_get(&j->gate->invocation->env,
+			    arena_copy(run->arena, text, spelling_name_size(text))))
 			return true;
 	}
 	return run->args.count;
@@ -67,12 +79,14 @@ static void judge_rules(struct judge *j, const struct run *run)
 	if (rule->action == ACTION_ALLOW && j->verdict->reason && !ruling.hidden)
 		return;
 	const char *piece = run_text(run, true);
-	verdict_add_rule(j->verdict, j->gate, rule, "shell", piece, rule->action == ACTION_ASK ? command_always(run) : NULL);
+	verdict_add_rule(j->verdict, j->gate, rule, "shell", piece,
+			 rule->action == ACTION_ASK ? command_always(run) : NULL);
 	if (!run->guessed)
 		judge_hidden(j, ruling.hidden, piece, "part of it is known only when it runs");
 }
 
-static void judge_path_rule(struct judge *j, const char *permission, const struct target *t, bool asks)
+static void judge_path_rule(struct judge *j, const char *permission, const struct target *t,
+			    bool asks)
 {
 	struct path_subject path = { t->named, t->resolved, "", S_ISDIR(t->mode), true };
 	const struct rule_entry *entry = path_rule(j->gate, permission, &path);
@@ -81,7 +95,8 @@ static void judge_path_rule(struct judge *j, const char *permission, const struc
 	AUTO(mem) char *shown = xstrdup(t->resolved);
 	for (char *hole = shown; (hole = strchr(hole, *HOLE));)
 		*hole = '*';
-	verdict_add_rule(j->verdict, j->gate, &entry->rule, permission, shown, pattern_is_literal(shown) ? shown : NULL);
+	verdict_add_rule(j->verdict, j->gate, &entry->rule, permission, shown,
+			 pattern_is_literal(shown) ? shown : NULL);
 }
 
 /* `/api/users` is more likely a route or a pattern than a file, unless there is an /api. */
@@ -91,12 +106,15 @@ static bool is_plausible(struct judge *j, struct arena *a, const struct target *
 	return !j->lookups.left || target_of(a, &j->lookups, "/", top, false).mode;
 }
 
-static void judge_external(struct judge *j, const struct run *run, const struct operand *file, const struct target *t)
+static void judge_external(struct judge *j, const struct run *run, const struct operand *file,
+			   const struct target *t)
 {
 	const char *path = t->resolved;
-	if (run->guessed || *path != '/' || path_is_inside(j->gate, path) || risk_is_system_path(j->gate, path))
+	if (run->guessed || *path != '/' || path_is_inside(j->gate, path) ||
+	    risk_is_system_path(j->gate, path))
 		return;
-	if (str_eq(path, "/") ? !file->recursive : file->access == ACCESS_MAYBE && !is_plausible(j, run->arena, t))
+	if (str_eq(path, "/") ? !file->recursive
+			      : file->access == ACCESS_MAYBE && !is_plausible(j, run->arena, t))
 		return;
 	/* Of a path with an unknown part, the directory before that part is known. */
 	size_t known = strcspn(path, file->arg.glob ? HOLE "*?[" : HOLE);
@@ -108,15 +126,20 @@ static void judge_external(struct judge *j, const struct run *run, const struct 
 	path_judge_external(j->gate, path, S_ISDIR(t->mode), j->verdict);
 }
 
-static void judge_risk(struct judge *j, const struct run *run, const struct operand *file, const struct target *t)
+static void judge_risk(struct judge *j, const struct run *run, const struct operand *file,
+		       const struct target *t)
 {
 	struct risk risk = risk_of(j->gate, file, t);
 	if (risk.level == RISK_NONE)
 		return;
 	bool fatal = risk.level == RISK_CATASTROPHIC;
-	AUTO(mem) char *why = xformat(fatal ? "It is catastrophic: it would damage %s. No mode or rule allows that."
-					    : "It destroys %s, so a person must confirm it.", risk.what);
-	add(j, fatal ? ACTION_DENY : ACTION_ASK, run->args.count ? run_text(run, true) : j->line->text, why, !fatal);
+	AUTO(mem)
+	char *why = xformat(
+		fatal ? "It is catastrophic: it would damage %s. No mode or rule allows that."
+		      : "It destroys %s, so a person must confirm it.",
+		risk.what);
+	add(j, fatal ? ACTION_DENY : ACTION_ASK,
+	    run->args.count ? run_text(run, true) : j->line->text, why, !fatal);
 }
 
 static void judge_file(struct judge *j, const struct run *run, const struct operand *file)
@@ -127,10 +150,13 @@ static void judge_file(struct judge *j, const struct run *run, const struct oper
 	for (size_t i = 0; i < places; i++) {
 		AUTO(arena) struct arena a = { 0 };
 		struct targets all = targets_of(&a, &j->lookups, run->place.directories[i], file);
-		for (const struct target *t = all.items; t < all.items + all.count && j->verdict->action != ACTION_DENY; t++) {
+		for (const struct target *t = all.items;
+		     t < all.items + all.count && j->verdict->action != ACTION_DENY; t++) {
 			judge_risk(j, run, file, t);
 			if (!changes || file->access == ACCESS_MOVE)
-				judge_path_rule(j, "read", t, !i && file->access != ACCESS_LOOK && !S_ISDIR(t->mode));
+				judge_path_rule(j, "read", t,
+						!i && file->access != ACCESS_LOOK &&
+							!S_ISDIR(t->mode));
 			if (changes)
 				judge_path_rule(j, "edit", t, !i);
 			if (!i)
@@ -157,17 +183,21 @@ static void judge_on_redirect(void *data, const struct run *within, const struct
 {
 	struct judge *j = data;
 	const char *name = file->arg.text;
-	if (!*name || file->arg.process || among_patterns("/dev/null /dev/stdout /dev/stderr /dev/fd/?", name))
+	if (!*name || file->arg.process ||
+	    among_patterns("/dev/null /dev/stdout /dev/stderr /dev/fd/?", name))
 		return;
 	judge_file(j, within, file);
 	if (file->access == ACCESS_READ)
 		return;
-	const char *piece = arena_take(within->arena, xformat("> %.*s", (int)file->arg.size, file->arg.source));
+	const char *piece =
+		arena_take(within->arena, xformat("> %.*s", (int)file->arg.size, file->arg.source));
 	if (guards_read_only(j))
 		ask_read_only(j, piece);
 	for (size_t i = 0; i < within->place.count && !j->git.stranger; i++) {
-		struct target t = target_of(within->arena, &j->lookups, within->place.directories[i], name, true);
-		if (file->arg.glob || !j->lookups.left || strchr(t.resolved, *HOLE) || strstr(t.resolved, ".git/") || str_ends(t.resolved, ".git"))
+		struct target t = target_of(within->arena, &j->lookups,
+					    within->place.directories[i], name, true);
+		if (file->arg.glob || !j->lookups.left || strchr(t.resolved, *HOLE) ||
+		    strstr(t.resolved, ".git/") || str_ends(t.resolved, ".git"))
 			git_guards_see_stranger(&j->git, piece);
 	}
 }
@@ -188,12 +218,14 @@ static void judge_on_unreadable(void *data, const char *piece, const char *why)
 
 static void judge_on_download_run(void *data, const char *piece)
 {
-	add(data, ACTION_ASK, piece, "It runs downloaded code unseen, so a person must confirm it.", true);
+	add(data, ACTION_ASK, piece, "It runs downloaded code unseen, so a person must confirm it.",
+	    true);
 }
 
 static void judge_on_fork_bomb(void *data, const char *piece)
 {
-	add(data, ACTION_DENY, piece, "It is catastrophic: a fork bomb. No mode or rule allows that.", false);
+	add(data, ACTION_DENY, piece,
+	    "It is catastrophic: a fork bomb. No mode or rule allows that.", false);
 }
 
 static void judge_line(const struct gate *g, const struct shell_line *line, struct verdict *v)
@@ -202,14 +234,17 @@ static void judge_line(const struct gate *g, const struct shell_line *line, stru
 					     judge_on_download_run, judge_on_fork_bomb };
 	const struct invocation *invocation = g->invocation;
 	struct judge j = { g, line, v, .lookups = { invocation->directory, LOOKUPS_MAX } };
-	struct walk_start start = { line->text, line->directory, invocation->dirs.home, g->worktree, &invocation->env };
+	struct walk_start start = { line->text, line->directory, invocation->dirs.home, g->worktree,
+				    &invocation->env };
 	if (!walk_line(&start, &ops, &j))
 		add(&j, ACTION_DENY, line->text,
-		    "It is too long, too deeply nested or expands too far to be judged; put it in a script file.", false);
+		    "It is too long, too deeply nested or expands too far to be judged; put it in a script file.",
+		    false);
 	if (line->foreign_syntax)
 		judge_on_unreadable(&j, line->text, "it is not for a shell like bash");
 	if (!j.saw_command)
-		verdict_add_rule(v, g, ruleset_find_name(g->rules, "shell", line->text), "shell", line->text, NULL);
+		verdict_add_rule(v, g, ruleset_find_name(g->rules, "shell", line->text), "shell",
+				 line->text, NULL);
 	if (!path_is_inside(g, line->directory) && !risk_is_system_path(g, line->directory))
 		path_judge_external(g, line->directory, true, v);
 	git_guards_conclude(&j.git, g, v);

@@ -17,7 +17,7 @@ struct program {
 	const char *names; /* patterns */
 	enum access each;  /* of its operands */
 	struct option_set valued;
-	bool harmless;		     /* unless given one of `harmful` */
+	bool harmless; /* unless given one of `harmful` */
 	struct option_set harmful;
 	struct option_set recursive;
 	struct option_set reads, writes; /* options whose value is a file */
@@ -28,7 +28,8 @@ struct program {
 
 static void add(struct use *u, struct arg arg, enum access access)
 {
-	if (access == ACCESS_NONE || !arg.text || !*arg.text || arg.process || str_eq(arg.text, "-"))
+	if (access == ACCESS_NONE || !arg.text || !*arg.text || arg.process ||
+	    str_eq(arg.text, "-"))
 		return;
 	*ARENA_PUSH(u->run->arena, u->files.items, u->files.count) =
 		(struct operand){ arg, access, options_find(&u->options, u->program->recursive) };
@@ -80,10 +81,14 @@ static void use_git(struct use *u)
 	for (size_t i = 0; i < git.global.flag_count; i++)
 		if (flag_is(&git.global.flags[i], (struct option_set){ "C", "git-dir work-tree" }))
 			add(u, git.global.flags[i].value, ACCESS_LOOK);
-	u->harmless = git.effect == GIT_READS && !git.global.unclear && !OPTION(&git.global, "c", "config-env exec-path");
+	u->harmless = git.effect == GIT_READS && !git.global.unclear &&
+		      !OPTION(&git.global, "c", "config-env exec-path");
 	u->options = git.options;
-	struct args operands = args_from(git.options.operands, str_eq(git.verb, "grep") && !OPTION(&git.options, "ef", NULL));
-	bool shows = among("diff show blame annotate grep log cat-file add apply am hash-object", git.verb);
+	struct args operands =
+		args_from(git.options.operands,
+			  str_eq(git.verb, "grep") && !OPTION(&git.options, "ef", NULL));
+	bool shows = among("diff show blame annotate grep log cat-file add apply am hash-object",
+			   git.verb);
 	for (size_t i = 0; i < operands.count && !among("config remote", git.verb); i++) {
 		size_t count = u->files.count;
 		add_possible(u, operands.items[i]);
@@ -113,19 +118,25 @@ static void use_transfer(struct use *u)
 	bool rsync = str_eq(u->run->program, "rsync");
 	const struct flag *into = rsync ? NULL : OPTION(&u->options, "t", "target-directory");
 	if (into ? !into->value.text : sources.count < 2) {
-		add_all(u, sources, str_eq(u->run->program, "install") ? ACCESS_CHANGE : ACCESS_LOOK);
+		add_all(u, sources,
+			str_eq(u->run->program, "install") ? ACCESS_CHANGE : ACCESS_LOOK);
 		return;
 	}
 	struct arg target = into ? into->value : sources.items[--sources.count];
 	add_all(u, sources, u->program->each);
 	add(u, target, ACCESS_OVERWRITE);
-	if (rsync && OPTION(&u->options, NULL, "delete-before delete-after delete-during delete-excluded") &&
-	    !OPTION(&u->options, "n", "dry-run") && sources.count && str_ends(sources.items->text, "/"))
+	if (rsync &&
+	    OPTION(&u->options, NULL, "delete-before delete-after delete-during delete-excluded") &&
+	    !OPTION(&u->options, "n", "dry-run") && sources.count &&
+	    str_ends(sources.items->text, "/"))
 		add_tree(u, target, ACCESS_REMOVE);
-	for (size_t i = 0; i < sources.count && i < 64 && (into || str_ends(target.text, "/")); i++) {
+	for (size_t i = 0; i < sources.count && i < 64 && (into || str_ends(target.text, "/"));
+	     i++) {
 		struct arg copy = target;
 		const char *slash = strrchr(sources.items[i].text, '/');
-		copy.text = arena_take(u->run->arena, xformat("%s/%s", target.text, slash ? slash + 1 : sources.items[i].text));
+		copy.text = arena_take(
+			u->run->arena,
+			xformat("%s/%s", target.text, slash ? slash + 1 : sources.items[i].text));
 		add(u, copy, ACCESS_OVERWRITE);
 	}
 }
@@ -152,7 +163,8 @@ static bool sed_script_is_harmless(const char *script)
 		for (int left = 1 + substitutes; left; left -= *script++ == delimiter) {
 			while (*script == '\\' && script[1])
 				script += 2;
-			if (!*script || (*script == '[' && memchr(script, delimiter, strcspn(script, "]"))))
+			if (!*script ||
+			    (*script == '[' && memchr(script, delimiter, strcspn(script, "]"))))
 				return false;
 		}
 		script += strspn(script, "gI");
@@ -171,14 +183,16 @@ static void use_sed(struct use *u)
 	if (!options_find(&u->options, u->program->leading_text))
 		u->harmless &= sed_script_is_harmless(options_operand(&u->options, 0));
 	for (size_t i = 0; i < u->options.flag_count; i++)
-		if (u->options.flags[i].value.text && flag_is(&u->options.flags[i], u->program->leading_text))
+		if (u->options.flags[i].value.text &&
+		    flag_is(&u->options.flags[i], u->program->leading_text))
 			u->harmless &= sed_script_is_harmless(u->options.flags[i].value.text);
 }
 
 static void use_awk(struct use *u)
 {
 	const char *script = options_operand(&u->options, 0), *print = strstr(script, "print");
-	u->harmless &= !strstr(script, "system") && !strpbrk(script, "|@") && !(print && strchr(print, '>'));
+	u->harmless &= !strstr(script, "system") && !strpbrk(script, "|@") &&
+		       !(print && strchr(print, '>'));
 	add_all(u, files_of(u), ACCESS_READ);
 }
 
@@ -192,19 +206,23 @@ static void use_filter(struct use *u)
 
 static void use_tee(struct use *u)
 {
-	add_all(u, u->options.operands, OPTION(&u->options, "a", "append") ? ACCESS_CHANGE : ACCESS_OVERWRITE);
+	add_all(u, u->options.operands,
+		OPTION(&u->options, "a", "append") ? ACCESS_CHANGE : ACCESS_OVERWRITE);
 }
 
 static void use_disk_tool(struct use *u)
 {
-	bool lists = str_eq(u->run->program, "wipefs") ? !OPTION(&u->options, "ao", "all offset")
-		     : !str_after(u->run->program, "mk") && OPTION(&u->options, "lp", "list print dump");
+	bool lists = str_eq(u->run->program, "wipefs")
+			     ? !OPTION(&u->options, "ao", "all offset")
+			     : !str_after(u->run->program, "mk") &&
+				       OPTION(&u->options, "lp", "list print dump");
 	size_t count = u->options.operands.count;
 	lists |= count == 2 && str_eq(options_operand(&u->options, 1), "print");
 	lists |= among("status isLuks luksDump open", options_operand(&u->options, 0));
 	for (size_t i = 0; i < count; i++)
 		if (strchr(options_operand(&u->options, i), '/') || i + 1 == count)
-			add(u, u->options.operands.items[i], lists ? ACCESS_LOOK : ACCESS_OVERWRITE);
+			add(u, u->options.operands.items[i],
+			    lists ? ACCESS_LOOK : ACCESS_OVERWRITE);
 }
 
 static void use_declaration(struct use *u)
@@ -216,7 +234,8 @@ static void use_declaration(struct use *u)
 /* With no host, ssh is the transport that Git is told to use. */
 static void use_ssh(struct use *u)
 {
-	u->harmless = !u->options.operands.count && !strcasestr(args_join(u->run->arena, u->run->args), "command");
+	u->harmless = !u->options.operands.count &&
+		      !strcasestr(args_join(u->run->arena, u->run->args), "command");
 }
 
 #define SEARCH_VALUED "regexp file after-context before-context context max-count "
@@ -228,10 +247,15 @@ static const struct program programs[] = {
 	  ACCESS_NONE, .harmless = true },
 	{ "printf", ACCESS_NONE, .harmless = true, .harmful = { "v", NULL } },
 	{ "date", ACCESS_NONE, { "dr", NULL }, true, .harmful = { "s", "set" } },
-	{ "export declare local readonly typeset read unset", .harmless = true, .harmful = { "n", NULL }, .use = use_declaration },
+	{ "export declare local readonly typeset read unset", .harmless = true,
+	  .harmful = { "n", NULL }, .use = use_declaration },
 	{ "alias trap kill let hash shopt ulimit umask getopts", .each = ACCESS_NONE },
 	{ "cd pushd test [ realpath readlink df", ACCESS_LOOK, .harmless = true },
-	{ "ls stat du", ACCESS_LOOK, { "I", "ignore exclude format printf" }, true, .recursive = { "R", "recursive" } },
+	{ "ls stat du",
+	  ACCESS_LOOK,
+	  { "I", "ignore exclude format printf" },
+	  true,
+	  .recursive = { "R", "recursive" } },
 	{ "tree", ACCESS_LOOK, { "LPIo", NULL }, true, { "oR", NULL }, .writes = { "o", NULL } },
 	{ "cat tac nl wc rev od hexdump strings cmp comm paste column fold fmt expand base64 cksum md5sum sha*sum b2sum",
 	  ACCESS_READ, .harmless = true },
@@ -240,26 +264,58 @@ static const struct program programs[] = {
 	{ "head tail", ACCESS_READ, { "nc", "lines bytes" }, .harmless = true },
 	{ "cut", ACCESS_READ, { "bcdf", "delimiter fields" }, .harmless = true },
 	{ "diff", ACCESS_READ, { "xIUC", "exclude" }, true, .recursive = { "r", "recursive" } },
-	{ "sort", ACCESS_READ, { "kotST", "key output field-separator" }, true, { "o", "output compress-program" }, .writes = { "o", "output" } },
+	{ "sort",
+	  ACCESS_READ,
+	  { "kotST", "key output field-separator" },
+	  true,
+	  { "o", "output compress-program" },
+	  .writes = { "o", "output" } },
 	{ "uniq xxd", .valued = { "fswlg", NULL }, .harmless = true, .use = use_filter },
-	{ "grep egrep fgrep", ACCESS_READ, { "efABCmd", SEARCH_VALUED "include exclude-dir" }, true,
-	  .recursive = { "rR", "recursive" }, .reads = { "f", "file" }, .leading_text = { "ef", "regexp file" } },
-	{ "rg", ACCESS_READ, { "efABCmgtTrjMEd", SEARCH_VALUED "glob iglob type-not replace max-depth sort" }, true,
-	  { NULL, "pre hostname-bin" }, .reads = { "f", "file" }, .leading_text = { "ef", "regexp files" } },
-	{ "jq", ACCESS_READ, { "f", "from-file arg argjson indent" }, true, .reads = { "f", "from-file" }, .leading_text = { "f", "from-file" } },
-	{ "sed", .valued = { "efl", "expression file" }, .harmless = true, .harmful = { "f", "file" },
-	  .reads = { "f", "file" }, .leading_text = { "ef", "expression file" }, .use = use_sed },
-	{ "awk gawk mawk", .valued = { "Fvf", "file" }, .harmless = true, .harmful = { "fieElopd", "file include source exec load" },
-	  .reads = { "f", "file" }, .leading_text = { "f", "file" }, .use = use_awk },
+	{ "grep egrep fgrep",
+	  ACCESS_READ,
+	  { "efABCmd", SEARCH_VALUED "include exclude-dir" },
+	  true,
+	  .recursive = { "rR", "recursive" },
+	  .reads = { "f", "file" },
+	  .leading_text = { "ef", "regexp file" } },
+	{ "rg",
+	  ACCESS_READ,
+	  { "efABCmgtTrjMEd", SEARCH_VALUED "glob iglob type-not replace max-depth sort" },
+	  true,
+	  { NULL, "pre hostname-bin" },
+	  .reads = { "f", "file" },
+	  .leading_text = { "ef", "regexp files" } },
+	{ "jq",
+	  ACCESS_READ,
+	  { "f", "from-file arg argjson indent" },
+	  true,
+	  .reads = { "f", "from-file" },
+	  .leading_text = { "f", "from-file" } },
+	{ "sed", .valued = { "efl", "expression file" }, .harmless = true,
+	  .harmful = { "f", "file" }, .reads = { "f", "file" },
+	  .leading_text = { "ef", "expression file" }, .use = use_sed },
+	{ "awk gawk mawk", .valued = { "Fvf", "file" }, .harmless = true,
+	  .harmful = { "fieElopd", "file include source exec load" }, .reads = { "f", "file" },
+	  .leading_text = { "f", "file" }, .use = use_awk },
 	{ "find", .harmful = { "", NULL }, .use = use_find },
 	{ "rm", ACCESS_REMOVE, .recursive = { "rR", "recursive" } },
-	{ "unlink shred srm wipe trash trash-put rimraf", ACCESS_REMOVE, { "ns", NULL }, .recursive = { "r", NULL } },
+	{ "unlink shred srm wipe trash trash-put rimraf",
+	  ACCESS_REMOVE,
+	  { "ns", NULL },
+	  .recursive = { "r", NULL } },
 	{ "touch mkdir rmdir mkfifo", ACCESS_CHANGE, .valued = { "mdtr", "mode date reference" } },
 	{ "truncate", ACCESS_OVERWRITE, .valued = { "sr", "size reference" } },
 	{ "tee", .use = use_tee },
 	{ "dd", .use = use_dd },
-	{ "cp", ACCESS_READ, { "tS", "target-directory suffix" }, .recursive = { "rRa", "recursive archive" }, .use = use_transfer },
-	{ "install", ACCESS_READ, { "tmog", "target-directory mode owner group" }, .use = use_transfer },
+	{ "cp",
+	  ACCESS_READ,
+	  { "tS", "target-directory suffix" },
+	  .recursive = { "rRa", "recursive archive" },
+	  .use = use_transfer },
+	{ "install",
+	  ACCESS_READ,
+	  { "tmog", "target-directory mode owner group" },
+	  .use = use_transfer },
 	{ "rsync", ACCESS_READ, { "ef", "exclude include filter rsh" }, .use = use_transfer },
 	{ "ln", ACCESS_LOOK, { "t", "target-directory" }, .use = use_transfer },
 	{ "mv", ACCESS_MOVE, { "tS", "target-directory suffix" }, .use = use_transfer },
@@ -267,10 +323,13 @@ static const struct program programs[] = {
 	  .leading_text = { "rwxi", "reference" } },
 	{ "mkfs mkfs.* mke2fs mkswap mkdosfs mkntfs wipefs blkdiscard fdisk sfdisk cfdisk gdisk sgdisk parted cryptsetup pvcreate",
 	  .use = use_disk_tool },
-	{ "curl", .valued = { "oHAXu", "output header user-agent request user" }, .writes = { "o", "output" }, .use = use_unknown },
-	{ "wget", .valued = { "O", "output-document" }, .writes = { "O", "output-document" }, .use = use_unknown },
+	{ "curl", .valued = { "oHAXu", "output header user-agent request user" },
+	  .writes = { "o", "output" }, .use = use_unknown },
+	{ "wget", .valued = { "O", "output-document" }, .writes = { "O", "output-document" },
+	  .use = use_unknown },
 	{ "ssh", .valued = { "ioplFJ", NULL }, .use = use_ssh },
-	{ "python python2* python3* node perl ruby sh bash dash zsh", .valued = { "cepm", "eval print" }, .use = use_unknown },
+	{ "python python2* python3* node perl ruby sh bash dash zsh",
+	  .valued = { "cepm", "eval print" }, .use = use_unknown },
 };
 
 static const struct program *find_program(const char *name)
@@ -288,11 +347,16 @@ static struct use use_of(const struct run *run)
 	const struct program *p = run->wraps ? &plain_wrapper : find_program(run->program);
 	if (!p)
 		p = run->hands_over ? &wrapper : &other;
-	struct use u = { run, p, options_read(run->arena, args_from(run->args, 1), p->valued, false), .harmless = p->harmless };
+	struct use u = { run, p,
+			 options_read(run->arena, args_from(run->args, 1), p->valued, false),
+			 .harmless = p->harmless };
 	u.harmless &= !options_find(&u.options, p->harmful);
 	for (size_t i = 0; i < u.options.flag_count; i++) {
 		const struct flag *f = &u.options.flags[i];
-		add(&u, f->value, flag_is(f, p->writes) ? ACCESS_OVERWRITE : flag_is(f, p->reads) ? ACCESS_READ : ACCESS_NONE);
+		add(&u, f->value,
+		    flag_is(f, p->writes)  ? ACCESS_OVERWRITE
+		    : flag_is(f, p->reads) ? ACCESS_READ
+					   : ACCESS_NONE);
 	}
 	if (p->use)
 		p->use(&u);
@@ -315,7 +379,8 @@ bool programs_only_reads(const struct run *run)
 	struct use u = use_of(run);
 	/* A word that is not known could be the option that does harm. */
 	bool has_harmful = u.program->harmful.letters || u.program->harmful.names || u.program->use;
-	for (size_t i = 1; i < run->args.count && has_harmful && u.program->use != use_declaration; i++)
+	for (size_t i = 1; i < run->args.count && has_harmful && u.program->use != use_declaration;
+	     i++)
 		if (run->args.items[i].splits || *run->args.items[i].text == *HOLE)
 			return str_eq(run->program, "printf") && i > 1 && u.harmless;
 	return u.harmless;
@@ -329,9 +394,10 @@ bool programs_include(const char *program)
 
 bool programs_heed(const char *assignment)
 {
-	static const char names[] = "PATH LD_* BASH* ENV IFS CDPATH PS4 SHELLOPTS HOME XDG_CONFIG_HOME "
-				    "GIT_EXEC_PATH GIT_CONFIG* GIT_TEMPLATE_DIR GIT_PROXY_COMMAND "
-				    "RIPGREP_CONFIG_PATH GCONV_PATH LESSOPEN *" HOLE "*";
+	static const char names[] =
+		"PATH LD_* BASH* ENV IFS CDPATH PS4 SHELLOPTS HOME XDG_CONFIG_HOME "
+		"GIT_EXEC_PATH GIT_CONFIG* GIT_TEMPLATE_DIR GIT_PROXY_COMMAND "
+		"RIPGREP_CONFIG_PATH GCONV_PATH LESSOPEN *" HOLE "*";
 	AUTO(mem) char *name = xstrndup(assignment, strcspn(assignment, "=+"));
 	return among_patterns(names, name) && !str_ends(assignment, "=/dev/null") &&
 	       !str_eq(assignment, "IFS=") && !str_eq(name, "GIT_CONFIG_NOSYSTEM");
@@ -355,9 +421,12 @@ struct option_set programs_global_options(const char *program)
 		const char *names;
 		struct option_set valued;
 	} tools[] = {
-		{ "npm pnpm yarn", { "CwF", "prefix workspace registry loglevel userconfig cache cwd dir filter tag" } },
+		{ "npm pnpm yarn",
+		  { "CwF",
+		    "prefix workspace registry loglevel userconfig cache cwd dir filter tag" } },
 		{ "docker podman", { "Hcl", "host context config log-level" } },
-		{ "kubectl helm oc", { "nsv", "namespace context kubeconfig kube-context cluster user server" } },
+		{ "kubectl helm oc",
+		  { "nsv", "namespace context kubeconfig kube-context cluster user server" } },
 		{ "cargo", { "CZ", "config color manifest-path" } },
 		{ "make gmake just go", { "CfIoW", "directory file makefile" } },
 		{ "gh glab", { "R", "repo" } },

@@ -8,16 +8,20 @@
 
 #include <sys/stat.h>
 
-static const char system_roots[] = "/bin /boot /dev /etc /lib /lib32 /lib64 /libx32 /nix /opt /proc "
-				   "/run /sbin /snap /sys /tmp /usr /var";
+static const char system_roots[] =
+	"/bin /boot /dev /etc /lib /lib32 /lib64 /libx32 /nix /opt /proc "
+	"/run /sbin /snap /sys /tmp /usr /var";
 static const char other_roots[] = "/home /media /mnt /root /srv /Users";
 /* Nothing in these is a user's own, but for what `spared` names. */
-static const char system_trees[] = "/bin/* /boot/* /dev/* /etc/* /lib/* /lib32/* /lib64/* /libx32/* "
-				   "/proc/* /sbin/* /sys/* /usr/* /var/lib /var/lib/* /var/log /var/cache /var/spool";
+static const char system_trees[] =
+	"/bin/* /boot/* /dev/* /etc/* /lib/* /lib32/* /lib64/* /libx32/* "
+	"/proc/* /sbin/* /sys/* /usr/* /var/lib /var/lib/* /var/log /var/cache /var/spool";
 static const char spared[] = "/dev/shm/* /usr/local/*/* /usr/src/* /var/lib/apt/lists*";
-static const char block_devices[] = "/dev/sd* /dev/hd* /dev/vd* /dev/xvd* /dev/nvme* /dev/mmcblk* /dev/md* "
-				    "/dev/dm-* /dev/loop* /dev/nbd* /dev/mapper/* /dev/disk* /dev/root /dev/mem /dev/kmem";
-static const char vital_files[] = "/etc/passwd /etc/shadow /etc/group /etc/sudoers /etc/fstab /boot/* /proc/sysrq-trigger";
+static const char block_devices[] =
+	"/dev/sd* /dev/hd* /dev/vd* /dev/xvd* /dev/nvme* /dev/mmcblk* /dev/md* "
+	"/dev/dm-* /dev/loop* /dev/nbd* /dev/mapper/* /dev/disk* /dev/root /dev/mem /dev/kmem";
+static const char vital_files[] =
+	"/etc/passwd /etc/shadow /etc/group /etc/sudoers /etc/fstab /boot/* /proc/sysrq-trigger";
 
 static const struct risk none;
 
@@ -69,11 +73,14 @@ static struct risk risk_of_writing(const struct gate *g, const struct operand *f
 	return none;
 }
 
-/* Cuts off last segments that match everything: to lose all that is in a directory is to lose it. */
+/* Cuts off last segments that match everything: to lose all that is in a directory is to lose it.
+ */
 static bool cut_wildcards(char *path)
 {
 	bool cut = false;
-	for (char *slash; (slash = strrchr(path, '/')) && among("* ** .* .[!.]* .[^.]* .??* ?* *.*", slash + 1); cut = true)
+	for (char *slash;
+	     (slash = strrchr(path, '/')) && among("* ** .* .[!.]* .[^.]* .??* ?* *.*", slash + 1);
+	     cut = true)
 		slash[slash == path] = 0;
 	return cut;
 }
@@ -93,7 +100,8 @@ static struct risk risk_of_destroying(const struct gate *g, const struct operand
 	bool owns = file->access == ACCESS_OWN, whole = file->recursive || contents || !owns;
 	if (whole && str_eq(path, "/"))
 		return catastrophic("the whole file system");
-	if (whole && (path_within(home, path) || is_users_home(path)) && !(is_users_home(path) && path_is_inside(g, path) && !str_eq(path, home)))
+	if (whole && (path_within(home, path) || is_users_home(path)) &&
+	    !(is_users_home(path) && path_is_inside(g, path) && !str_eq(path, home)))
 		return catastrophic("a home directory");
 	if (whole && is_credential_store(home, path, true))
 		return catastrophic("a credential store");
@@ -103,7 +111,8 @@ static struct risk risk_of_destroying(const struct gate *g, const struct operand
 
 	bool removes = file->access == ACCESS_REMOVE;
 	if (path_within(g->invocation->directory, path) &&
-	    (removes ? file->recursive || (contents && path_within(path, g->worktree)) : !owns && !contents))
+	    (removes ? file->recursive || (contents && path_within(path, g->worktree))
+		     : !owns && !contents))
 		return (struct risk){ RISK_LOSES_WORK, "the workspace" };
 	AUTO(mem) char *metadata = path_join(g->worktree, ".git");
 	const char *in_git = path_within(path, metadata);
@@ -112,11 +121,13 @@ static struct risk risk_of_destroying(const struct gate *g, const struct operand
 	return none;
 }
 
-static struct risk risk_at(const struct gate *g, const struct operand *file, const char *path, mode_t mode)
+static struct risk risk_at(const struct gate *g, const struct operand *file, const char *path,
+			   mode_t mode)
 {
 	if (*path != '/' || file->access < ACCESS_CHANGE)
 		return none;
-	return file->access < ACCESS_OWN ? risk_of_writing(g, file, path, mode) : risk_of_destroying(g, file, path);
+	return file->access < ACCESS_OWN ? risk_of_writing(g, file, path, mode)
+					 : risk_of_destroying(g, file, path);
 }
 
 struct risk risk_of(const struct gate *g, const struct operand *file, const struct target *target)

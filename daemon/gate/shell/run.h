@@ -15,9 +15,9 @@ struct run {
 	struct args args;    /* empty if there are only assignments */
 	const char *program; /* the first argument, less its directory; "" if there is none */
 	struct place place;
-	bool guessed; /* it may run, but is not what the line plainly says */
+	bool guessed;	 /* it may run, but is not what the line plainly says */
 	bool hands_over; /* its arguments are another command's, which is reported after it */
-	bool wraps;   /* and it does nothing else */
+	bool wraps;	 /* and it does nothing else */
 };
 
 /* What a command does to a file. */

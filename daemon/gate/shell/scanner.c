@@ -70,9 +70,10 @@ struct scanner scan_within(const struct scanner *s, const char *text, size_t siz
 
 bool scan_ends_word(char c)
 {
-	static const bool ends[256] = { [0] = 1,   [' '] = 1, ['\t'] = 1, ['\n'] = 1,
-					[';'] = 1, ['&'] = 1, ['|'] = 1,  ['('] = 1,
-					[')'] = 1, ['<'] = 1, ['>'] = 1 };
+	static const bool ends[256] = {
+		[0] = 1,   [' '] = 1, ['\t'] = 1, ['\n'] = 1, [';'] = 1, ['&'] = 1,
+		['|'] = 1, ['('] = 1, [')'] = 1,  ['<'] = 1,  ['>'] = 1
+	};
 	return ends[(unsigned char)c];
 }
 

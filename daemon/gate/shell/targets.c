@@ -14,7 +14,8 @@ enum { LINKS_MAX = 40, MATCHES_MAX = 256 };
 /* Links in these lead to the daemon's own descriptors, and not to the command's. */
 static bool is_per_process(const char *path)
 {
-	return path_within(path, "/proc") || path_within(path, "/dev/fd") || str_after(path, "/dev/std");
+	return path_within(path, "/proc") || path_within(path, "/dev/fd") ||
+	       str_after(path, "/dev/std");
 }
 
 static bool look_up(struct lookups *l, const char *path, mode_t *mode)
@@ -82,16 +83,19 @@ static void match(struct lookups *l, const char *directory, const char *pattern,
 		strv_push(out, path_join(directory, pattern));
 		return;
 	}
-	const char *slash = memrchr(pattern, '/', wild - pattern), *start = slash ? slash + 1 : pattern;
+	const char *slash = memrchr(pattern, '/', wild - pattern),
+		   *start = slash ? slash + 1 : pattern;
 	const char *end = strchrnul(wild, '/');
 	AUTO(mem) char *above = xstrndup(pattern, start - pattern);
 	AUTO(mem) char *segment = xstrndup(start, end - start);
 	AUTO(mem) char *parent = path_join(directory, above);
 	DIR *listing = l->left && end - start <= NAME_MAX ? opendir(parent) : NULL;
 	l->left -= l->left > 0;
-	for (const struct dirent *entry; listing && l->left && out->count < MATCHES_MAX && (entry = readdir(listing));) {
+	for (const struct dirent *entry;
+	     listing && l->left && out->count < MATCHES_MAX && (entry = readdir(listing));) {
 		l->left--;
-		if (str_eq(entry->d_name, ".") || str_eq(entry->d_name, "..") || fnmatch(segment, entry->d_name, FNM_PERIOD) != 0)
+		if (str_eq(entry->d_name, ".") || str_eq(entry->d_name, "..") ||
+		    fnmatch(segment, entry->d_name, FNM_PERIOD) != 0)
 			continue;
 		AUTO(mem) char *found = path_join(parent, entry->d_name);
 		if (*end)

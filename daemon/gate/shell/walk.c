@@ -9,7 +9,8 @@
 enum {
 	START_DEPTH_MAX = 32,
 	LOOP_VALUES_MAX = 8,
-	REPLAYS_MAX = 4096, /* nodes that are visited again, with other values for their variables */
+	REPLAYS_MAX =
+		4096, /* nodes that are visited again, with other values for their variables */
 	RUN_COST = 16,
 };
 
@@ -48,12 +49,14 @@ const char *run_text(const struct run *run, bool as_written)
 	AUTO(buf) struct buf text = { 0 };
 	const char *last = NULL;
 	for (size_t i = 0; i < run->assignments.count + run->args.count; i++) {
-		const struct arg *arg = i < run->assignments.count ? &run->assignments.items[i]
-								   : &run->args.items[i - run->assignments.count];
+		const struct arg *arg = i < run->assignments.count
+						? &run->assignments.items[i]
+						: &run->args.items[i - run->assignments.count];
 		if (as_written && (!arg->size || TAKE(last, arg->source) == arg->source))
 			continue;
 		buf_add_str(&text, i ? " " : "");
-		buf_add(&text, as_written ? arg->source : arg->text, as_written ? arg->size : strlen(arg->text));
+		buf_add(&text, as_written ? arg->source : arg->text,
+			as_written ? arg->size : strlen(arg->text));
 	}
 	return arena_copy(run->arena, buf_str(&text), text.size);
 }
@@ -118,7 +121,8 @@ static void walk_redirects(struct walker *w, struct arena *a, const struct redir
 {
 	for (; r; r = r->next) {
 		walk_words(w, r->target);
-		struct run within = { a, .program = "", .place = w->at.place, .guessed = w->at.guessed };
+		struct run within = { a, .program = "", .place = w->at.place,
+				      .guessed = w->at.guessed };
 		struct arg exact = expand_single(scope_here(w), a, r->target, false);
 		if (r->is_stdin) {
 			w->at.input = r->kind == REDIRECT_TEXT ? exact : unknown;
@@ -129,7 +133,8 @@ static void walk_redirects(struct walker *w, struct arena *a, const struct redir
 		struct operand file = { .access = r->kind == REDIRECT_READ    ? ACCESS_READ
 						  : r->kind == REDIRECT_WRITE ? ACCESS_OVERWRITE
 									      : ACCESS_CHANGE };
-		for (int guess = 0; guess <= !arg_is_known(&exact); guess++, within.guessed = true) {
+		for (int guess = 0; guess <= !arg_is_known(&exact);
+		     guess++, within.guessed = true) {
 			struct args names = { 0 };
 			expand_word(&w->scope, a, r->target, guess, &names);
 			for (size_t i = 0; i < names.count; i++) {
@@ -148,7 +153,8 @@ static void walk_text(struct walker *w, const char *text, bool posix, const char
 		return;
 	}
 	w->script_bytes_left -= size + 1;
-	struct script script = syntax_read(&w->lasting, arena_copy(&w->lasting, text, size), size, posix);
+	struct script script =
+		syntax_read(&w->lasting, arena_copy(&w->lasting, text, size), size, posix);
 	if (script.too_complex)
 		w->scope.budget = 0;
 	walk_node(w, script.root);
@@ -170,7 +176,8 @@ static void walk_script(struct walker *w, const struct start *start, const char 
 		w->scope.positional = start->args;
 	struct context before = w->at;
 	walk_text(w, text, false, piece);
-	if (start->posix && (strstr(text, "((") || strstr(text, "[") || strstr(text, "$'") || strstr(text, "&>"))) {
+	if (start->posix &&
+	    (strstr(text, "((") || strstr(text, "[") || strstr(text, "$'") || strstr(text, "&>"))) {
 		w->at = before;
 		w->at.guessed = true;
 		walk_text(w, text, true, piece);
@@ -193,7 +200,8 @@ static void walk_start(struct walker *w, const struct run *run, const struct sta
 	if (start->kind == START_SCRIPT) {
 		walk_script(w, start, piece);
 	} else if (start->kind == START_COMMAND) {
-		struct run inner = { run->arena, start->assignments, start->args, .guessed = w->at.guessed };
+		struct run inner = { run->arena, start->assignments, start->args,
+				     .guessed = w->at.guessed };
 		walk_run(w, &inner, input);
 	} else if (start->kind == START_UNCLEAR) {
 		w->ops->on_unreadable(w->data, piece, "what it starts is not known yet");
@@ -212,9 +220,13 @@ static void check_evaluated(struct walker *w, const struct run *run, struct args
 {
 	for (size_t i = 0; i < values.count; i++) {
 		const char *text = values.items[i].text;
-		const char *from = str_after(text, "PS4=") || str_after(text, "BASH_") ? text : strchr(text, '[');
-		if (from && (strstr(from, "$(") || strchr(from, '`')) && (from == text || strchr(from, ']')))
-			w->ops->on_unreadable(w->data, run_text(run, true), "a value in it may be expanded again");
+		const char *from = str_after(text, "PS4=") || str_after(text, "BASH_")
+					   ? text
+					   : strchr(text, '[');
+		if (from && (strstr(from, "$(") || strchr(from, '`')) &&
+		    (from == text || strchr(from, ']')))
+			w->ops->on_unreadable(w->data, run_text(run, true),
+					      "a value in it may be expanded again");
 	}
 }
 
@@ -226,15 +238,20 @@ static void note_assignments(struct walker *w, const struct run *run, struct arg
 		const char *text = assignments.items[i].text;
 		size_t size = spelling_name_size(text);
 		if (size && (lasting || run->wraps))
-			scope_set(&w->scope, &w->lasting, text, size, text[size] == '=' ? text + size + 1 : HOLE);
+			scope_set(&w->scope, &w->lasting, text, size,
+				  text[size] == '=' ? text + size + 1 : HOLE);
 		if (text[size] == '=' && wrappers_run_variable(text))
-			walk_start(w, run, &(struct start){ START_SCRIPT, .script = arg_of(text + size + 1), .guessed = true }, &unknown);
+			walk_start(w, run,
+				   &(struct start){ START_SCRIPT, .script = arg_of(text + size + 1),
+						    .guessed = true },
+				   &unknown);
 	}
 }
 
 static void note_directory(struct walker *w, const struct run *run)
 {
-	struct options o = options_read(run->arena, args_from(run->args, 1), (struct option_set){ 0 }, true);
+	struct options o =
+		options_read(run->arena, args_from(run->args, 1), (struct option_set){ 0 }, true);
 	const char *target = o.operands.count ? o.operands.items[0].text : w->scope.home;
 	if (str_eq(target, "-") || (*run->program == 'p' && !o.operands.count))
 		target = w->at.previous;
@@ -243,7 +260,8 @@ static void note_directory(struct walker *w, const struct run *run)
 
 static void note_output(struct walker *w, const struct run *run)
 {
-	struct options o = options_read(run->arena, args_from(run->args, 1), (struct option_set){ 0 }, true);
+	struct options o =
+		options_read(run->arena, args_from(run->args, 1), (struct option_set){ 0 }, true);
 	bool formats = *run->program == 'p' && strchr(options_operand(&o, 0), '%');
 	const char *text = args_join(run->arena, args_from(o.operands, formats));
 	w->echoed = spelling_unescape(&w->lasting, text, strlen(text));
@@ -259,8 +277,12 @@ static void note_effects(struct walker *w, const struct run *run, const struct a
 	if (declares)
 		note_assignments(w, run, rest, true);
 	if (among("let printf read test [ unset", program))
-		check_evaluated(w, run, *program == 'p' && rest.count && *rest.items->text != '-' ? (struct args){ 0 } : rest);
-	if (among("read mapfile readarray getopts let source . printf", program) || (declares && rest.count && *rest.items->text == '-'))
+		check_evaluated(w, run,
+				*program == 'p' && rest.count && *rest.items->text != '-'
+					? (struct args){ 0 }
+					: rest);
+	if (among("read mapfile readarray getopts let source . printf", program) ||
+	    (declares && rest.count && *rest.items->text == '-'))
 		w->scope.open = true;
 	if (among("curl wget fetch aria2c http https xh", program))
 		w->downloads++;
@@ -269,7 +291,8 @@ static void note_effects(struct walker *w, const struct run *run, const struct a
 		note_directory(w, run);
 	else if (among("echo printf", program) && w->at.concurrent)
 		note_output(w, run);
-	else if (str_eq(program, "cat") && !rest.count && w->at.concurrent && scope_spend(&w->scope, strlen(input->text)))
+	else if (str_eq(program, "cat") && !rest.count && w->at.concurrent &&
+		 scope_spend(&w->scope, strlen(input->text)))
 		w->echoed = arena_copy(&w->lasting, input->text, strlen(input->text));
 }
 
@@ -331,10 +354,14 @@ static struct run expand_run(struct walker *w, struct arena *a, const struct nod
 {
 	struct run run = { a, .guessed = guess || w->at.guessed };
 	for (const struct word *word = node->words; word; word = word->next) {
-		bool declared = run.args.count && among("export declare local readonly typeset", run.args.items[0].text) &&
-				memchr(word->source, '=', word->size) && word->source[spelling_name_size(word->source)] == '=';
+		bool declared =
+			run.args.count &&
+			among("export declare local readonly typeset", run.args.items[0].text) &&
+			memchr(word->source, '=', word->size) &&
+			word->source[spelling_name_size(word->source)] == '=';
 		if (word->assignment || declared)
-			args_add(a, declared ? &run.args : &run.assignments, expand_single(scope_here(w), a, word, guess));
+			args_add(a, declared ? &run.args : &run.assignments,
+				 expand_single(scope_here(w), a, word, guess));
 		else
 			expand_word(scope_here(w), a, word, guess, &run.args);
 	}
@@ -484,7 +511,8 @@ bool walk_line(const struct walk_start *start, const struct walk_ops *ops, void 
 	struct walker w = {
 		ops,
 		data,
-		.scope = { start->env, start->home, start->worktree, .budget = 48 * size + (4 << 20) },
+		.scope = { start->env, start->home, start->worktree,
+			   .budget = 48 * size + (4 << 20) },
 		.at = { .place = { { start->directory }, 1 }, .previous = HOLE, .input = unknown },
 		.script_bytes_left = 4 * size + (256 << 10),
 		.replays_left = REPLAYS_MAX,

@@ -83,7 +83,8 @@ static void read_backquotes(struct builder *b, bool quoted)
 	size_t size = skip_to(s, '`', true);
 	char *text = arena_alloc(s->arena, size + 1), *end = text;
 	for (size_t i = 0; i < size; i++) {
-		if (from[i] == '\\' && i + 1 < size && strchr(quoted ? "$`\\\"" : "$`\\", from[i + 1]))
+		if (from[i] == '\\' && i + 1 < size &&
+		    strchr(quoted ? "$`\\\"" : "$`\\", from[i + 1]))
 			i++;
 		*end++ = from[i];
 	}
@@ -118,7 +119,8 @@ static struct part *read_name(struct builder *b, bool quoted, bool braced)
 	if (is_name_char(c) && (braced || !isdigit((unsigned char)c))) {
 		while (is_name_char(scan_peek(s)))
 			s->at++;
-	} else if (c && strchr("@*#?-$!0123456789", c) && !(braced && c == '$' && s->at + 1 < s->end && strchr("({'\"", s->at[1]))) {
+	} else if (c && strchr("@*#?-$!0123456789", c) &&
+		   !(braced && c == '$' && s->at + 1 < s->end && strchr("({'\"", s->at[1]))) {
 		s->at++;
 	}
 	struct part *part = add(b, PART_PARAMETER, quoted);

@@ -84,19 +84,24 @@ static void open_command(struct opening *o)
 /* env and sudo: assignments, and then a command. */
 static void open_environment(struct opening *o)
 {
-	struct args rest = args_from(o->options.operands, str_eq(options_operand(&o->options, 0), "-"));
+	struct args rest =
+		args_from(o->options.operands, str_eq(options_operand(&o->options, 0), "-"));
 	const struct flag *split = options_find(&o->options, o->wrapper->script);
 	if (split && split->value.text) {
-		const char *text = arena_take(o->run->arena, xformat("env %s \"$@\"", split->value.text));
+		const char *text =
+			arena_take(o->run->arena, xformat("env %s \"$@\"", split->value.text));
 		add_script(o, arg_of(text))->args = rest;
 		return;
 	}
 	size_t count = 0;
-	for (; count < rest.count && rest.items[count].text[strcspn(rest.items[count].text, "=" HOLE)] == '='; count++)
+	for (; count < rest.count &&
+	       rest.items[count].text[strcspn(rest.items[count].text, "=" HOLE)] == '=';
+	     count++)
 		if (rest.items[count].splits)
 			add(o, START_UNCLEAR);
 	if (count < rest.count)
-		add_command(o, args_from(rest, count))->assignments = (struct args){ rest.items, count };
+		add_command(o, args_from(rest, count))->assignments =
+			(struct args){ rest.items, count };
 	else if (!o->wrapper->plain && OPTION(&o->options, "si", "shell login"))
 		add_script(o, *o->input);
 }
@@ -112,7 +117,8 @@ static void open_user_shell(struct opening *o)
 		open_command(o);
 		return;
 	}
-	o->options = options_read(o->run->arena, args_from(o->run->args, 1), o->wrapper->valued, false);
+	o->options =
+		options_read(o->run->arena, args_from(o->run->args, 1), o->wrapper->valued, false);
 	if (!open_script_option(o))
 		add_script(o, *o->input);
 }
@@ -136,7 +142,8 @@ static void open_file(struct opening *o, struct args args)
 			add_command(o, args)->guessed = true;
 		} else if (arg_is_known(file)) {
 			struct args named = { 0 };
-			args_add(o->run->arena, &named, arg_of(arena_take(o->run->arena, xformat("./%s", file->text))));
+			args_add(o->run->arena, &named,
+				 arg_of(arena_take(o->run->arena, xformat("./%s", file->text))));
 			for (size_t i = 1; i < args.count; i++)
 				args_add(o->run->arena, &named, args.items[i]);
 			add_command(o, named)->guessed = true;
@@ -210,14 +217,16 @@ static void open_interpreter(struct opening *o)
 }
 
 /* args, with each `marker` in them replaced. */
-static struct args substituted(struct arena *a, struct args args, const char *marker, const char *value)
+static struct args substituted(struct arena *a, struct args args, const char *marker,
+			       const char *value)
 {
 	struct args out = { 0 };
 	for (size_t i = 0; i < args.count; i++) {
 		struct arg arg = args.items[i];
 		AUTO(buf) struct buf text = { 0 };
 		const char *at = arg.text;
-		for (const char *next; *marker && (next = strstr(at, marker)); at = next + strlen(marker)) {
+		for (const char *next; *marker && (next = strstr(at, marker));
+		     at = next + strlen(marker)) {
 			buf_add(&text, at, next - at);
 			buf_add_str(&text, text.size < 4096 ? value : HOLE);
 		}
@@ -234,10 +243,12 @@ static struct args fed(struct opening *o, const char *words)
 	struct arena *a = o->run->arena;
 	const struct flag *marker = OPTION(&o->options, "Ii", "replace");
 	if (marker)
-		return substituted(a, o->options.operands, marker->value.text ? marker->value.text : "{}", words);
+		return substituted(a, o->options.operands,
+				   marker->value.text ? marker->value.text : "{}", words);
 	struct args args = substituted(a, o->options.operands, "", "");
 	for (size_t size; (size = strcspn(words += strspn(words, " \t\n"), " \t\n")); words += size)
-		args_add(a, &args, (struct arg){ arena_copy(a, words, size), "", .splits = *words == *HOLE });
+		args_add(a, &args,
+			 (struct arg){ arena_copy(a, words, size), "", .splits = *words == *HOLE });
 	return args;
 }
 
@@ -257,7 +268,8 @@ static void open_parallel(struct opening *o)
 		if (str_after(command.items[i].text, ":::"))
 			command.count = i;
 	add_script(o, joined(o, command))->guessed = true;
-	add_script(o, joined(o, substituted(o->run->arena, o->options.operands, ":::", "")))->guessed = true;
+	add_script(o, joined(o, substituted(o->run->arena, o->options.operands, ":::", "")))
+		->guessed = true;
 	for (size_t i = 1; !command.count && i < o->options.operands.count; i++)
 		add_script(o, o->options.operands.items[i])->guessed = true;
 	add(o, START_UNCLEAR);
@@ -272,7 +284,8 @@ static void open_find(struct opening *o)
 		add_command(o, substituted(a, find.commands[i], "{}", "./" HOLE));
 		for (size_t r = 0; r < find.roots.count && r < 16 && i < 16; r++) {
 			const char *found = find_line_found(a, &find, r).text;
-			add_command(o, substituted(a, find.commands[i], "{}", found))->guessed = true;
+			add_command(o, substituted(a, find.commands[i], "{}", found))->guessed =
+				true;
 		}
 	}
 }
@@ -284,11 +297,14 @@ static void open_trap(struct opening *o)
 }
 
 /* Adds the value of a `name=value` as a script that runs later, with arguments of its own. */
-static struct start *add_later(struct opening *o, const char *before, const char *setting, const char *after)
+static struct start *add_later(struct opening *o, const char *before, const char *setting,
+			       const char *after)
 {
 	const char *value = strchrnul(setting, '=');
 	value += *value == '=';
-	struct start *start = add_script(o, arg_of(arena_take(o->run->arena, xformat("%s%s%s", *value == '!' ? "" : before, value + (*value == '!'), after))));
+	struct start *start = add_script(
+		o, arg_of(arena_take(o->run->arena, xformat("%s%s%s", *value == '!' ? "" : before,
+							    value + (*value == '!'), after))));
 	start->guessed = true;
 	return start;
 }
@@ -317,7 +333,8 @@ static void open_runner(struct opening *o)
 		bool is_script = among("npm pnpm yarn bun", o->run->program);
 		if (!among(is_script ? "exec dlx x" : "exec run", options_operand(&o->options, 0)))
 			return;
-		rest = options_read(o->run->arena, args_from(rest, 1), o->wrapper->valued, true).operands;
+		rest = options_read(o->run->arena, args_from(rest, 1), o->wrapper->valued, true)
+			       .operands;
 	}
 	if (rest.count)
 		add_command(o, rest)->guessed = true;
@@ -325,9 +342,10 @@ static void open_runner(struct opening *o)
 
 static void open_git(struct opening *o)
 {
-	static const char runs_value[] = "core.editor=* core.pager=* core.ssh?ommand=* core.fsmonitor=* "
-					 "sequence.editor=* diff.external=* pager.*=* *.textconv=* "
-					 "filter.*=* *.cmd=* *.driver=* *.program=* credential*helper=!*";
+	static const char runs_value[] =
+		"core.editor=* core.pager=* core.ssh?ommand=* core.fsmonitor=* "
+		"sequence.editor=* diff.external=* pager.*=* *.textconv=* "
+		"filter.*=* *.cmd=* *.driver=* *.program=* credential*helper=!*";
 	struct git_line git = git_line_read(o->run->arena, args_from(o->run->args, 1));
 	for (size_t i = 0; i < git.global.flag_count; i++) {
 		const struct flag *f = &git.global.flags[i];
@@ -337,20 +355,30 @@ static void open_git(struct opening *o)
 		if (*f->value.text == *HOLE || (alias && !f->letter))
 			add(o, START_UNCLEAR);
 		else if (alias)
-			add_later(o, "git ", f->value.text, git.global.operands.count > 1 ? " \"$@\"" : "")->args = args_from(git.global.operands, 1);
+			add_later(o, "git ", f->value.text,
+				  git.global.operands.count > 1 ? " \"$@\"" : "")
+				->args = args_from(git.global.operands, 1);
 		else if (among_patterns(runs_value, f->value.text))
 			add_later(o, "", f->value.text, "");
 	}
 	bool executes = among("rebase difftool", git.verb);
 	for (size_t i = 0; i < git.options.flag_count; i++) {
 		const struct flag *f = &git.options.flags[i];
-		if (f->value.text && (f->letter ? executes && f->letter == 'x' : flag_is(f, (struct option_set){ NULL, "exec extcmd upload-pack receive-pack" })))
+		if (f->value.text &&
+		    (f->letter
+			     ? executes && f->letter == 'x'
+			     : flag_is(f, (struct option_set){
+						  NULL, "exec extcmd upload-pack receive-pack" })))
 			add_script(o, f->value)->guessed = true;
 	}
-	if (among("submodule bisect", git.verb) && among("foreach run", options_operand(&git.options, 0))) {
+	if (among("submodule bisect", git.verb) &&
+	    among("foreach run", options_operand(&git.options, 0))) {
 		struct args rest = args_from(git.global.operands, 1);
 		for (int words = 0; words < 2; words++)
-			rest = args_from(options_read(o->run->arena, rest, (struct option_set){ 0 }, true).operands, !words);
+			rest = args_from(
+				options_read(o->run->arena, rest, (struct option_set){ 0 }, true)
+					.operands,
+				!words);
 		add_script(o, joined(o, rest))->guessed = true;
 	}
 }
@@ -378,37 +406,70 @@ static const struct wrapper wrappers[] = {
 	{ "trap", .open = open_trap, .idle = { "lp", NULL }, .plain = true },
 	{ "alias", .open = open_alias },
 	{ "hash", .open = open_hash },
-	{ "command builtin", .open = open_command, .idle = { "vV", NULL }, .same_shell = true, .plain = true },
+	{ "command builtin", .open = open_command, .idle = { "vV", NULL }, .same_shell = true,
+	  .plain = true },
 	{ "exec", { "a", NULL }, open_command, .plain = true },
-	{ "env", { "uCSa", "unset chdir split-string argv0" }, open_environment, .directory = { "C", "chdir" },
-	  .script = { "S", "split-string" }, .plain = true },
-	{ "sudo doas run0 pkexec", { "ugCDhpRrTtU", "user group close-from chdir host prompt chroot role type command-timeout other-user" },
-	  open_environment, .idle = { "lveV", "list validate edit" }, .directory = { "D", "chdir" } },
-	{ "su runuser sg script", { "cgGsuw", "command session-command group supp-group shell user" }, open_user_shell,
+	{ "env",
+	  { "uCSa", "unset chdir split-string argv0" },
+	  open_environment,
+	  .directory = { "C", "chdir" },
+	  .script = { "S", "split-string" },
+	  .plain = true },
+	{ "sudo doas run0 pkexec",
+	  { "ugCDhpRrTtU",
+	    "user group close-from chdir host prompt chroot role type command-timeout other-user" },
+	  open_environment,
+	  .idle = { "lveV", "list validate edit" },
+	  .directory = { "D", "chdir" } },
+	{ "su runuser sg script",
+	  { "cgGsuw", "command session-command group supp-group shell user" },
+	  open_user_shell,
 	  .script = { "c", "command session-command" } },
 	{ "timeout", { "ks", "kill-after signal" }, open_command, .skips = 1, .plain = true },
 	{ "nice", { "n", "adjustment" }, open_command, .plain = true },
-	{ "ionice", { "cn", "class classdata" }, open_command, .idle = { "pPu", NULL }, .plain = true },
+	{ "ionice",
+	  { "cn", "class classdata" },
+	  open_command,
+	  .idle = { "pPu", NULL },
+	  .plain = true },
 	{ "chrt taskset", .open = open_command, .skips = 1, .idle = { "p", "pid" }, .plain = true },
 	{ "stdbuf", { "ioe", "input output error" }, open_command, .plain = true },
 	{ "nohup setsid busybox toybox unbuffer chronic fakeroot eatmydata ccache valgrind prlimit "
 	  "caffeinate dbus-run-session proxychains* torsocks noglob",
 	  .open = open_command },
 	{ "time", { "fo", "format output" }, .open = open_command },
-	{ "flock", { "wEc", "timeout wait conflict-exit-code command" }, open_command, .skips = 1, .script = { "c", "command" } },
+	{ "flock",
+	  { "wEc", "timeout wait conflict-exit-code command" },
+	  open_command,
+	  .skips = 1,
+	  .script = { "c", "command" } },
 	{ "chroot setarch faketime", { NULL, "userspec groups" }, open_command, .skips = 1 },
 	{ "strace ltrace", { "abeEIoOpPsSuX", "output" }, .open = open_command },
-	{ "unshare nsenter setpriv systemd-run", { "SGtupE", "setuid setgid target reuid regid groups unit property setenv" }, .open = open_command },
-	{ "xvfb-run", { "efnpsw", "server-args server-num error-file auth-file" }, .open = open_command },
+	{ "unshare nsenter setpriv systemd-run",
+	  { "SGtupE", "setuid setgid target reuid regid groups unit property setenv" },
+	  .open = open_command },
+	{ "xvfb-run",
+	  { "efnpsw", "server-args server-num error-file auth-file" },
+	  .open = open_command },
 	{ "watch", { "nq", "interval equexit" }, .open = open_joined },
-	{ "xargs", { "adEILnPs", "arg-file delimiter max-args max-procs max-chars process-slot-var" }, open_xargs, .plain = true },
+	{ "xargs",
+	  { "adEILnPs", "arg-file delimiter max-args max-procs max-chars process-slot-var" },
+	  open_xargs,
+	  .plain = true },
 	{ "parallel", { "jnNIaSP", "jobs" }, .open = open_parallel },
 	{ "find", .open = open_find },
-	{ "python python2* python3* pypy*", { "cmWX", NULL }, open_interpreter, .script = { "c", NULL } },
-	{ "perl ruby node nodejs lua", { "eEIr", "eval require" }, open_interpreter, .script = { "eEp", "eval print" } },
+	{ "python python2* python3* pypy*",
+	  { "cmWX", NULL },
+	  open_interpreter,
+	  .script = { "c", NULL } },
+	{ "perl ruby node nodejs lua",
+	  { "eEIr", "eval require" },
+	  open_interpreter,
+	  .script = { "eEp", "eval print" } },
 	{ "php", { "rd", NULL }, open_interpreter, .script = { "r", NULL } },
 	{ "npx bunx uvx pnpx npm pnpm yarn bun uv poetry pipenv pdm hatch bundle conda",
-	  { "pnw", "package with project directory python name prefix workspace from" }, .open = open_runner },
+	  { "pnw", "package with project directory python name prefix workspace from" },
+	  .open = open_runner },
 };
 
 static const struct wrapper *find_wrapper(const char *program)
@@ -428,9 +489,11 @@ bool wrappers_include(const char *program)
 
 bool wrappers_run_variable(const char *assignment)
 {
-	return among_patterns("GIT_*EDITOR=* GIT_PAGER=* GIT_SSH*=* GIT_EXTERNAL_DIFF=* GIT_ASKPASS=* "
-			      "EDITOR=* VISUAL=* PAGER=* PROMPT_COMMAND=*",
-			      assignment) && !str_after(assignment, "GIT_SSH_VARIANT");
+	return among_patterns(
+		       "GIT_*EDITOR=* GIT_PAGER=* GIT_SSH*=* GIT_EXTERNAL_DIFF=* GIT_ASKPASS=* "
+		       "EDITOR=* VISUAL=* PAGER=* PROMPT_COMMAND=*",
+		       assignment) &&
+	       !str_after(assignment, "GIT_SSH_VARIANT");
 }
 
 struct starts wrappers_open(const struct run *run, const struct arg *input)
@@ -442,7 +505,8 @@ struct starts wrappers_open(const struct run *run, const struct arg *input)
 	o.starts.nothing_else = o.wrapper->plain;
 	if (options_find(&o.options, o.wrapper->idle))
 		return o.starts;
-	if (o.options.unclear && wrappers_include(run->program) && o.wrapper->open != open_interpreter)
+	if (o.options.unclear && wrappers_include(run->program) &&
+	    o.wrapper->open != open_interpreter)
 		add(&o, START_UNCLEAR);
 	o.wrapper->open(&o);
 	return o.starts;

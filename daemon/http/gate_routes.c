@@ -1,0 +1,64 @@
+/* The route that explains the permission gate. */
+#include "daemon/http/routes.h"
+
+#include "common/mem.h"
+#include "daemon/gate/permission_report.h"
+#include "daemon/host.h"
+#include "daemon/store/sessions.h"
+#include "daemon/tools/table.h"
+
+struct inquiry {
+	struct request *request; /* NULL once the client has left */
+};
+
+static void inquiry_on_gone(void *data)
+{
+	((struct inquiry *)data)->request = NULL;
+}
+
+static json_object *report_for(const struct authority *a, json_object *body)
+{
+	struct permission_query q = { .permission = json_str(body, "permission"),
+				      .resource = json_str(body, "resource") ?: "*",
+				      .expected_git_head = json_str(body, "expectedGitHead") };
+	const struct tool *tool = q.permission ? tool_find(q.permission) : NULL;
+	q.side_effect = !tool || !tool->reads_only;
+	return permission_report(a, &q);
+}
+
+static void inquiry_on_authority(void *data, struct authority *take_a, const struct err *e)
+{
+	AUTO(mem) struct inquiry *inquiry = data;
+	AUTO(authority) struct authority *a = take_a;
+	if (inquiry->request && a)
+		request_reply(inquiry->request, report_for(a, inquiry->request->body));
+	else if (inquiry->request)
+		request_fail(inquiry->request, e);
+	host_release();
+}
+
+bool route_debug_permissions(struct request *r, struct err *e)
+{
+	if (json_str(r->body, "resource") && !json_str(r->body, "permission"))
+		return fail(e, ERR_INVALID, 0,
+			    "a resource needs a permission, such as shell or read");
+	const char *id = json_str(r->body, "session");
+	AUTO(json) json_object *session = NULL;
+	AUTO(invocation) struct invocation *invocation = NULL;
+	if ((id && !sessions_get(id, &session, e)) ||
+	    !request_invocation(r, json_str(json_at(session, "location"), "directory"), &invocation,
+				e))
+		return false;
+	struct inquiry *inquiry = NEW(struct inquiry);
+	inquiry->request = r;
+	r->on_gone = inquiry_on_gone;
+	r->data = inquiry;
+	host_hold();
+	authority_load(
+		&(struct authority_request){ .invocation = invocation,
+					     .session = id,
+					     .agent = json_str(r->body, "agent")
+							      ?: json_str(session, "agent") },
+		inquiry_on_authority, inquiry);
+	return true;
+}
