@@ -20,7 +20,8 @@ static void add_decision(struct buf *out, json_object *decision)
 			    member(rule, "pattern"), member(rule, "action"),
 			    member(rule, "source"));
 	buf_add_char(out, '\n');
-	if (json_str(decision, "reason"))
+	if (json_str(decision, "reason") &&
+	    !(rule && str_eq(json_str(decision, "action"), "allow")))
 		add_line(out, "  reason:    %s", json_str(decision, "reason"));
 	JSON_EACH (approval, json_at(decision, "approvals"))
 		add_line(out, "  answer:    %s, from %s", member(approval, "reply"),
