@@ -13,7 +13,12 @@
 #include <sys/queue.h>
 #include <uv.h>
 
-enum { CONNECT_TIMEOUT_MS = 30000, LINGER_MS = 1000, LINGER_SIZE_MAX = 64 * 1024 };
+enum {
+	CONNECT_TIMEOUT_MS = 30000,
+	LINGER_MS = 1000,
+	LINGER_SIZE_MAX = 64 * 1024,
+	UPLOAD_BUFFER_SIZE = 512 * 1024,
+};
 
 struct transfer {
 	uv_timer_t linger;
@@ -200,6 +205,9 @@ static void use_request(struct transfer *t, const struct transfer_request *r)
 		curl_easy_setopt(t->easy, CURLOPT_COPYPOSTFIELDS, r->body);
 		return;
 	}
+	/* One bufferful leaves before transfer_start returns; each further one waits for the loop.
+	 */
+	curl_easy_setopt(t->easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)UPLOAD_BUFFER_SIZE);
 	curl_easy_setopt(t->easy, CURLOPT_READFUNCTION, on_read);
 	curl_easy_setopt(t->easy, CURLOPT_READDATA, t);
 	curl_easy_setopt(t->easy, CURLOPT_SEEKFUNCTION, on_seek);

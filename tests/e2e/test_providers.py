@@ -207,6 +207,19 @@ def test_each_invocation_brings_its_own_proxy(zuno, model, other):
         assert "proxy" in said and "hunter2" not in said
 
 
+def test_https_asks_the_proxy_for_a_tunnel_without_the_key(zuno, model, other, monkeypatch):
+    asked = []
+
+    def refuse_tunnel(handler):
+        asked.append((handler.path, handler.headers["Authorization"]))
+        handler.reply(403, b"")
+
+    monkeypatch.setattr(Handler, "do_CONNECT", refuse_tunnel, raising=False)
+    use(zuno, model, retry=ONCE, baseURL=model.url.replace("http:", "https:"))
+    assert "403" in failed_turn(zuno, env={"HTTPS_PROXY": other.url.removesuffix("/v1")})
+    assert asked == [(f"127.0.0.1:{model.server_port}", None)]
+
+
 def test_each_invocation_brings_its_own_authorities(zuno, model, monkeypatch):
     key, certificate = zuno.root / "key.pem", zuno.root / "certificate.pem"
     subprocess.run(["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test",
