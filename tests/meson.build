@@ -27,6 +27,7 @@ suites = {
   'provider': daemon,
   'rules': daemon,
   'shell_gate': daemon,
+  'shell_syntax': daemon,
   'sse': common,
   'transfer': daemon,
 }
@@ -40,6 +41,8 @@ foreach name, library : suites
   )
   test(name, program, suite: 'unit', timeout: 300, workdir: meson.current_source_dir())
 endforeach
+
+executable('gate_time', 'bench/gate_time.c', dependencies: daemon, build_by_default: false)
 
 test(
   'e2e',

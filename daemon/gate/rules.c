@@ -207,31 +207,40 @@ struct ruleset *ruleset_new(const struct config_rule *configured, size_t count,
 	return r;
 }
 
-struct ruleset *ruleset_get(struct config *c, const struct contract *a, const char *home)
-{
-	/* Holding the config keeps its address, and its contracts', from being used again. */
-	static struct cached {
-		struct config *config;
+/* The rulesets made for one config, which live as long as it does. */
+struct made {
+	struct made_for {
 		const struct contract *contract;
 		struct ruleset *rules;
-	} cache[16];
-	static size_t oldest;
+	} * items;
+	size_t count;
+};
 
-	struct cached *slot = cache;
-	while (slot < cache + COUNT(cache) && !(slot->config == c && slot->contract == a &&
-						str_eq(slot->rules->homes.items[0], home)))
-		slot++;
-	if (slot == cache + COUNT(cache)) {
-		slot = &cache[oldest++ % COUNT(cache)];
-		drop_ruleset(&slot->rules);
-		drop_config(&slot->config);
-		size_t count = 0;
+static void made_free(void *data)
+{
+	struct made *made = data;
+	for (size_t i = 0; i < made->count; i++)
+		drop_ruleset(&made->items[i].rules);
+	free(made->items);
+	free(made);
+}
+
+struct ruleset *ruleset_get(struct config *c, const struct contract *a, const char *home)
+{
+	struct made *made = config_attached(c, made_free);
+	if (!made)
+		config_attach(c, made_free, made = NEW(struct made));
+	size_t i = 0, count = 0;
+	while (i < made->count && !(made->items[i].contract == a &&
+				    str_eq(made->items[i].rules->homes.items[0], home)))
+		i++;
+	if (i == made->count) {
 		const struct config_rule *configured = config_rules(c, &count);
-		*slot = (struct cached){ config_ref(c), a,
-					 ruleset_new(configured, count, a, home) };
+		*PUSH(made->items, made->count) =
+			(struct made_for){ a, ruleset_new(configured, count, a, home) };
 	}
-	slot->rules->refs++;
-	return slot->rules;
+	made->items[i].rules->refs++;
+	return made->items[i].rules;
 }
 
 void drop_ruleset(struct ruleset **rules)

@@ -1,0 +1,66 @@
+"""The time that the permission gate takes to decide, beside that of a bare `bash -c`."""
+
+from __future__ import annotations
+
+import argparse
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+ORDINARY = [
+    "ls -la",
+    "git status --short",
+    "cargo test --workspace 2>&1 | tail -n 40",
+    "cd src && grep -rn TODO main.c util.c | sort | head",
+    'make -j"$(nproc)" && ./build/run_tests',
+    "git add -A && git commit -m 'Fix the parser'",
+]
+# What comes before, what is repeated up to the size, and what comes after.
+LARGE = {
+    "here-document": ("cat > out <<'EOF'\n", "some text of a file\n", "EOF"),
+    "words": ("echo", " word", ""),
+    "file operands": ("cat", " src/file.c", ""),
+    "commands": ("", "make target; ", ""),
+}
+SIZES = (10_000, 100_000, 1_000_000)
+
+
+def floor_us() -> float:
+    times = []
+    for _ in range(200):
+        start = time.perf_counter()
+        subprocess.run(["/bin/bash", "-c", "true"], check=True, close_fds=False)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times) * 1e6
+
+
+def decision_us(program: Path, line: str) -> float:
+    with tempfile.TemporaryDirectory() as workspace:
+        return float(subprocess.check_output([program], input=line, text=True, cwd=workspace))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--zuno", type=Path, required=True)
+    build = parser.parse_known_args()[0].zuno.resolve().parent
+    subprocess.run(["ninja", "-C", build, "tests/gate_time"], check=True, capture_output=True)
+    program = build / "tests/gate_time"
+
+    floor = floor_us()
+    print(f"Under 200 rules; `bash -c true` takes {floor:.0f} µs.\n")
+    print("| Line | µs | Of the floor |\n|---|---|---|")
+    for line in ORDINARY:
+        taken = decision_us(program, line)
+        shown = line.replace("|", "\\|")
+        print(f"| `{shown}` | {taken:.1f} | {taken / floor:.1%} |")
+    print("\n| ms for | 10 kB | 100 kB | 1 MB |\n|---|---|---|---|")
+    for name, (before, unit, after) in LARGE.items():
+        lines = [before + unit * (size // len(unit)) + after for size in SIZES]
+        cells = [f"{decision_us(program, line) / 1000:.2f}" for line in lines]
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    main()
