@@ -1,0 +1,73 @@
+"""Playing a host whose bubblewrap or kernel is not in order, in private namespaces."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+from harness import PATIENCE, ZUNO
+
+BWRAP = "/usr/bin/bwrap"
+
+
+def mirror(directory, without):
+    """Options that show a directory's entries, but for one."""
+    for entry in Path(directory).iterdir():
+        if entry.is_symlink():
+            yield from ("--symlink", str(entry.readlink()), str(entry))
+        elif entry.name != without:
+            yield from ("--dev-bind", str(entry), str(entry))
+
+
+class Host:
+    """The test's user is root there, and so owns the way to a /usr/bin that the test can change."""
+
+    def __init__(self, account):
+        self.account = account
+        self.bin = account.root / "bin"
+        self.launcher = self.bin / "bwrap"
+        self.bin.mkdir(mode=0o755)
+        for program in ("bash", "cat", "cp", "env", "setarch", "sh", "sleep", "touch", "true"):
+            (self.bin / program).symlink_to(f"/real-bin/{program}")
+        shutil.copy(BWRAP, self.launcher)
+        self.options = []
+        self.prefix = []
+
+    def replace_launcher(self, script):
+        self.launcher.write_text(f"#!/bin/sh\n{script}\n")
+
+    def set_kernel(self, name, value):
+        """Make /proc/sys/kernel hold one setting."""
+        directory = self.account.root / "kernel"
+        self.account.write(directory / name, value + "\n")
+        self.options += ["--bind", str(directory), "/proc/sys/kernel"]
+
+    def script(self, script, *args, env=None):
+        """Run a script in which `zuno` is the client, and stop its daemon."""
+        wrapped = f'zuno() {{ {ZUNO} "$@"; }}\n{script}\nstatus=$?; zuno daemon stop; exit $status'
+        argv = [
+            *(BWRAP, "--unshare-user", "--uid", "0", "--gid", "0", "--cap-add", "ALL"),
+            *mirror("/", "usr"),
+            *mirror("/usr", "bin"),
+            *("--bind", "/usr/bin", "/real-bin", "--bind", str(self.bin), "/usr/bin"),
+            *self.options,
+            *("--", *self.prefix, "bash", "-c", wrapped, "bash", *args),
+        ]
+        return subprocess.run(
+            argv,
+            cwd=self.account.workspace,
+            env=self.account.env | (env or {}),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE,
+        )
+
+    def run(self, *args, env=None):
+        return self.script('zuno "$@"', *args, env=env)
+
+    def report(self, *args):
+        """The exit status and the report of `zuno debug sandbox`."""
+        done = self.run("debug", "sandbox", *args)
+        assert done.stdout, done.stderr
+        return done.returncode, json.loads(done.stdout)

@@ -1,0 +1,252 @@
+"""What the sandbox policy lets a command and the file tools reach."""
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import ZUNO
+
+SECRET = "s3cret-value"
+NATIVE = ("--sandbox-backend", "native")
+
+
+@pytest.fixture
+def in_tmp():
+    with tempfile.TemporaryDirectory(dir="/tmp") as directory:
+        yield Path(directory)
+
+
+def test_the_report_proves_the_default_policy(zuno):
+    report = zuno.json("debug", "sandbox", "--check")
+    expected = {
+        "requestedMode": "workspace-write",
+        "effectiveMode": "workspace-write",
+        "requestedNetwork": "denied",
+        "effectiveNetwork": "denied",
+        "backendSelection": "auto",
+        "resolutionKind": "confined",
+        "fallbackEligible": False,
+        "fallbackReason": None,
+        "ready": True,
+        "executionReady": True,
+        "nativeExecutionBypass": False,
+        "loopback": False,
+        "allowedDomains": [],
+        "error": None,
+        "remedies": [],
+    }
+    assert {key: report[key] for key in expected} == expected
+    assert {check["status"] for check in report["checks"]} == {"passed"}
+    launcher = Path(report["launcher"]["path"]).stat()
+    assert (report["launcher"]["inode"], report["launcher"]["uid"]) == (launcher.st_ino, 0)
+
+
+def test_the_report_takes_a_mode_and_a_network(zuno):
+    report = zuno.json("debug", "sandbox", "--mode", "read-only", "--network", "allow", "--check")
+    assert (report["effectiveMode"], report["effectiveNetwork"]) == ("read-only", "allowed")
+
+
+def test_native_execution_is_ready_to_run_but_fails_the_check(zuno):
+    report = zuno.json("debug", "sandbox", *NATIVE, "--agent", "plan", "--check-execution")
+    assert (report["resolutionKind"], report["requestedMode"]) == ("trusted_native", "read-only")
+    assert (report["ready"], report["executionReady"]) == (False, True)
+    assert zuno.run("debug", "sandbox", *NATIVE, "--check").returncode == 1
+
+
+def test_full_access_is_a_bypass_that_asks_nothing(zuno):
+    zuno.configure(sandbox={"mode": "danger-full-access"}, permission={"mode": "strict"})
+    report = zuno.json("debug", "sandbox")
+    assert (report["resolutionKind"], report["nativeExecutionBypass"]) == ("explicit_native", True)
+    done = zuno.sh('echo "$MY_TOKEN" > ~/outside', env={"MY_TOKEN": SECRET})
+    assert done.returncode == 0 and (zuno.home / "outside").read_text() == SECRET + "\n"
+
+
+def test_a_read_only_agent_stays_confined_under_full_access(zuno):
+    zuno.configure(sandbox={"mode": "danger-full-access", "writableRoots": [str(zuno.runtime)]})
+    done = zuno.sh(f"touch made {zuno.runtime}/made ~/.cache/made", "--agent", "plan")
+    assert done.returncode == 1 and not list(zuno.root.rglob("made"))
+    assert zuno.json("debug", "permissions", "--agent", "plan")["mode"] == "standard"
+
+
+def test_flags_reach_a_nested_zuno(zuno):
+    done = zuno.sh(f"{ZUNO} debug sandbox", *NATIVE)
+    assert json.loads(done.stdout)["resolutionKind"] == "trusted_native"
+
+
+def test_a_writable_root_is_writable_less_what_is_protected(zuno):
+    root = zuno.root / "extra"
+    zuno.write(root / "keep/file", "old")
+    zuno.write(root / "zuno.json", "{}")
+    zuno.configure(sandbox={"writableRoots": [str(root)], "protectedPaths": [str(root / "keep")]})
+    zuno.sh(f"cd {root}; touch made; echo new > keep/file; echo new > zuno.json; mv keep moved")
+    assert (root / "made").exists()
+    assert ((root / "keep/file").read_text(), (root / "zuno.json").read_text()) == ("old", "{}")
+
+
+@pytest.mark.parametrize(
+    "key, entry, cause",
+    [
+        ("protectedPaths", "missing", "does not exist"),
+        ("protectedPaths", "link", "symbolic link"),
+        ("protectedPaths", "link/file", "symbolic link"),
+        ("writableRoots", "missing", "not a directory"),
+        ("writableRoots", "~/.config/zuno", "belongs to Zuno"),
+    ],
+)
+def test_a_path_that_cannot_be_pinned_stops_every_command(zuno, key, entry, cause):
+    zuno.write("real/file", "")
+    (zuno.workspace / "link").symlink_to("real")
+    zuno.configure(sandbox={key: [entry]})
+    done = zuno.sh("touch made")
+    assert done.returncode == 125 and not (zuno.workspace / "made").exists()
+    assert f"sandbox.{key}" in done.stderr and cause in done.stderr
+
+
+def test_zunos_own_files_in_the_workspace_are_protected(zuno):
+    names = ["zuno.json", ".zuno/notes", ".agents/skill", "dotfiles/global.json", "explicit.json"]
+    for name in names:
+        zuno.write(name, "{}")
+    (zuno.config_dir / "zuno.json").symlink_to(zuno.workspace / "dotfiles/global.json")
+    script = f"touch made; for name in {' '.join(names)}; do echo > $name; rm -f $name; done"
+    zuno.sh(script, env={"ZUNO_CONFIG": str(zuno.workspace / "explicit.json")})
+    assert (zuno.workspace / "made").exists()
+    assert [(zuno.workspace / name).read_text() for name in names] == ["{}"] * len(names)
+
+
+def test_a_built_in_protection_that_is_a_link_is_refused(zuno):
+    zuno.write("skills/one", "")
+    (zuno.workspace / ".agents").symlink_to("skills")
+    done = zuno.sh("true")
+    assert done.returncode == 125 and ".agents" in done.stderr
+
+
+def test_secrets_on_the_disk_are_hidden(zuno):
+    (zuno.home / ".aws").symlink_to(zuno.home / "dotfiles/aws")
+    names = ["~/.netrc", "~/dotfiles/aws/keys", "~/.config/zuno/x", "secrets/a", "denied.txt"]
+    for name in names:
+        zuno.write(name.replace("~", str(zuno.home)), SECRET)
+    zuno.write("plain", "visible")
+    zuno.configure(
+        sandbox={"hiddenPaths": ["secrets", "missing"]},
+        permission={"mode": "allow_all", "rules": {"read": {"denied.txt": "deny"}}},
+    )
+    done = zuno.sh(f"cat plain {' '.join(names)}; ls {zuno.data_dir} {zuno.runtime}/zuno")
+    assert "visible" in done.stdout
+    assert not any(leak in done.stdout for leak in (SECRET, "zuno.db", ".sock"))
+    session = zuno.session()
+    for name in ("secrets/a", "../dotfiles/aws/keys", "../.config/zuno/x"):
+        assert session.tool("read", filePath=str(zuno.workspace / name))["status"] == "denied"
+
+
+def test_exposing_shows_a_credential_store_but_never_zuno(zuno):
+    zuno.write(zuno.home / ".aws/config", "region")
+    zuno.write(zuno.home / ".ssh/key", SECRET)
+    zuno.configure(sandbox={"exposedPaths": ["~/.aws", "~/.config/zuno"]})
+    done = zuno.sh("cat ~/.aws/config ~/.ssh/key ~/.config/zuno/zuno.json; touch ~/.aws/made")
+    assert done.stdout == "region" and not (zuno.home / ".aws/made").exists()
+
+
+@pytest.mark.parametrize("backend", ["auto", "native"])
+def test_secret_variables_are_dropped_unless_passed(zuno, backend):
+    options = {"baseURL": "http://127.0.0.1:1/v1", "apiKey": "{env:PLAIN_NAME}"}
+    zuno.configure(
+        sandbox={"backend": backend, "passEnv": ["NPM_*"]},
+        provider={"local": {"transport": "openai-compatible", "options": options}},
+    )
+    secrets = {"GH_TOKEN": SECRET, "PLAIN_NAME": SECRET, "DB": f"postgres://me:{SECRET}@db/app"}
+    done = zuno.sh("env", env=secrets | {"NPM_TOKEN": "passed", "CFLAGS": "-O2"})
+    assert {"NPM_TOKEN=passed", "CFLAGS=-O2"} <= set(done.stdout.splitlines())
+    assert SECRET not in done.stdout
+
+
+def test_an_unusable_tmpdir_is_replaced(zuno, in_tmp):
+    for place in (in_tmp, zuno.runtime):
+        assert zuno.sh("mktemp", env={"TMPDIR": str(place)}).stdout.startswith("/tmp/tmp.")
+    own = zuno.sh("mktemp", env={"TMPDIR": str(zuno.workspace)})
+    assert own.stdout.startswith(str(zuno.workspace))
+
+
+def test_an_unattended_command_opens_no_editor(zuno):
+    result = zuno.session().shell("printenv GIT_EDITOR PAGER")
+    assert result["output"].split() == ["true", "cat"]
+
+
+def test_tmp_lasts_for_the_session_and_is_its_own(zuno, in_tmp):
+    first, second = zuno.session(), zuno.session()
+    first.shell(f"mkdir {in_tmp} && echo kept > {in_tmp}/note")
+    assert "kept" in first.shell(f"cat {in_tmp}/note")["output"]
+    assert "kept" in first.tool("read", filePath=f"{in_tmp}/note")["output"]
+    assert second.shell(f"cat {in_tmp}/note")["exit"] == 1
+    assert not (in_tmp / "note").exists()
+
+
+def test_caches_show_the_hosts_content_and_keep_writes_private(zuno):
+    downloaded = zuno.write(zuno.home / ".cache/pip/wheel", "host\n")
+    other = zuno.write(zuno.home / "other/file", "").parent
+    assert zuno.sh("cat ~/.cache/pip/wheel; echo own > ~/.cache/new").stdout == "host\n"
+    assert zuno.sh("cat ~/.cache/new").stdout == "own\n"
+    assert zuno.sh("cat ~/.cache/new", cwd=other).returncode == 1
+    zuno.sh("echo poisoned > ~/.cache/pip/wheel")
+    assert downloaded.read_text() == "host\n" and not (zuno.home / ".cache/new").exists()
+
+
+def test_a_cache_that_the_host_lacks_still_works(zuno):
+    assert zuno.sh('mkdir -p "$(npm config get cache)/x"').returncode == 0
+    assert not (zuno.home / ".npm").exists()
+
+
+@pytest.mark.parametrize("place", ["home", "root"])
+def test_home_is_no_writable_workspace_unless_named(zuno, place):
+    directory = getattr(zuno, place)
+    done = zuno.sh("touch made", cwd=directory)
+    assert done.returncode == 125 and "sandbox.writableRoots" in done.stderr
+    session = zuno.session(location={"directory": str(directory)})
+    assert session.tool("write", filePath=str(directory / "made"), content="")["status"] == "denied"
+    assert zuno.sh("ls", "--sandbox", "read-only", cwd=directory).returncode == 0
+    assert not (directory / "made").exists()
+
+    zuno.configure(sandbox={"writableRoots": [str(directory)]})
+    zuno.sh("touch made ~/.config/zuno/made", cwd=directory)
+    assert (directory / "made").exists() and not (zuno.config_dir / "made").exists()
+
+
+def test_a_workspace_keeps_the_spelling_of_a_link_under_tmp(zuno, in_tmp):
+    link = in_tmp / "link"
+    link.symlink_to(zuno.workspace)
+    done = zuno.sh(f"pwd; touch {link}/made", cwd=link, env={"PWD": str(link)})
+    assert done.stdout == f"{link}\n" and (zuno.workspace / "made").exists()
+
+
+def test_a_repository_under_tmp_is_seen_from_its_subdirectory(zuno, in_tmp):
+    zuno.write("src/file", "")
+    zuno.make_repository()
+    shutil.copytree(zuno.workspace, in_tmp / "copy")
+    done = zuno.sh("git status --short; git log --format=%s", cwd=in_tmp / "copy/src")
+    assert done.stdout == "Start\n"
+
+
+@pytest.mark.parametrize(
+    "script, setting",
+    [
+        ("touch ~/outside", "sandbox.writableRoots"),
+        ("echo > keep/file", "sandbox.protectedPaths"),
+        ("mv keep moved", "sandbox.protectedPaths"),
+        ("git branch new", "Git metadata"),
+        ("cat ~/.ssh/key", "sandbox.exposedPaths"),
+        ("python3 -c 'import socket; socket.socket().bind((\"127.0.0.1\", 0))'", "sandbox.loopback"),
+        ("echo > /dev/tcp/127.0.0.1/1", "sandbox.network"),
+        ('echo "${MY_TOKEN:?}"', "sandbox.passEnv"),
+        ("cat missing", None),
+        ("touch plain; ./plain", None),
+    ],
+)
+def test_a_failure_names_the_boundary_that_it_met(zuno, script, setting):
+    zuno.write("keep/file", "")
+    zuno.write(zuno.home / ".ssh/key", SECRET)
+    zuno.make_repository()
+    zuno.configure(sandbox={"protectedPaths": ["keep"]})
+    done = zuno.sh(script, env={"MY_TOKEN": SECRET})
+    assert done.returncode != 0
+    assert setting in done.stderr if setting else "Sandbox:" not in done.stderr, done.stderr
