@@ -37,8 +37,10 @@ class Host:
         self.launcher.write_text(f"#!/bin/sh\n{script}\n")
 
     def set_kernel(self, name, value):
-        """Make /proc/sys/kernel hold one setting."""
+        """Replace /proc/sys/kernel with what programs need of it, and this setting."""
         directory = self.account.root / "kernel"
+        for kept in ("cap_last_cap", "overflowgid", "overflowuid"):
+            self.account.write(directory / kept, Path("/proc/sys/kernel", kept).read_text())
         self.account.write(directory / name, value + "\n")
         self.options += ["--bind", str(directory), "/proc/sys/kernel"]
 

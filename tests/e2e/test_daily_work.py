@@ -18,6 +18,11 @@ CHECKS = {check.name: check for check in daily_work.CHECKS}
 SOCKET_CHECKS = [name for name in CHECKS if name.startswith(("host-", "own-"))]
 
 
+@pytest.fixture(autouse=True)
+def system_tools(zuno, monkeypatch):
+    monkeypatch.setenv("PATH", zuno.env["PATH"])
+
+
 def evaluate(zuno, name, prefix):
     stop = shlex.join([ZUNO, "daemon", "stop"])
     return daily_work.evaluate(CHECKS[name], prefix, zuno.root, PATIENCE, stop)
