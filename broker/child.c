@@ -103,7 +103,7 @@ static _Noreturn void become(const struct child_spec *spec)
 	struct strv argv = { 0 };
 	if (spec->launcher) {
 		strv_add(&argv, spec->launcher);
-		strv_extend(&argv, spec->options->items);
+		strv_extend(&argv, spec->options);
 		strv_add(&argv, "--");
 	}
 	strv_add(&argv, self);

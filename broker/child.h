@@ -13,7 +13,7 @@ struct child {
 
 struct child_spec {
 	const char *launcher;	      /* NULL to run this program directly */
-	const struct strv *options;   /* the launcher's */
+	char *const *options;	      /* the launcher's */
 	const char *role;	      /* the argument that this program gets */
 	int errors, channel, control; /* become 2, STAGE_CHANNEL_FD and STAGE_CONTROL_FD */
 	size_t blanks;		      /* how many empty files follow from STAGE_FDS on */

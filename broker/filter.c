@@ -17,20 +17,18 @@ enum { OFFLINE = 1, AS_ROOT = 2, SUPERVISED = 4, PAIRS_ONLY = 8, NO_DATAGRAMS = 
 
 #define REFUSE SCMP_ACT_ERRNO(EPERM)
 #define ABSENT SCMP_ACT_ERRNO(ENOSYS)
-#define MASKED(index, mask, value)                                                                 \
-	{                                                                                          \
-		index, SCMP_CMP_MASKED_EQ, mask, value                                             \
-	}
+/* clang-format off */
+#define IS(index, op, value) { index, SCMP_CMP_##op, value, 0 }
+#define MASKED(index, mask, value) { index, SCMP_CMP_MASKED_EQ, mask, value }
+/* clang-format on */
 /* The kernel ignores the upper half of an `int` argument, so a rule must too. */
 #define INT_IS(index, value) MASKED(index, UINT32_MAX, value)
 #define HAS_BIT(index, bit) MASKED(index, bit, bit)
 #define TYPE_IS(type) MASKED(1, 0xf, type)
-#define DOMAIN(op, value)                                                                          \
-	{                                                                                          \
-		0, SCMP_CMP_##op, value, 0                                                         \
-	}
+/* With any of its upper half set, a family is refused as unknown. */
+#define DOMAIN(op, family) IS(0, op, family)
 
-/* Numbers that libseccomp 2.5 has no name for. They are the same on x86-64 and aarch64. */
+/* libseccomp 2.5.4 has no name for it. The number is the same on x86-64 and aarch64. */
 enum { CALL_FCHMODAT2 = 452 };
 
 static const int refused_calls[] = {
@@ -77,8 +75,8 @@ static const struct rule {
 	{ 0, REFUSE, SCMP_SYS(unshare), { HAS_BIT(0, CLONE_NEWUSER) } },
 	{ 0, REFUSE, SCMP_SYS(ioctl), { INT_IS(1, TIOCSTI) } },
 	{ 0, REFUSE, SCMP_SYS(ioctl), { INT_IS(1, TIOCLINUX) } },
-	/* Process 1 is the stage, which enforces the limits. */
-	{ 0, REFUSE, SCMP_SYS(prlimit64), { INT_IS(0, 1) } },
+	/* Setting the limits of another process, which could be the stage or a thread of it. */
+{ 0, REFUSE, SCMP_SYS(prlimit64), { IS(0, NE, 0), IS(2, NE, 0) } },
 
 	{ OFFLINE, REFUSE, SCMP_SYS(socket), { DOMAIN(NE, AF_UNIX) } },
 	{ 0, REFUSE, SCMP_SYS(socketpair), { DOMAIN(NE, AF_UNIX) } },

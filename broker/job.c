@@ -1,6 +1,7 @@
 /* One command, from its request to its outcome. */
 #include "broker/job.h"
 
+#include "broker/egress.h"
 #include "broker/spares.h"
 #include "common/mem.h"
 
@@ -20,6 +21,7 @@ struct job {
 	struct prepared_command command;
 	struct buf encoded;
 	struct sandbox *sandbox;
+	struct egress *egress;
 	bool recurs, from_spare, waited, begun;
 	int early_signal;
 	enum outcome_kind ending; /* OUTCOME_KILLED or OUTCOME_TIMED_OUT, once we are ending it */
@@ -74,7 +76,9 @@ static void job_on_begun(void *data, int take_listener)
 		uv_timer_start(&j->timer, job_on_timeout, j->command.timeout_ms, 0);
 	if (j->early_signal)
 		sandbox_signal(j->sandbox, j->early_signal);
-	drop_fd(&take_listener);
+	if (take_listener >= 0)
+		j->egress = egress_start(take_listener, &j->command.policy.allowed_domains,
+					 j->ops->on_frame, j->data);
 	wish(j, j->waited ? 0 : SPARE_AFTER_START_MS);
 }
 
@@ -89,6 +93,7 @@ static bool hand_over(struct job *j, bool may_use_spare, struct err *e)
 	AUTO(blueprint) struct blueprint b = { 0 };
 	if (!blueprint_draw(&j->command.policy, j->command.native, &b, e))
 		return false;
+	b.trial = !j->recurs;
 	j->sandbox = may_use_spare ? spares_take(&j->command.policy, &b) : NULL;
 	j->from_spare = j->sandbox;
 	if (!j->sandbox && !(j->sandbox = sandbox_start(&b, &sandbox_ops, j, e)))
@@ -161,5 +166,7 @@ void job_close(struct job *j)
 {
 	if (j->sandbox)
 		sandbox_close(j->sandbox);
+	if (j->egress)
+		egress_close(j->egress);
 	uv_close((uv_handle_t *)&j->timer, job_on_close);
 }

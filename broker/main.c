@@ -1,4 +1,6 @@
 /* zuno-broker: reads the command line, and becomes the broker or one of its helpers. */
+#include "broker/namespace.h"
+#include "broker/proxy/proxy.h"
 #include "broker/server.h"
 #include "broker/stage/stage.h"
 #include "common/log.h"
@@ -24,6 +26,8 @@ static const struct {
 	void (*become)(void);
 } helpers[] = {
 	{ "stage", stage_main },
+	{ "holder", namespace_holder_main },
+	{ "proxy", proxy_main },
 };
 
 static void read_options(int argc, char **argv, struct ceiling *ceiling)

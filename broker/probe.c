@@ -2,10 +2,12 @@
 #include "broker/probe.h"
 
 #include "broker/child.h"
+#include "broker/fence.h"
 #include "broker/landlock.h"
 #include "broker/launcher.h"
 #include "broker/remedy.h"
 #include "broker/survey.h"
+#include "common/file.h"
 #include "common/mem.h"
 
 #include <sys/utsname.h>
@@ -97,12 +99,22 @@ static bool refuse(struct probe *p, enum probe_status status, enum check failed)
 	return false;
 }
 
+/* WSL2 spells the name in lower case. */
+static bool is_wsl1(const struct utsname *host)
+{
+AUTO(buf) struct buf kernel = { 0 };
+struct err ignored;
+buf_add_str(&kernel, host->release);
+file_read("/proc/sys/kernel/osrelease", 4096, &kernel, &ignored);
+file_read("/proc/version", 4096, &kernel, &ignored);
+return strstr(buf_str(&kernel), "-Microsoft");
+}
+
 static enum probe_status check_platform(struct probe *p)
 {
-	struct utsname host;
-	uname(&host);
-	/* WSL2's release has "microsoft" in lower case. */
-	if (str_ends(host.release, "-Microsoft")) {
+struct utsname host;
+uname(&host);
+if (is_wsl1(&host)) {
 		p->error = xstrdup("WSL1 is unsupported: it has no Linux namespaces or seccomp");
 		strv_add(&p->remedies, "Convert the distribution to WSL2, from Windows: `wsl "
 				       "--set-version DISTRIBUTION 2`.");
@@ -213,9 +225,15 @@ static void diagnose(struct probe *p, bool network, const struct outcome *trial)
 
 static void list_capabilities(struct strv *names)
 {
+	static const char *const fences[] = {
+		[FENCE_PAIRS_ONLY] = "unix_socket_pairs_only",
+		[FENCE_SUPERVISED] = "unix_sockets_supervised",
+		[FENCE_LANDLOCK] = "unix_sockets_landlock",
+	};
 	strv_extend(names, (char *const[]){ "read_only", "workspace_write", "network_isolation",
 					    "protected_paths", "hidden_paths", "seccomp",
 					    "no_new_privs", "userns_disabled", NULL });
+	strv_add(names, fences[fence_best()]);
 	if (landlock_limits_writes())
 		strv_add(names, "landlock_write_list");
 }

@@ -3,20 +3,22 @@
 
 #include "broker/arguments.h"
 #include "broker/child.h"
+#include "broker/fence.h"
 #include "broker/filter.h"
 #include "broker/ground.h"
 #include "broker/launcher.h"
+#include "broker/pair.h"
+#include "broker/shared.h"
 #include "broker/survey.h"
-#include "common/file.h"
 #include "common/mem.h"
 
 #include <sys/mman.h>
-#include <sys/socket.h>
 
 enum { ERRORS_MAX = 4096 };
 
 struct sandbox {
 	struct child child;
+	struct share share;
 	struct channel *channel;
 	int control, errors, listener;
 	bool ready, begun, reported;
@@ -47,7 +49,7 @@ bool blueprint_draw(const struct sandbox_policy *p, bool native, struct blueprin
 			.confined = true,
 			.reach = reach_of(p),
 			.proxy = !p->network && p->allowed_domains.count,
-			.fence = FENCE_PAIRS_ONLY,
+			.fence = fence_best(),
 			.max_processes = p->max_processes,
 			.max_tmp_bytes = p->max_tmp_bytes,
 			.max_memory_bytes = p->max_memory_bytes,
@@ -113,53 +115,51 @@ static void sandbox_on_end(void *data, UNUSED const char *problem)
 
 static const struct channel_ops channel_ops = { sandbox_on_frame, sandbox_on_end };
 
-static bool launch(struct child *child, const struct blueprint *b, struct child_spec spec,
+static bool launch(struct sandbox *s, const struct blueprint *b, struct child_spec spec,
 		   struct err *e)
 {
 	if (!b->setup.confined)
-		return child_start(child, &spec, e);
+		return child_start(&s->child, &spec, e);
 	AUTO(probe) struct probe found = { 0 };
 	if (launcher_find(&found) != PROBE_READY)
 		return fail(e, ERR_SANDBOX, 0, "%s. %s", found.error, found.remedies.items[0]);
-	if (!ground_prepare(&b->setup.plan, e))
+	bool as_root = geteuid() == 0;
+	if (!ground_prepare(&b->setup.plan, e) ||
+	    !share_acquire(found.launcher.path, &b->setup, b->session, as_root && !b->trial,
+			   &s->share, e))
 		return false;
 	AUTO(strv) struct strv options = { 0 };
 	spec.launcher = found.launcher.path;
-	spec.options = &options;
-	spec.blanks = arguments_add(&b->setup, geteuid() == 0, &options);
-	return child_start(child, &spec, e);
-}
-
-struct pair {
-	int ends[2];
-};
-
-static inline void drop_pair(struct pair *p)
-{
-	drop_fd(&p->ends[0]);
-	drop_fd(&p->ends[1]);
+	spec.blanks = arguments_add(&b->setup, as_root, &options);
+	spec.options = options.items;
+	spec.enter = share_enter;
+	spec.data = &s->share;
+	return child_start(&s->child, &spec, e);
 }
 
 struct sandbox *sandbox_start(const struct blueprint *b, const struct sandbox_ops *ops, void *data,
 			      struct err *e)
 {
-	AUTO(pair) struct pair channel = { { -1, -1 } };
-	AUTO(pair) struct pair control = { { -1, -1 } };
+	AUTO(pair) struct pair channel = PAIR_NONE;
+	AUTO(pair) struct pair control = PAIR_NONE;
+	if (!pair_open(&channel, e) || !pair_open(&control, e))
+		return NULL;
 	AUTO(fd) int errors = memfd_create("errors", MFD_CLOEXEC);
-	if (errors < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel.ends) < 0 ||
-	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, control.ends) < 0) {
+	if (errors < 0) {
 		err_set(e, ERR_IO, errno, "cannot start a command");
 		return NULL;
 	}
 	AUTO(mem) struct sandbox *s = NEW(struct sandbox);
 	struct child_spec spec = { .role = "stage",
 				   .errors = errors,
-				   .channel = channel.ends[1],
-				   .control = control.ends[1] };
-	if (!launch(&s->child, b, spec, e))
+				   .channel = channel.theirs,
+				   .control = control.theirs };
+	if (!launch(s, b, spec, e)) {
+		drop_share(&s->share);
 		return NULL;
-	s->channel = channel_start(TAKE(channel.ends[0], -1), &channel_ops, s);
-	s->control = TAKE(control.ends[0], -1);
+	}
+	s->channel = channel_start(TAKE(channel.ours, -1), &channel_ops, s);
+	s->control = TAKE(control.ours, -1);
 	s->errors = TAKE(errors, -1);
 	s->listener = -1;
 	s->ops = ops;
@@ -173,6 +173,11 @@ struct sandbox *sandbox_start(const struct blueprint *b, const struct sandbox_op
 bool sandbox_is_ready(const struct sandbox *s)
 {
 	return s->ready;
+}
+
+void sandbox_refresh(const struct sandbox *s)
+{
+	share_refresh(&s->share);
 }
 
 void sandbox_run(struct sandbox *s, const struct buf *command, const struct sandbox_ops *ops,
@@ -196,6 +201,7 @@ void sandbox_close(struct sandbox *s)
 		child_forget(&s->child);
 	child_end(&s->child);
 	channel_close(s->channel);
+	drop_share(&s->share);
 	drop_fd(&s->control);
 	drop_fd(&s->errors);
 	drop_fd(&s->listener);

@@ -8,6 +8,7 @@
 struct blueprint {
 	struct setup setup;
 	const char *session; /* borrowed from the policy */
+	bool trial;	     /* it will run only the probe's program */
 	struct buf bytes;    /* the setup, encoded; equal bytes give equal sandboxes */
 };
 
@@ -31,6 +32,8 @@ struct sandbox_ops {
 struct sandbox *sandbox_start(const struct blueprint *b, const struct sandbox_ops *ops, void *data,
 			      struct err *e);
 bool sandbox_is_ready(const struct sandbox *s);
+/* For a spare that has waited beside a running command: see share_refresh. */
+void sandbox_refresh(const struct sandbox *s);
 /* Gives it a new owner and its command, a PreparedCommand that must last until on_begun. That
  * fires as soon as the sandbox is ready, which may be before this returns. */
 void sandbox_run(struct sandbox *s, const struct buf *command, const struct sandbox_ops *ops,

@@ -92,8 +92,10 @@ static void slot_on_due(uv_timer_t *timer)
 	}
 	uv_timer_start(timer, slot_on_expiry, SPARE_LIFE_MS, 0);
 	empty_if_stale(s, &b);
-	if (s->sandbox)
+	if (s->sandbox) {
+		sandbox_refresh(s->sandbox);
 		return;
+	}
 	s->mounts = mounts_generation();
 	s->sandbox = sandbox_start(&b, &ops, s, &ignored);
 	drop_buf(&s->blueprint);

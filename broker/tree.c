@@ -57,6 +57,36 @@ void tree_each(void (*visit)(const struct process_facts *p, void *data), void *d
 	closedir(proc);
 }
 
+struct socket_search {
+	char link[32];
+	bool found;
+};
+
+static void search_descriptors(const struct process_facts *p, void *data)
+{
+	struct socket_search *search = data;
+	char text[sizeof(search->link)];
+	snprintf(text, sizeof(text), "/proc/%d/fd", p->pid);
+	DIR *descriptors = search->found || p->pid == getpid() ? NULL : opendir(text);
+	if (!descriptors)
+		return;
+	for (const struct dirent *entry; !search->found && (entry = readdir(descriptors));) {
+		ssize_t size =
+			readlinkat(dirfd(descriptors), entry->d_name, text, sizeof(text) - 1);
+		text[size > 0 ? size : 0] = 0;
+		search->found = str_eq(text, search->link);
+	}
+	closedir(descriptors);
+}
+
+bool tree_holds_socket(uint32_t inode)
+{
+	struct socket_search search = { 0 };
+	snprintf(search.link, sizeof(search.link), "socket:[%u]", inode);
+	tree_each(search_descriptors, &search);
+	return search.found;
+}
+
 static void kill_child(const struct process_facts *p, void *killed)
 {
 	if (p->parent == getpid() && kill(p->pid, SIGKILL) == 0)

@@ -14,5 +14,7 @@ struct process_facts {
 void tree_each(void (*visit)(const struct process_facts *p, void *data), void *data);
 /* The number after `field`, such as "Tgid:", in /proc/PID/FILE; 0 if there is none. */
 uint64_t tree_read_number(pid_t pid, const char *file, const char *field);
+/* Whether any process that /proc shows, other than this one, has the socket open. */
+bool tree_holds_socket(uint32_t inode);
 /* Kills and reaps every descendant that this process may signal. Blocks. */
 void tree_end(void);

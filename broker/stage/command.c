@@ -1,6 +1,8 @@
 /* The process that becomes the command. */
 #include "broker/stage/command.h"
 
+#include "broker/stage/gateway.h"
+#include "broker/stage/limits.h"
 #include "broker/stage/streams.h"
 #include "common/mem.h"
 #include "common/path.h"
@@ -62,6 +64,7 @@ static bool restrict_self(const struct setup *s, int stage, struct err *e)
 	if (setsid() < 0)
 		return fail(e, ERR_IO, errno, "cannot start a session");
 	if (s->confined) {
+		limits_impose(s);
 		if ((ready.fds[0] = install_filter(s)) < 0)
 			return fail(e, ERR_IO, errno, "cannot install the seccomp filter");
 		ready.fd_count = s->fence == FENCE_SUPERVISED;
@@ -100,7 +103,7 @@ static _Noreturn void execute(struct prepared_command *c)
 	give_up(OUTCOME_NOT_EXECUTABLE, &e);
 }
 
-void command_main(const struct setup *s, int stage, UNUSED uint16_t proxy_port)
+void command_main(const struct setup *s, int stage, uint16_t proxy_port)
 {
 	struct prepared_command c;
 	struct buf storage = { 0 };
@@ -119,6 +122,8 @@ void command_main(const struct setup *s, int stage, UNUSED uint16_t proxy_port)
 			s->confined ? " in the sandbox" : "");
 		give_up(OUTCOME_NOT_RUN, &e);
 	}
+	if (proxy_port)
+		gateway_announce(&c, proxy_port);
 	if (!streams_connect(&c, &e))
 		give_up(OUTCOME_NOT_RUN, &e);
 	execute(&c);

@@ -3,8 +3,12 @@
 
 #include "broker/landlock.h"
 #include "broker/mounts.h"
+#include "broker/pair.h"
 #include "broker/privilege.h"
 #include "broker/stage/command.h"
+#include "broker/stage/connect.h"
+#include "broker/stage/gateway.h"
+#include "broker/stage/limits.h"
 #include "broker/stage/view.h"
 #include "broker/tree.h"
 #include "proto/channel.h"
@@ -15,8 +19,8 @@
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
+#include <uv.h>
 
 enum {
 	EXIT_NO_STAGE = 125,
@@ -24,11 +28,20 @@ enum {
 	TERMINATE_MS = 100,
 };
 
-enum source { FROM_CHILDREN, FROM_BROKER, FROM_MOUNTS, SOURCE_COUNT };
+enum source {
+	FROM_CHILDREN,
+	FROM_BROKER,
+	FROM_MOUNTS,
+	FROM_FILTER,
+	FROM_EXEC, /* hangs up when the command is executed */
+	SOURCE_COUNT,
+};
 
 struct stage {
 	struct setup setup;
 	pid_t command;
+	struct limits limits;
+	uint64_t next_look_ms; /* 0 while there is nothing to watch */
 	struct pollfd sources[SOURCE_COUNT];
 };
 
@@ -37,7 +50,11 @@ static _Noreturn void finish(struct stage *s, enum outcome_kind kind, uint32_t c
 	if (s->command)
 		kill(-s->command, SIGKILL);
 	tree_end();
-	command_report(&(struct outcome){ kind, code, reason });
+	struct err e;
+	if (kind == OUTCOME_EXITED && !limits_hold_tmp(&s->limits, &e))
+		command_report(&(struct outcome){ OUTCOME_STOPPED, 0, e.msg });
+	else
+		command_report(&(struct outcome){ kind, code, reason });
 	_exit(EXIT_SUCCESS);
 }
 
@@ -77,15 +94,56 @@ static void on_mounts(struct stage *s)
 		finish(s, OUTCOME_STOPPED, 0, e.msg);
 }
 
+static void on_filter(struct stage *s)
+{
+	struct pollfd *source = &s->sources[FROM_FILTER];
+	if (source->revents & POLLIN)
+		connect_serve(source->fd, s->setup.reach == REACH_HOST);
+	else
+		source->fd = -1; /* not closed: a thread may be about to answer on it */
+}
+
+static uint64_t clock_ms(void)
+{
+	return uv_hrtime() / 1000000;
+}
+
+static void look_later(struct stage *s)
+{
+	s->next_look_ms = clock_ms() + limits_period_ms(&s->limits);
+}
+
+static void on_exec(struct stage *s)
+{
+	drop_fd(&s->sources[FROM_EXEC].fd);
+	look_later(s);
+}
+
+/* Looks the sandbox over if that is due, and returns how long poll may sleep. The mounts are part
+ * of it, since no event tells that the host has moved a guarded directory aside. */
+static int look(struct stage *s)
+{
+	struct err e;
+	uint64_t now = clock_ms();
+	if (!s->next_look_ms)
+		return -1;
+	if (now < s->next_look_ms)
+		return s->next_look_ms - now;
+	on_mounts(s);
+	if (!limits_hold(&s->limits, &e))
+		finish(s, OUTCOME_STOPPED, 0, e.msg);
+	look_later(s);
+	return limits_period_ms(&s->limits);
+}
+
 static _Noreturn void supervise(struct stage *s)
 {
 	static void (*const handlers[SOURCE_COUNT])(struct stage *) = {
-		[FROM_CHILDREN] = on_children,
-		[FROM_BROKER] = on_broker,
-		[FROM_MOUNTS] = on_mounts,
+		[FROM_CHILDREN] = on_children, [FROM_BROKER] = on_broker, [FROM_MOUNTS] = on_mounts,
+		[FROM_FILTER] = on_filter,     [FROM_EXEC] = on_exec,
 	};
 	for (;;) {
-		if (poll(s->sources, SOURCE_COUNT, -1) < 0)
+		if (poll(s->sources, SOURCE_COUNT, look(s)) < 0)
 			continue;
 		for (size_t i = 0; i < SOURCE_COUNT; i++)
 			if (s->sources[i].revents)
@@ -127,25 +185,30 @@ static bool confine(struct stage *s, struct err *e)
 	s->sources[FROM_MOUNTS] = (struct pollfd){ .fd = mounts_open(), .events = POLLPRI };
 	if (s->sources[FROM_MOUNTS].fd < 0)
 		return fail(e, ERR_IO, errno, "cannot watch the sandbox's mounts");
+	limits_init(&s->limits, &s->setup);
 	return view_verify(&s->setup.plan, e) && privilege_drop(e) &&
 	       landlock_restrict(&s->setup.plan, e);
 }
 
 /* The command's process is forked and filtered now, and then waits for its arguments. */
-static bool fork_command(struct stage *s, struct err *e)
+static bool fork_command(struct stage *s, uint16_t proxy_port, struct err *e)
 {
-	int ends[2];
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ||
-	    (s->command = fork()) < 0)
+	AUTO(pair) struct pair p = PAIR_NONE;
+	if (!pair_open(&p, e))
+		return false;
+	if ((s->command = fork()) < 0)
 		return fail(e, ERR_IO, errno, "cannot start the command's process");
 	if (s->command == 0)
-		command_main(&s->setup, ends[1], 0);
-	close(ends[1]);
-	AUTO(fd) int from_command = ends[0];
+		command_main(&s->setup, p.theirs, proxy_port);
+	drop_fd(&p.theirs);
 	AUTO(buf) struct buf storage = { 0 };
 	struct frame ready;
-	if (!frame_receive(from_command, &ready, &storage))
+	if (!frame_receive(p.ours, &ready, &storage))
 		return fail(e, ERR_IO, 0, "the command's process could not be set up");
+	if (ready.fd_count)
+		s->sources[FROM_FILTER].fd = ready.fds[0];
+	if (s->setup.confined)
+		s->sources[FROM_EXEC].fd = TAKE(p.ours, -1);
 	return true;
 }
 
@@ -157,9 +220,14 @@ static bool get_ready(struct stage *s, struct err *e)
 		return fail(e, ERR_INVALID, errno, "only a broker starts a stage");
 	prctl(PR_SET_NAME, "zuno-stage");
 	if (!read_setup(&s->setup, e) || !listen_to_all(s, e) ||
-	    (s->setup.confined && !confine(s, e)) || !fork_command(s, e))
+	    (s->setup.confined && !confine(s, e)))
 		return false;
-	return frame_send(STAGE_CHANNEL_FD, &(struct frame){ .type = STAGE_READY }) ||
+	uint16_t port = 0;
+	AUTO(fd) int gateway = s->setup.proxy ? gateway_open(&port, e) : -1;
+	if ((s->setup.proxy && gateway < 0) || !fork_command(s, port, e))
+		return false;
+	struct frame ready = { .type = STAGE_READY, .fds = { gateway }, .fd_count = gateway >= 0 };
+	return frame_send(STAGE_CHANNEL_FD, &ready) ||
 	       fail(e, ERR_IO, errno, "the broker has gone");
 }
 

@@ -1,0 +1,194 @@
+/* Making and joining the namespaces that sandboxes share. */
+#include "broker/namespace.h"
+
+#include "broker/child.h"
+#include "broker/pair.h"
+#include "common/file.h"
+#include "common/log.h"
+#include "common/mem.h"
+#include "common/path.h"
+#include "proto/channel.h"
+
+#include <fcntl.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+
+enum { HOLDER_SECONDS_MAX = 10 };
+
+static int user_namespace = -1;
+
+static int open_own(const char *kind)
+{
+	AUTO(mem) char *path = xformat("/proc/self/ns/%s", kind);
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+/* A frame has the namespace, or else an errno for its id. */
+static bool send_own(int to, const char *kind, bool made)
+{
+	AUTO(fd) int fd = made ? open_own(kind) : -1;
+	return frame_send(to, &(struct frame){ .id = errno, .fds = { fd }, .fd_count = fd >= 0 });
+}
+
+static int receive(struct pair *p)
+{
+	AUTO(buf) struct buf storage = { 0 };
+	struct frame f;
+	drop_fd(&p->theirs);
+	setsockopt(p->ours, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ HOLDER_SECONDS_MAX, 0 },
+		   sizeof(struct timeval));
+	if (!frame_receive(p->ours, &f, &storage))
+		return -1;
+	errno = f.id;
+	return f.fd_count ? f.fds[0] : -1;
+}
+
+void namespace_holder_main(void)
+{
+	_exit(!send_own(STAGE_CHANNEL_FD, "user", true));
+}
+
+static bool try_joining(UNUSED const void *data)
+{
+	return namespace_join(-1, true);
+}
+
+bool namespace_init(const char *launcher, struct err *e)
+{
+	static char *options[] = {
+		"--unshare-user", "--die-with-parent", "--ro-bind", "/", "/", NULL
+	};
+	static bool forbidden;
+	if (user_namespace < 0 && !forbidden) {
+		AUTO(pair) struct pair p = PAIR_NONE;
+		struct child holder = { 0 };
+		if (!pair_open(&p, e) || !child_start(&holder,
+						      &(struct child_spec){ .launcher = launcher,
+									    .options = options,
+									    .role = "holder",
+									    .errors = STDERR_FILENO,
+									    .channel = p.theirs,
+									    .control = -1 },
+						      e))
+			return false;
+		user_namespace = receive(&p);
+		child_forget(&holder);
+		if (user_namespace < 0)
+			return fail(e, ERR_SANDBOX, 0,
+				    "bubblewrap could not make a user namespace");
+		if ((forbidden = !child_call(try_joining, NULL)))
+			log_line(LOG_WARNING, "this host forbids joining a user namespace: caches "
+					      "start empty, and device files are not guarded");
+	}
+	return !forbidden || fail(e, ERR_SANDBOX, 0, "this host forbids joining a user namespace");
+}
+
+struct order {
+	const char *kind;
+	bool (*furnish)(const struct order *o);
+	const char *lower, *upper;
+	int reply;
+};
+
+static bool fill_order(const void *data)
+{
+	const struct order *o = data;
+	return send_own(o->reply, o->kind, o->furnish(o));
+}
+
+static int make(struct order o, struct err *e)
+{
+	AUTO(pair) struct pair p = PAIR_NONE;
+	if (!pair_open(&p, e))
+		return -1;
+	o.reply = p.theirs;
+	int fd = child_call(fill_order, &o) ? receive(&p) : -1;
+	if (fd < 0)
+		err_set(e, ERR_SANDBOX, errno, "cannot set up a %s namespace", o.kind);
+	return fd;
+}
+
+static bool raise_loopback(UNUSED const struct order *o)
+{
+	if (!namespace_join(-1, false) || unshare(CLONE_NEWNET) < 0)
+		return false;
+	AUTO(fd) int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct ifreq request = { .ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK };
+	return ioctl(fd, SIOCSIFFLAGS, &request) == 0;
+}
+
+int namespace_make_loopback(struct err *e)
+{
+	return make((struct order){ .kind = "net", .furnish = raise_loopback }, e);
+}
+
+/* The layers go by descriptor, so that no comma or colon in a name is read as syntax. Without
+ * `volatile`, each unmount would sync the whole filesystem that holds `upper`. */
+static bool mount_overlay(const struct order *o)
+{
+	AUTO(mem) char *work = path_clean(o->upper, "../work");
+	struct err e;
+	if (!namespace_join(-1, true) || !file_remove_tree(work, &e) ||
+	    !file_make_dirs(work, 0700, &e))
+		return false;
+	const int flags = O_PATH | O_DIRECTORY | O_NOFOLLOW;
+	AUTO(mem)
+	char *options = xformat("userxattr,volatile,lowerdir=/proc/self/fd/%d,"
+				"upperdir=/proc/self/fd/%d,workdir=/proc/self/fd/%d",
+				open(o->lower, flags), open(o->upper, flags), open(work, flags));
+	return mount("overlay", o->upper, "overlay", MS_NOSUID | MS_NODEV, options) == 0;
+}
+
+int namespace_make_overlay(const char *lower, const char *upper)
+{
+	struct order o = {
+		.kind = "mnt", .furnish = mount_overlay, .lower = lower, .upper = upper
+	};
+	struct err e;
+	int fd = make(o, &e);
+	if (fd < 0)
+		log_line(LOG_WARNING, "commands will not see the host's content of %s: %s", lower,
+			 e.msg);
+	return fd;
+}
+
+bool namespace_join(int network, bool own_mounts)
+{
+	return setns(user_namespace, CLONE_NEWUSER) == 0 &&
+	       (network < 0 || setns(network, CLONE_NEWNET) == 0) &&
+	       (!own_mounts || unshare(CLONE_NEWNS) == 0);
+}
+
+/* Any remount makes the kernel drop a filesystem's unused directory entries. */
+bool namespace_refresh_overlay(int overlay, const char *path)
+{
+	if (setns(overlay, CLONE_NEWNS) < 0)
+		return false;
+	mount(NULL, path, NULL, MS_REMOUNT | MS_NOSUID | MS_NODEV, NULL);
+	return true;
+}
+
+bool namespace_import_overlay(int overlay, const char *path)
+{
+	AUTO(fd) int own = open_own("mnt");
+	if (own < 0 || !namespace_refresh_overlay(overlay, path))
+		return false;
+	AUTO(fd) int copy = open_tree(AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+	return copy >= 0 && setns(own, CLONE_NEWNS) == 0 &&
+	       move_mount(copy, "", AT_FDCWD, path, MOVE_MOUNT_F_EMPTY_PATH) == 0;
+}
+
+bool namespace_guard_devices(void)
+{
+	/* In a container, each may be a mount of its own. EINVAL says that one is not. */
+	static const char *const paths[] = { "/dev",	  "/dev/null",	 "/dev/zero",
+					     "/dev/full", "/dev/random", "/dev/urandom",
+					     "/dev/tty" };
+	const unsigned long flags = MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID | MS_NOEXEC;
+	for (size_t i = 0; i < COUNT(paths); i++)
+		if (mount(NULL, paths[i], NULL, flags, NULL) < 0 && errno != EINVAL)
+			return false;
+	return true;
+}

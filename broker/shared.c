@@ -1,0 +1,178 @@
+/* Namespaces that several sandboxes share: a session's loopback, and the overlay of each cache. */
+#include "broker/shared.h"
+
+#include "broker/child.h"
+#include "broker/namespace.h"
+#include "common/mem.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <uv.h>
+
+enum { UNUSED_LIFE_MS = 10 * 1000 };
+
+struct shared {
+	LIST_ENTRY(shared) link;
+	uv_timer_t timer; /* runs while nothing uses it */
+	unsigned users;
+	int fd; /* -1 for a cache that could not be overlaid */
+	char *key;
+	char *overlay;	     /* where it is mounted; NULL for a loopback */
+	struct object lower; /* the host's directory under the overlay */
+};
+
+static LIST_HEAD(, shared) all;
+
+static struct shared *find(const char *key)
+{
+	struct shared *s;
+	LIST_FOREACH (s, &all, link)
+		if (str_eq(s->key, key))
+			break;
+	return s;
+}
+
+static struct shared *add(const char *key, int take_fd)
+{
+	struct shared *s = NEW(struct shared);
+	s->key = xstrdup(key);
+	s->fd = take_fd;
+	uv_timer_init(uv_default_loop(), &s->timer);
+	LIST_INSERT_HEAD(&all, s, link);
+	return s;
+}
+
+static void shared_on_close(uv_handle_t *handle)
+{
+	struct shared *s = OWNER(handle, struct shared, timer);
+	free(s->key);
+	free(s->overlay);
+	free(s);
+}
+
+static void shared_close(struct shared *s)
+{
+	LIST_REMOVE(s, link);
+	drop_fd(&s->fd);
+	uv_close((uv_handle_t *)&s->timer, shared_on_close);
+}
+
+static void shared_on_expiry(uv_timer_t *timer)
+{
+	shared_close(OWNER(timer, struct shared, timer));
+}
+
+static void hold(struct share *share, struct shared *s)
+{
+	s->users++;
+	uv_timer_stop(&s->timer);
+	*PUSH(share->items, share->count) = s;
+}
+
+static bool hold_loopback(struct share *share, const char *session, struct err *e)
+{
+	AUTO(mem) char *key = xformat("loopback %s", session);
+	struct shared *s = find(key);
+	int fd = s ? -1 : namespace_make_loopback(e);
+	if (!s && fd < 0)
+		return false;
+	hold(share, s ?: add(key, fd));
+	return true;
+}
+
+/* The kernel allows one overlay for an upper directory, so that directory is the key. */
+static void hold_overlay(struct share *share, const struct mount *cache)
+{
+	struct stat upper;
+	if (stat(cache->source, &upper) < 0)
+		return;
+	AUTO(mem) char *key = xformat("overlay %ju %s", (uintmax_t)upper.st_ino, cache->source);
+	struct shared *s = find(key);
+	if (s && !s->users && !object_eq(s->lower, cache->object))
+		shared_close(TAKE(s, NULL));
+	if (!s) {
+		s = add(key, namespace_make_overlay(cache->target, cache->source));
+		s->overlay = xstrdup(cache->source);
+		s->lower = cache->object;
+	}
+	hold(share, s);
+}
+
+static bool is_cache(const struct mount *m)
+{
+	return m->kind == MOUNT_CACHE && !m->pin;
+}
+
+bool share_acquire(const char *launcher, const struct setup *s, const char *session,
+		   bool guard_devices, struct share *out, struct err *e)
+{
+	bool loopback = s->reach == REACH_SESSION_LOOPBACK, needed = loopback || guard_devices;
+	for (size_t i = 0; i < s->plan.count; i++)
+		needed |= is_cache(&s->plan.mounts[i]);
+	if (!needed)
+		return true;
+	if (!namespace_init(launcher, e) || (loopback && !hold_loopback(out, session, e)))
+		return !loopback || fail_in(e, "sandbox.loopback cannot be provided");
+	out->guard_devices = guard_devices;
+	for (size_t i = 0; i < s->plan.count; i++)
+		if (is_cache(&s->plan.mounts[i]))
+			hold_overlay(out, &s->plan.mounts[i]);
+	return true;
+}
+
+static bool is_overlay(const struct shared *s)
+{
+	return s->overlay && s->fd >= 0;
+}
+
+static bool has_overlay(const struct share *share)
+{
+	for (size_t i = 0; i < share->count; i++)
+		if (is_overlay(share->items[i]))
+			return true;
+	return false;
+}
+
+bool share_enter(const void *data)
+{
+	const struct share *share = data;
+	bool mounts = share->guard_devices || has_overlay(share);
+	bool loopback = share->count && !share->items[0]->overlay;
+	if (!mounts && !loopback)
+		return true;
+	if (!namespace_join(loopback ? share->items[0]->fd : -1, mounts))
+		return false;
+	for (size_t i = 0; i < share->count; i++) {
+		const struct shared *s = share->items[i];
+		if (is_overlay(s) && !namespace_import_overlay(s->fd, s->overlay))
+			return false;
+	}
+	return !share->guard_devices || namespace_guard_devices();
+}
+
+static bool refresh_all(const void *data)
+{
+	const struct share *share = data;
+	bool done = namespace_join(-1, false);
+	for (size_t i = 0; done && i < share->count; i++) {
+		const struct shared *s = share->items[i];
+		done = !is_overlay(s) || namespace_refresh_overlay(s->fd, s->overlay);
+	}
+	return done;
+}
+
+void share_refresh(const struct share *share)
+{
+	if (has_overlay(share))
+		child_call(refresh_all, share);
+}
+
+void drop_share(struct share *share)
+{
+	for (size_t i = 0; i < share->count; i++)
+		if (--share->items[i]->users == 0)
+			uv_timer_start(&share->items[i]->timer, shared_on_expiry, UNUSED_LIFE_MS,
+				       0);
+	free(share->items);
+	*share = (struct share){ 0 };
+}

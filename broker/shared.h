@@ -1,0 +1,24 @@
+/* Namespaces that several sandboxes share: a session's loopback, and the overlay of each cache.
+ *
+ * All belong to one user namespace, which bubblewrap joins before it makes its own. Descriptors
+ * keep them alive, so none costs a process. */
+#pragma once
+
+#include "broker/setup.h"
+
+/* One sandbox's hold on what it shares. Zeroed holds nothing. */
+struct share {
+	struct shared **items;
+	size_t count;
+	bool guard_devices;
+};
+
+/* Makes whatever does not exist yet, which blocks for a few milliseconds. A cache that cannot be
+ * overlaid is no failure: it stays a plain private directory. *out is to be dropped either way. */
+bool share_acquire(const char *launcher, const struct setup *s, const char *session,
+		   bool guard_devices, struct share *out, struct err *e);
+/* For the child that is about to become bubblewrap. Leaves errno on failure. */
+bool share_enter(const void *share);
+/* Has the overlays forget which files the host lacked when a command last looked. Blocks. */
+void share_refresh(const struct share *share);
+void drop_share(struct share *share);
