@@ -54,5 +54,5 @@ const char *transfer_header(struct transfer *t, const char *name);
 /* From on_done on: the absolute URL that a redirect names, borrowed; otherwise NULL. */
 const char *transfer_redirect(struct transfer *t);
 
-/* Ends released transfers and kept-alive connections, before the daemon leaves. */
+/* Ends every transfer and kept-alive connection, as the daemon leaves. No owner may go on. */
 void transfer_close_all(void);
