@@ -67,7 +67,8 @@ struct winsize terminal_size(const struct terminal *t)
 	struct winsize size = { 0 };
 	if (t->fd >= 0)
 		ioctl(t->fd, TIOCGWINSZ, &size);
-	return size;
+	/* The pty starts with no size in pixels. Adding one would be a SIGWINCH as it starts. */
+	return (struct winsize){ .ws_row = size.ws_row, .ws_col = size.ws_col };
 }
 
 void terminal_pass_size(const struct terminal *t)

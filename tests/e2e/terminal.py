@@ -24,7 +24,8 @@ class Terminal:
         os.close(self.slave)
 
     def resize(self, rows, columns):
-        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
+        size = struct.pack("4H", rows, columns, 8 * columns, 16 * rows)
+        fcntl.ioctl(self.master, termios.TIOCSWINSZ, size)
 
     def settings(self):
         return termios.tcgetattr(self.slave)

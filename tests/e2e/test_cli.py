@@ -1,12 +1,14 @@
 """The command line itself: help, mistakes, completion, and the verbs that only ask the daemon."""
 
+import base64
+import http.client
 import json
 import re
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BIN, PATIENCE, ZUNO
+from harness import BIN, PATIENCE, ZUNO, Api
 
 SHELL_SCRIPTS = Path(__file__).parents[2] / "client/shell"
 
@@ -71,6 +73,18 @@ def test_status_and_stop_start_no_daemon(zuno):
     assert status["running"] and f"pid {status['pid']}" in zuno.run("daemon", "status").stdout
     assert zuno.run("daemon", "stop").returncode == 0
     assert zuno.run("daemon", "status").stdout.startswith("stopped")
+
+
+def test_serve_prints_its_url_and_applies_the_sandbox_flags(zuno):
+    sub = zuno.write("sub/file", "").parent
+    server = zuno.start("serve", "--port=0", "--dir=sub", "--sandbox=read-only",
+                        env={"ZUNO_SERVER_PASSWORD": "open sesame"})
+    port = int(re.search(r"http://127\.0\.0\.1:(\d+)", server.stdout.readline())[1])
+    login = {"Authorization": "Basic " + base64.b64encode(b"zuno:open sesame").decode()}
+    api = Api(lambda: http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE), login)
+    result = zuno.session(api, location={"directory": str(sub)}).shell("touch made")
+    assert "Read-only file system" in result["output"]
+    assert zuno.run("daemon", "stop").returncode == 0 and server.wait(PATIENCE) == 0
 
 
 def test_trust_shows_what_is_asked_and_admits_it_until_revoked(zuno, terminal):

@@ -1,6 +1,7 @@
 """`zuno exec` on a terminal: the command's own pty, job control, and asks."""
 
 import os
+import signal
 import subprocess
 
 import pytest
@@ -33,6 +34,14 @@ def test_keys_and_window_size_reach_the_command(terminal):
     terminal.expect("50 132")
     terminal.finish(child)
     assert terminal.screen.count(b"hello") == 2
+
+
+def test_a_window_that_keeps_its_size_sends_no_signal(terminal):
+    child = terminal.sh("trap 'echo resized' WINCH; echo ready; read -r", stdout=subprocess.PIPE)
+    assert child.stdout.readline() == b"ready\n"
+    child.send_signal(signal.SIGWINCH)
+    terminal.type("\r")
+    assert terminal.finish(child) == 0 and child.stdout.read() == b""
 
 
 @pytest.mark.parametrize("ending", ["key", "signal", "daemon"])
