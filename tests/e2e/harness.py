@@ -1,5 +1,6 @@
 """A scratch user account for the real binaries: home, workspace, daemon and API."""
 
+import base64
 import contextlib
 import http.client
 import json
@@ -10,12 +11,16 @@ import signal
 import socket
 import subprocess
 import time
+import urllib.parse
 from pathlib import Path
+
+import openapi
 
 BIN = Path(os.environ.get("ZUNO_BIN", Path(__file__).parents[2] / "build/release")).resolve()
 ZUNO = str(BIN / "zuno")
 MODULES = Path(os.environ.get("ZUNO_MODULES", BIN.parent / "modules/node_modules"))
 PATIENCE = 60
+PASSWORD = "open: sesame"
 
 
 def wait_for(condition, seconds=PATIENCE):
@@ -54,8 +59,40 @@ class UnixConnection(http.client.HTTPConnection):
         self.sock.connect(self.path)
 
 
+class Events:
+    """An event stream. `id` is that of the latest event that had one."""
+
+    def __init__(self, connection):
+        self.reply = connection.getresponse()
+        assert self.reply.status == 200, self.reply.read()
+        assert self.reply.getheader("Content-Type") == "text/event-stream"
+        self.id = None
+
+    def __iter__(self):
+        for line in self.reply:
+            field, _, value = line.decode().rstrip("\n").partition(": ")
+            if field == "id":
+                self.id = value
+            elif field == "data":
+                event = json.loads(value)
+                openapi.check_event(event)
+                yield event
+
+    def until(self, kind):
+        """The events up to and including the next one of a type."""
+        seen = []
+        for event in self:
+            seen.append(event)
+            if event["type"] == kind:
+                return seen
+        raise AssertionError(f"the stream ended before {kind}: {seen}")
+
+    def close(self):
+        self.reply.close()
+
+
 class Api:
-    """The HTTP API, over connections that `connect` makes."""
+    """The HTTP API, over connections that `connect` makes. Each reply is held to openapi.json."""
 
     def __init__(self, connect, headers=None):
         self.connect = connect
@@ -66,6 +103,7 @@ class Api:
         connection = self.connect()
         headers = {"Content-Type": "application/json"} | self.headers | (headers or {})
         connection.request(method, path, None if body is None else json.dumps(body), headers)
+        connection.asked = (method, path)
         return connection
 
     @staticmethod
@@ -73,7 +111,9 @@ class Api:
         with contextlib.closing(connection):
             reply = connection.getresponse()
             text = reply.read()
-        return reply.status, json.loads(text) if text else None
+        body = json.loads(text) if text else None
+        openapi.check_reply(*connection.asked, reply.status, body)
+        return reply.status, body
 
     def request(self, method, path, body=None, headers=None):
         """Return the status and the decoded body."""
@@ -89,6 +129,28 @@ class Api:
 
     def post(self, path, body=None):
         return self.data("POST", path, body or {})
+
+    def events(self, path="/api/event", after=None):
+        return Events(self.send("GET", path, headers=after and {"Last-Event-ID": after}))
+
+
+def basic(password, user="zuno"):
+    return {"Authorization": "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()}
+
+
+class Server(Api):
+    """The API of a `zuno serve` process, over TCP."""
+
+    def __init__(self, process, password):
+        self.process = process
+        line = process.stdout.readline()
+        assert line, process.stderr.read()
+        self.url = line.split()[-1]
+        parts = urllib.parse.urlsplit(self.url)
+        self.address = (parts.hostname, parts.port)
+        super().__init__(
+            lambda: http.client.HTTPConnection(*self.address, timeout=PATIENCE), basic(password)
+        )
 
 
 class Session:
@@ -226,6 +288,11 @@ class Account:
         path = self.json("debug", "paths")["socket"]
         return Api(lambda: UnixConnection(path))
 
+    def serve(self, *args, password=PASSWORD, **options):
+        """Start `zuno serve` on a free port. Its roots default to the workspace."""
+        env = {"ZUNO_SERVER_PASSWORD": password} | options.pop("env", {})
+        return Server(self.start("serve", "--port", "0", *args, env=env, **options), password)
+
     def session(self, api=None, **fields):
         api = api or self.api()
         body = {"location": {"directory": str(self.workspace)}} | fields
@@ -244,8 +311,10 @@ class Account:
 
     def close(self):
         self.run("daemon", "stop")
+        log = self.log()
         for child in self.children:
             with child:
                 child.kill()
-        log = self.log()
+                if "serve" in child.args and child.stderr and not child.stderr.closed:
+                    log += str(child.stderr.read())
         assert "Sanitizer" not in log and "runtime error" not in log, log
