@@ -5,6 +5,7 @@
 #include "broker/peer.h"
 #include "broker/tree.h"
 #include "common/log.h"
+#include "common/notify.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -86,6 +87,7 @@ bool server_run(const struct ceiling *ceiling, struct err *e)
 		uv_signal_init(uv_default_loop(), &signals[i]);
 		uv_signal_start(&signals[i], server_on_signal, stop_signals[i]);
 	}
+	notify_systemd("READY=1");
 	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 	peer_close_all();
 	tree_end();

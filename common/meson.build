@@ -13,6 +13,7 @@ common = declare_dependency(
     'lock.c',
     'log.c',
     'mem.c',
+    'notify.c',
     'path.c',
     'sse.c',
     'strv.c',

@@ -4,12 +4,12 @@
 #include "common/id.h"
 #include "common/launch.h"
 #include "common/log.h"
+#include "common/notify.h"
 #include "daemon/agent/lifecycle.h"
 #include "daemon/host.h"
 #include "daemon/http/server.h"
 #include "daemon/life/broker_process.h"
 #include "daemon/life/residence.h"
-#include "daemon/life/systemd.h"
 #include "daemon/link/broker.h"
 #include "daemon/provider/provider.h"
 #include "daemon/store/store.h"
@@ -59,7 +59,7 @@ static void leave_within(uint64_t finish_ms)
 	if (life.stage != SERVING)
 		return;
 	host.draining = true;
-	systemd_notify("STOPPING=1");
+	notify_systemd("STOPPING=1");
 	residence_close();
 	next_stage(finish_ms);
 	uv_prepare_start(&life.progress, life_on_progress);

@@ -4,6 +4,7 @@
 #include "common/launch.h"
 #include "common/log.h"
 #include "common/mem.h"
+#include "common/notify.h"
 #include "common/path.h"
 #include "daemon/agent/lifecycle.h"
 #include "daemon/host.h"
@@ -137,6 +138,6 @@ bool start_daemon(const struct options *o, struct err *e)
 		return false;
 	if (tcp)
 		announce_tcp();
-	systemd_notify("READY=1");
+	notify_systemd("READY=1");
 	return true;
 }

@@ -1,4 +1,4 @@
-/* Socket activation and readiness notification. */
+/* Socket activation. */
 #include "daemon/life/systemd.h"
 
 #include <sys/socket.h>
@@ -32,18 +32,4 @@ bool systemd_socket_is(int fd, const char *path)
 bool systemd_manages_us(void)
 {
 	return socket_count > 0 || getenv("NOTIFY_SOCKET");
-}
-
-void systemd_notify(const char *state)
-{
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	const char *name = getenv("NOTIFY_SOCKET");
-	if (!name || strlen(name) >= sizeof(address.sun_path))
-		return;
-	memcpy(address.sun_path, name, strlen(name) + 1);
-	if (*name == '@')
-		address.sun_path[0] = 0;
-	AUTO(fd) int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	sendto(fd, state, strlen(state), MSG_DONTWAIT, (struct sockaddr *)&address,
-	       offsetof(struct sockaddr_un, sun_path) + strlen(name));
 }

@@ -1,4 +1,4 @@
-/* Socket activation and readiness notification. Without systemd there is nothing to do. */
+/* Socket activation. Without systemd there is nothing to do. */
 #pragma once
 
 #include "common/strv.h"
@@ -11,4 +11,3 @@ int systemd_adopt(struct strv *env);
 bool systemd_socket_is(int fd, const char *path);
 /* Whether systemd passed sockets, or awaits notifications. */
 bool systemd_manages_us(void);
-void systemd_notify(const char *state);

@@ -87,7 +87,7 @@ def test_previews_keep_their_place_among_stored_events(zuno, model):
     session.prompt("question")
     kinds = [event["type"] for event in stream.until("turn.finished")]
     kinds = [kind for kind, _ in itertools.groupby(kinds) if kind != "session.updated"]
-    assert kinds[-4:] == ["message", "text.delta", "message", "turn.finished"]
+    assert kinds[-4:] == ["turn.started", "text.delta", "message", "turn.finished"]
 
 
 def test_a_stalled_reader_costs_little_delays_nobody_and_misses_nothing(zuno, model):
