@@ -162,7 +162,11 @@ def test_a_reader_that_has_stalled_does_not_hold_up_a_signal(zuno):
 
 
 def test_a_second_interrupt_ends_a_command_that_ignores_them(zuno):
-    child = start_script(zuno, "trap 'echo no >&2' INT; echo ready >&2; while :; do sleep 1; done")
+    zuno.write("stubborn.py", "import os, signal\n"
+                              "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])\n"
+                              "os.write(2, b'ready\\n')\n"
+                              "while signal.sigwait([signal.SIGINT]): os.write(2, b'no\\n')\n")
+    child = start_script(zuno, "exec python3 stubborn.py")
     for _ in range(2):
         child.send_signal(signal.SIGINT)
         assert child.stderr.readline() == "no\n"
