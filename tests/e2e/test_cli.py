@@ -10,7 +10,18 @@ from pathlib import Path
 import pytest
 from harness import BIN, PATIENCE, ZUNO, Api
 
-SHELL_SCRIPTS = Path(__file__).parents[2] / "client/shell"
+ROOT = Path(__file__).parents[2]
+
+
+def shipped(installed, unpacked):
+    """A file as installed beside the programs, or else where a checkout has it."""
+    return BIN.parent / "share" / installed if BIN.name == "bin" else unpacked
+
+
+MANUAL = shipped("man/man1/zuno.1", BIN / "docs/man/zuno.1")
+BASH = shipped("bash-completion/completions/zuno", ROOT / "client/shell/zuno.bash")
+FISH = shipped("fish/vendor_completions.d/zuno.fish", ROOT / "client/shell/zuno.fish")
+ZSH = shipped("zsh/vendor-completions/_zuno", ROOT / "client/shell/_zuno")
 
 
 def listed_verbs(zuno):
@@ -30,10 +41,10 @@ def test_every_verb_explains_itself_without_a_daemon(zuno):
 
 
 def test_the_manual_and_the_docs_name_every_verb(zuno):
-    manual = (BIN / "docs/man/zuno.1.scd").read_text()
-    docs = (Path(__file__).parents[2] / "docs/cli.md").read_text()
+    manual = MANUAL.read_text()
+    docs = (ROOT / "docs/cli.md").read_text()
     for verb in listed_verbs(zuno):
-        assert f"*zuno {verb}*" in manual and f"`zuno {verb}" in docs
+        assert rf"\fBzuno {verb}\fR" in manual and f"`zuno {verb}" in docs
 
 
 @pytest.mark.parametrize("args, status, remedy", [
@@ -116,8 +127,8 @@ def test_bash_and_fish_complete_from_the_table(zuno, line, expected):
     bash = ('source "$1"; COMP_LINE="$2 $3"; COMP_POINT=${#COMP_LINE}; _zuno "$2"; '
             'printf "%s\\n" "${COMPREPLY[@]}"')
     fish = 'source $argv[1]; complete --do-complete="$argv[2] $argv[3]"'
-    for shell in (["bash", "-c", bash, "bash", SHELL_SCRIPTS / "zuno.bash"],
-                  ["fish", "--no-config", "-c", fish, SHELL_SCRIPTS / "zuno.fish"]):
+    for shell in (["bash", "-c", bash, "bash", BASH],
+                  ["fish", "--no-config", "-c", fish, FISH]):
         lines = subprocess.check_output([*shell, ZUNO, line], env=zuno.env, text=True,
                                         timeout=PATIENCE).splitlines()
         assert sorted(text.split("\t")[0] for text in lines) == expected
@@ -125,7 +136,7 @@ def test_bash_and_fish_complete_from_the_table(zuno, line, expected):
 
 def test_zsh_completes_from_the_table(zuno, terminal):
     zuno.write("notes.txt", "")
-    zuno.write(zuno.home / ".zshrc", f"fpath+=({SHELL_SCRIPTS}); path+=({BIN}); PS1='ready> '\n"
+    zuno.write(zuno.home / ".zshrc", f"fpath+=({ZSH.parent}); path+=({BIN}); PS1='ready> '\n"
                                      "autoload compinit; compinit -uD\n")
     terminal.spawn("zsh", "-di")
     terminal.expect("ready> ")
