@@ -3,6 +3,7 @@
 
 #include "common/mem.h"
 #include "daemon/agent/goal.h"
+#include "daemon/host.h"
 #include "daemon/store/store.h"
 #include "daemon/tools/call.h"
 #include "daemon/tools/table.h"
@@ -29,7 +30,7 @@ struct batch {
 	struct slot *slots;
 	size_t count, started, stored, open;
 	enum company company; /* of the open calls */
-	bool cancelled;
+	bool cancelled, unstored;
 	bool driving; /* a call that ends at once must not drive the batch from inside its start */
 	struct err failure;
 };
@@ -110,8 +111,11 @@ static void drive(struct batch *b);
 static void slot_on_done(void *data, struct call *c)
 {
 	struct slot *s = data;
+	s->batch->unstored |= c->unstored != NULL;
 	if (c->unstored)
 		s->batch->failure = *c->unstored;
+	else if (c->status == CALL_UNCERTAIN && host.draining) /* the broker is gone */
+		err_set(&s->batch->failure, ERR_SANDBOX, 0, "%s", json_str(c->details, "error"));
 	s->call = NULL;
 	s->batch->open--;
 	drive(s->batch);
@@ -165,7 +169,7 @@ static void drive(struct batch *b)
 	if (b->open)
 		return;
 	/* After a failed commit the gap is left to history_repair, which keeps the order. */
-	if (b->started < b->count && (b->cancelled || b->failure.kind == ERR_PROVIDER))
+	if (b->started < b->count && !b->unstored)
 		skip_rest(b);
 	AUTO(mem) struct batch *ended = b;
 	free(b->slots);

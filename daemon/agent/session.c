@@ -142,6 +142,8 @@ static void session_on_turn_end(void *data)
 static void advance(struct session *s)
 {
 	deliver_all(s, false);
+	while (host.draining && s->queued) /* their messages stay in the inbox */
+		prompt_free(dequeue(s, TAILQ_FIRST(&s->queue)));
 	if (!s->queued) {
 		go_idle(s);
 		return;
@@ -250,10 +252,6 @@ void session_withdraw(const char *id, const char *prompt)
 
 void sessions_stop(void)
 {
-	struct session *s;
-	LIST_FOREACH (s, &working, link)
-		while (s->queued)
-			prompt_free(dequeue(s, TAILQ_FIRST(&s->queue)));
 	interrupt_turns(NULL);
 }
 

@@ -34,7 +34,7 @@ void session_reconfigure(const char *id, const char *agent);
 void session_interrupt(const char *id);
 /* Takes a prompt back, whether it is queued or running. */
 void session_withdraw(const char *id, const char *prompt);
-/* Drops every queue, whose messages stay in the inbox, and ends every turn. */
+/* Ends every turn. While the daemon is draining, no other begins. */
 void sessions_stop(void);
 
 /* Whether it has a turn. */

@@ -219,6 +219,13 @@ void drop_authority(struct authority **authority)
 	free(a);
 }
 
+const char *authority_withholder(const struct authority *a, const char *tool)
+{
+	while (a && contract_grants(a->contract, tool))
+		a = a->parent;
+	return a ? a->contract->name : NULL;
+}
+
 void authority_warm(const struct authority *a)
 {
 	if (a->resolution.kind != RESOLUTION_CONFINED)

@@ -43,6 +43,8 @@ typedef void authority_cb(void *data, struct authority *take_a, const struct err
 void authority_load(const struct authority_request *r, authority_cb *done, void *data);
 struct authority *authority_ref(struct authority *a);
 void drop_authority(struct authority **a);
+/* The agent, this one or its parent, whose contract does not name the tool; NULL if all do. */
+const char *authority_withholder(const struct authority *a, const char *tool);
 /* Has the broker build a sandbox for the next command, where one will be needed. */
 void authority_warm(const struct authority *a);
 /* Has the next load probe again, because a command could not be set up. */

@@ -67,8 +67,8 @@ static void link_on_end(UNUSED void *data, const char *problem)
 {
 	log_line(LOG_ERR, "lost zuno-broker: %s", problem ?: "it closed the connection");
 	broker_disconnect();
-	answer_all_as_lost();
 	lost();
+	answer_all_as_lost();
 }
 
 static bool take_streams(struct process *p, struct frame *f)

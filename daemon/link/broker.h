@@ -3,7 +3,7 @@
 
 #include "proto/broker.h"
 
-/* If the broker goes away, every open request is answered as lost, and then on_lost fires. */
+/* If the broker goes away, on_lost fires, and then every open request is answered as lost. */
 void broker_connect(int take_fd, void (*on_lost)(void));
 /* Hangs up, on which the broker ends every command and leaves. No callback follows. */
 void broker_disconnect(void);

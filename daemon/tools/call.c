@@ -202,17 +202,17 @@ static bool ask(struct passage *p, struct err *e)
 static bool admit(struct passage *p, struct err *e)
 {
 	struct call *c = &p->call;
-	const struct contract *agent = c->authority->contract;
 	if (p->problem)
 		return fail(e, ERR_INVALID, 0, "the call was not run: %s", p->problem);
 	if (!c->tool)
 		return fail(e, ERR_INVALID, 0, "there is no tool named \"%s\"", p->record.name);
 	if (!tool_check_input(c->tool, c->input, e))
 		return false;
-	if (!contract_grants(agent, c->tool->name))
+	const char *agent = authority_withholder(c->authority, c->tool->name);
+	if (agent)
 		return fail(e, ERR_DENIED, 0,
 			    "tool %s was refused: the contract of agent \"%s\" does not name it",
-			    c->tool->name, agent->name);
+			    c->tool->name, agent);
 	if (!c->tool->plan(c, e))
 		return false;
 	if (c->verdict.action == ACTION_DENY)

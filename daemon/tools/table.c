@@ -70,7 +70,7 @@ json_object *tools_offered(const struct authority *a)
 {
 	json_object *offered = json_object_new_array();
 	for (const struct tool *const *t = tools; *t; t++)
-		if (contract_grants(a->contract, (*t)->name) &&
+		if (!authority_withholder(a, (*t)->name) &&
 		    !gate_denies_all(&a->gate, (*t)->permission) &&
 		    (!(*t)->available || (*t)->available(a)))
 			json_push(offered, describe(*t));
