@@ -18,16 +18,17 @@ from typing import Any
 from xml.etree import ElementTree
 
 TESTS = Path(__file__).resolve().parent
-ORDINARY_USER = "daemon"  # Every Debian has it, and unlike nobody's its uid is not the overflow one.
+ORDINARY_USER = "daemon"  # Not nobody, whose uid is also the one that unmapped owners show as.
 
 
 def unit(build: Path) -> Counter[str]:
     print(f"== unit tests, {build.name}", flush=True)
-    argv = ["meson", "test", "-C", str(build), "--suite", "unit", "--no-rebuild", "--print-errorlogs"]
-    status = subprocess.run(argv, check=False).returncode
+    argv = ["meson", "test", "-C", str(build), "--suite", "unit", "--no-rebuild"]
+    status = subprocess.run([*argv, "--print-errorlogs"], check=False).returncode
     log = (build / "meson-logs/testlog.txt").read_text(errors="replace")
     counts: Counter[str] = Counter()
-    for checks, failures, errors in re.findall(r"Checks: (\d+), Failures: (\d+), Errors: (\d+)", log):
+    summaries = re.findall(r"Checks: (\d+), Failures: (\d+), Errors: (\d+)", log)
+    for checks, failures, errors in summaries:
         failed = int(failures) + int(errors)
         counts.update(passed=int(checks) - failed, failed=failed)
     return settled(counts, status)

@@ -3,6 +3,7 @@
 import http.server
 import itertools
 import json
+import sys
 import threading
 
 CALL_IDS = itertools.count(1)
@@ -90,6 +91,10 @@ class Model(http.server.ThreadingHTTPServer):
         self.steps, self.requests, self.headers, self.clients = [], [], [], set()
         self.otherwise = say("done")
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exception(), ConnectionError):  # An interrupted turn hangs up.
+            super().handle_error(request, client_address)
 
     def script(self, *steps):
         self.steps += steps

@@ -1,0 +1,56 @@
+"""What the model is told: its authority, AGENTS.md and skills."""
+
+from model import call
+
+
+def system(zuno, model, *flags, **options):
+    done = zuno.run("run", *flags, "go", **options)
+    assert done.returncode == 0, done.stderr
+    return model.requests[-1]["messages"][0]["content"]
+
+
+def test_the_prompt_states_the_real_authority(zuno, model):
+    text = system(zuno, model)
+    assert f"Writable roots: {zuno.workspace}" in text and "Network: denied" in text
+    assert "Writable roots: none" in system(zuno, model, "--agent", "plan")
+    assert "Sandbox: none" in system(zuno, model, "--sandbox-backend", "native")
+
+
+def test_instructions_come_from_the_user_and_from_the_root_down(zuno, model):
+    zuno.make_repository()
+    zuno.write(zuno.config_dir / "AGENTS.md", "from-user")
+    zuno.write(zuno.home / "AGENTS.md", "from-above")
+    zuno.write("AGENTS.md", b"\xef\xbb\xbffrom-root\r\nnext line")
+    zuno.write("a/AGENTS.md", b"from-middle caf\xe9")
+    zuno.write("a/b/AGENTS.md", "from-here")
+    zuno.write("a/b/c/AGENTS.md", "from-below")
+    text = system(zuno, model, cwd=zuno.workspace / "a/b")
+    places = [text.index(f"from-{place}") for place in ("user", "root", "middle", "here")]
+    assert places == sorted(places) and "\nfrom-root\nnext line" in text
+    assert "from-above" not in text and "from-below" not in text
+
+
+def test_a_linked_instruction_file_fetches_no_secret(zuno, model):
+    for target in (zuno.home / ".ssh/id", zuno.workspace / ".env", zuno.workspace / "CLAUDE.md"):
+        zuno.write(target, "the-content")
+        (zuno.workspace / "AGENTS.md").unlink(missing_ok=True)
+        (zuno.workspace / "AGENTS.md").symlink_to(target)
+        assert ("the-content" in system(zuno, model)) == (target.name == "CLAUDE.md")
+
+
+def test_skills_are_listed_and_loaded_on_demand(zuno, model):
+    zuno.configure(permission={"rules": {"skill": {"barred": "deny"}}})
+    places = {"one": ".agents/skills", "two": ".zuno/skills", "barred": ".zuno/skills",
+              "three": zuno.config_dir / "skills"}
+    for name, place in places.items():
+        text = f"---\nname: {name}\ndescription: about-{name}\n---\nbody-{name}\n"
+        zuno.write(f"{place}/{name}/SKILL.md", text)
+    zuno.write(zuno.config_dir / "skills/three/more.md", "further-reading")
+    model.script(call("skill", name="two"), call("skill", name="three", file="more.md"),
+                 call("skill", name="three", file="../../zuno.json"), call("skill", name="barred"))
+    text = system(zuno, model)
+    assert all(f"about-{name}" in text for name in ("one", "two", "three"))
+    assert "body-" not in text and "barred" not in text
+    two, more, outside, barred = model.results()
+    assert "body-two" in two and "further-reading" in more
+    assert "outside the skill" in outside and "refused" in barred

@@ -1,0 +1,78 @@
+"""Crashes, a full disk and a database from the future."""
+
+import contextlib
+import os
+import signal
+import sqlite3
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import ZUNO, Session, processes_with, sleeper, wait_for
+from model import call
+
+
+@pytest.mark.parametrize("victim", ["pid", "brokerPid"])
+def test_a_crash_loses_nothing_and_repeats_nothing(zuno, model, victim):
+    command, marker = sleeper()
+    model.script(call("shell", command=f"echo ran >> count; {command}"))
+    session = zuno.session()
+    session.prompt("first")
+    wait_for(lambda: (zuno.workspace / "count").exists() and processes_with(marker))
+    session.prompt("queued")
+    os.kill(session.api.get("/api/daemon")[victim], signal.SIGKILL)
+    wait_for(lambda: not processes_with(marker))
+    zuno.run("daemon", "stop")
+
+    session = Session(zuno.api(), session.id)
+    assert [entry["status"] for entry in session.get("/audit")] == ["uncertain"]
+    assert session.get()["status"] == "idle" and len(model.requests) == 1
+    assert session.texts("user") == ["first", "queued"]
+    assert session.turn()["status"] == "completed"
+    assert "may or may not have run" in model.results()[0]
+    assert (zuno.workspace / "count").read_text() == "ran\n"
+
+
+def test_a_newer_database_is_refused_untouched(zuno):
+    zuno.session()
+    zuno.run("daemon", "stop")
+    path = zuno.data_dir / "zuno.db"
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA user_version = 999")
+    before = path.read_bytes()
+    done = zuno.run("exec", "--", "true")
+    assert done.returncode == 125 and "newer Zuno" in done.stderr
+    assert path.read_bytes() == before
+
+
+def test_a_database_of_the_first_format_opens_whole(zuno):
+    zuno.data_dir.mkdir(mode=0o700, parents=True)
+    with contextlib.closing(sqlite3.connect(zuno.data_dir / "zuno.db")) as database:
+        database.executescript((Path(__file__).parent / "formats/1.sql").read_text())
+    api = zuno.api()
+    session = Session(api, api.get("/api/session")[0]["id"])
+    assert session.texts() == ["say hi", "", "hi\n", "done"]
+    assert session.get("/audit")[0]["exit"] == 0
+    assert session.get("/permission?all=true")[0]["response"]["reply"] == "once"
+
+
+def test_a_full_disk_is_named_and_outlived(zuno, model):
+    script = """
+        mount -t tmpfs -o size=4m,mode=700 tmpfs "$XDG_DATA_HOME"
+        run() { "$ZUNO" --sandbox-backend native "$@"; echo "status $?"; }
+        run run before
+        cat /dev/zero > "$XDG_DATA_HOME/filler"
+        run exec -- touch ran
+        run run -c during
+        rm "$XDG_DATA_HOME/filler"
+        run run -c after
+        "$ZUNO" daemon stop
+    """
+    (zuno.root / "data").mkdir()
+    env = zuno.env | {"ZUNO": ZUNO, "XDG_DATA_HOME": str(zuno.root / "data")}
+    done = subprocess.run(["unshare", "-rm", "bash", "-c", script], env=env, cwd=zuno.workspace,
+                          stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60)
+    statuses = [line for line in done.stdout.splitlines() if line.startswith("status")]
+    assert statuses == ["status 0", "status 125", "status 1", "status 0"], done.stderr
+    assert done.stderr.count("disk is full") == 2 and not (zuno.workspace / "ran").exists()
+    assert "before" in str(model.requests[-1]["messages"])
