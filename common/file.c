@@ -1,6 +1,7 @@
 /* Whole-file and whole-tree operations. */
 #include "common/file.h"
 
+#include "common/id.h"
 #include "common/mem.h"
 #include "common/path.h"
 
@@ -144,4 +145,18 @@ char *file_real_path(const char *path)
 	AUTO(fd) int fd = syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
 	int links_left = MAXSYMLINKS;
 	return fd >= 0 || errno == ENOENT ? xstrdup(path) : real_path(path, &links_left);
+}
+
+bool file_stamps_equal(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
+	       a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
+}
+
+bool file_stamp_is_recent(const struct stat *st)
+{
+	/* How long one time stamp may stand for: a kernel tick, or FAT's two seconds. */
+	enum { TICK_MS = 20, COARSE_TICK_MS = 2000 + TICK_MS };
+	int64_t age_ms = now_ms() - (st->st_ctim.tv_sec * 1000 + st->st_ctim.tv_nsec / 1000000);
+	return age_ms <= (st->st_ctim.tv_nsec ? TICK_MS : COARSE_TICK_MS);
 }

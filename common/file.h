@@ -4,7 +4,7 @@
 #include "common/buf.h"
 #include "common/err.h"
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 /* Appends everything up to the end of fd to out. More than max bytes is ERR_TOO_LARGE. */
 bool file_read_fd(int fd, size_t max, struct buf *out, struct err *e);
@@ -23,3 +23,8 @@ bool file_remove_tree(const char *path, struct err *e);
 /* A clean absolute path with every link resolved, a dangling one too; the part that does not exist
  * is kept as it is. The caller frees the result. */
 char *file_real_path(const char *path);
+
+/* Whether two looks at a path saw one file, unchanged. That proves nothing while the earlier look
+ * is recent: so soon after a change that another could get the same time stamp. */
+bool file_stamps_equal(const struct stat *a, const struct stat *b);
+bool file_stamp_is_recent(const struct stat *st);

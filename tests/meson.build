@@ -14,6 +14,7 @@ unit_main = static_library(
 suites = {
   'common': common_json,
   'channel': proto,
+  'authority': daemon,
   'credentials': daemon,
   'git_files': daemon,
   'resolver': daemon,

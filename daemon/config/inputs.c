@@ -2,15 +2,11 @@
 #include "daemon/config/inputs.h"
 
 #include "common/file.h"
-#include "common/id.h"
 #include "common/mem.h"
 #include "daemon/digest.h"
 
 #include <dirent.h>
 #include <sys/stat.h>
-
-/* How long one timestamp may stand for: a kernel tick, or FAT's two seconds. */
-enum { TICK_MS = 20, COARSE_TICK_MS = 2000 + TICK_MS };
 
 typedef bool fetch_fn(const char *path, struct buf *out, struct err *e);
 
@@ -64,9 +60,7 @@ static struct input *watch(struct inputs *in, const char *path)
 /* Looks at the clock first: a write after that either is read here or gets a later timestamp. */
 static bool fetch(struct input *p, struct buf *out, struct err *e)
 {
-	struct timespec changed = p->st.st_ctim;
-	int64_t age_ms = now_ms() - (changed.tv_sec * 1000 + changed.tv_nsec / 1000000);
-	p->recent = p->exists && age_ms <= (changed.tv_nsec ? TICK_MS : COARSE_TICK_MS);
+	p->recent = p->exists && file_stamp_is_recent(&p->st);
 	bool ok = p->fetch(p->path, out, e);
 	p->digest = ok ? digest_of(buf_str(out), out->size) : (struct digest){ 0 };
 	return ok;
@@ -104,12 +98,6 @@ bool inputs_list(struct inputs *in, const char *path, struct strv *out, struct e
 	return true;
 }
 
-static bool same_state(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
-	       a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
-}
-
 static bool path_current(struct input *p)
 {
 	struct stat st;
@@ -117,7 +105,7 @@ static bool path_current(struct input *p)
 		return false;
 	if (!p->exists || !p->fetch)
 		return true;
-	if (!same_state(&st, &p->st))
+	if (!file_stamps_equal(&st, &p->st))
 		return false;
 	if (!p->recent)
 		return true;

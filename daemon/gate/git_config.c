@@ -217,7 +217,7 @@ void git_config_read(const char *path, struct git_config *out)
 {
 	AUTO(buf) struct buf text = { 0 };
 	struct err e;
-	if (access(path, F_OK) == 0 && file_read(path, GIT_CONFIG_MAX, &text, &e))
+	if (file_read(path, GIT_CONFIG_MAX, &text, &e))
 		git_config_parse(buf_str(&text), text.size, out);
 }
 

@@ -20,6 +20,7 @@ daemon_sources += files(
   'permission_report.c',
   'pinned.c',
   'policy.c',
+  'presence.c',
   'reach.c',
   'resolver.c',
   'rules.c',

@@ -6,9 +6,9 @@
 #include "common/path.h"
 #include "daemon/gate/caches.h"
 #include "daemon/gate/credentials.h"
+#include "daemon/gate/presence.h"
 #include "daemon/host.h"
 
-#include <fcntl.h>
 #include <pwd.h>
 #include <sys/stat.h>
 
@@ -145,7 +145,7 @@ static void add_in(struct strv *places, const char *directory, const char *name)
 	strv_add_once(places, path);
 }
 
-static void protect_zuno(struct authority *a)
+static void protect_zuno(struct authority *a, const struct strv *own)
 {
 	struct sandbox_policy *p = &a->policy;
 	for (const char *const *name = own_names; *name; name++) {
@@ -154,9 +154,10 @@ static void protect_zuno(struct authority *a)
 			add_in(&p->protected, root, *name);
 	}
 	STRV_EACH (input, config_inputs(a->config))
-		add_canonical(&p->protected, input);
+		if (!policy_covers(own, input))
+			add_canonical(&p->protected, input);
 	STRV_EACH (program, &host.programs)
-		add_canonical(&p->protected, program);
+		strv_add(&p->protected, program);
 }
 
 /* Metadata that sandbox.protectedPaths names stays closed to Git as well. */
@@ -185,17 +186,35 @@ static void protect_git(struct authority *a)
 		add_canonical(&a->policy.protected, source);
 }
 
-/* Only stores that exist are listed: `read` and `edit` rules speak for the others. */
-static void hide_credentials(struct authority *a, const char *home)
+/* A history file that is a link to /dev/null holds no secret. */
+static void hide_unless_exposed(struct sandbox_policy *p, const char *path)
 {
-	AUTO(fd) int directory = open(home, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	for (const char *const *store = credential_stores; directory >= 0 && *store; store++) {
-		if (faccessat(directory, *store, F_OK, 0) < 0)
-			continue;
-		AUTO(mem) char *path = path_join(home, *store);
-		AUTO(mem) char *real = file_real_path(path);
-		if (!policy_covers(&a->policy.exposed, real) && !str_after(real, "/dev/"))
-			strv_add_once(&a->policy.hidden, real);
+	AUTO(mem) char *real = file_real_path(path);
+	if (!policy_covers(&p->exposed, real) && !str_after(real, "/dev/"))
+		strv_add_once(&p->hidden, real);
+}
+
+/* Only stores that exist are listed: `read` and `edit` rules speak for the others. */
+static void hide_credentials(struct authority *a)
+{
+	AUTO(strv) struct strv stores = { 0 };
+	STRV_EACH (home, &a->homes)
+		presence_find(home, credential_stores, &stores);
+	STRV_EACH (store, &stores)
+		hide_unless_exposed(&a->policy, store);
+}
+
+/* Configuration, and a file that it reads, may hold keys. Within a project it is part of the work.
+ */
+static void hide_configuration(struct authority *a)
+{
+	struct sandbox_policy *p = &a->policy;
+	STRV_EACH (input, config_inputs(a->config)) {
+		struct stat st;
+		if (!policy_covers(&p->hidden, input) && !policy_covers(&p->writable, input) &&
+		    !path_within(input, config_worktree(a->config)) && lstat(input, &st) == 0 &&
+		    S_ISREG(st.st_mode))
+			hide_unless_exposed(p, input);
 	}
 }
 
@@ -215,9 +234,10 @@ static void hide(struct authority *a, const struct strv *own)
 	STRV_EACH (path, &exposed)
 		if (!policy_covers(&p->hidden, path))
 			strv_add(&p->exposed, path);
-	if (p->mode != SANDBOX_FULL_ACCESS)
-		STRV_EACH (home, &a->homes)
-			hide_credentials(a, home);
+	if (p->mode != SANDBOX_FULL_ACCESS) {
+		hide_credentials(a);
+		hide_configuration(a);
+	}
 }
 
 /* What a private /tmp would cover, though work in the workspace depends on it. */
@@ -294,7 +314,7 @@ bool policy_build(struct authority *a, const char *session, struct err *e)
 	bool sound = add_roots(a, &own, e);
 	add_alias(a);
 	sound = protect_configured(a, e) && sound;
-	protect_zuno(a);
+	protect_zuno(a, &own);
 	protect_git(a);
 	hide(a, &own);
 	show_through_tmp(a, &a->homes);

@@ -140,6 +140,22 @@ def test_secrets_on_the_disk_are_hidden(zuno):
         assert session.tool("read", filePath=str(zuno.workspace / name))["status"] == "denied"
 
 
+def test_a_store_that_appears_later_is_hidden(zuno):
+    zuno.write(zuno.home / ".config/other/file", "")
+    for name in (".config/gh/hosts.yml", ".docker/config.json", ".netrc"):
+        assert zuno.sh("sleep 0.05").returncode == zuno.sh("true").returncode == 0
+        assert SECRET not in zuno.sh(f"cat {zuno.write(zuno.home / name, SECRET)}").stdout
+
+
+def test_configuration_kept_elsewhere_is_hidden_with_its_key_file(zuno):
+    key = zuno.write(zuno.home / "keys/model", SECRET)
+    options = {"baseURL": "http://127.0.0.1:1/v1", "apiKey": f"{{file:{key}}}"}
+    provider = {"local": {"transport": "openai-compatible", "options": options}}
+    explicit = zuno.write(zuno.home / "explicit.json", json.dumps({"provider": provider}))
+    done = zuno.sh(f"cat {key} {explicit}; echo ran", env={"ZUNO_CONFIG": str(explicit)})
+    assert done.stdout == "ran\n"
+
+
 def test_exposing_shows_a_credential_store_but_never_zuno(zuno):
     zuno.write(zuno.home / ".aws/config", "region")
     zuno.write(zuno.home / ".ssh/key", SECRET)

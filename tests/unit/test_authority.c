@@ -1,0 +1,83 @@
+/* What a subagent inherits. The native backend keeps these tests clear of the broker. */
+#include "common/file.h"
+#include "common/mem.h"
+#include "common/path.h"
+#include "daemon/gate/policy.h"
+#include "daemon/host.h"
+#include "tests/unit/unit.h"
+
+static void keep(void *data, struct authority *take_a, const struct err *e)
+{
+	ck_assert_msg(take_a, "%s", e ? e->msg : "");
+	*(struct authority **)data = take_a;
+}
+
+/* `sandbox` holds more members for that key of the configuration. */
+static struct authority *load(const char *directory, const char *agent, const char *sandbox,
+			      struct authority *parent)
+{
+	if (!host.dirs.home) {
+		env_set(&host.env, "HOME", unit_scratch());
+		dirs_init(&host.dirs, &host.env);
+	}
+	AUTO(mem) char *workspace = path_join(host.dirs.home, directory);
+	AUTO(mem) char *config = xformat("{\"sandbox\": {\"backend\": \"native\", %s}}", sandbox);
+	AUTO(invocation) struct invocation *i = NULL;
+	struct err e;
+	env_set(&host.env, "ZUNO_CONFIG_CONTENT", config);
+	ck_assert(file_make_dirs(workspace, 0700, &e) && invocation_new(workspace, NULL, &i, &e));
+	struct authority *a = NULL;
+	authority_load(&(struct authority_request){ .invocation = i,
+						    .session = parent ? "ses_child" : "ses_parent",
+						    .agent = agent,
+						    .parent = parent },
+		       keep, &a);
+	ck_assert_ptr_nonnull(a);
+	return a;
+}
+
+static enum reach_kind reach_of(const struct authority *a, const char *name)
+{
+	AUTO(mem) char *path = path_join(host.dirs.home, name);
+	return policy_reach(a, path).kind;
+}
+
+#define FULL "\"mode\": \"danger-full-access\""
+
+TEST(the_child_of_a_read_only_agent_writes_nothing)
+{
+	AUTO(authority) struct authority *parent = load("work", "plan", FULL, NULL);
+	AUTO(authority) struct authority *child = load("work", "build", FULL, parent);
+	AUTO(authority) struct authority *alone = load("work", "build", FULL, NULL);
+	ck_assert_int_eq(reach_of(alone, "work/file"), REACH_WRITABLE);
+	ck_assert_int_eq(alone->gate.mode, PERMISSION_ALLOW_ALL);
+	ck_assert_int_eq(reach_of(child, "work/file"), REACH_READ_ONLY);
+	ck_assert_int_eq(child->gate.mode, PERMISSION_STANDARD);
+	ck_assert(child->gate.read_only && !child->policy.writable.count && !child->policy.network);
+	ck_assert_ptr_eq(child->gate.parent, &parent->gate);
+}
+
+TEST(a_child_gains_nothing_from_a_looser_configuration)
+{
+	AUTO(authority)
+	struct authority *parent = load("work", "build", "\"hiddenPaths\": [\"secrets\"]", NULL);
+	AUTO(authority)
+	struct authority *child =
+		load("work", "general",
+		     "\"network\": \"allow\", \"loopback\": true, \"writableRoots\": "
+		     "[\"~\"], \"allowedDomains\": [\"example.org\"]",
+		     parent);
+	ck_assert_int_eq(reach_of(child, "work/file"), REACH_WRITABLE);
+	ck_assert_int_eq(reach_of(child, "work/secrets/key"), REACH_HIDDEN);
+	ck_assert_int_eq(reach_of(child, "file"), REACH_OUTSIDE);
+	ck_assert(!child->policy.network && !child->policy.loopback);
+	ck_assert_uint_eq(child->policy.allowed_domains.count, 0);
+	ck_assert_str_eq(child->policy.session, "ses_parent");
+}
+
+TEST(a_child_cannot_write_a_workspace_that_its_parent_cannot)
+{
+	AUTO(authority) struct authority *parent = load("work", "build", "", NULL);
+	AUTO(authority) struct authority *child = load("other", "general", "", parent);
+	ck_assert_int_eq(reach_of(child, "other/file"), REACH_OUTSIDE);
+}
