@@ -15,6 +15,7 @@ suites = {
   'common': common_json,
   'channel': proto,
   'authority': daemon,
+  'message': daemon,
   'credentials': daemon,
   'git_files': daemon,
   'resolver': daemon,
