@@ -13,6 +13,8 @@
 #include <sys/xattr.h>
 #include <uv.h>
 
+enum { ATOMIC_WRITE_MAX = 4096 };
+
 struct step {
 	enum {
 		MADE_DIRECTORY,
@@ -89,6 +91,13 @@ static bool overwrite_shared(int fd, const struct buf *old, const struct buf *ne
 	return write_range(fd, new, head, MIN(old->size, new->size));
 }
 
+/* One write within one page happens whole or not at all, and costs far less than a new inode. */
+static bool is_one_write(const struct file_change *f)
+{
+	size_t size = f->after.content.size;
+	return holder_of(f)->before.content.size <= size && size <= ATOMIC_WRITE_MAX;
+}
+
 /* Growing the file first finds a full disk before any old byte is lost. */
 static bool overwrite(struct journal *j, const struct file_change *f, struct err *e)
 {
@@ -99,6 +108,8 @@ static bool overwrite(struct journal *j, const struct file_change *f, struct err
 		return false;
 	int fd = opened;
 	note(j, OVERWRITTEN, TAKE(opened, -1), NULL, NULL, f);
+	if (is_one_write(f))
+		return write_range(fd, new, 0, new->size) || cannot_write(f, e);
 	return (write_range(fd, new, old->size, new->size) && overwrite_shared(fd, old, new)) ||
 	       cannot_write(f, e);
 }
@@ -165,7 +176,8 @@ static bool update(struct journal *j, const struct file_change *f, struct err *e
 	/* A rename would not ask the file's own permissions. */
 	if (faccessat(f->path->directory, f->path->rest, W_OK, 0) < 0)
 		return cannot_write(f, e);
-	return (st.st_nlink == 1 && replace(j, f, old, &st)) || overwrite(j, f, e);
+	bool in_place = st.st_nlink > 1 || is_one_write(f);
+	return (!in_place && replace(j, f, old, &st)) || overwrite(j, f, e);
 }
 
 static bool make_directory(struct journal *j, int parent, const char *name)

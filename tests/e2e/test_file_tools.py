@@ -136,7 +136,8 @@ def test_a_large_file_can_be_changed_again_and_again(zuno):
 
 @pytest.mark.parametrize("linked", [False, True])
 @pytest.mark.parametrize("tool", ["edit", "apply_patch"])
-def test_an_edit_changes_only_its_own_bytes(zuno, tool, linked):
+@pytest.mark.parametrize("new", ["b", "longer than before"])
+def test_an_edit_changes_only_its_own_bytes(zuno, new, tool, linked):
     content = b"\xef\xbb\xbfcaf\xe9\r\nunix\nold text\r\nend"
     path = zuno.write("real", content)
     path.chmod(0o751)
@@ -151,15 +152,15 @@ def test_an_edit_changes_only_its_own_bytes(zuno, tool, linked):
     def identity():
         st = path.stat()
         notes = {name: os.getxattr(path, name) for name in os.listxattr(path)}
-        return st.st_mode, st.st_uid, st.st_gid, st.st_nlink, notes, os.listdir(zuno.workspace)
+        return st.st_mode, st.st_uid, st.st_gid, st.st_nlink, notes, set(tree(zuno.workspace))
 
     before, session = identity(), zuno.session()
     if tool == "edit":
-        done(session.tool("edit", filePath="link", oldString="old text", newString="a\nb"))
+        done(session.tool("edit", filePath="link", oldString="old text", newString=f"a\n{new}"))
     else:
-        done(patch(session, "*** Update File: link", " unix", "-old text", "+a", "+b", " end"))
-    assert path.read_bytes() == content.replace(b"old text", b"a\r\nb")
-    assert identity()[:5] == before[:5] and set(identity()[5]) == set(before[5])
+        done(patch(session, "*** Update File: link", " unix", "-old text", "+a", f"+{new}", " end"))
+    assert path.read_bytes() == content.replace(b"old text", f"a\r\n{new}".encode())
+    assert identity() == before
     assert (zuno.workspace / "link").is_symlink()
     assert not linked or (zuno.workspace / "twin").samefile(path)
 
