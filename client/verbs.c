@@ -95,19 +95,17 @@ const struct verb verbs[] = {
 		.options = OPT(SESSION) | OPT(TIMEOUT) | OPT(EXPECTED_GIT_HEAD),
 		.failure_status = EXIT_COULD_NOT_RUN,
 		.summary = "run one command through the permission gate and the sandbox",
-		.details =
-			"Needs no model. Asks for approval on a terminal, and otherwise refuses.\n"
-			"Exit status: the command's, 128 + a signal, 124 timed out,\n"
-			"125 could not run, 126 refused, 127 not found.",
+		.details = "Needs no model. Asks for approval on a terminal, or else refuses.\n"
+			   "Exit status: the command's, 128 + a signal, 124 timed out,\n"
+			   "125 could not run, 126 refused, 127 not found.",
 		.run = verb_exec,
 	},
 	{
 		.name = "serve",
 		.options = OPT(HOSTNAME) | OPT(PORT),
 		.summary = "serve the HTTP API on TCP, in the foreground",
-		.details =
-			"Prints its URL. Clients log in as `zuno`, with ZUNO_SERVER_PASSWORD or else\n"
-			"the password in the data directory's `server-password` file.",
+		.details = "Prints its URL. Log in as `zuno`, with ZUNO_SERVER_PASSWORD or else\n"
+			   "the password in the data directory's `server-password` file.",
 		.run = verb_serve,
 	},
 	{
