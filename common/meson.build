@@ -8,6 +8,7 @@ common = declare_dependency(
     'dirs.c',
     'err.c',
     'file.c',
+    'framed.c',
     'id.c',
     'launch.c',
     'lock.c',
@@ -31,6 +32,7 @@ common_json = declare_dependency(
     'common_json',
     'image.c',
     'json.c',
+    'jsonrpc.c',
     dependencies: [common, jsonc, nettle],
   ),
 )

@@ -26,6 +26,7 @@ suites = {
   'contract': daemon,
   'client': client,
   'edit': daemon,
+  'jsonrpc': common_json,
   'provider': daemon,
   'rules': daemon,
   'shell_gate': daemon,

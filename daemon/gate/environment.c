@@ -100,7 +100,7 @@ void environment_build(const struct authority *a, const struct launch *l, struct
 	STRV_EACH (entry, &i->env)
 		if (!environment_withholds(a, entry))
 			strv_add(env, entry);
-	if (a->resolution.kind == RESOLUTION_CONFINED)
+	if (a->resolution.kind == RESOLUTION_CONFINED && !l->host)
 		fit_to_sandbox(a, env);
 	set_directory(a, l->directory ?: i->directory, env);
 	export_flag(env, "ZUNO_SANDBOX_MODE", i->sandbox_mode);
@@ -111,6 +111,8 @@ void environment_build(const struct authority *a, const struct launch *l, struct
 		env_set(env, "ZUNO_SANDBOX_MODE", sandbox_mode_name(SANDBOX_READ_ONLY));
 	for (size_t n = 0; l->unattended && n < COUNT(unattended); n++)
 		env_set(env, unattended[n][0], unattended[n][1]);
+	JSON_MEMBERS (name, value, l->environment)
+		env_set(env, name, json_object_get_string(value));
 }
 
 void environment_for_git(struct strv *env)

@@ -55,7 +55,7 @@ static void prepare(const struct authority *a, enum policy_use use, const struct
 		    struct prepared_command *c)
 {
 	*c = (struct prepared_command){
-		.native = resolution_is_native(&a->resolution),
+		.native = l->host || resolution_is_native(&a->resolution),
 		.directory = xstrdup(l->directory ?: a->policy.workspace),
 		.umask = a->invocation->umask,
 		.stdio = l->stdio,
@@ -80,7 +80,7 @@ struct process *launch_start(struct authority *a, const struct verdict *admitted
 		err_set(e, ERR_DENIED, 0, "%s", admitted->reason ?: "the command was not admitted");
 		return NULL;
 	}
-	if (a->resolution.kind == RESOLUTION_REFUSED) {
+	if (a->resolution.kind == RESOLUTION_REFUSED && !l->host) {
 		err_set(e, ERR_SANDBOX, 0, "%s", a->resolution.refusal);
 		return NULL;
 	}
@@ -96,7 +96,9 @@ struct process *launch_start(struct authority *a, const struct verdict *admitted
 	if (writes && !command.native &&
 	    !(r->watch = git_watch_begin(a, &command.policy, use == POLICY_GIT, e)))
 		return NULL;
-	r->work = writes ? config_work_begin(a->config) : NULL;
+	/* A native server is the user's own, and while it idles the user may write a config. */
+	if (writes && !(l->host && l->resident))
+		r->work = config_work_begin(a->config);
 	r->process = broker_run(&command, &relay, r, e);
 	if (r->process) {
 		process_keep(r->process);
@@ -107,4 +109,16 @@ struct process *launch_start(struct authority *a, const struct verdict *admitted
 	if (r->watch)
 		git_watch_cancel(r->watch);
 	return NULL;
+}
+
+void launch_describe_end(const char *program, const struct outcome *o, struct buf *out)
+{
+	if (o->kind == OUTCOME_EXITED)
+		buf_printf(out, "%s exited with status %u", program, o->code);
+	else if (o->kind == OUTCOME_SIGNALED)
+		buf_printf(out, "%s died of signal %u", program, o->code);
+	else if (o->kind == OUTCOME_TIMED_OUT)
+		buf_printf(out, "%s ran out of time", program);
+	else
+		buf_printf(out, "%s: %s", program, o->reason ?: "it was stopped");
 }

@@ -12,6 +12,9 @@ struct launch {
 	bool unattended; /* nobody can answer a pager, an editor or a password prompt */
 	bool read_only;	 /* a helper such as ripgrep: it gets the session's view, and writes nothing
 			  */
+	bool host;	 /* a host command that a trusted layer named, which runs natively */
+	bool resident;	 /* a server, which may last as long as the daemon */
+	json_object *environment; /* an entry's own variables, as an object of strings; or NULL */
 };
 
 /* `admitted` is the verdict whose asks were all approved. Callbacks are those of broker_run; what
@@ -20,3 +23,5 @@ struct launch {
 struct process *launch_start(struct authority *a, const struct verdict *admitted,
 			     const struct launch *l, const struct process_ops *ops, void *data,
 			     struct err *e);
+/* Appends how a program ended, as a clause that names it. */
+void launch_describe_end(const char *program, const struct outcome *o, struct buf *out);
