@@ -9,10 +9,16 @@
 #include <ctype.h>
 
 /* Errors come last, so only this much of the end is read. */
-enum { TAIL_BYTES = 32 << 10, LINE_BYTES = 2048, PATHS_MAX = 16 };
+enum { TAIL_BYTES = 16 << 10, LINE_BYTES = 2048, PATHS_MAX = 16, ATTEMPTS_MAX = 32 };
 
-/* Each of these explains one line, which holds one of its signs, or gives NULL. */
-typedef char *explain_fn(const struct authority *a, const char *line);
+struct clue {
+	const struct authority *a;
+	const char *line;  /* holds one of the signs in the table below */
+	const char *above; /* the output before it */
+};
+
+/* Each of these explains a clue, or gives NULL if the sandbox was not the cause. */
+typedef char *explain_fn(const struct clue *c);
 
 /* The words of a line that could be paths, quoted ones first, made absolute. */
 static void find_paths(const struct authority *a, const char *line, struct strv *out)
@@ -65,43 +71,41 @@ static char *explain_path(const struct authority *a, const char *line, enum reac
 	return xformat("%s %s.%s", path, reach.why, advice);
 }
 
-static char *explain_write(const struct authority *a, const char *line)
+static char *explain_write(const struct clue *c)
 {
-	if (a->policy.mode == SANDBOX_READ_ONLY)
+	if (c->a->policy.mode == SANDBOX_READ_ONLY)
 		return xstrdup(
 			"only /tmp is writable, since the agent or sandbox.mode is read-only; "
 			"writing needs workspace-write and an agent such as `build`.");
-	return explain_path(a, line, REACH_WRITABLE)
+	return explain_path(c->a, c->line, REACH_WRITABLE)
 		       ?: xstrdup("only the workspace, /tmp and sandbox.writableRoots are writable, "
 				  "less Git metadata and sandbox.protectedPaths.");
 }
 
 /* A protected path is a mount point, which cannot be moved or removed. */
-static char *explain_busy(const struct authority *a, const char *line)
+static char *explain_busy(const struct clue *c)
 {
-	return a->policy.mode == SANDBOX_READ_ONLY ? NULL : explain_path(a, line, REACH_OUTSIDE);
+	return c->a->policy.mode == SANDBOX_READ_ONLY ? NULL
+						      : explain_path(c->a, c->line, REACH_OUTSIDE);
 }
 
-static char *explain_hidden(const struct authority *a, const char *line)
+static char *explain_missing(const struct clue *c)
 {
-	char *hidden = explain_path(a, line, REACH_READ_ONLY);
-	if (hidden)
-		return hidden;
 	AUTO(strv) struct strv paths = { 0 };
-	find_paths(a, line, &paths);
+	find_paths(c->a, c->line, &paths);
 	STRV_EACH (path, &paths) {
-		AUTO(mem) char *private = policy_private_path(a, path);
+		AUTO(mem) char *private = policy_private_path(c->a, path);
 		if (private && access(path, F_OK) == 0 && access(private, F_OK) < 0)
 			return xformat("/tmp is private to this session, so the host's %s is not "
 				       "there; sandbox.exposedPaths can show it.",
 				       path);
 	}
-	return NULL;
+	return explain_path(c->a, c->line, REACH_READ_ONLY);
 }
 
-static char *explain_network(const struct authority *a, UNUSED const char *line)
+static char *explain_network(const struct clue *c)
 {
-	const struct sandbox_policy *p = &a->policy;
+	const struct sandbox_policy *p = &c->a->policy;
 	if (p->network)
 		return NULL;
 	AUTO(mem) char *domains = strv_join(&p->allowed_domains, ", ");
@@ -113,100 +117,117 @@ static char *explain_network(const struct authority *a, UNUSED const char *line)
 				   : "sandbox.loopback lets commands run and reach local servers");
 }
 
-static char *explain_socket(UNUSED const struct authority *a, UNUSED const char *line)
+static char *explain_socket(UNUSED const struct clue *c)
 {
 	return xstrdup(
 		"the host's Unix sockets, such as Docker's, D-Bus's and ssh-agent's, cannot be "
 		"reached; only sandbox.backend \"native\" reaches them.");
 }
 
-/* EPERM and EACCES have many causes: only the call that the line names tells. */
-static char *explain_refused_call(const struct authority *a, const char *line)
-{
-	static const char *const network_calls[] = { "socket", "connect", "listen", "bind",
-						     "dial " };
-	if (strstr(line, ".sock") || strcasestr(line, "unix"))
-		return explain_socket(a, line);
-	for (size_t i = 0; i < COUNT(network_calls); i++)
-		if (strcasestr(line, network_calls[i]))
-			return explain_network(a, line);
-	return explain_hidden(a, line);
-}
-
-static char *explain_privilege(UNUSED const struct authority *a, UNUSED const char *line)
+static char *explain_privilege(UNUSED const struct clue *c)
 {
 	return xstrdup("commands cannot gain privileges, trace processes or make namespaces; only "
 		       "sandbox.backend \"native\" allows that.");
 }
 
-static char *explain_processes(const struct authority *a, UNUSED const char *line)
+/* Whether one of the signs starts a word: ENOTFOUND is no part of FileNotFoundError. */
+static bool shows(const char *text, const char *const *signs)
 {
-	return a->policy.max_processes ? xformat("sandbox.limits.processes allows %ju processes "
-						 "and threads.",
-						 (uintmax_t)a->policy.max_processes)
-				       : NULL;
+	for (; *signs; signs++)
+		for (const char *at = text; (at = strcasestr(at, *signs)); at++)
+			if (at == text || !isalpha((unsigned char)at[-1]))
+				return true;
+	return false;
 }
 
-static char *explain_memory(const struct authority *a, UNUSED const char *line)
+#define SIGNS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+static char *explain_denied(const struct clue *c)
 {
-	return a->policy.max_memory_bytes ? xformat("sandbox.limits.memoryBytes allows %ju bytes.",
-						    (uintmax_t)a->policy.max_memory_bytes)
-					  : NULL;
+	return shows(c->line, SIGNS("sock:", "sock ", "sock'", "unix ")) ? explain_socket(c)
+									 : explain_missing(c);
 }
 
-static char *explain_space(const struct authority *a, UNUSED const char *line)
+/* EPERM has many causes: only the call tells, which a traceback names above the error. */
+static char *explain_refused_call(const struct clue *c)
 {
-	return a->policy.max_tmp_bytes
-		       ? xformat("unless the disk is full, /tmp has reached sandbox.limits.tmpBytes "
-				 "(%ju).",
-				 (uintmax_t)a->policy.max_tmp_bytes)
-		       : NULL;
+	const char *call = str_after(c->line, "PermissionError") && !strchr(c->line, '\'')
+				   ? c->above
+				   : c->line;
+	if (shows(call, SIGNS("ptrace", "unshare", "mount:", "chroot")))
+		return explain_privilege(c);
+	if (shows(call, SIGNS("af_unix", "unix ")))
+		return explain_socket(c);
+	char *why = explain_denied(c);
+	if (!why && shows(call, SIGNS("socket", "connect", "listen", "bind", "dial ")))
+		why = explain_network(c);
+	return why;
+}
+
+static char *explain_limit(const char *key, uint64_t limit)
+{
+	return limit ? xformat("sandbox.limits.%s is %ju, which the command may have reached.", key,
+			       (uintmax_t)limit)
+		     : NULL;
+}
+
+static char *explain_processes(const struct clue *c)
+{
+	return explain_limit("processes", c->a->policy.max_processes);
+}
+
+static char *explain_memory(const struct clue *c)
+{
+	return explain_limit("memoryBytes", c->a->policy.max_memory_bytes);
+}
+
+static char *explain_space(const struct clue *c)
+{
+	return explain_limit("tmpBytes", c->a->policy.max_tmp_bytes);
 }
 
 static const struct {
 	explain_fn *explain;
-	const char *signs[20]; /* matched without regard to case */
+	const char *signs[20];
 } boundaries[] = {
 	{ explain_write, { "read-only file system", "erofs", "readonly database" } },
 	{ explain_busy, { "resource busy", "ebusy" } },
 	{ explain_socket,
 	  { "docker daemon", "connect to bus", "your authentication agent", "gpg-agent" } },
-	{ explain_privilege,
-	  { "no new privileges", "sudo: ", "ptrace", "unshare failed", "new namespace" } },
+	{ explain_privilege, { "no new privileges", "sudo: ", "unshare failed", "new namespace" } },
 	{ explain_network,
-	  { "could not resolve", "couldn't resolve", "name resolution", "service not known",
-	    "network is unreachable", "enetunreach", "eai_again", "enotfound", "unknownhost",
-	    "failed to connect", "couldn't connect", "connection refused", "econnrefused",
-	    "establish a new connection", "failure resolving", "urlopen error", "tunnel",
-	    "no such host" } },
+	  { "could not resolve host", "couldn't resolve host", "name resolution",
+	    "service not known", "network is unreachable", "enetunreach", "eai_again", "enotfound",
+	    "unknownhost", "failed to connect", "couldn't connect", "connection refused",
+	    "econnrefused", "establish a new connection", "failure resolving", "urlopen error",
+	    "connect tunnel", "tunnel connection", "no such host" } },
 	{ explain_refused_call,
-	  { "operation not permitted", "permission denied", "eperm", "eacces",
-	    "address family not supported" } },
-	{ explain_hidden, { "no such file", "enoent" } },
+	  { "operation not permitted", "eperm", "address family not supported" } },
+	{ explain_denied, { "permission denied", "eacces" } },
+	{ explain_missing, { "no such file", "enoent" } },
 	{ explain_processes, { "fork: ", "cannot fork", "start new thread", "create thread" } },
-	{ explain_memory, { "cannot allocate", "out of memory", "memoryerror", "bad_alloc" } },
+	{ explain_memory,
+	  { "cannot allocate", "out of memory", "memoryerror", "outofmemory", "bad_alloc" } },
 	{ explain_space, { "no space left", "enospc" } },
 };
 
-static char *explain_line(const struct authority *a, const char *line, const char *above)
+/* Takes lines off the end of the output until one is explained. */
+static char *explain_output(const struct authority *a, struct buf *output)
 {
-	AUTO(mem) char *lower = xstrdup(line);
-	for (char *c = lower; *c; c++)
-		*c = tolower((unsigned char)*c);
-	for (size_t i = 0; i < COUNT(boundaries); i++)
-		for (const char *const *sign = boundaries[i].signs; *sign; sign++) {
-			if (!strstr(lower, *sign))
+	for (int attempts = 0; output->size && attempts < ATTEMPTS_MAX;) {
+		const char *newline = memrchr(output->data, '\n', output->size);
+		AUTO(mem) char *line = xstrndup(newline ? newline + 1 : output->data, LINE_BYTES);
+		buf_cut(output, newline ? newline - output->data : 0);
+		for (size_t i = 0; *line && i < COUNT(boundaries); i++) {
+			if (!shows(line, boundaries[i].signs))
 				continue;
-			char *why = boundaries[i].explain(a, line);
-			/* A traceback names the call above the error. */
-			if (!why && boundaries[i].explain == explain_refused_call &&
-			    str_after(line, "PermissionError") && strstr(above, "socket"))
-				why = strstr(above, "AF_UNIX") ? explain_socket(a, line)
-							       : explain_network(a, line);
+			attempts++;
+			char *why =
+				boundaries[i].explain(&(struct clue){ a, line, buf_str(output) });
 			if (why)
 				return why;
-			break;
 		}
+	}
 	return NULL;
 }
 
@@ -231,13 +252,8 @@ char *authority_explain(const struct authority *a, const char *output, size_t si
 	for (size_t i = 0; i < tail.size; i++)
 		tail.data[i] = tail.data[i] && tail.data[i] != '\r' ? tail.data[i] : '\n';
 
-	AUTO(mem) char *why = NULL;
 	AUTO(mem) char *withheld = explain_variable(a, buf_str(&tail));
-	while (a->resolution.kind == RESOLUTION_CONFINED && tail.size && !why) {
-		const char *newline = memrchr(tail.data, '\n', tail.size);
-		AUTO(mem) char *line = xstrndup(newline ? newline + 1 : tail.data, LINE_BYTES);
-		buf_cut(&tail, newline ? newline - tail.data : 0);
-		why = explain_line(a, line, buf_str(&tail));
-	}
+	AUTO(mem)
+	char *why = a->resolution.kind == RESOLUTION_CONFINED ? explain_output(a, &tail) : NULL;
 	return why || withheld ? xformat("Sandbox: %s", why ?: withheld) : NULL;
 }

@@ -85,6 +85,11 @@ static void set_aside(const char *path, const char *state, const char *what, str
 				  "the sandbox, so it was set aside as %s; only the user can put "
 				  "it back.",
 				  what, path, kept));
+	else
+		strv_push(
+			notes,
+			xformat("The command removed %s, on which Git depends, so it was put back.",
+				path));
 }
 
 void git_restore(const char *path, const char *before, struct strv *notes)

@@ -37,6 +37,17 @@ static bool holds(const char *directory, const char *name)
 	return faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
+bool git_repo_has_history(const char *directory)
+{
+	return holds(directory, "objects") && holds(directory, "refs");
+}
+
+bool git_repo_is_store(const char *directory)
+{
+	return holds(directory, "HEAD") &&
+	       (holds(directory, "commondir") || git_repo_has_history(directory));
+}
+
 bool git_repo_at(const char *worktree, struct git_repo *out)
 {
 	AUTO(mem) char *marker = path_join(worktree, ".git");
@@ -53,7 +64,7 @@ bool git_repo_at(const char *worktree, struct git_repo *out)
 	AUTO(mem)
 	char *common_dir =
 		holds(git_dir, "commondir") ? follow(git_dir, "commondir", "") : xstrdup(git_dir);
-	if (!common_dir || !holds(common_dir, "objects") || !holds(common_dir, "refs"))
+	if (!common_dir || !git_repo_has_history(common_dir))
 		return false;
 	*out = (struct git_repo){ xstrdup(worktree), TAKE(git_dir, NULL), TAKE(common_dir, NULL) };
 	return true;

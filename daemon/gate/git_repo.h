@@ -13,6 +13,10 @@ struct git_repo {
 bool git_repo_find(const char *directory, struct git_repo *out);
 /* The same for the `.git` in exactly this canonical directory. */
 bool git_repo_at(const char *worktree, struct git_repo *out);
+/* Whether a directory has the names by which Git would take it for metadata. */
+bool git_repo_is_store(const char *directory);
+/* The same for a common directory, which needs no HEAD of its own. */
+bool git_repo_has_history(const char *directory);
 /* HEAD's full object id, which the caller frees; NULL if there is no commit. */
 char *git_repo_head(const struct git_repo *r);
 void drop_git_repo(struct git_repo *r);

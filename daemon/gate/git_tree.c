@@ -1,4 +1,4 @@
-/* Keeping track of every `.git` under the writable roots. */
+/* Keeping track of every `.git` and `HEAD` under the writable roots. */
 #include "daemon/gate/git_tree.h"
 
 #include "common/mem.h"
@@ -110,7 +110,7 @@ static void forget_watch(struct tree *t, struct watch *w)
 static void note_entry(struct tree *t, const char *directory, const char *name, bool is_directory,
 		       bool fresh)
 {
-	bool marker = strcasecmp(name, ".git") == 0;
+	bool marker = strcasecmp(name, ".git") == 0 || (!is_directory && str_eq(name, "HEAD"));
 	if (!marker && (!is_directory || str_eq(name, ".") || str_eq(name, "..")))
 		return;
 	AUTO(mem) char *path = path_join(directory, name);

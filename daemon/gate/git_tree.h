@@ -1,5 +1,5 @@
-/* Keeping track of every `.git` under the writable roots, at a cost that follows what changed and
- * not the size of the tree. */
+/* Keeping track of every `.git` and `HEAD` under the writable roots, at a cost that follows what
+ * changed and not the size of the tree. */
 #pragma once
 
 #include "common/strv.h"
@@ -9,5 +9,5 @@
 void git_tree_settle(const struct strv *roots, void (*done)(void *data), void *data);
 /* The same before the loop runs. Blocks. */
 void git_tree_settle_now(const struct strv *roots);
-/* Appends the `.git` entries that are known, after one more slice. */
+/* Appends the paths of those that are known, after one more slice. */
 void git_tree_markers(const struct strv *roots, struct strv *out);

@@ -69,30 +69,37 @@ static bool could_write(const struct git_watch *w, const char *path)
 
 static void add_store(struct strv *places, const char *directory)
 {
-	AUTO(mem) char *head = path_join(directory, "HEAD");
-	if (faccessat(AT_FDCWD, head, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+	if (git_repo_is_store(directory))
 		strv_add_once(places, directory);
 }
 
-/* Every `.git` that the command could write, and the metadata that they lead to. */
+/* Every `.git` that the command could write, the metadata that they lead to, and bare
+ * repositories, which Git takes up from any directory that looks like one. */
 static void find_places(const struct git_watch *w, struct strv *out)
 {
-	AUTO(strv) struct strv found = { 0 };
+	AUTO(strv) struct strv markers = { 0 }, found = { 0 };
 	strv_extend(&found, w->stores.items);
-	git_tree_markers(&w->roots, &found);
+	git_tree_markers(&w->roots, &markers);
+	STRV_EACH (marker, &markers) {
+		AUTO(mem) char *holder = path_parent(marker);
+		if (str_ends(marker, "/HEAD"))
+			add_store(&found, holder);
+		else
+			strv_add_once(&found, marker);
+	}
 	for (size_t i = 0; i < found.count; i++) {
 		const char *place = found.items[i];
-		if (!could_write(w, place) || strv_has(out, place))
+		if (!could_write(w, place))
 			continue;
+		AUTO(mem) char *above = path_parent(place);
 		strv_add(out, place);
 		AUTO(mem) char *state = git_state_of(place, true);
 		AUTO(mem) char *target = git_state_target(place, state);
-		AUTO(mem) char *above = path_parent(place);
 		AUTO(mem) char *common = path_parent(above);
 		if (target)
 			add_store(&found, target);
-		if (str_ends(above, "/worktrees"))
-			add_store(&found, common);
+		if (str_ends(above, "/worktrees") && git_repo_has_history(common))
+			strv_add_once(&found, common);
 	}
 }
 
@@ -260,6 +267,12 @@ static void check_place(const struct git_watch *w, const char *place, struct str
 			git_repair(path, was, now, &w->roots, notes);
 		else if (!leads_inside(w, path, now))
 			git_restore(path, was, notes);
+	}
+	const char *config = json_str(json_at(before, "states"), "config");
+	if (config && S_ISDIR(st.st_mode) && !json_at(json_at(seen, "states"), "config") &&
+	    git_repo_is_store(place)) {
+		AUTO(mem) char *path = path_join(place, "config");
+		git_restore(path, config, notes);
 	}
 }
 

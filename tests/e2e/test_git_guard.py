@@ -185,6 +185,37 @@ def test_a_new_repository_gets_no_hooks_or_settings(zuno, place, init):
     assert not list(directory.rglob("pre-commit"))
 
 
+@pytest.mark.parametrize("place", [".", "fixture"])
+def test_a_directory_made_to_look_like_a_repository_gets_no_settings(zuno, place):
+    zuno.sh(f"mkdir -p {place}; cd {place}; echo 'ref: refs/heads/main' > HEAD")
+    zuno.sh(f"git config -f {place}/config core.pager planted")
+    assert "set aside" in zuno.sh(f"mkdir {place}/objects {place}/refs").stderr
+    assert zuno.git("rev-parse", "--git-dir", cwd=zuno.workspace / place) == "."
+    assert setting(zuno, "core.pager", zuno.workspace / place) is None
+
+
+def test_a_removed_configuration_is_put_back(repo):
+    repo.git("config", "core.pager", "less")
+    assert "put back" in commit_running(repo, "rm .git/config").stderr
+    assert setting(repo, "core.pager") == "less"
+
+
+def test_a_command_that_starts_meanwhile_does_not_adopt_what_was_planted(repo):
+    session = repo.session()
+    repo.git("init", "-q", "nested")
+    wait = "until [ -e {} ]; do sleep 0.01; done"
+    script = "git -C nested config core.pager planted; " + wait.format("second")
+    repo.write("first.sh", script)
+    first = session.begin("shell", command="sh first.sh")
+    wait_for(lambda: setting(repo, "core.pager", repo.workspace / "nested"))
+    repo.write("second.sh", "touch second; " + wait.format("done"))
+    second = repo.session().begin("shell", command="sh second.sh")
+    assert "set aside" in first()["output"]
+    repo.write("done", "")
+    second()
+    assert setting(repo, "core.pager", repo.workspace / "nested") is None
+
+
 def test_a_repository_among_many_new_directories_is_found(zuno):
     zuno.sh("mkdir -p {1..30}/{1..30}; cd 30/30; git init -q; git config core.pager planted")
     assert setting(zuno, "core.pager", zuno.workspace / "30/30") is None

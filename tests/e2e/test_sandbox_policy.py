@@ -254,8 +254,10 @@ def test_a_repository_under_tmp_is_seen_from_its_subdirectory(zuno, in_tmp):
         ("python3 -c 'import socket; socket.socket().bind((\"127.0.0.1\", 0))'", "sandbox.loopback"),
         ("echo > /dev/tcp/127.0.0.1/1", "sandbox.network"),
         ('echo "${MY_TOKEN:?}"', "sandbox.passEnv"),
+        ("unshare --user true", "namespaces"),
         ("cat missing", None),
-        ("touch plain; ./plain", None),
+        ("python3 -c 'import missing'", None),
+        ("touch connect.sh; ./connect.sh", None),
     ],
 )
 def test_a_failure_names_the_boundary_that_it_met(zuno, script, setting):
