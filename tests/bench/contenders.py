@@ -133,7 +133,7 @@ def line_up(peers: Path | None, zuno: Path | None) -> list[Contender]:
             Contender("codex", codex, configure_codex, ["exec", "go"], codex_sandbox),
             # A given title spares opencode a model request the others do not make.
             Contender("opencode", opencode, configure_opencode, ["run", "--title", "race", "go"]),
-            Contender("srt", srt, configure_srt, confine=[]),
+            Contender("srt", srt, configure_srt, confine=["--"]),
         ]
     if zuno is not None:
         session, confine, stop = ["run", "go"], ["exec", "--"], ["daemon", "stop"]
