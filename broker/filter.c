@@ -76,7 +76,7 @@ static const struct rule {
 	{ 0, REFUSE, SCMP_SYS(ioctl), { INT_IS(1, TIOCSTI) } },
 	{ 0, REFUSE, SCMP_SYS(ioctl), { INT_IS(1, TIOCLINUX) } },
 	/* Setting the limits of another process, which could be the stage or a thread of it. */
-{ 0, REFUSE, SCMP_SYS(prlimit64), { IS(0, NE, 0), IS(2, NE, 0) } },
+	{ 0, REFUSE, SCMP_SYS(prlimit64), { IS(0, NE, 0), IS(2, NE, 0) } },
 
 	{ OFFLINE, REFUSE, SCMP_SYS(socket), { DOMAIN(NE, AF_UNIX) } },
 	{ 0, REFUSE, SCMP_SYS(socketpair), { DOMAIN(NE, AF_UNIX) } },

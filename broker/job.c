@@ -4,7 +4,9 @@
 #include "broker/egress.h"
 #include "broker/spares.h"
 #include "common/mem.h"
+#include "proto/wire.h"
 
+#include <sys/stat.h>
 #include <uv.h>
 
 enum {
@@ -104,6 +106,26 @@ static bool hand_over(struct job *j, bool may_use_spare, struct err *e)
 	return true;
 }
 
+/* Root has no capabilities in a sandbox, so another user's files are closed to it. */
+static void note_foreign_workspace(const struct job *j)
+{
+	const struct sandbox_policy *p = &j->command.policy;
+	struct stat st;
+	if (j->command.native || geteuid() != 0 || stat(p->workspace, &st) < 0 || st.st_uid == 0 ||
+	    st.st_mode & S_IWOTH || (st.st_gid == getegid() && st.st_mode & S_IWGRP) ||
+	    (!p->writable.count && st.st_mode & S_IXOTH))
+		return;
+	AUTO(mem)
+	char *text = xformat(
+		"%s belongs to uid %u, and in the sandbox root has no power over other users' files; run Zuno as that user",
+		p->workspace, st.st_uid);
+	AUTO(buf) struct buf payload = { 0 };
+	wire_put_str(&payload, text);
+	j->ops->on_frame(
+		j->data,
+		&(struct frame){ .type = BROKER_NOTE, .data = payload.data, .size = payload.size });
+}
+
 static void job_on_end(void *data, const struct outcome *reported)
 {
 	struct job *j = data;
@@ -118,6 +140,8 @@ static void job_on_end(void *data, const struct outcome *reported)
 	}
 	if (o.kind == OUTCOME_KILLED && j->ending)
 		o.kind = j->ending;
+	if (o.kind == OUTCOME_NOT_RUN || (o.kind == OUTCOME_EXITED && o.code))
+		note_foreign_workspace(j);
 	if (j->begun)
 		wish(j, SPARE_AFTER_END_MS);
 	j->ops->on_end(j->data, &o);

@@ -102,19 +102,19 @@ static bool refuse(struct probe *p, enum probe_status status, enum check failed)
 /* WSL2 spells the name in lower case. */
 static bool is_wsl1(const struct utsname *host)
 {
-AUTO(buf) struct buf kernel = { 0 };
-struct err ignored;
-buf_add_str(&kernel, host->release);
-file_read("/proc/sys/kernel/osrelease", 4096, &kernel, &ignored);
-file_read("/proc/version", 4096, &kernel, &ignored);
-return strstr(buf_str(&kernel), "-Microsoft");
+	AUTO(buf) struct buf kernel = { 0 };
+	struct err ignored;
+	buf_add_str(&kernel, host->release);
+	file_read("/proc/sys/kernel/osrelease", 4096, &kernel, &ignored);
+	file_read("/proc/version", 4096, &kernel, &ignored);
+	return strstr(buf_str(&kernel), "-Microsoft");
 }
 
 static enum probe_status check_platform(struct probe *p)
 {
-struct utsname host;
-uname(&host);
-if (is_wsl1(&host)) {
+	struct utsname host;
+	uname(&host);
+	if (is_wsl1(&host)) {
 		p->error = xstrdup("WSL1 is unsupported: it has no Linux namespaces or seccomp");
 		strv_add(&p->remedies, "Convert the distribution to WSL2, from Windows: `wsl "
 				       "--set-version DISTRIBUTION 2`.");

@@ -9,6 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from frames import Brokers  # noqa: E402
 from harness import Account  # noqa: E402
 from model import Model  # noqa: E402
 from terminal import Terminal  # noqa: E402
@@ -48,3 +49,15 @@ def model(zuno):
 def terminal(zuno):
     with contextlib.closing(Terminal(zuno)) as pty:
         yield pty
+
+
+@pytest.fixture
+def brokers(zuno):
+    """Starts brokers with no daemon in front of them."""
+    with contextlib.closing(Brokers(zuno)) as started:
+        yield started
+
+
+@pytest.fixture
+def broker(brokers):
+    return brokers.start()

@@ -4,11 +4,14 @@ import contextlib
 import dataclasses
 import os
 import select
+import shutil
 import socket
 import struct
 import subprocess
+import sys
+import textwrap
 
-from harness import BIN, PATIENCE
+from harness import BIN, PATIENCE, wait_for
 
 BROKER = str(BIN / "zuno-broker")
 PROBE, PREPARE, RUN, SIGNAL, KILL, RELEASE, PROBED, STARTED, NOTE, EXITED = range(1, 11)
@@ -22,6 +25,37 @@ STATUSES = (
     "invalid_policy internal"
 ).split()
 PATH_LISTS = ("writable", "protected", "hidden", "exposed", "aliases", "caches")
+
+WITHOUT_CALLS = """
+import ctypes, errno, os, sys
+seccomp = ctypes.CDLL("libseccomp.so.2")
+seccomp.seccomp_init.restype = ctypes.c_void_p
+rules = ctypes.c_void_p(seccomp.seccomp_init(0x7FFF0000))
+for name in sys.argv[1].split():
+    call = seccomp.seccomp_syscall_resolve_name(name.encode())
+    assert seccomp.seccomp_rule_add(rules, 0x50000 | errno.ENOSYS, call, 0) == 0
+assert seccomp.seccomp_load(rules) == 0
+os.execv(sys.argv[2], sys.argv[2:])
+"""
+
+
+def without(*calls):
+    """A wrapper that plays a kernel which lacks these system calls."""
+    return [sys.executable, "-Sc", WITHOUT_CALLS, " ".join(calls)]
+
+
+def python(source, *args):
+    """The words that run a Python program in a sandbox."""
+    return ["python3", "-Suc", textwrap.dedent(source), *map(str, args)]
+
+
+def generations(pid):
+    """The height of a process's tree: 3 for bubblewrap, a stage and a waiting command."""
+    try:
+        with open(f"/proc/{pid}/task/{pid}/children") as listed:
+            return 1 + max(map(generations, listed.read().split()), default=0)
+    except OSError:
+        return 0
 
 
 def text(value):
@@ -68,7 +102,7 @@ class Reader:
 
 @dataclasses.dataclass
 class Command:
-    broker: "Broker"
+    broker: "Broker" = dataclasses.field(repr=False)
     id: int
     streams: dict = dataclasses.field(default_factory=dict)
     notes: list = dataclasses.field(default_factory=list)
@@ -122,6 +156,16 @@ class Broker:
         argv = ["sh", "-c", 'exec "$@" 3<&0 </dev/null', "sh", *wrapper, program, *args]
         with open(log, "ab") as errors, connection:
             return subprocess.Popen(argv, stdin=connection, stderr=errors)
+
+    def children(self):
+        pid = self.process.pid
+        with open(f"/proc/{pid}/task/{pid}/children") as listed:
+            return {int(word) for word in listed.read().split()}
+
+    def prepare(self, **policy):
+        """Have the only spare built, and return the pid of its bubblewrap."""
+        self.send(PREPARE, 0, encode_policy(self.policy | policy))
+        return wait_for(lambda: [pid for pid in self.children() if generations(pid) == 3])[0]
 
     def send(self, kind, identifier=0, payload=b""):
         self.socket.sendall(struct.pack("<4I", len(payload), kind, identifier, 0) + payload)
@@ -193,7 +237,7 @@ class Broker:
             self.process.wait(PATIENCE)
 
 
-class Bench:
+class Brokers:
     """Starts brokers for a scratch account."""
 
     def __init__(self, account):
@@ -221,3 +265,21 @@ class Bench:
             broker.close()
         log = self.log.read_text() if self.log.exists() else ""
         assert "Sanitizer" not in log and "runtime error" not in log, log
+
+
+def own_host(account, *options):
+    """A wrapper that plays a host whose root is this user. Its files are in root/"host"."""
+    top = account.root / "host"
+    (top / "usr/bin").mkdir(parents=True)
+    for directory in (top, top / "usr", top / "usr/bin"):
+        directory.chmod(0o755)
+    for name in ("bwrap", "true", "sh", "bash", "ls", "mount", "touch"):
+        shutil.copyfile(shutil.which(name), top / "usr/bin" / name)
+        (top / "usr/bin" / name).chmod(0o755)
+    (top / "bin").symlink_to("usr/bin")
+    (top / "tmp").mkdir()
+    words = ["bwrap", "--unshare-user", "--uid", "0", "--gid", "0", "--cap-add", "ALL"]
+    words += ["--bind", top, "/"]
+    for path in ("/usr/lib", "/usr/lib64", "/lib", "/lib64", "/dev", "/proc", BIN, account.root):
+        words += ["--dev-bind-try", path, path]
+    return [*words, *options]
