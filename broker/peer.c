@@ -29,7 +29,7 @@ struct peer {
 	const struct ceiling *ceiling;
 	LIST_HEAD(, request) requests;
 	size_t request_count;
-	void (*on_gone)(void);
+	void (*on_deserted)(void);
 };
 
 static LIST_HEAD(, peer) peers;
@@ -219,12 +219,12 @@ static void peer_close(struct peer *p)
 static void peer_on_end(void *data, const char *problem)
 {
 	struct peer *p = data;
-	void (*on_gone)(void) = p->on_gone;
+	void (*on_deserted)(void) = p->on_deserted;
 	if (problem)
 		log_line(LOG_WARNING, "closed a connection: %s", problem);
 	peer_close(p);
-	if (on_gone)
-		on_gone();
+	if (LIST_EMPTY(&peers))
+		on_deserted();
 }
 
 static void peer_on_frame(void *data, struct frame *f)
@@ -234,12 +234,12 @@ static void peer_on_frame(void *data, struct frame *f)
 		peer_on_end(data, problem.msg);
 }
 
-void peer_start(int take_fd, const struct ceiling *ceiling, void (*on_gone)(void))
+void peer_start(int take_fd, const struct ceiling *ceiling, void (*on_deserted)(void))
 {
 	static const struct channel_ops ops = { peer_on_frame, peer_on_end };
 	struct peer *p = NEW(struct peer);
 	p->ceiling = ceiling;
-	p->on_gone = on_gone;
+	p->on_deserted = on_deserted;
 	p->channel = channel_start(take_fd, &ops, p);
 	LIST_INSERT_HEAD(&peers, p, link);
 }

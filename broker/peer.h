@@ -3,8 +3,8 @@
 
 #include "broker/ceiling.h"
 
-/* Serves a socket until it hangs up or breaks the protocol, which ends all its commands. Then
- * on_gone fires, if there is one. */
-void peer_start(int take_fd, const struct ceiling *ceiling, void (*on_gone)(void));
+/* Serves a socket until it hangs up or breaks the protocol, which ends all its commands. If it
+ * was the last peer, on_deserted then fires. */
+void peer_start(int take_fd, const struct ceiling *ceiling, void (*on_deserted)(void));
 /* Hangs up on every peer. No callback follows. */
 void peer_close_all(void);

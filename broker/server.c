@@ -6,8 +6,8 @@
 #include "broker/tree.h"
 #include "common/log.h"
 #include "common/notify.h"
+#include "common/unix_socket.h"
 
-#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <uv.h>
@@ -17,14 +17,14 @@ static const int stop_signals[] = { SIGTERM, SIGINT, SIGHUP };
 /* Whoever can send us a command can act as this user. */
 static bool check_user(int fd, struct err *e)
 {
-	struct ucred peer;
-	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) < 0)
-		return fail(e, ERR_IO, errno, "cannot identify the peer");
-	if (peer.uid != geteuid())
-		return fail(e, ERR_DENIED, 0,
-			    "refused a connection from uid %u; only uid %u is served", peer.uid,
-			    geteuid());
-	return true;
+	return unix_peer_is_us(fd) ||
+	       fail(e, ERR_DENIED, 0, "refused a connection from another user than uid %u",
+		    geteuid());
+}
+
+static void stop(void)
+{
+	uv_stop(uv_default_loop());
 }
 
 static void server_on_connection(uv_poll_t *listener, UNUSED int status, UNUSED int events)
@@ -34,14 +34,9 @@ static void server_on_connection(uv_poll_t *listener, UNUSED int status, UNUSED 
 	if (fd < 0)
 		return;
 	if (check_user(fd, &e))
-		peer_start(TAKE(fd, -1), listener->data, NULL);
+		peer_start(TAKE(fd, -1), listener->data, stop);
 	else
 		log_line(LOG_WARNING, "%s", e.msg);
-}
-
-static void stop(void)
-{
-	uv_stop(uv_default_loop());
 }
 
 static void server_on_signal(UNUSED uv_signal_t *handle, UNUSED int number)

@@ -3,6 +3,6 @@
 
 #include "broker/ceiling.h"
 
-/* BROKER_FD is one daemon's connection, or a listening socket from systemd. Returns when that
- * daemon has gone or a signal says to stop, and every command is dead. */
+/* BROKER_FD is one daemon's connection, or a listening socket from systemd. Returns when the
+ * last daemon has gone or a signal says to stop, and every command is dead. */
 bool server_run(const struct ceiling *ceiling, struct err *e);

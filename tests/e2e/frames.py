@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import os
 import select
-import shutil
 import socket
 import struct
 import subprocess
@@ -265,21 +264,3 @@ class Brokers:
             broker.close()
         log = self.log.read_text() if self.log.exists() else ""
         assert "Sanitizer" not in log and "runtime error" not in log, log
-
-
-def own_host(account, *options):
-    """A wrapper that plays a host whose root is this user. Its files are in root/"host"."""
-    top = account.root / "host"
-    (top / "usr/bin").mkdir(parents=True)
-    for directory in (top, top / "usr", top / "usr/bin"):
-        directory.chmod(0o755)
-    for name in ("bwrap", "true", "sh", "bash", "ls", "mount", "touch"):
-        shutil.copyfile(shutil.which(name), top / "usr/bin" / name)
-        (top / "usr/bin" / name).chmod(0o755)
-    (top / "bin").symlink_to("usr/bin")
-    (top / "tmp").mkdir()
-    words = ["bwrap", "--unshare-user", "--uid", "0", "--gid", "0", "--cap-add", "ALL"]
-    words += ["--bind", top, "/"]
-    for path in ("/usr/lib", "/usr/lib64", "/lib", "/lib64", "/dev", "/proc", BIN, account.root):
-        words += ["--dev-bind-try", path, path]
-    return [*words, *options]

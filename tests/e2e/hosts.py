@@ -44,19 +44,22 @@ class Host:
         self.account.write(directory / name, value + "\n")
         self.options += ["--bind", str(directory), "/proc/sys/kernel"]
 
-    def script(self, script, *args, env=None):
-        """Run a script in which `zuno` is the client, and stop its daemon."""
-        wrapped = f'zuno() {{ {ZUNO} "$@"; }}\n{script}\nstatus=$?; zuno daemon stop; exit $status'
-        argv = [
+    def wrapper(self):
+        """The words that run a program on this host."""
+        return [
             *(BWRAP, "--unshare-user", "--uid", "0", "--gid", "0", "--cap-add", "ALL"),
             *mirror("/", "usr"),
             *mirror("/usr", "bin"),
             *("--bind", "/usr/bin", "/real-bin", "--bind", str(self.bin), "/usr/bin"),
             *self.options,
-            *("--", *self.prefix, "bash", "-c", wrapped, "bash", *args),
+            *("--", *self.prefix),
         ]
+
+    def script(self, script, *args, env=None):
+        """Run a script in which `zuno` is the client, and stop its daemon."""
+        wrapped = f'zuno() {{ {ZUNO} "$@"; }}\n{script}\nstatus=$?; zuno daemon stop; exit $status'
         return subprocess.run(
-            argv,
+            [*self.wrapper(), "bash", "-c", wrapped, "bash", *args],
             cwd=self.account.workspace,
             env=self.account.env | (env or {}),
             stdin=subprocess.DEVNULL,

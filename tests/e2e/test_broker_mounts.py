@@ -9,6 +9,7 @@ import frames
 import pytest
 from frames import python, without
 from harness import wait_for
+from hosts import Host
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="about what uid 0 alone can do")
 
@@ -37,7 +38,7 @@ def test_a_command_has_no_privilege(broker):
     kinds = ("user", "mnt", "pid", "uts", "ipc", "net")
     inside = broker.output(["readlink", *(f"/proc/self/ns/{kind}" for kind in kinds)]).split()
     assert not {os.readlink(f"/proc/self/ns/{kind}") for kind in kinds} & set(inside)
-    refused(broker, "unshare --user true", "ls /proc/1/fd", "cat /proc/1/environ",
+    refused(broker, "unshare --user true", "readlink /proc/1/fd/3", "cat /proc/1/environ",
             "prlimit --pid 1 --nofile=0")
     assert broker.output("kill -KILL 1; kill -STOP 1; echo unharmed") == "unharmed"
 
@@ -186,11 +187,11 @@ def test_a_spare_is_not_used_once_the_workspace_is_another_directory(zuno, broke
 
 
 def test_a_spare_is_not_used_once_the_hosts_mounts_have_changed(zuno, brokers):
-    broker = brokers.start(wrapper=frames.own_host(zuno))
+    broker = brokers.start(wrapper=Host(zuno).wrapper())
     zuno.write("sub/covered", "")
     broker.prepare()
-    assert broker.run("mount -t tmpfs none sub && touch sub/mounted", native=True).ok
-    assert broker.output("ls sub") == "mounted"
+    assert broker.run("/real-bin/mount -t tmpfs none sub && touch sub/mounted", native=True).ok
+    assert broker.output("echo sub/*") == "sub/mounted"
 
 
 @pytest.mark.parametrize("change", ["replace", "move aside"])
@@ -221,7 +222,8 @@ def overlaid(broker, cache):
 def test_a_cache_shows_the_hosts_content_and_keeps_writes_private(zuno, cache, brokers):
     broker = brokers.start()
     overlaid(broker, cache)
-    assert broker.output("cat old; echo own > old; echo new > new", directory=cache / "tool")
+    script = "cat old; echo own > old; echo new > new"
+    assert broker.output(script, directory=cache / "tool") == "host"
     assert [(path.name, path.read_text()) for path in cache.glob("*/*")] == [("old", "host")]
     broker.close()
     broker = brokers.start()

@@ -10,7 +10,7 @@ import struct
 import frames
 import pytest
 from frames import Broker, python
-from harness import wait_for
+from harness import PATIENCE, wait_for
 
 both_backends = pytest.mark.parametrize("native", [False, True], ids=["confined", "native"])
 
@@ -65,7 +65,8 @@ def test_streams_are_separate_pipes(broker, native):
 
 @both_backends
 def test_a_pty_is_the_controlling_terminal(broker, native):
-    command = broker.start("stty size > /dev/tty; sleep 600", stdio=frames.PTY, native=native)
+    script = "stty size > size; read -r size < size; echo $size > /dev/tty; while :; do :; done"
+    command = broker.start(script, stdio=frames.PTY, native=native)
     assert command.stream("pty").readline() == b"31 97\r\n"
     command.stream("pty").write(b"\x03")
     assert (command.wait().kind, command.code) == ("signaled", signal.SIGINT)
@@ -168,6 +169,7 @@ def test_temporary_places_are_limited(broker):
         (struct.pack("<4I", 0, frames.SIGNAL, 1, 0), "malformed"),
         (struct.pack("<4I", 0, frames.RUN, 1, 2), "lacks its descriptors"),
     ],
+    ids=["oversized", "unknown", "an answer", "short", "descriptors"],
 )
 def test_a_bad_frame_closes_only_its_own_connection(zuno, brokers, data, reason):
     listener = socket.socket(socket.AF_UNIX)
@@ -184,9 +186,10 @@ def test_a_bad_frame_closes_only_its_own_connection(zuno, brokers, data, reason)
             assert bad.recv(1) == b""
             assert reason in brokers.log.read_text()
             assert command.wait().ok
+            good.close()
+            assert process.wait(PATIENCE) == 0
         finally:
-            process.terminate()
-    assert process.wait() == 0
+            process.kill()
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can be two users")
@@ -198,7 +201,7 @@ def test_another_user_is_not_served(brokers):
         os.seteuid(0)
     with ours:
         assert Broker.spawn(theirs, brokers.log).wait() == 1
-    assert "uid 54321" in brokers.log.read_text()
+    assert "another user" in brokers.log.read_text()
 
 
 def test_a_malformed_command_is_refused_and_the_next_one_runs(zuno, broker):
