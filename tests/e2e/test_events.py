@@ -164,5 +164,6 @@ def test_the_documented_nginx_configuration_carries_calls_and_events(zuno):
         api = Api(connect, basic(PASSWORD) | {"Origin": "https://zuno.example.org"})
         stream = api.events()
         session = zuno.session(api)
-        assert session.tool("write", filePath="big", content="x" * 2_000_000)["status"] == "completed"
+        written = session.tool("write", filePath="big", content="x" * 2_000_000)
+        assert written["status"] == "completed"
         assert stream.until("call.finished")[-1]["sessionID"] == session.id
