@@ -138,9 +138,8 @@ static void judge_file(const struct gate *g, const char *permission,
 	verdict_add_rule(v, g, &path_rule(g, permission, path)->rule, permission, resource,
 			 pattern_is_literal(resource) ? resource : NULL);
 	if (str_eq(permission, "edit") && g->read_only) {
-		verdict_add(v, g,
-			    &(struct finding){ ACTION_DENY, permission, resource,
-					       .why = "The agent or sandbox mode is read-only." });
+		verdict_add_guard(v, g, ACTION_DENY, permission, resource,
+				  "The agent or sandbox mode is read-only.");
 	} else if (!str_eq(permission, "edit") && !str_eq(permission, "read")) {
 		/* What may not be read may not be listed, searched or analysed either. */
 		const struct rule_entry *read = path_rule(g, "read", path);

@@ -45,8 +45,7 @@ static void judge_file(const struct authority *a, const struct file_tool *tool, 
 	struct pinned *pinned = NULL;
 	struct err e;
 	if (!pinned_new(a, path, tool->use, tool->permission, v, &pinned, &e))
-		verdict_add(v, &a->gate,
-			    &(struct finding){ ACTION_DENY, tool->permission, path, .why = e.msg });
+		verdict_add_guard(v, &a->gate, ACTION_DENY, tool->permission, path, e.msg);
 	pinned_free(pinned);
 }
 

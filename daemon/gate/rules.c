@@ -340,8 +340,8 @@ static bool is_reopened(const struct ruleset *r, const struct rule_entry *deny,
 	for (const struct rule_entry *later = deny + 1; later < r->entries + r->count; later++) {
 		if (!(later->keys & key_of("read")) || later->rule.action == ACTION_DENY)
 			continue;
-		AUTO(mem)
-		char *named = path_expand(workspace, r->homes.items[0], later->rule.pattern);
+		const char *pattern = later->rule.pattern;
+		AUTO(mem) char *named = path_expand(workspace, r->homes.items[0], pattern);
 		if (later->catch_all || path_within(named, path) ||
 		    (later->rule.action == ACTION_ALLOW && pattern_match_str(named, path)))
 			return true;

@@ -94,11 +94,12 @@ void verdict_add(struct verdict *v, const struct gate *g, const struct finding *
 	bool skipped = f->action == ACTION_ASK && g->mode == PERMISSION_ALLOW_ALL;
 	enum action effective = skipped ? ACTION_ALLOW : f->action;
 	enum action by_rule = f->rule && !f->why ? f->rule->action : ACTION_ALLOW;
-	bool decides =
-		!v->reason || effective > v->action ||
-		(effective == v->action && by_rule > v->rule_action) ||
-		(effective == v->action && f->human_only && !skipped && !verdict_needs_human(v));
-	if (by_rule > v->rule_action)
+	bool ties = effective == v->action, tops_rules = by_rule > v->rule_action;
+	/* Of equals, a guard's reason tells more than a rule's, and a human-only one the most. */
+	bool guarded = v->action != ACTION_ALLOW && !v->rule;
+	bool decides = !v->reason || effective > v->action || (ties && tops_rules && !guarded) ||
+		       (ties && f->human_only && !skipped && !verdict_needs_human(v));
+	if (tops_rules)
 		v->rule_action = by_rule;
 	if (decides) {
 		free(v->permission);
@@ -126,14 +127,33 @@ void verdict_add_rule(struct verdict *v, const struct gate *g, const struct rule
 		&(struct finding){ rule->action, permission, resource, rule, .always = always });
 }
 
+void verdict_add_guard(struct verdict *v, const struct gate *g, enum action action,
+		       const char *permission, const char *resource, const char *why)
+{
+	verdict_add(v, g, &(struct finding){ action, permission, resource, .why = why });
+}
+
+void verdict_add_catastrophe(struct verdict *v, const struct gate *g, const char *piece,
+			     const char *what)
+{
+	AUTO(mem) char *why = xformat("It is catastrophic for %s, and no mode allows that.", what);
+	verdict_add_guard(v, g, ACTION_DENY, "shell", piece, why);
+}
+
+void verdict_add_loss(struct verdict *v, const struct gate *g, const char *piece, const char *what)
+{
+	AUTO(mem) char *why = xformat("It destroys %s, so a person must confirm it.", what);
+	verdict_add(
+		v, g,
+		&(struct finding){ ACTION_ASK, "shell", piece, .why = why, .human_only = true });
+}
+
 void verdict_add_side_effect(struct verdict *v, const struct gate *g, const char *permission,
 			     const char *resource)
 {
 	if (g->mode == PERMISSION_STRICT)
-		verdict_add(v, g,
-			    &(struct finding){
-				    ACTION_ASK, permission, resource,
-				    .why = "Strict mode asks afresh for every side effect." });
+		verdict_add_guard(v, g, ACTION_ASK, permission, resource,
+				  "Strict mode asks afresh for every side effect.");
 }
 
 bool verdict_needs_human(const struct verdict *v)

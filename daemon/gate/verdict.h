@@ -18,6 +18,13 @@ void verdict_add(struct verdict *v, const struct gate *g, const struct finding *
 /* The finding that is a rule's own action. */
 void verdict_add_rule(struct verdict *v, const struct gate *g, const struct rule *rule,
 		      const char *permission, const char *resource, const char *always);
+/* The finding of a guard, which no "always" satisfies. */
+void verdict_add_guard(struct verdict *v, const struct gate *g, enum action action,
+		       const char *permission, const char *resource, const char *why);
+/* The risk gate's findings on a piece of a command line. `what` is a noun phrase. */
+void verdict_add_catastrophe(struct verdict *v, const struct gate *g, const char *piece,
+			     const char *what);
+void verdict_add_loss(struct verdict *v, const struct gate *g, const char *piece, const char *what);
 /* In strict mode, asks afresh for a side effect. */
 void verdict_add_side_effect(struct verdict *v, const struct gate *g, const char *permission,
 			     const char *resource);

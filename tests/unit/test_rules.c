@@ -107,8 +107,8 @@ TEST_ROWS(a_deny_reaches_further_than_an_allow, COUNT(paths))
 	fixture_init(&f);
 	fixture_rules(&f, paths[_i].rules, "standard");
 	const char *home = f.invocation.dirs.home, *path = paths[_i].path;
-	AUTO(mem)
-	char *resolved = path_expand(f.invocation.directory, home, paths[_i].resolved ?: path);
+	const char *target = paths[_i].resolved ?: path;
+	AUTO(mem) char *resolved = path_expand(f.invocation.directory, home, target);
 	AUTO(verdict) struct verdict v = { 0 };
 	gate_judge_path(&f.gate, paths[_i].permission, *path == '~' ? resolved : path, resolved,
 			false, false, &v);

@@ -108,6 +108,8 @@ static const struct {
 	{ "CI=1 cargo test x", "CI=1 cargo test x", "CI=1 cargo test *" },
 	{ "touch stamp", "touch stamp", "touch *" },
 	{ "make", "make", "make" },
+	{ "pytest -q", "pytest -q", "pytest *" },
+	{ "awk 1 x", "awk 1 x", "awk 1 x" },
 	{ "./run.sh -v", "./run.sh -v", "./run.sh *" },
 	{ "python3 gen.py -o x", "python3 gen.py -o x", "python3 gen.py *" },
 	{ "python3 -m pytest -q", "python3 -m pytest -q", "python3 -m pytest *" },
@@ -195,17 +197,7 @@ TEST(a_subagent_must_pass_its_parents_rules_too)
 	ck_assert_int_eq(misses(&child, "make all", "deny") + misses(&child, "ls", "allow"), 0);
 }
 
-static char *repeated(const char *before, const char *unit, size_t times, const char *after)
-{
-	struct buf text = { 0 };
-	buf_add_str(&text, before);
-	while (times--)
-		buf_add_str(&text, unit);
-	buf_add_str(&text, after);
-	return buf_take(&text);
-}
-
-static const struct {
+static const struct large {
 	const char *before, *unit;
 	size_t times;
 	const char *after, *expected;
@@ -225,13 +217,22 @@ static const struct {
 	{ "f() { ", "f && ", 1000, "f; }; f", "allow" },
 };
 
+static char *repeated(const struct large *row)
+{
+	struct buf text = { 0 };
+	buf_add_str(&text, row->before);
+	for (size_t i = 0; i < row->times; i++)
+		buf_add_str(&text, row->unit);
+	buf_add_str(&text, row->after);
+	return buf_take(&text);
+}
+
 TEST_ROWS(large_lines_are_judged_or_refused_at_a_limit, COUNT(large))
 {
 	AUTO(fixture) struct fixture f = { 0 };
 	fixture_init(&f);
 	fixture_rules(&f, "{'shell': {'git push*': 'deny'}}", "standard");
-	AUTO(mem)
-	char *line = repeated(large[_i].before, large[_i].unit, large[_i].times, large[_i].after);
+	AUTO(mem) char *line = repeated(&large[_i]);
 	AUTO(verdict) struct verdict v = fixture_shell(&f, line);
 	ck_assert_str_eq(action_name(v.action), large[_i].expected);
 }

@@ -19,6 +19,7 @@ ALLOCATES void *arena_grow(struct arena *a, void *items, size_t count, size_t si
 void drop_arena(struct arena *a);
 
 #define ARENA_NEW(a, type) ((type *)arena_alloc((a), sizeof(type)))
+#define ARENA_FORMAT(a, ...) arena_take((a), xformat(__VA_ARGS__))
 /* As PUSH. */
 #define ARENA_PUSH(a, items, count)                                                                \
 	((items) = arena_grow((a), (items), (count), sizeof(__typeof__(*(items)))),                \

@@ -2,9 +2,9 @@
 #include "daemon/gate/shell/command_rules.h"
 
 #include "common/buf.h"
+#include "daemon/gate/shell/git_line.h"
 #include "daemon/gate/shell/programs.h"
 #include "daemon/gate/shell/spelling.h"
-#include "daemon/gate/shell/walk.h"
 #include "daemon/gate/shell/wrappers.h"
 
 #include <ctype.h>
@@ -23,6 +23,43 @@ struct subject {
 	struct args tail; /* from the subcommand on */
 	const struct rule *hidden;
 };
+
+/* The options that take a value before a subcommand; NULL unless the program is known to have one.
+ */
+static const struct option_set *subcommand_options(const char *program)
+{
+	static const struct {
+		const char *names;
+		struct option_set valued;
+	} tools[] = {
+		{ "npm pnpm yarn",
+		  { "CwF",
+		    "prefix workspace registry loglevel userconfig cache cwd dir filter tag" } },
+		{ "docker podman", { "Hcl", "host context config log-level" } },
+		{ "kubectl helm oc",
+		  { "nsv", "namespace context kubeconfig kube-context cluster user server" } },
+		{ "cargo", { "CZ", "config color manifest-path" } },
+		{ "make gmake just go", { "CfIoW", "directory file makefile" } },
+		{ "gh glab", { "R", "repo" } },
+		{ "aws gcloud az", { NULL, "profile region output endpoint-url project account" } },
+		{ "pip pip3 uv poetry", { "C", "python proxy cache-dir log directory project" } },
+		{ "terraform tofu pulumi gradle mvn rake brew dnf svn hg bun bundle", { 0 } },
+		{ "apt apt-get systemctl", { "octHM", "option" } },
+	};
+	for (size_t i = 0; i < COUNT(tools); i++)
+		if (among(tools[i].names, program))
+			return &tools[i].valued;
+	return str_eq(program, "git") ? &git_global_valued : NULL;
+}
+
+/* The arguments' leading options, and from the subcommand on. Cargo's `+nightly` is one too. */
+static struct options leading_options(const struct run *run)
+{
+	struct args rest = args_from(run->args, 1);
+	const struct option_set *valued = subcommand_options(run->program);
+	rest = args_from(rest, valued && rest.count && *rest.items->text == '+');
+	return options_read(run->arena, rest, valued ? *valued : (struct option_set){ 0 }, true);
+}
 
 static void add_form(struct subject *s, const char *text, bool as_written)
 {
@@ -62,7 +99,7 @@ static void add_respelling(struct subject *s, struct args rest, bool drop_unknow
 static void subject_init(struct subject *s)
 {
 	const struct run *run = s->run;
-	add_form(s, run_text(run, true), true);
+	add_form(s, run->written, true);
 	const char *text = run_text(run, false);
 	bool spaced = run->args.count && strchr(run->args.items[0].text, ' ');
 	add_form(s, text, !spaced);
@@ -77,14 +114,17 @@ static void subject_init(struct subject *s)
 	s->tail = rest;
 	if (!rest.count || !*rest.items->text || !strchr("-+", *rest.items->text))
 		return;
-	struct options o = options_read(run->arena, args_from(rest, *rest.items->text == '+'),
-					programs_global_options(run->program), true);
+	struct options o = leading_options(run);
 	s->tail = o.operands;
-	if (o.unclear && !programs_include(run->program))
+	bool takes_files = programs_include(run->program);
+	if (o.unclear && !takes_files) {
 		add_respelling(s, (struct args){ &(struct arg){ .text = HOLE }, 1 }, false);
-	else if (o.operands.count && *o.operands.items->text != '-' &&
-		 !wrappers_include(run->program))
-		add_respelling(s, o.operands, false);
+	} else if (o.operands.count && !wrappers_include(run->program)) {
+		/* With its options gone, a file's name must not pass for one. */
+		char first = *o.operands.items->text;
+		if (first != '-' && !(takes_files && first == *HOLE))
+			add_respelling(s, o.operands, false);
+	}
 }
 
 static bool has_letter(const struct run *run, char letter)
@@ -202,27 +242,23 @@ static bool is_subcommand(const struct arg *arg)
 /* How many arguments name what is done; 0 if that takes all of them. */
 static size_t naming_count(const struct run *run)
 {
-	struct args rest = args_from(run->args, 1);
+	const char *first = run->args.count > 1 ? run->args.items[1].text : "";
 	if (wrappers_include(run->program)) {
-		const char *first = rest.count && !run->hands_over ? rest.items->text : "";
-		if (rest.count > 1 && str_eq(rest.items->text, "-m"))
+		if (run->args.count > 2 && str_eq(first, "-m"))
 			return 3;
-		return *first && *first != '-' ? 2 : 0;
+		return *first && *first != '-' && !run->hands_over && !wrappers_include(first) ? 2
+											       : 0;
 	}
 	if (programs_include(run->program))
-		return 1;
-	struct args tail =
-		options_read(run->arena, rest, programs_global_options(run->program), true)
-			.operands;
+		return !among("sed awk gawk mawk", run->program);
+	struct args tail = leading_options(run).operands;
 	if (!tail.count || !is_subcommand(tail.items))
-		return run->program != run->args.items[0].text;
+		return !subcommand_options(run->program);
 	size_t count = run->args.count - tail.count + 1;
 	if (!among("run exec x dlx compose submodule", tail.items->text))
 		return count;
-	return tail.count > 1 && is_subcommand(&tail.items[1]) &&
-			       !wrappers_include(tail.items[1].text)
-		       ? count + 1
-		       : 0;
+	bool named = tail.count > 1 && is_subcommand(&tail.items[1]);
+	return named && !wrappers_include(tail.items[1].text) ? count + 1 : 0;
 }
 
 const char *command_always(const struct run *run)
@@ -235,5 +271,5 @@ const char *command_always(const struct run *run)
 	bool runs_anything = wrappers_include(run->program) && run->args.count < 2;
 	if (runs_anything || !pattern_is_literal(text) || strchr(run_text(&named, false), *HOLE))
 		return NULL;
-	return count ? arena_take(run->arena, xformat("%s *", text)) : text;
+	return count ? ARENA_FORMAT(run->arena, "%s *", text) : text;
 }

@@ -3,15 +3,14 @@
 
 #include "common/buf.h"
 #include "common/path.h"
+#include "daemon/gate/shell/braces.h"
 #include "daemon/gate/shell/spelling.h"
 
 #include <ctype.h>
 
-/* A word is first flattened to text in which these stand for what is active, being unquoted. */
-enum { MARK_OPEN = 2, MARK_COMMA, MARK_CLOSE, MARK_TILDE, MARK_GLOB, MARK_SPLIT };
-#define MARKED "{,}~"
+#define MARKED "{,}~" /* from MARK_OPEN on */
 
-enum { VALUE_MAX = 4096, BRACE_DEPTH_MAX = 32, ARG_COST = 32 };
+enum { VALUE_MAX = 4096, ARG_COST = 32 };
 
 struct expansion {
 	struct scope *scope;
@@ -22,39 +21,6 @@ struct expansion {
 	struct buf flat;
 	struct args *out;
 };
-
-struct arg arg_of(const char *text)
-{
-	return (struct arg){ .text = text, .source = text, .size = strlen(text) };
-}
-
-bool arg_is_known(const struct arg *arg)
-{
-	return !strchr(arg->text, *HOLE);
-}
-
-void args_add(struct arena *a, struct args *list, struct arg arg)
-{
-	*ARENA_PUSH(a, list->items, list->count) = arg;
-}
-
-struct args args_from(struct args list, size_t index)
-{
-	if (index >= list.count)
-		return (struct args){ 0 };
-	return (struct args){ list.items + index, list.count - index };
-}
-
-const char *args_join(struct arena *a, struct args list)
-{
-	size_t size = 1;
-	for (size_t i = 0; i < list.count; i++)
-		size += strlen(list.items[i].text) + 1;
-	char *text = arena_alloc(a, size), *end = text;
-	for (size_t i = 0; i < list.count; i++)
-		end = stpcpy(stpcpy(end, i ? " " : ""), list.items[i].text);
-	return text;
-}
 
 bool scope_spend(struct scope *s, size_t bytes)
 {
@@ -137,8 +103,7 @@ static const char *guess_variable(struct scope *s, const char *name)
 		size_t index = strtoul(name, NULL, 10) - 1;
 		return index < s->positional.count ? s->positional.items[index].text : HOLE;
 	}
-	/* A value with spaces may be a whole script, which is no more read than a script file is.
-	 */
+	/* A value with spaces may be a whole script, and like a script file is not read. */
 	const char *value = env_get(s->env, name);
 	if (value)
 		return strpbrk(value, " \t\n") ? HOLE : value;
@@ -161,58 +126,85 @@ static bool is_spelled(const struct word *word, const char *text)
 	return word && word->size == strlen(text) && memcmp(word->source, text, word->size) == 0;
 }
 
+/* HOME and PWD are known without guessing. NULL for any other name. */
+static const char *known_value(const struct expansion *x, const struct part *p)
+{
+	if (x->guess && find_variable(x->scope, p->text, p->size))
+		return NULL;
+	if (str_eq(p->text, "HOME"))
+		return x->scope->home;
+	return str_eq(p->text, "PWD") ? x->scope->directory : NULL;
+}
+
+/* Whether a parameter is one word, whatever its value. */
+static bool stays_whole(struct scope *s, const struct part *p, bool quoted)
+{
+	if (*p->text == '@' || (p->op && memchr(p->inner->source, '@', p->inner->size)))
+		return false;
+	if (quoted || among("# ? $", p->text))
+		return true;
+	const char *inherited = p->op || s->open || find_variable(s, p->text, p->size)
+					? NULL
+					: env_get(s->env, p->text);
+	return inherited && !strpbrk(inherited, " \t\n*?[");
+}
+
 static void add_parameter(struct expansion *x, const struct part *p, bool quoted)
 {
-	struct scope *s = x->scope;
-	const char *name = p->text;
-	bool counts = *name && strchr("#?$", *name);
-	bool many = *name == '@' ||
-		    (p->op && p->inner && memchr(p->inner->source, '@', p->inner->size));
-	bool plain = !p->op || strchr("-=?", p->op) || (p->op == '%' && is_spelled(p->inner, "/"));
-	const char *place = str_eq(name, "HOME")  ? s->home
-			    : str_eq(name, "PWD") ? s->directory
-						  : NULL;
-	if (plain && place && !(x->guess && find_variable(s, name, p->size))) {
-		add_value(x, place, true);
-		return;
-	}
-	if (x->guess && !p->op && among("@ *", name) && s->positional.count) {
-		add_positionals(x, *name == '@' || !quoted);
-		return;
-	}
-	const char *value = x->guess && plain ? guess_variable(s, name) : HOLE;
-	if (x->guess && p->op && strchr("-=", p->op) && (!value || !*value))
+	bool keeps_value =
+		!p->op || strchr("-=?", p->op) || (p->op == '%' && is_spelled(p->inner, "/"));
+	const char *known = keeps_value ? known_value(x, p) : NULL;
+	const char *value = x->guess && keeps_value ? guess_variable(x->scope, p->text) : HOLE;
+	if (known)
+		add_value(x, known, true);
+	else if (x->guess && !p->op && among("@ *", p->text) && x->scope->positional.count)
+		add_positionals(x, *p->text == '@' || !quoted);
+	else if (p->op && strchr("-=", p->op) && (!value || !*value))
 		add_parts(x, p->inner, quoted);
 	else if (str_eq(value, HOLE) || (!value && p->op == '?'))
-		add_value(x, HOLE, counts || (quoted && !many));
+		add_value(x, HOLE, stays_whole(x->scope, p, quoted));
 	else if (value)
 		add_value(x, value, quoted);
+}
+
+/* Whether a command's first words are these, and if so the words after them. */
+static bool starts_with(const struct word *words, const char *start, const struct word **rest)
+{
+	for (*rest = words; *start; *rest = (*rest)->next) {
+		size_t size = strcspn(start, " ");
+		if (!*rest || (*rest)->size != size || memcmp((*rest)->source, start, size) != 0)
+			return false;
+		start += size + (start[size] == ' ');
+	}
+	return true;
 }
 
 /* The output of the few substitutions that name a place or a program. */
 static void add_output(struct expansion *x, const struct node *list, bool quoted)
 {
+	static const char *const echoing[] = { "echo",	     "which",	    "realpath",
+					       "command -v", "readlink -f", "dirname" };
 	const struct node *only = list->children;
-	const struct word *first =
-		only && !only->next && only->kind == NODE_SIMPLE ? only->words : NULL;
-	const struct word *second = first ? first->next : NULL,
-			  *third = second ? second->next : NULL;
-	bool echoes = is_spelled(first, "echo") || is_spelled(first, "which") ||
-		      is_spelled(first, "realpath");
-	bool looks_up = is_spelled(second, "-v") || is_spelled(second, "-f");
-	if (is_spelled(first, "pwd")) {
+	const struct word *rest, *words = NULL;
+	if (only && !only->next && only->kind == NODE_SIMPLE)
+		words = only->words;
+	size_t i = 0;
+	while (i < COUNT(echoing) && !starts_with(words, echoing[i], &rest))
+		i++;
+	if (x->guess && i < COUNT(echoing)) {
+		struct args echoed = { 0 };
+		for (; rest; rest = rest->next)
+			expand_word(x->scope, x->arena, rest, true, &echoed);
+		const char *text = args_join(x->arena, echoed);
+		if (is_spelled(words, "dirname"))
+			text = *text == '/' ? arena_take(x->arena, path_parent(text)) : HOLE;
+		add_value(x, text, quoted);
+	} else if (is_spelled(words, "pwd")) {
 		add_value(x, x->scope->directory, true);
-	} else if (x->guess && is_spelled(second, "rev-parse") &&
-		   is_spelled(third, "--show-toplevel")) {
+	} else if (x->guess && starts_with(words, "git rev-parse --show-toplevel", &rest)) {
 		add_value(x, x->scope->worktree, true);
-	} else if (x->guess && (echoes || (looks_up && (is_spelled(first, "command") ||
-							is_spelled(first, "readlink"))))) {
-		struct args words = { 0 };
-		for (const struct word *w = echoes ? second : third; w; w = w->next)
-			expand_word(x->scope, x->arena, w, true, &words);
-		add_value(x, args_join(x->arena, words), quoted);
 	} else {
-		add_value(x, HOLE, quoted);
+		add_value(x, HOLE, quoted || is_spelled(words, "nproc"));
 	}
 }
 
@@ -296,66 +288,6 @@ static void emit_fields(struct expansion *x, const char *flat, bool rewritten)
 	}
 }
 
-/* {a..e} in full; of {1..100}, the ends stand for the rest. */
-static void add_range(const char *range, struct strv *out)
-{
-	const char *dots = strstr(range, "..");
-	if (!dots || dots == range || !dots[2])
-		return;
-	if (dots == range + 1 && isalpha((unsigned char)*range) &&
-	    isalpha((unsigned char)dots[2])) {
-		int step = dots[2] < *range ? -1 : 1;
-		for (int c = *range; c != dots[2] + step; c += step)
-			strv_push(out, xformat("%c", c));
-	} else if (!range[strspn(range, "0123456789.-")]) {
-		strv_push(out, xstrndup(range, dots - range));
-		strv_push(out, xstrndup(dots + 2, strcspn(dots + 2, ".")));
-	}
-}
-
-/* Appends a group's alternatives, and gives its closing mark; NULL if it expands to nothing else.
- */
-static const char *read_group(struct expansion *x, const char *open, struct strv *out)
-{
-	const char *start = open + 1, *at = start;
-	for (size_t depth = 0; *at && (depth || *at != MARK_CLOSE); at++) {
-		depth += (*at == MARK_OPEN) - (*at == MARK_CLOSE);
-		if (*at == MARK_COMMA && !depth) {
-			strv_push(out, xstrndup(start, at - start));
-			start = at + 1;
-		}
-	}
-	scope_spend(x->scope, at - open);
-	AUTO(mem) char *last = xstrndup(start, at - start);
-	if (out->count)
-		strv_add(out, last);
-	else
-		add_range(last, out);
-	return *at && out->count ? at : NULL;
-}
-
-static void emit_braces(struct expansion *x, const char *flat, unsigned depth)
-{
-	if (depth > BRACE_DEPTH_MAX)
-		x->scope->budget = 0;
-	for (const char *open = flat; x->scope->budget && (open = strchr(open, MARK_OPEN));
-	     open++) {
-		AUTO(strv) struct strv choices = { 0 };
-		const char *close = read_group(x, open, &choices);
-		if (!close)
-			continue;
-		for (size_t i = 0; i < choices.count && x->scope->budget; i++) {
-			AUTO(mem)
-			char *chosen = xformat("%.*s%s%s", (int)(open - flat), flat,
-					       choices.items[i], close + 1);
-			scope_spend(x->scope, ARG_COST + strlen(chosen));
-			emit_braces(x, chosen, depth + 1);
-		}
-		return;
-	}
-	emit_fields(x, flat, depth > 0);
-}
-
 /* Most words are plain text, and need none of the above. */
 static bool is_plain(const struct word *word)
 {
@@ -379,10 +311,13 @@ static void expand(struct expansion *x)
 		return;
 	}
 	add_parts(x, word, false);
+	AUTO(strv) struct strv choices = { 0 };
 	if (x->braces)
-		emit_braces(x, buf_str(&x->flat), 0);
+		braces_expand(buf_str(&x->flat), &x->scope->budget, &choices);
 	else
 		emit_fields(x, buf_str(&x->flat), false);
+	STRV_EACH (choice, &choices)
+		emit_fields(x, choice, choices.count > 1);
 	drop_buf(&x->flat);
 }
 
@@ -396,5 +331,5 @@ struct arg expand_single(struct scope *s, struct arena *a, const struct word *wo
 {
 	struct args one = { 0 };
 	expand(&(struct expansion){ s, a, word, guess, .single = true, .out = &one });
-	return one.items[0];
+	return one.count ? one.items[0] : arg_unknown;
 }

@@ -2,23 +2,8 @@
 #pragma once
 
 #include "common/strv.h"
-#include "daemon/gate/pattern.h"
+#include "daemon/gate/shell/args.h"
 #include "daemon/gate/shell/syntax.h"
-
-struct arg {
-	const char *text;   /* with a HOLE for whatever is not known */
-	const char *source; /* as written, `size` bytes of it */
-	uint32_t size;
-	bool splits;	 /* a hole in it may become any number of words */
-	bool glob;	 /* has an unquoted wildcard */
-	bool process;	 /* is the name of a pipe, from <(...) */
-	bool downloaded; /* holds the output of a download */
-};
-
-struct args {
-	struct arg *items;
-	size_t count;
-};
 
 /* What a line has set so far. Values serve only as guesses, since the order in which commands run
  * is not certain; a guess can make a verdict stricter, and never looser. */
@@ -34,15 +19,6 @@ struct scope {
 	struct args positional; /* from $1 on, where known */
 	size_t budget;		/* bytes of work left; at 0 the line is too complex */
 };
-
-/* An argument that is exactly this text. */
-struct arg arg_of(const char *text);
-bool arg_is_known(const struct arg *arg);
-void args_add(struct arena *a, struct args *list, struct arg arg);
-/* The list from an index on, which may be past its end. */
-struct args args_from(struct args list, size_t index);
-/* The texts, with a space between each two. */
-const char *args_join(struct arena *a, struct args list);
 
 /* False once the budget is spent. */
 bool scope_spend(struct scope *s, size_t bytes);

@@ -45,6 +45,6 @@ struct find_line find_line_read(struct arena *a, struct args args)
 struct arg find_line_found(struct arena *a, const struct find_line *find, size_t root)
 {
 	struct arg found = find->roots.items[root];
-	found.text = arena_take(a, xformat("%s/%s", found.text, find->selects ? HOLE : "*"));
+	found.text = ARENA_FORMAT(a, "%s/%s", found.text, find->selects ? HOLE : "*");
 	return found;
 }

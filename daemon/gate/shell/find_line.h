@@ -1,7 +1,7 @@
 /* What a `find` command line does. */
 #pragma once
 
-#include "daemon/gate/shell/expand.h"
+#include "daemon/gate/shell/args.h"
 
 struct find_line {
 	struct args roots;

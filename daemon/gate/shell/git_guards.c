@@ -5,13 +5,19 @@
 #include "daemon/gate/git_repo.h"
 #include "daemon/gate/shell/command_rules.h"
 #include "daemon/gate/shell/git_line.h"
+#include "daemon/gate/shell/identity.h"
 #include "daemon/gate/shell/programs.h"
-#include "daemon/gate/shell/walk.h"
 #include "daemon/gate/verdict.h"
 
+#include <limits.h>
 #include <strings.h>
 
 #define PERMISSION "git_metadata"
+
+static const char split_advice[] =
+	"Git's metadata is writable only for a line of Git commands and inert ones such as cd, "
+	"echo and tail, and `%.200s` is neither: split the line, and run the Git commands in a "
+	"call of their own.";
 
 /* Where the command finds its repository; not absolute if that cannot be told. */
 static char *directory_of(const struct run *run, const struct git_line *git)
@@ -19,13 +25,13 @@ static char *directory_of(const struct run *run, const struct git_line *git)
 	char *directory = xstrdup(run->place.directories[0]);
 	for (size_t i = 0; i < git->global.flag_count; i++) {
 		const struct flag *f = &git->global.flags[i];
-		if (f->letter == 'C' && f->value.text)
+		if (f->letter == 'C' && f->value.text && strnlen(directory, PATH_MAX) < PATH_MAX)
 			free(TAKE(directory, path_clean(directory, f->value.text)));
 	}
 	bool redirected = OPTION(&git->global, NULL, "git-dir");
 	for (size_t i = 0; i < run->assignments.count; i++)
 		redirected |= str_after(run->assignments.items[i].text, "GIT_DIR=") != NULL;
-	if (redirected || strchr(directory, *HOLE))
+	if (redirected || strchr(directory, *HOLE) || strlen(directory) >= PATH_MAX)
 		*directory = 0;
 	return directory;
 }
@@ -45,12 +51,6 @@ static const char *why_stale(const char *directory, const char *expected)
 		return NULL;
 	return "It rewrites history, and expectedGitHead is not the full object id of HEAD. Look at "
 	       "the history again before you retry.";
-}
-
-static void refuse(const struct gate *g, const char *permission, const char *piece, const char *why,
-		   struct verdict *v)
-{
-	verdict_add(v, g, &(struct finding){ ACTION_DENY, permission, piece, .why = why });
 }
 
 static void note_write(struct git_guards *guards, const struct gate *g, const struct run *run,
@@ -73,32 +73,27 @@ void git_guards_see_run(struct git_guards *guards, const struct gate *g,
 			const struct shell_line *line, const struct run *run, struct verdict *v)
 {
 	bool is_git = str_eq(run->program, "git");
-	if (!guards->stranger && !(is_git ? programs_is_genuine(run) : programs_only_reads(run)))
-		git_guards_see_stranger(guards, run_text(run, true));
+	if (!guards->stranger && !(is_git ? identity_is_genuine(run) : programs_only_reads(run)))
+		git_guards_see_stranger(guards, run->written);
 	if (!is_git)
 		return;
 	struct git_line git = git_line_read(run->arena, args_from(run->args, 1));
 	if (git.effect == GIT_READS)
 		return;
-	const char *piece = run_text(run, true);
+	const char *piece = run->written;
 	AUTO(mem) char *directory = directory_of(run, &git);
 	const char *stale = git.rewrites && v->action != ACTION_DENY
 				    ? why_stale(directory, line->expected_git_head)
 				    : NULL;
 	if (stale)
-		refuse(g, "shell", piece, stale, v);
+		verdict_add_guard(v, g, ACTION_DENY, "shell", piece, stale);
 	if (git.forces_blindly)
-		refuse(g, "shell", piece,
-		       "A force push needs --force-with-lease=<ref>:<full object id>, and no --force, "
-		       "--mirror or +refspec, so that it replaces only what you have seen.",
-		       v);
-	if (git.loses) {
-		AUTO(mem)
-		char *why = xformat("It destroys %s, so a person must confirm it.", git.loses);
-		verdict_add(v, g,
-			    &(struct finding){ ACTION_ASK, "shell", piece, .why = why,
-					       .human_only = true });
-	}
+		verdict_add_guard(
+			v, g, ACTION_DENY, "shell", piece,
+			"A force push needs --force-with-lease=<ref>:<full object id>, and no --force, "
+			"--mirror or +refspec, so that it replaces only what you have seen.");
+	if (git.loses)
+		verdict_add_loss(v, g, piece, git.loses);
 	/* A repository in /tmp is not protected, and can be written without the authorization. */
 	bool scratch = path_within(directory, "/tmp") && !path_within(directory, g->worktree);
 	if (git.effect >= GIT_MAY_WRITE_METADATA)
@@ -113,22 +108,17 @@ void git_guards_conclude(const struct git_guards *guards, const struct gate *g, 
 	for (const struct git_write *w = guards->writes; w < guards->writes + guards->write_count;
 	     w++) {
 		if (confirmed && w->rule->action == ACTION_ASK)
-			verdict_add(v, g,
-				    &(struct finding){ ACTION_ASK, "shell", w->piece,
-						       .why = "It writes Git's metadata." });
+			verdict_add_guard(v, g, ACTION_ASK, "shell", w->piece,
+					  "It writes Git's metadata.");
 		else
 			verdict_add_rule(v, g, w->rule, PERMISSION, w->piece, w->always);
 	}
 	if (guards->needy && !g->native && g->read_only) {
-		refuse(g, PERMISSION, guards->needy, "The agent or sandbox mode is read-only.", v);
+		verdict_add_guard(v, g, ACTION_DENY, PERMISSION, guards->needy,
+				  "The agent or sandbox mode is read-only.");
 	} else if (guards->needy && !g->native && guards->stranger) {
-		AUTO(mem)
-		char *why = xformat(
-			"Git's metadata is writable only for a line of Git commands and inert ones such as "
-			"cd, echo and tail, and `%.200s` is neither: split the line, and run the Git "
-			"commands in a call of their own.",
-			guards->stranger);
-		refuse(g, PERMISSION, guards->needy, why, v);
+		AUTO(mem) char *why = xformat(split_advice, guards->stranger);
+		verdict_add_guard(v, g, ACTION_DENY, PERMISSION, guards->needy, why);
 	}
 	v->git_metadata = guards->write_count && !guards->stranger && !g->read_only &&
 			  v->action != ACTION_DENY;

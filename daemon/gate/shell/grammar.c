@@ -44,7 +44,9 @@ static struct word *expect_word(struct scanner *s)
 	if (word)
 		return word;
 	scan_fail(s, "a word is missing");
-	return ARENA_NEW(s->arena, struct word);
+	word = ARENA_NEW(s->arena, struct word);
+	word->source = "";
+	return word;
 }
 
 static const struct redirection {

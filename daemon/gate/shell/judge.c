@@ -3,6 +3,7 @@
 #include "daemon/gate/path_rules.h"
 #include "daemon/gate/shell/command_rules.h"
 #include "daemon/gate/shell/git_guards.h"
+#include "daemon/gate/shell/identity.h"
 #include "daemon/gate/shell/programs.h"
 #include "daemon/gate/shell/risk.h"
 #include "daemon/gate/shell/spelling.h"
@@ -18,15 +19,8 @@ struct judge {
 	struct lookups lookups;
 	struct git_guards git;
 	bool saw_command;
+	bool confirming; /* the current piece already needs a person */
 };
-
-static void add(struct judge *j, enum action action, const char *piece, const char *why,
-		bool human_only)
-{
-	verdict_add(
-		j->verdict, j->gate,
-		&(struct finding){ action, "shell", piece, .why = why, .human_only = human_only });
-}
 
 /* With no sandbox behind it, the gate is all that keeps a read-only agent from writing. */
 static bool guards_read_only(const struct judge *j)
@@ -36,9 +30,9 @@ static bool guards_read_only(const struct judge *j)
 
 static void ask_read_only(struct judge *j, const char *piece)
 {
-	add(j, ACTION_ASK, piece,
-	    "The agent is read-only, no sandbox enforces that, and this is not known to only read.",
-	    false);
+	verdict_add_guard(
+		j->verdict, j->gate, ACTION_ASK, "shell", piece,
+		"The agent is read-only, no sandbox enforces that, and this is not known to only read.");
 }
 
 static void judge_hidden(struct judge *j, const struct rule *hidden, const char *piece,
@@ -47,10 +41,9 @@ static void judge_hidden(struct judge *j, const struct rule *hidden, const char 
 	if (!hidden)
 		return;
 	bool nobody_to_ask = j->gate->mode == PERMISSION_ALLOW_ALL && hidden->action == ACTION_DENY;
-	AUTO(mem)
-	char *why = xformat("It cannot be read beforehand, since %s, and a command that a rule "
-			    "names could hide in it; spell it out.",
-			    since);
+	static const char format[] = "It cannot be read beforehand, since %s, and a command that a "
+				     "rule names could hide in it; spell it out.";
+	AUTO(mem) char *why = xformat(format, since);
 	verdict_add(j->verdict, j->gate,
 		    &(struct finding){ nobody_to_ask ? ACTION_DENY : ACTION_ASK, "shell", piece,
 				       hidden, why, .always = NULL });
@@ -61,7 +54,7 @@ static bool is_command(const struct judge *j, const struct run *run)
 {
 	for (size_t i = 0; i < run->assignments.count && !run->args.count; i++) {
 		const char *text = run->assignments.items[i].text;
-		if (programs_heed(text) ||
+		if (identity_depends_on(text) ||
 		    env_get(&j->gate->invocation->env,
 			    arena_copy(run->arena, text, spelling_name_size(text))))
 			return true;
@@ -78,7 +71,7 @@ static void judge_rules(struct judge *j, const struct run *run)
 	j->saw_command = true;
 	if (rule->action == ACTION_ALLOW && j->verdict->reason && !ruling.hidden)
 		return;
-	const char *piece = run_text(run, true);
+	const char *piece = run->written;
 	verdict_add_rule(j->verdict, j->gate, rule, "shell", piece,
 			 rule->action == ACTION_ASK ? command_always(run) : NULL);
 	if (!run->guessed)
@@ -130,38 +123,35 @@ static void judge_risk(struct judge *j, const struct run *run, const struct oper
 		       const struct target *t)
 {
 	struct risk risk = risk_of(j->gate, file, t);
-	if (risk.level == RISK_NONE)
-		return;
-	bool fatal = risk.level == RISK_CATASTROPHIC;
-	AUTO(mem)
-	char *why = xformat(
-		fatal ? "It is catastrophic: it would damage %s. No mode or rule allows that."
-		      : "It destroys %s, so a person must confirm it.",
-		risk.what);
-	add(j, fatal ? ACTION_DENY : ACTION_ASK,
-	    run->args.count ? run_text(run, true) : j->line->text, why, !fatal);
+	if (risk.level == RISK_CATASTROPHIC)
+		verdict_add_catastrophe(j->verdict, j->gate, run->written, risk.what);
+	else if (risk.level == RISK_LOSES_WORK && !TAKE(j->confirming, true))
+		verdict_add_loss(j->verdict, j->gate, run->written, risk.what);
+}
+
+/* In a less likely place, only a deny and the risk gate count. */
+static void judge_target(struct judge *j, const struct run *run, const struct operand *file,
+			 const struct target *t, bool likely)
+{
+	bool changes = file->access >= ACCESS_CHANGE;
+	bool sees_content = file->access != ACCESS_LOOK && !S_ISDIR(t->mode);
+	judge_risk(j, run, file, t);
+	if (!changes || file->access == ACCESS_MOVE)
+		judge_path_rule(j, "read", t, likely && sees_content);
+	if (changes)
+		judge_path_rule(j, "edit", t, likely);
+	if (likely)
+		judge_external(j, run, file, t);
 }
 
 static void judge_file(struct judge *j, const struct run *run, const struct operand *file)
 {
-	bool changes = file->access >= ACCESS_CHANGE;
-	/* Only the risk gate looks at the less likely places. */
-	size_t places = changes && *file->arg.text != '/' ? run->place.count : 1;
-	for (size_t i = 0; i < places; i++) {
+	size_t places = *file->arg.text == '/' || !j->lookups.left ? 1 : run->place.count;
+	for (size_t i = 0; i < places && j->verdict->action != ACTION_DENY; i++) {
 		AUTO(arena) struct arena a = { 0 };
 		struct targets all = targets_of(&a, &j->lookups, run->place.directories[i], file);
-		for (const struct target *t = all.items;
-		     t < all.items + all.count && j->verdict->action != ACTION_DENY; t++) {
-			judge_risk(j, run, file, t);
-			if (!changes || file->access == ACCESS_MOVE)
-				judge_path_rule(j, "read", t,
-						!i && file->access != ACCESS_LOOK &&
-							!S_ISDIR(t->mode));
-			if (changes)
-				judge_path_rule(j, "edit", t, !i);
-			if (!i)
-				judge_external(j, run, file, t);
-		}
+		for (size_t t = 0; t < all.count; t++)
+			judge_target(j, run, file, &all.items[t], i == 0);
 	}
 }
 
@@ -170,13 +160,14 @@ static void judge_on_run(void *data, const struct run *run)
 	struct judge *j = data;
 	if (j->verdict->rule_action == ACTION_DENY || !is_command(j, run))
 		return;
+	j->confirming = false;
 	judge_rules(j, run);
 	struct operands files = programs_operands(run);
-	for (size_t i = 0; i < files.count && j->verdict->action != ACTION_DENY; i++)
+	for (size_t i = 0; i < files.count; i++)
 		judge_file(j, run, &files.items[i]);
 	git_guards_see_run(&j->git, j->gate, j->line, run, j->verdict);
 	if (guards_read_only(j) && !programs_only_reads(run))
-		ask_read_only(j, run_text(run, true));
+		ask_read_only(j, run->written);
 }
 
 static void judge_on_redirect(void *data, const struct run *within, const struct operand *file)
@@ -189,8 +180,7 @@ static void judge_on_redirect(void *data, const struct run *within, const struct
 	judge_file(j, within, file);
 	if (file->access == ACCESS_READ)
 		return;
-	const char *piece =
-		arena_take(within->arena, xformat("> %.*s", (int)file->arg.size, file->arg.source));
+	const char *piece = within->written;
 	if (guards_read_only(j))
 		ask_read_only(j, piece);
 	for (size_t i = 0; i < within->place.count && !j->git.stranger; i++) {
@@ -206,8 +196,9 @@ static void judge_on_unreadable(void *data, const char *piece, const char *why)
 {
 	struct judge *j = data;
 	AUTO(arena) struct arena a = { 0 };
-	struct arg anything = { .text = HOLE, .source = HOLE, .size = 1, .splits = true };
-	struct run run = { &a, .args = { &anything, 1 }, .program = anything.text };
+	struct arg anything = arg_unknown;
+	struct run run = { &a, .args = { &anything, 1 }, .program = anything.text,
+			   .written = HOLE };
 	struct command_ruling ruling = command_rule(j->gate->rules, "shell", &run);
 	verdict_add_rule(j->verdict, j->gate, &ruling.matched->rule, "shell", piece, NULL);
 	judge_hidden(j, ruling.hidden, piece, why);
@@ -218,14 +209,19 @@ static void judge_on_unreadable(void *data, const char *piece, const char *why)
 
 static void judge_on_download_run(void *data, const char *piece)
 {
-	add(data, ACTION_ASK, piece, "It runs downloaded code unseen, so a person must confirm it.",
-	    true);
+	struct judge *j = data;
+	if (!TAKE(j->confirming, true))
+		verdict_add(
+			j->verdict, j->gate,
+			&(struct finding){
+				ACTION_ASK, "shell", piece, .human_only = true,
+				.why = "It runs downloaded code unseen, so a person must confirm it." });
 }
 
 static void judge_on_fork_bomb(void *data, const char *piece)
 {
-	add(data, ACTION_DENY, piece,
-	    "It is catastrophic: a fork bomb. No mode or rule allows that.", false);
+	struct judge *j = data;
+	verdict_add_catastrophe(j->verdict, j->gate, piece, "the machine, being a fork bomb");
 }
 
 static void judge_line(const struct gate *g, const struct shell_line *line, struct verdict *v)
@@ -237,9 +233,9 @@ static void judge_line(const struct gate *g, const struct shell_line *line, stru
 	struct walk_start start = { line->text, line->directory, invocation->dirs.home, g->worktree,
 				    &invocation->env };
 	if (!walk_line(&start, &ops, &j))
-		add(&j, ACTION_DENY, line->text,
-		    "It is too long, too deeply nested or expands too far to be judged; put it in a script file.",
-		    false);
+		verdict_add_guard(
+			v, g, ACTION_DENY, "shell", line->text,
+			"It is too long, too deeply nested or expands too far to be judged; put it in a script file.");
 	if (line->foreign_syntax)
 		judge_on_unreadable(&j, line->text, "it is not for a shell like bash");
 	if (!j.saw_command)

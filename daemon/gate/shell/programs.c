@@ -3,14 +3,17 @@
 
 #include "daemon/gate/shell/find_line.h"
 #include "daemon/gate/shell/git_line.h"
+#include "daemon/gate/shell/identity.h"
 #include "daemon/gate/shell/spelling.h"
+
+enum { SED_SCRIPT_MAX = 1024, COPIES_MAX = 64 };
 
 struct use {
 	const struct run *run;
 	const struct program *program;
 	struct options options;
 	struct operands files;
-	bool harmless;
+	bool harmless, recursive;
 };
 
 struct program {
@@ -32,7 +35,7 @@ static void add(struct use *u, struct arg arg, enum access access)
 	    str_eq(arg.text, "-"))
 		return;
 	*ARENA_PUSH(u->run->arena, u->files.items, u->files.count) =
-		(struct operand){ arg, access, options_find(&u->options, u->program->recursive) };
+		(struct operand){ arg, access, u->recursive };
 }
 
 static void add_tree(struct use *u, struct arg arg, enum access access)
@@ -56,47 +59,55 @@ static struct args files_of(const struct use *u)
 }
 
 /* Any word may be a file, also after the `=` of an option or the `@` of an upload. */
-static void add_possible(struct use *u, struct arg arg)
+static void add_possible(struct use *u, struct arg arg, enum access access)
 {
 	if (!arg.text || strpbrk(arg.text, "\n(;") || strstr(arg.text, "://"))
 		return;
 	const char *mark = strpbrk(arg.text, "=@");
 	if (mark && !memchr(arg.text, '/', mark - arg.text) && (*mark == '=' || mark == arg.text))
 		arg.text = mark + strspn(mark, "=@");
-	add(u, arg, ACCESS_MAYBE);
+	add(u, arg, access);
 }
 
 static void use_unknown(struct use *u)
 {
 	for (size_t i = 0; i < u->options.flag_count; i++)
 		if (!u->options.flags[i].letter)
-			add_possible(u, u->options.flags[i].value);
+			add_possible(u, u->options.flags[i].value, ACCESS_MAYBE);
 	for (size_t i = 0; i < u->options.operands.count; i++)
-		add_possible(u, u->options.operands.items[i]);
+		add_possible(u, u->options.operands.items[i], ACCESS_MAYBE);
+}
+
+static void use_perl(struct use *u)
+{
+	use_unknown(u);
+	if (OPTION(&u->options, "i", NULL))
+		add_all(u, args_from(u->options.operands, !OPTION(&u->options, "eE", NULL)),
+			ACCESS_CHANGE);
+}
+
+static enum access git_access(const char *verb)
+{
+	if (among("diff show blame annotate grep log cat-file add apply am hash-object", verb))
+		return ACCESS_MAYBE;
+	if (among("rm mv restore", verb))
+		return ACCESS_CHANGE;
+	return among("config remote", verb) ? ACCESS_NONE : ACCESS_LOOK;
 }
 
 static void use_git(struct use *u)
 {
 	struct git_line git = git_line_read(u->run->arena, args_from(u->run->args, 1));
+	u->harmless = git.effect == GIT_READS && !OPTION(&git.global, "c", "config-env exec-path");
 	for (size_t i = 0; i < git.global.flag_count; i++)
 		if (flag_is(&git.global.flags[i], (struct option_set){ "C", "git-dir work-tree" }))
 			add(u, git.global.flags[i].value, ACCESS_LOOK);
-	u->harmless = git.effect == GIT_READS && !git.global.unclear &&
-		      !OPTION(&git.global, "c", "config-env exec-path");
-	u->options = git.options;
-	struct args operands =
-		args_from(git.options.operands,
-			  str_eq(git.verb, "grep") && !OPTION(&git.options, "ef", NULL));
-	bool shows = among("diff show blame annotate grep log cat-file add apply am hash-object",
-			   git.verb);
-	for (size_t i = 0; i < operands.count && !among("config remote", git.verb); i++) {
-		size_t count = u->files.count;
-		add_possible(u, operands.items[i]);
-		if (!shows && u->files.count > count)
-			u->files.items[count].access = ACCESS_LOOK;
-	}
-	const struct flag *file = OPTION(&git.options, NULL, "file");
-	if (file || (file = OPTION(&git.options, "F", NULL)))
+	bool has_pattern = str_eq(git.verb, "grep") && !OPTION(&git.options, "ef", NULL);
+	enum access access = git_access(git.verb);
+	for (size_t i = has_pattern; i < git.options.operands.count; i++)
+		add_possible(u, git.options.operands.items[i], access);
+	const struct flag *file = OPTION(&git.options, "F", "file");
+	if (file)
 		add(u, file->value, ACCESS_READ);
 }
 
@@ -123,20 +134,21 @@ static void use_transfer(struct use *u)
 		return;
 	}
 	struct arg target = into ? into->value : sources.items[--sources.count];
-	add_all(u, sources, u->program->each);
+	/* What a symbolic link names is not touched, and is relative to the link. */
+	if (!str_eq(u->run->program, "ln") || !OPTION(&u->options, "s", "symbolic"))
+		add_all(u, sources, u->program->each);
 	add(u, target, ACCESS_OVERWRITE);
 	if (rsync &&
 	    OPTION(&u->options, NULL, "delete-before delete-after delete-during delete-excluded") &&
 	    !OPTION(&u->options, "n", "dry-run") && sources.count &&
 	    str_ends(sources.items->text, "/"))
 		add_tree(u, target, ACCESS_REMOVE);
-	for (size_t i = 0; i < sources.count && i < 64 && (into || str_ends(target.text, "/"));
-	     i++) {
+	for (size_t i = 0;
+	     i < sources.count && i < COPIES_MAX && (into || str_ends(target.text, "/")); i++) {
 		struct arg copy = target;
 		const char *slash = strrchr(sources.items[i].text, '/');
-		copy.text = arena_take(
-			u->run->arena,
-			xformat("%s/%s", target.text, slash ? slash + 1 : sources.items[i].text));
+		copy.text = ARENA_FORMAT(u->run->arena, "%s/%s", target.text,
+					 slash ? slash + 1 : sources.items[i].text);
 		add(u, copy, ACCESS_OVERWRITE);
 	}
 }
@@ -154,6 +166,8 @@ static void use_dd(struct use *u)
 /* Only line ranges that print, and substitutions: no `w` or `e`, which write and run. */
 static bool sed_script_is_harmless(const char *script)
 {
+	if (strlen(script) > SED_SCRIPT_MAX)
+		return false;
 	while (*(script += strspn(script, "0123456789,$;! pdq="))) {
 		bool substitutes = *script == 's';
 		char delimiter = script[substitutes];
@@ -228,7 +242,7 @@ static void use_disk_tool(struct use *u)
 static void use_declaration(struct use *u)
 {
 	for (size_t i = 0; i < u->options.operands.count; i++)
-		u->harmless &= !programs_heed(options_operand(&u->options, i));
+		u->harmless &= !identity_depends_on(options_operand(&u->options, i));
 }
 
 /* With no host, ssh is the transport that Git is told to use. */
@@ -297,7 +311,7 @@ static const struct program programs[] = {
 	{ "awk gawk mawk", .valued = { "Fvf", "file" }, .harmless = true,
 	  .harmful = { "fieElopd", "file include source exec load" }, .reads = { "f", "file" },
 	  .leading_text = { "f", "file" }, .use = use_awk },
-	{ "find", .harmful = { "", NULL }, .use = use_find },
+	{ "find", .use = use_find },
 	{ "rm", ACCESS_REMOVE, .recursive = { "rR", "recursive" } },
 	{ "unlink shred srm wipe trash trash-put rimraf",
 	  ACCESS_REMOVE,
@@ -317,7 +331,7 @@ static const struct program programs[] = {
 	  { "tmog", "target-directory mode owner group" },
 	  .use = use_transfer },
 	{ "rsync", ACCESS_READ, { "ef", "exclude include filter rsh" }, .use = use_transfer },
-	{ "ln", ACCESS_LOOK, { "t", "target-directory" }, .use = use_transfer },
+	{ "ln", ACCESS_READ, { "t", "target-directory" }, .use = use_transfer },
 	{ "mv", ACCESS_MOVE, { "tS", "target-directory suffix" }, .use = use_transfer },
 	{ "chmod chown chgrp chattr setfacl", ACCESS_OWN, .recursive = { "R", "recursive" },
 	  .leading_text = { "rwxi", "reference" } },
@@ -328,8 +342,9 @@ static const struct program programs[] = {
 	{ "wget", .valued = { "O", "output-document" }, .writes = { "O", "output-document" },
 	  .use = use_unknown },
 	{ "ssh", .valued = { "ioplFJ", NULL }, .use = use_ssh },
-	{ "python python2* python3* node perl ruby sh bash dash zsh",
-	  .valued = { "cepm", "eval print" }, .use = use_unknown },
+	{ "perl", .valued = { "eEIM", NULL }, .use = use_perl },
+	{ "python python2* python3* node ruby sh bash dash zsh", .valued = { "cepm", "eval print" },
+	  .use = use_unknown },
 };
 
 static const struct program *find_program(const char *name)
@@ -351,6 +366,7 @@ static struct use use_of(const struct run *run)
 			 options_read(run->arena, args_from(run->args, 1), p->valued, false),
 			 .harmless = p->harmless };
 	u.harmless &= !options_find(&u.options, p->harmful);
+	u.recursive = options_find(&u.options, p->recursive);
 	for (size_t i = 0; i < u.options.flag_count; i++) {
 		const struct flag *f = &u.options.flags[i];
 		add(&u, f->value,
@@ -372,17 +388,18 @@ struct operands programs_operands(const struct run *run)
 
 bool programs_only_reads(const struct run *run)
 {
-	if (!programs_is_genuine(run))
+	if (!identity_is_genuine(run))
 		return false;
 	if (!run->args.count)
 		return true;
 	struct use u = use_of(run);
-	/* A word that is not known could be the option that does harm. */
-	bool has_harmful = u.program->harmful.letters || u.program->harmful.names || u.program->use;
-	for (size_t i = 1; i < run->args.count && has_harmful && u.program->use != use_declaration;
-	     i++)
-		if (run->args.items[i].splits || *run->args.items[i].text == *HOLE)
-			return str_eq(run->program, "printf") && i > 1 && u.harmless;
+	const struct program *p = u.program;
+	/* A word that is not known could be the option that does harm; printf's must come first. */
+	size_t exposed = str_eq(run->program, "printf") ? 2 : run->args.count;
+	if (p->use == use_declaration || !(p->harmful.letters || p->harmful.names || p->use))
+		exposed = 0;
+	for (size_t i = 1; i < exposed && i < run->args.count; i++)
+		u.harmless &= !run->args.items[i].splits && *run->args.items[i].text != *HOLE;
 	return u.harmless;
 }
 
@@ -390,52 +407,4 @@ bool programs_include(const char *program)
 {
 	const struct program *p = find_program(program);
 	return p && p->use != use_git && p->use != use_ssh;
-}
-
-bool programs_heed(const char *assignment)
-{
-	static const char names[] =
-		"PATH LD_* BASH* ENV IFS CDPATH PS4 SHELLOPTS HOME XDG_CONFIG_HOME "
-		"GIT_EXEC_PATH GIT_CONFIG* GIT_TEMPLATE_DIR GIT_PROXY_COMMAND "
-		"RIPGREP_CONFIG_PATH GCONV_PATH LESSOPEN *" HOLE "*";
-	AUTO(mem) char *name = xstrndup(assignment, strcspn(assignment, "=+"));
-	return among_patterns(names, name) && !str_ends(assignment, "=/dev/null") &&
-	       !str_eq(assignment, "IFS=") && !str_eq(name, "GIT_CONFIG_NOSYSTEM");
-}
-
-bool programs_is_genuine(const struct run *run)
-{
-	for (size_t i = 0; i < run->assignments.count; i++)
-		if (programs_heed(run->assignments.items[i].text))
-			return false;
-	if (!run->args.count)
-		return true;
-	const char *path = run->args.items[0].text;
-	AUTO(mem) char *directory = xstrndup(path, run->program - path);
-	return !*directory || among("/bin/ /usr/bin/ /usr/local/bin/", directory);
-}
-
-struct option_set programs_global_options(const char *program)
-{
-	static const struct {
-		const char *names;
-		struct option_set valued;
-	} tools[] = {
-		{ "npm pnpm yarn",
-		  { "CwF",
-		    "prefix workspace registry loglevel userconfig cache cwd dir filter tag" } },
-		{ "docker podman", { "Hcl", "host context config log-level" } },
-		{ "kubectl helm oc",
-		  { "nsv", "namespace context kubeconfig kube-context cluster user server" } },
-		{ "cargo", { "CZ", "config color manifest-path" } },
-		{ "make gmake just go", { "CfIoW", "directory file makefile" } },
-		{ "gh glab", { "R", "repo" } },
-		{ "aws gcloud az", { NULL, "profile region output endpoint-url project account" } },
-		{ "pip pip3 uv poetry", { "C", "python proxy cache-dir log directory project" } },
-		{ "apt apt-get systemctl", { "octHM", "option" } },
-	};
-	for (size_t i = 0; i < COUNT(tools); i++)
-		if (among(tools[i].names, program))
-			return tools[i].valued;
-	return str_eq(program, "git") ? git_global_valued : (struct option_set){ 0 };
 }

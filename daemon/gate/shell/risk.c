@@ -15,7 +15,7 @@ static const char other_roots[] = "/home /media /mnt /root /srv /Users";
 /* Nothing in these is a user's own, but for what `spared` names. */
 static const char system_trees[] =
 	"/bin/* /boot/* /dev/* /etc/* /lib/* /lib32/* /lib64/* /libx32/* "
-	"/proc/* /sbin/* /sys/* /usr/* /var/lib /var/lib/* /var/log /var/cache /var/spool";
+	"/proc/* /sbin/* /sys/* /usr/* /var/lib /var/lib/* /var/log /var/cache /var/spool /var/mail /var/www";
 static const char spared[] = "/dev/shm/* /usr/local/*/* /usr/src/* /var/lib/apt/lists*";
 static const char block_devices[] =
 	"/dev/sd* /dev/hd* /dev/vd* /dev/xvd* /dev/nvme* /dev/mmcblk* /dev/md* "
@@ -46,7 +46,7 @@ static bool is_credential_store(const char *home, const char *path, bool holding
 			return true;
 		if (holding && path_within(*store, in_home)) {
 			AUTO(mem) char *held = path_join(home, *store);
-			if (access(held, F_OK) == 0)
+			if (among(".config .docker .local", in_home) || access(held, F_OK) == 0)
 				return true;
 		}
 	}
@@ -77,12 +77,13 @@ static struct risk risk_of_writing(const struct gate *g, const struct operand *f
  */
 static bool cut_wildcards(char *path)
 {
-	bool cut = false;
-	for (char *slash;
-	     (slash = strrchr(path, '/')) && among("* ** .* .[!.]* .[^.]* .??* ?* *.*", slash + 1);
-	     cut = true)
-		slash[slash == path] = 0;
-	return cut;
+	size_t whole = strlen(path), size = whole;
+	for (char *slash; (slash = memrchr(path, '/', size)); path[size] = 0) {
+		if (!among("* ** .* .[!.]* .[^.]* .??* ?* *.*", slash + 1))
+			break;
+		size = slash > path ? slash - path : 1;
+	}
+	return size < whole;
 }
 
 static bool is_users_home(const char *path)
@@ -98,7 +99,7 @@ static struct risk risk_of_destroying(const struct gate *g, const struct operand
 	AUTO(mem) char *path = xstrdup(target);
 	bool contents = cut_wildcards(path);
 	bool owns = file->access == ACCESS_OWN, whole = file->recursive || contents || !owns;
-	if (whole && str_eq(path, "/"))
+	if (whole && (str_eq(path, "/") || str_eq(path, "/" HOLE)))
 		return catastrophic("the whole file system");
 	if (whole && (path_within(home, path) || is_users_home(path)) &&
 	    !(is_users_home(path) && path_is_inside(g, path) && !str_eq(path, home)))

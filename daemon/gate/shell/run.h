@@ -14,11 +14,17 @@ struct run {
 	struct args assignments;
 	struct args args;    /* empty if there are only assignments */
 	const char *program; /* the first argument, less its directory; "" if there is none */
+	const char *written; /* as the line spells it */
 	struct place place;
 	bool guessed;	 /* it may run, but is not what the line plainly says */
 	bool hands_over; /* its arguments are another command's, which is reported after it */
 	bool wraps;	 /* and it does nothing else */
 };
+
+/* A run as it was written, or else with its words' values. */
+const char *run_text(const struct run *run, bool as_written);
+/* Adds the other's directories, as far as there is room. */
+void place_include(struct place *place, const struct place *other);
 
 /* What a command does to a file. */
 enum access {

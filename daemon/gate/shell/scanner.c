@@ -147,7 +147,8 @@ static void read_heredoc(struct scanner *s, const struct heredoc *h)
 		buf_add(&delimiter, p->text, p->size);
 		literal |= p->quoted;
 	}
-	while (s->at < s->end) {
+	bool ended = false;
+	while (!ended && s->at < s->end) {
 		size_t start = body.size;
 		const char *line_start = s->at;
 		take_line(s, literal, h->strip_tabs, &body);
@@ -162,12 +163,14 @@ static void read_heredoc(struct scanner *s, const struct heredoc *h)
 			s->at = line_start;
 			scan_expect(s, buf_str(&delimiter), "a here-document ends unclearly");
 		}
-		if (closes || (starts && !line[delimiter.size])) {
+		ended = closes || (starts && !line[delimiter.size]);
+		if (ended)
 			buf_cut(&body, start);
-			break;
-		}
-		buf_add_char(&body, '\n');
+		else
+			buf_add_char(&body, '\n');
 	}
+	if (!ended)
+		scan_fail(s, "a here-document has no end");
 	struct scanner inner =
 		scan_within(s, arena_copy(s->arena, buf_str(&body), body.size), body.size);
 	h->redirect->target = word_read_document(&inner, literal);

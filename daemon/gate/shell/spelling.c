@@ -76,11 +76,14 @@ bool among(const char *list, const char *word)
 
 bool among_patterns(const char *list, const char *word)
 {
-	for (size_t size = strlen(word); list && *list;) {
-		struct pattern p = pattern_of(list, strcspn(list, " "));
-		if (pattern_match(&p, word, size))
-			return true;
-		list += p.size + (list[p.size] == ' ');
+	while (list && *list) {
+		const char *end = strchrnul(list, ' ');
+		if (*list == *word || *list == '*' || *list == '?') {
+			struct pattern p = pattern_of(list, end - list);
+			if (pattern_match(&p, word, strlen(word)))
+				return true;
+		}
+		list = end + (*end == ' ');
 	}
 	return false;
 }

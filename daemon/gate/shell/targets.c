@@ -3,6 +3,7 @@
 
 #include "common/buf.h"
 #include "common/path.h"
+#include "common/strv.h"
 
 #include <dirent.h>
 #include <fnmatch.h>
@@ -114,7 +115,7 @@ struct targets targets_of(struct arena *a, struct lookups *l, const char *direct
 	bool follow = file->access < ACCESS_MOVE;
 	struct targets all = { 0 };
 	*ARENA_PUSH(a, all.items, all.count) = target_of(a, l, directory, file->arg.text, follow);
-	if (!file->arg.glob || *all.items[0].named != '/')
+	if (!file->arg.glob || strlen(file->arg.text) > PATH_MAX || *all.items[0].named != '/')
 		return all;
 	AUTO(strv) struct strv matches = { 0 };
 	/* One wide wildcard must not use up what the other operands need. */

@@ -1,90 +1,11 @@
 /* Visiting everything that a command line would run or redirect. */
-#include "daemon/gate/shell/walk.h"
+#include "daemon/gate/shell/walker.h"
 
-#include "common/buf.h"
-#include "common/path.h"
 #include "daemon/gate/shell/spelling.h"
-#include "daemon/gate/shell/wrappers.h"
 
-enum {
-	START_DEPTH_MAX = 32,
-	LOOP_VALUES_MAX = 8,
-	REPLAYS_MAX =
-		4096, /* nodes that are visited again, with other values for their variables */
-	RUN_COST = 16,
-};
-
-/* What a subshell inherits, and cannot change for its parent. */
-struct context {
-	struct place place;
-	const char *previous; /* for `cd -` and popd */
-	struct arg input;
-	const struct node *function; /* being defined */
-	bool concurrent;	     /* it has forked since that function began, on no condition */
-	bool conditional;
-	bool guessed;
-};
-
-struct walker {
-	const struct walk_ops *ops;
-	void *data;
-	struct arena lasting;
-	struct scope scope;
-	struct context at;
-	const struct node *functions[32];
-	size_t function_count;
-	size_t downloads;
-	size_t script_bytes_left, replays_left;
-	unsigned depth, replaying;
-	const char *echoed; /* what the last command printed, if that is known */
-};
-
-static const struct arg unknown = { .text = HOLE, .source = HOLE, .size = 1 };
+enum { NODE_DEPTH_MAX = 400, LOOP_VALUES_MAX = 8, REPLAYS_MAX = 4096, REPLAY_DEPTH_MAX = 4 };
 
 static void walk_node(struct walker *w, const struct node *node);
-static void walk_run(struct walker *w, struct run *run, const struct arg *input);
-
-const char *run_text(const struct run *run, bool as_written)
-{
-	AUTO(buf) struct buf text = { 0 };
-	const char *last = NULL;
-	for (size_t i = 0; i < run->assignments.count + run->args.count; i++) {
-		const struct arg *arg = i < run->assignments.count
-						? &run->assignments.items[i]
-						: &run->args.items[i - run->assignments.count];
-		if (as_written && (!arg->size || TAKE(last, arg->source) == arg->source))
-			continue;
-		buf_add_str(&text, i ? " " : "");
-		buf_add(&text, as_written ? arg->source : arg->text,
-			as_written ? arg->size : strlen(arg->text));
-	}
-	return arena_copy(run->arena, buf_str(&text), text.size);
-}
-
-static void place_include(struct place *place, const struct place *other)
-{
-	for (size_t i = 0; i < other->count; i++) {
-		size_t at = 0;
-		while (at < place->count && !str_eq(place->directories[at], other->directories[i]))
-			at++;
-		if (at == place->count && at < COUNT(place->directories))
-			place->directories[place->count++] = other->directories[i];
-	}
-}
-
-static void change_directory(struct walker *w, const char *target)
-{
-	struct place from = w->at.place;
-	w->at.previous = from.directories[0];
-	w->at.place.count = 0;
-	for (size_t i = 0; i < from.count; i++) {
-		char *to = path_clean(*target == *HOLE ? "" : from.directories[i], target);
-		bool known = *to == '/' && strlen(to) < 1024;
-		scope_spend(&w->scope, strlen(to));
-		to = arena_take(&w->lasting, to);
-		place_include(&w->at.place, &(struct place){ { known ? to : HOLE }, 1 });
-	}
-}
 
 static void walk_apart(struct walker *w, const struct node *node)
 {
@@ -96,7 +17,7 @@ static void walk_apart(struct walker *w, const struct node *node)
 /* Visits the substitutions in a list of words. */
 static void walk_words(struct walker *w, struct word *word)
 {
-	for (; word; word = word->next) {
+	for (; word && scope_spend(&w->scope, 1); word = word->next) {
 		size_t downloads = w->downloads;
 		for (const struct part *p = word->parts; p; p = p->next) {
 			if (p->kind == PART_COMMANDS || p->kind == PART_PROCESS)
@@ -116,36 +37,41 @@ static struct scope *scope_here(struct walker *w)
 	return &w->scope;
 }
 
+static void report_files(struct walker *w, struct arena *a, const struct redirect *r, bool guess)
+{
+	static const enum access accesses[] = { [REDIRECT_READ] = ACCESS_READ,
+						[REDIRECT_WRITE] = ACCESS_OVERWRITE,
+						[REDIRECT_APPEND] = ACCESS_CHANGE };
+	struct args names = { 0 };
+	expand_word(scope_here(w), a, r->target, guess, &names);
+	struct run within = { a, .program = "", .place = w->at.place,
+			      .guessed = guess || w->at.guessed };
+	within.written = ARENA_FORMAT(a, "%c %.*s", r->kind == REDIRECT_READ ? '<' : '>',
+				      (int)r->target->size, r->target->source);
+	for (size_t i = 0; i < names.count && scope_spend(&w->scope, r->target->size); i++)
+		w->ops->on_redirect(w->data, &within,
+				    &(struct operand){ names.items[i], accesses[r->kind], false });
+}
+
 /* Reports each file, and leaves in w->at.input what stdin becomes. */
 static void walk_redirects(struct walker *w, struct arena *a, const struct redirect *r)
 {
-	for (; r; r = r->next) {
+	for (; r && w->scope.budget; r = r->next) {
 		walk_words(w, r->target);
-		struct run within = { a, .program = "", .place = w->at.place,
-				      .guessed = w->at.guessed };
 		struct arg exact = expand_single(scope_here(w), a, r->target, false);
 		if (r->is_stdin) {
-			w->at.input = r->kind == REDIRECT_TEXT ? exact : unknown;
+			w->at.input = r->kind == REDIRECT_TEXT ? exact : arg_unknown;
 			w->at.input.downloaded = exact.downloaded;
 		}
 		if (r->kind == REDIRECT_TEXT || r->kind == REDIRECT_COPY)
 			continue;
-		struct operand file = { .access = r->kind == REDIRECT_READ    ? ACCESS_READ
-						  : r->kind == REDIRECT_WRITE ? ACCESS_OVERWRITE
-									      : ACCESS_CHANGE };
-		for (int guess = 0; guess <= !arg_is_known(&exact);
-		     guess++, within.guessed = true) {
-			struct args names = { 0 };
-			expand_word(&w->scope, a, r->target, guess, &names);
-			for (size_t i = 0; i < names.count; i++) {
-				file.arg = names.items[i];
-				w->ops->on_redirect(w->data, &within, &file);
-			}
-		}
+		report_files(w, a, r, false);
+		if (!arg_is_known(&exact))
+			report_files(w, a, r, true);
 	}
 }
 
-static void walk_text(struct walker *w, const char *text, bool posix, const char *piece)
+void walk_text(struct walker *w, const char *text, bool posix, const char *piece)
 {
 	size_t size = strlen(text);
 	if (size >= w->script_bytes_left) {
@@ -162,170 +88,15 @@ static void walk_text(struct walker *w, const char *text, bool posix, const char
 		w->ops->on_unreadable(w->data, piece, script.error);
 }
 
-static void walk_script(struct walker *w, const struct start *start, const char *piece)
-{
-	const char *text = start->script.text;
-	if (!arg_is_known(&start->script) && !w->at.guessed)
-		w->ops->on_unreadable(w->data, piece, "the script that it runs is not known yet");
-	if (str_eq(text, HOLE)) {
-		w->scope.open = true;
-		return;
-	}
-	struct args outer = w->scope.positional;
-	if (!start->same_shell)
-		w->scope.positional = start->args;
-	struct context before = w->at;
-	walk_text(w, text, false, piece);
-	if (start->posix &&
-	    (strstr(text, "((") || strstr(text, "[") || strstr(text, "$'") || strstr(text, "&>"))) {
-		w->at = before;
-		w->at.guessed = true;
-		walk_text(w, text, true, piece);
-	}
-	w->scope.positional = outer;
-}
-
-static void walk_start(struct walker *w, const struct run *run, const struct start *start,
-		       const struct arg *input)
-{
-	struct context outer = w->at;
-	w->at.guessed = run->guessed || start->guessed;
-	w->at.input = start->script.text == input->text ? unknown : *input;
-	if (start->directory)
-		change_directory(w, start->directory);
-	const char *piece = start->kind == START_COMMAND ? NULL : run_text(run, true);
-	if (start->script.downloaded)
-		w->ops->on_download_run(w->data, piece);
-
-	if (start->kind == START_SCRIPT) {
-		walk_script(w, start, piece);
-	} else if (start->kind == START_COMMAND) {
-		struct run inner = { run->arena, start->assignments, start->args,
-				     .guessed = w->at.guessed };
-		walk_run(w, &inner, input);
-	} else if (start->kind == START_UNCLEAR) {
-		w->ops->on_unreadable(w->data, piece, "what it starts is not known yet");
-	} else if (strstr(start->script.text, "fork while fork")) {
-		w->ops->on_fork_bomb(w->data, piece);
-	}
-	if (start->same_shell && !start->guessed) {
-		outer.place = w->at.place;
-		outer.previous = w->at.previous;
-	}
-	w->at = outer;
-}
-
-/* Bash expands a subscript again when it takes a value as a number, and a prompt when it traces. */
-static void check_evaluated(struct walker *w, const struct run *run, struct args values)
-{
-	for (size_t i = 0; i < values.count; i++) {
-		const char *text = values.items[i].text;
-		const char *from = str_after(text, "PS4=") || str_after(text, "BASH_")
-					   ? text
-					   : strchr(text, '[');
-		if (from && (strstr(from, "$(") || strchr(from, '`')) &&
-		    (from == text || strchr(from, ']')))
-			w->ops->on_unreadable(w->data, run_text(run, true),
-					      "a value in it may be expanded again");
-	}
-}
-
-static void note_assignments(struct walker *w, const struct run *run, struct args assignments,
-			     bool lasting)
-{
-	check_evaluated(w, run, assignments);
-	for (size_t i = 0; i < assignments.count; i++) {
-		const char *text = assignments.items[i].text;
-		size_t size = spelling_name_size(text);
-		if (size && (lasting || run->wraps))
-			scope_set(&w->scope, &w->lasting, text, size,
-				  text[size] == '=' ? text + size + 1 : HOLE);
-		if (text[size] == '=' && wrappers_run_variable(text))
-			walk_start(w, run,
-				   &(struct start){ START_SCRIPT, .script = arg_of(text + size + 1),
-						    .guessed = true },
-				   &unknown);
-	}
-}
-
-static void note_directory(struct walker *w, const struct run *run)
-{
-	struct options o =
-		options_read(run->arena, args_from(run->args, 1), (struct option_set){ 0 }, true);
-	const char *target = o.operands.count ? o.operands.items[0].text : w->scope.home;
-	if (str_eq(target, "-") || (*run->program == 'p' && !o.operands.count))
-		target = w->at.previous;
-	change_directory(w, target);
-}
-
-static void note_output(struct walker *w, const struct run *run)
-{
-	struct options o =
-		options_read(run->arena, args_from(run->args, 1), (struct option_set){ 0 }, true);
-	bool formats = *run->program == 'p' && strchr(options_operand(&o, 0), '%');
-	const char *text = args_join(run->arena, args_from(o.operands, formats));
-	w->echoed = spelling_unescape(&w->lasting, text, strlen(text));
-}
-
-/* What a command changes in the shell itself, or leaves for the next in a pipeline. */
-static void note_effects(struct walker *w, const struct run *run, const struct arg *input)
-{
-	const char *program = run->program;
-	struct args rest = args_from(run->args, 1);
-	bool declares = among("export declare local readonly typeset", program);
-	note_assignments(w, run, run->assignments, !run->args.count);
-	if (declares)
-		note_assignments(w, run, rest, true);
-	if (among("let printf read test [ unset", program))
-		check_evaluated(w, run,
-				*program == 'p' && rest.count && *rest.items->text != '-'
-					? (struct args){ 0 }
-					: rest);
-	if (among("read mapfile readarray getopts let source . printf", program) ||
-	    (declares && rest.count && *rest.items->text == '-'))
-		w->scope.open = true;
-	if (among("curl wget fetch aria2c http https xh", program))
-		w->downloads++;
-	w->echoed = NULL;
-	if (among("cd pushd popd", program))
-		note_directory(w, run);
-	else if (among("echo printf", program) && w->at.concurrent)
-		note_output(w, run);
-	else if (str_eq(program, "cat") && !rest.count && w->at.concurrent &&
-		 scope_spend(&w->scope, strlen(input->text)))
-		w->echoed = arena_copy(&w->lasting, input->text, strlen(input->text));
-}
-
-static void walk_run(struct walker *w, struct run *run, const struct arg *input)
-{
-	size_t cost = 0;
-	for (size_t i = 0; i < run->args.count; i++)
-		cost += RUN_COST + strlen(run->args.items[i].text);
-	if (w->depth == START_DEPTH_MAX)
-		w->scope.budget = 0;
-	if (!scope_spend(&w->scope, cost))
-		return;
-	w->depth++;
-	run->place = w->at.place;
-	run->program = run->args.count ? path_name(run->args.items[0].text) : "";
-	struct starts starts = wrappers_open(run, input);
-	run->wraps = starts.nothing_else;
-	for (size_t i = 0; i < starts.count; i++)
-		run->hands_over |= starts.items[i].kind <= START_SCRIPT;
-	w->ops->on_run(w->data, run);
-	note_effects(w, run, input);
-	for (size_t i = 0; i < starts.count; i++)
-		walk_start(w, run, &starts.items[i], input);
-	w->depth--;
-}
-
 /* Visits a body again, now that more is known of its variables or its place. */
 static void replay(struct walker *w, const struct node *body)
 {
+	if (w->replay_depth == REPLAY_DEPTH_MAX)
+		return;
 	bool guessed = TAKE(w->at.guessed, true);
-	w->replaying++;
+	w->replay_depth++;
 	walk_node(w, body);
-	w->replaying--;
+	w->replay_depth--;
 	w->at.guessed = guessed;
 }
 
@@ -338,9 +109,11 @@ static bool is_named(const struct node *function, const char *name)
 static void walk_call(struct walker *w, const struct run *run)
 {
 	const char *name = run->args.count ? run->args.items[0].text : "";
-	if (is_named(w->at.function, name) && w->at.concurrent && !w->at.conditional)
-		w->ops->on_fork_bomb(w->data, run_text(run, true));
-	for (size_t i = w->function_count; i-- && w->replaying < 4;) {
+	/* Recursion ends only by a test of something that changes, which is usually an argument. */
+	bool may_end = w->at.conditional && run->args.count > 1;
+	if (is_named(w->at.function, name) && w->at.concurrent && !may_end)
+		w->ops->on_fork_bomb(w->data, name);
+	for (size_t i = w->function_count; i--;) {
 		if (is_named(w->functions[i], name)) {
 			struct args outer = TAKE(w->scope.positional, args_from(run->args, 1));
 			replay(w, w->functions[i]->children);
@@ -354,11 +127,9 @@ static struct run expand_run(struct walker *w, struct arena *a, const struct nod
 {
 	struct run run = { a, .guessed = guess || w->at.guessed };
 	for (const struct word *word = node->words; word; word = word->next) {
-		bool declared =
-			run.args.count &&
-			among("export declare local readonly typeset", run.args.items[0].text) &&
-			memchr(word->source, '=', word->size) &&
-			word->source[spelling_name_size(word->source)] == '=';
+		bool declared = run.args.count &&
+				among(DECLARING_BUILTINS, run.args.items[0].text) &&
+				word->source[spelling_name_size(word->source)] == '=';
 		if (word->assignment || declared)
 			args_add(a, declared ? &run.args : &run.assignments,
 				 expand_single(scope_here(w), a, word, guess));
@@ -406,7 +177,8 @@ static void walk_pipeline(struct walker *w, const struct node *node)
 		w->echoed = NULL;
 		walk_node(w, stage);
 		w->at = outer;
-		w->at.input = unknown;
+		w->at.input = arg_unknown;
+		w->at.input.approximate = true;
 		if (w->echoed && stage->kind == NODE_SIMPLE)
 			w->at.input.text = w->echoed;
 		w->at.input.downloaded = outer.input.downloaded || w->downloads > downloads;
@@ -438,15 +210,18 @@ static void walk_for(struct walker *w, struct arena *a, const struct node *node)
 	struct args values = { 0 };
 	for (const struct word *word = name->next; word; word = word->next)
 		expand_word(scope_here(w), a, word, true, &values);
-	for (size_t i = 0; i < values.count && i < LOOP_VALUES_MAX && w->replaying < 4; i++) {
+	for (size_t i = 0; i < values.count && i < LOOP_VALUES_MAX; i++) {
 		struct context outer = w->at;
 		w->at.conditional = true;
 		scope_set(&w->scope, &w->lasting, name->source, name->size, values.items[i].text);
 		replay(w, node->children);
 		w->at = outer;
 	}
-	if (name->size)
-		scope_set(&w->scope, &w->lasting, name->source, name->size, HOLE);
+	/* The loop assigns to its variable, which may be one that matters, such as PATH. */
+	struct arg assignment =
+		arg_of(ARENA_FORMAT(a, "%.*s=" HOLE, (int)name->size, name->source));
+	assignment.size = name->size;
+	walk_run(w, &(struct run){ a, { &assignment, 1 }, .guessed = w->at.guessed }, &arg_unknown);
 	walk_choices(w, node);
 }
 
@@ -465,11 +240,23 @@ static void walk_function(struct walker *w, const struct node *node)
 		w->functions[w->function_count++] = node;
 }
 
+/* A replay is a help, and stops short where the first visit would reach a limit. */
+static bool may_enter(struct walker *w)
+{
+	bool too_deep = w->node_depth >= NODE_DEPTH_MAX;
+	if (!w->replay_depth)
+		return scope_spend(&w->scope, too_deep ? SIZE_MAX : 0);
+	if (too_deep || !w->replays_left || w->scope.budget < w->replay_floor)
+		return false;
+	w->replays_left--;
+	return true;
+}
+
 static void walk_node(struct walker *w, const struct node *node)
 {
-	if (!node || !w->scope.budget || (w->replaying && !w->replays_left))
+	if (!node || !may_enter(w))
 		return;
-	w->replays_left -= w->replaying > 0;
+	w->node_depth++;
 	AUTO(arena) struct arena a = { 0 };
 	struct context outer = w->at;
 	w->at.concurrent |= node->background;
@@ -501,6 +288,7 @@ static void walk_node(struct walker *w, const struct node *node)
 	if (node->background || node->kind == NODE_SUBSHELL)
 		w->at = outer;
 	w->at.input = outer.input;
+	w->node_depth--;
 }
 
 bool walk_line(const struct walk_start *start, const struct walk_ops *ops, void *data)
@@ -513,10 +301,13 @@ bool walk_line(const struct walk_start *start, const struct walk_ops *ops, void 
 		data,
 		.scope = { start->env, start->home, start->worktree,
 			   .budget = 48 * size + (4 << 20) },
-		.at = { .place = { { start->directory }, 1 }, .previous = HOLE, .input = unknown },
+		.at = { .place = { { start->directory }, 1 },
+			.previous = HOLE,
+			.input = arg_unknown },
 		.script_bytes_left = 4 * size + (256 << 10),
 		.replays_left = REPLAYS_MAX,
 	};
+	w.replay_floor = w.scope.budget / 2;
 	walk_text(&w, start->text, false, start->text);
 	drop_arena(&w.lasting);
 	return w.scope.budget;

@@ -1,6 +1,7 @@
 /* Visiting everything that a command line would run or redirect, however deeply it is wrapped. */
 #pragma once
 
+#include "common/strv.h"
 #include "daemon/gate/shell/run.h"
 
 enum { WALK_SIZE_MAX = 2 << 20 };
@@ -8,7 +9,7 @@ enum { WALK_SIZE_MAX = 2 << 20 };
 /* What each callback is given lasts only until it returns. */
 struct walk_ops {
 	void (*on_run)(void *data, const struct run *run);
-	/* `within` is a run with no arguments, which gives the place. */
+	/* `within` is a run with no arguments, which gives the place and the text. */
 	void (*on_redirect)(void *data, const struct run *within, const struct operand *file);
 	/* Any command could hide in this piece. `why` completes "It cannot be read, since". */
 	void (*on_unreadable)(void *data, const char *piece, const char *why);
@@ -24,5 +25,3 @@ struct walk_start {
 
 /* False if the line is past a limit of size, nesting or expansion, and so was not all visited. */
 bool walk_line(const struct walk_start *start, const struct walk_ops *ops, void *data);
-/* A run as it was written, or else with its words' values. */
-const char *run_text(const struct run *run, bool as_written);

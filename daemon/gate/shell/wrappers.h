@@ -28,5 +28,3 @@ struct starts {
 struct starts wrappers_open(const struct run *run, const struct arg *input);
 /* Whether a program runs whatever it is given, as a wrapper, a shell or an interpreter does. */
 bool wrappers_include(const char *program);
-/* Whether Git or another program runs this variable's value as a command. */
-bool wrappers_run_variable(const char *assignment);

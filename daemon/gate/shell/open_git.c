@@ -1,0 +1,80 @@
+/* What a Git command line tells Git to start. Git's own configuration files are not read. */
+#include "daemon/gate/shell/opening.h"
+
+#include "daemon/gate/shell/git_line.h"
+#include "daemon/gate/shell/spelling.h"
+
+#include <ctype.h>
+
+/* Settings that name code, in lower case. */
+static const char naming_code[] =
+	"core.editor core.pager core.sshcommand core.fsmonitor core.hookspath core.askpass "
+	"include*.path sequence.editor diff.external pager.* filter.* *.textconv *.cmd *.command "
+	"*.driver *.program";
+
+static struct start *add_guess(struct opening *o, const char *script)
+{
+	struct start *start = opening_add_script(o, arg_of(script));
+	start->guessed = true;
+	return start;
+}
+
+static void open_setting(struct opening *o, const struct git_line *git, const struct flag *setting)
+{
+	const char *text = setting->value.text, *equals = strchrnul(text, '=');
+	const char *value = equals + (*equals == '=');
+	char *key = arena_copy(o->arena, text, equals - text);
+	for (char *c = key; *c; c++)
+		*c = (char)tolower((unsigned char)*c);
+	bool alias = str_after(key, "alias."), by_shell = *value == '!';
+	if (!alias && !by_shell && !among_patterns(naming_code, key) && *key != *HOLE)
+		return;
+	struct args rest = args_from(git->global.operands, 1);
+	if (!setting->letter || *key == *HOLE)
+		opening_add(o, START_UNCLEAR);
+	else if (alias)
+		add_guess(o, ARENA_FORMAT(o->arena, "%s%s%s", by_shell ? "" : "git ",
+					  value + by_shell, rest.count ? " \"$@\"" : ""))
+			->args = rest;
+	else if (!str_eq(value, "/dev/null"))
+		add_guess(o, value + by_shell);
+}
+
+/* What follows the options at the start of a list. */
+static struct args after_options(struct opening *o, struct args args)
+{
+	return options_read(o->arena, args, (struct option_set){ 0 }, true).operands;
+}
+
+void open_git(struct opening *o)
+{
+	struct git_line git = git_line_read(o->arena, args_from(o->run->args, 1));
+	for (size_t i = 0; i < git.global.flag_count; i++) {
+		const struct flag *f = &git.global.flags[i];
+		if (f->value.text && flag_is(f, (struct option_set){ "c", "config-env" }))
+			open_setting(o, &git, f);
+		else if (f->value.text && flag_is(f, (struct option_set){ NULL, "exec-path" }))
+			opening_add(o, START_UNCLEAR);
+	}
+	struct option_set executing = {
+		among("rebase difftool", git.verb) ? "x" : NULL,
+		"exec extcmd upload-pack receive-pack tree-filter index-filter"
+	};
+	for (size_t i = 0; i < git.options.flag_count; i++)
+		if (git.options.flags[i].value.text && flag_is(&git.options.flags[i], executing))
+			add_guess(o, git.options.flags[i].value.text);
+	if (among("submodule bisect", git.verb) &&
+	    among("foreach run", options_operand(&git.options, 0))) {
+		struct args action = after_options(o, args_from(git.global.operands, 1));
+		opening_add_joined(o, after_options(o, args_from(action, 1)))->guessed = true;
+	}
+}
+
+/* git-push, from Git's own directory, is `git push`. */
+void open_dashed_git(struct opening *o)
+{
+	const char *verb = o->run->program + strlen("git-");
+	if (git_is_verb(verb))
+		add_guess(o, ARENA_FORMAT(o->arena, "git %s \"$@\"", verb))->args =
+			args_from(o->run->args, 1);
+}
