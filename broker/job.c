@@ -13,7 +13,8 @@ enum {
 	BUILD_MS_MAX = 60 * 1000,
 	KILL_MS_MAX = 3000,
 	/* A build competes with the command and with the daemon's next request. So it waits until
-	 * the command is over and answered, or has turned out to be a long one. */
+	 * the command is over and answered, or has turned out to be a long one. Only when commands
+	 * come back to back does it start at once. */
 	SPARE_AFTER_START_MS = 20,
 	SPARE_AFTER_END_MS = 2,
 };
@@ -24,7 +25,7 @@ struct job {
 	struct buf encoded;
 	struct sandbox *sandbox;
 	struct egress *egress;
-	bool recurs, from_spare, waited, begun;
+	bool recurs, from_spare, hurried, begun;
 	int early_signal;
 	enum outcome_kind ending; /* OUTCOME_KILLED or OUTCOME_TIMED_OUT, once we are ending it */
 	const struct job_ops *ops;
@@ -81,7 +82,7 @@ static void job_on_begun(void *data, int take_listener)
 	if (take_listener >= 0)
 		j->egress = egress_start(take_listener, &j->command.policy.allowed_domains,
 					 j->ops->on_frame, j->data);
-	wish(j, j->waited ? 0 : SPARE_AFTER_START_MS);
+	wish(j, j->hurried ? 0 : SPARE_AFTER_START_MS);
 }
 
 static void job_on_started(void *data, struct frame *f)
@@ -96,11 +97,10 @@ static bool hand_over(struct job *j, bool may_use_spare, struct err *e)
 	if (!blueprint_draw(&j->command.policy, j->command.native, &b, e))
 		return false;
 	b.trial = !j->recurs;
-	j->sandbox = may_use_spare ? spares_take(&j->command.policy, &b) : NULL;
+	j->sandbox = may_use_spare ? spares_take(&j->command.policy, &b, &j->hurried) : NULL;
 	j->from_spare = j->sandbox;
 	if (!j->sandbox && !(j->sandbox = sandbox_start(&b, &sandbox_ops, j, e)))
 		return false;
-	j->waited = !sandbox_is_ready(j->sandbox);
 	uv_timer_start(&j->timer, job_on_unresponsive, BUILD_MS_MAX, 0);
 	sandbox_run(j->sandbox, &j->encoded, &sandbox_ops, j);
 	return true;

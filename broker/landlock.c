@@ -1,6 +1,8 @@
 /* Landlock, which guards what read-only mounts do not: FIFOs, later mounts and Unix sockets. */
 #include "broker/landlock.h"
 
+#include "broker/mounts.h"
+
 #include <fcntl.h>
 #include <linux/landlock.h>
 #include <sys/syscall.h>
@@ -72,9 +74,11 @@ bool landlock_restrict(const struct plan *plan, struct err *e)
 	long version = abi();
 	if (version < ABI_REFER)
 		return true;
+	/* Handling truncation slows every open, and only a later mount could be truncated. */
+	bool truncation = version >= ABI_TRUNCATE && mounts_may_arrive();
 	struct ruleset handled = {
 		.files = ACCESS_ENTRIES | LANDLOCK_ACCESS_FS_WRITE_FILE |
-			 (version >= ABI_TRUNCATE ? ACCESS_TRUNCATE : 0) |
+			 (truncation ? ACCESS_TRUNCATE : 0) |
 			 (landlock_fences_sockets() ? ACCESS_UNIX_SOCKET : 0),
 		.scopes = version >= ABI_SCOPES ? SCOPE_ABSTRACT_SOCKET : 0,
 	};

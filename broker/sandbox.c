@@ -170,11 +170,6 @@ struct sandbox *sandbox_start(const struct blueprint *b, const struct sandbox_op
 	return TAKE(s, NULL);
 }
 
-bool sandbox_is_ready(const struct sandbox *s)
-{
-	return s->ready;
-}
-
 void sandbox_refresh(const struct sandbox *s)
 {
 	share_refresh(&s->share);

@@ -31,7 +31,6 @@ struct sandbox_ops {
 /* Starts building. No callback fires before this returns. */
 struct sandbox *sandbox_start(const struct blueprint *b, const struct sandbox_ops *ops, void *data,
 			      struct err *e);
-bool sandbox_is_ready(const struct sandbox *s);
 /* For a spare that has waited beside a running command: see share_refresh. */
 void sandbox_refresh(const struct sandbox *s);
 /* Gives it a new owner and its command, a PreparedCommand that must last until on_begun. That

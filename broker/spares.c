@@ -7,7 +7,7 @@
 #include <sys/queue.h>
 #include <uv.h>
 
-enum { SPARES_MAX = 4, SPARE_LIFE_MS = 10 * 60 * 1000 };
+enum { SPARES_MAX = 4, HURRY_MS = 10, SPARE_LIFE_MS = 10 * 60 * 1000 };
 
 /* The place for one policy's spare. */
 struct slot {
@@ -15,6 +15,7 @@ struct slot {
 	uv_timer_t timer; /* until the build, and from then until the slot expires */
 	struct buf policy;
 	bool native;
+	uint64_t wished_ms;
 	char *session;
 	struct sandbox *sandbox; /* or NULL */
 	struct buf blueprint;
@@ -120,16 +121,20 @@ void spares_wish(const struct sandbox_policy *p, bool native, uint64_t delay_ms)
 		slot_count++;
 	}
 	TAILQ_INSERT_HEAD(&slots, s, link);
+	s->wished_ms = uv_now(s->timer.loop);
 	uv_timer_start(&s->timer, slot_on_due, delay_ms, 0);
 }
 
-struct sandbox *spares_take(const struct sandbox_policy *p, const struct blueprint *b)
+struct sandbox *spares_take(const struct sandbox_policy *p, const struct blueprint *b,
+			    bool *hurried)
 {
 	AUTO(buf) struct buf policy = { 0 };
 	policy_encode(p, &policy);
 	struct slot *s = find(&policy, !b->setup.confined);
+	*hurried = s && uv_now(s->timer.loop) - s->wished_ms < HURRY_MS;
 	if (!s)
 		return NULL;
+	uv_timer_start(&s->timer, slot_on_expiry, SPARE_LIFE_MS, 0);
 	empty_if_stale(s, b);
 	return TAKE(s->sandbox, NULL);
 }

@@ -7,7 +7,9 @@
  * for the same policy is replaced. Failures are left for the command to meet. */
 void spares_wish(const struct sandbox_policy *p, bool native, uint64_t delay_ms);
 /* A spare, perhaps still being built, that is just what sandbox_start would build now. The caller
- * must run or close it at once. NULL if there is none. */
-struct sandbox *spares_take(const struct sandbox_policy *p, const struct blueprint *b);
+ * must run or close it at once. NULL if there is none. *hurried tells whether the last wish was so
+ * recent that commands are coming faster than sandboxes can be built between them. */
+struct sandbox *spares_take(const struct sandbox_policy *p, const struct blueprint *b,
+			    bool *hurried);
 /* Discards a session's spares; with NULL, all. */
 void spares_release(const char *session);

@@ -124,6 +124,8 @@ static char *resolve_private(const char *path, struct stat *st, struct err *e)
 	char *real = lstat(path, st) == 0 && S_ISDIR(st->st_mode) ? realpath(path, NULL) : NULL;
 	if (!real)
 		err_set(e, ERR_SANDBOX, 0, "%s is not a directory; remove it", path);
+	else if ((st->st_mode & S_IRWXU) != S_IRWXU)
+		chmod(real, S_IRWXU); /* a command closed it */
 	return real;
 }
 

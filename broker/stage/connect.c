@@ -6,11 +6,12 @@
 #include "broker/stage/connect.h"
 
 #include "broker/listeners.h"
+#include "broker/mounts.h"
 #include "broker/thread.h"
 #include "broker/tree.h"
-#include "common/file.h"
 #include "common/mem.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/seccomp.h>
 #include <stdio.h>
@@ -23,7 +24,7 @@
 #include <sys/uio.h>
 #include <sys/un.h>
 
-enum { MOUNT_TABLE_MAX = 16 << 20, PATH_OFFSET = offsetof(struct sockaddr_un, sun_path) };
+enum { PATH_OFFSET = offsetof(struct sockaddr_un, sun_path) };
 
 struct call {
 	int listener;
@@ -56,24 +57,6 @@ static bool is_inside(const struct call *c, const struct listener_query *q)
 	return socket && (!c->host_network || tree_holds_socket(socket));
 }
 
-/* On Btrfs and overlays, stat gives a device number that the socket table does not use. */
-static dev_t filesystem_of(const struct statx *st)
-{
-	AUTO(buf) struct buf table = { 0 };
-	struct err ignored;
-	buf_add_char(&table, '\n');
-	if (st->stx_mask & STATX_MNT_ID &&
-	    file_read("/proc/self/mountinfo", MOUNT_TABLE_MAX, &table, &ignored)) {
-		AUTO(mem) char *start = xformat("\n%llu ", st->stx_mnt_id);
-		char *at = strstr(table.data, start);
-		if (at && (at = strchr(at + strlen(start), ' '))) {
-			unsigned long major = strtoul(at, &at, 10);
-			return makedev(major, strtoul(at + 1, NULL, 10));
-		}
-	}
-	return makedev(st->stx_dev_major, st->stx_dev_minor);
-}
-
 /* Opens the path as the caller would see it. */
 static int pin(const struct call *c)
 {
@@ -96,8 +79,10 @@ static int connect_to_file(const struct call *c, int fd)
 	if (!S_ISSOCK(st.stx_mode))
 		return ECONNREFUSED;
 	struct listener_query q = { .type = option(fd, SO_TYPE),
-				    .device = filesystem_of(&st),
+				    .device = makedev(st.stx_dev_major, st.stx_dev_minor),
 				    .inode = st.stx_ino };
+	if (st.stx_mask & STATX_MNT_ID)
+		mounts_find_device(st.stx_mnt_id, &q.device);
 	/* In a writable place it is most likely an earlier command's, and programs clear a stale
 	 * socket away only when they are told that nobody listens. */
 	if (!is_inside(c, &q))

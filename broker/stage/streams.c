@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <termios.h>
 
 /* Returns the command's side of a new controlling terminal, or -1. */
 static int open_terminal(const struct prepared_command *c, int *master)
@@ -16,7 +17,11 @@ static int open_terminal(const struct prepared_command *c, int *master)
 	if (*master < 0 || unlockpt(*master) < 0 || ioctl(*master, TIOCSWINSZ, &size) < 0)
 		return -1;
 	int terminal = ioctl(*master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
-	return terminal < 0 || ioctl(terminal, TIOCSCTTY, 0) < 0 ? -1 : terminal;
+	struct termios modes;
+	if (terminal < 0 || ioctl(terminal, TIOCSCTTY, 0) < 0 || tcgetattr(terminal, &modes) < 0)
+		return -1;
+	modes.c_iflag |= IUTF8; /* so that erasing takes a whole character */
+	return tcsetattr(terminal, TCSANOW, &modes) < 0 ? -1 : terminal;
 }
 
 /* Returns the command's end, or -1. */

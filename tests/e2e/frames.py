@@ -121,13 +121,17 @@ class Command:
         assert select.select([self.stream("out")], [], [], PATIENCE)[0]
         return self.stream("out").readline().decode().rstrip("\n")
 
+    def chunk(self):
+        assert select.select([self.streams["out"]], [], [], PATIENCE)[0]
+        return self.streams["out"].read(1 << 16)
+
     def wait(self):
         while not self.streams and not self.kind:
             self.broker.receive()
         if "in" in self.streams:
             self.streams["in"].close()
         if "out" in self.streams:
-            self.output = self.streams["out"].read().decode(errors="replace")
+            self.output = b"".join(iter(self.chunk, b"")).decode(errors="replace")
         while not self.kind:
             self.broker.receive()
         for stream in self.streams.values():

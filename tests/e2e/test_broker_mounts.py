@@ -194,6 +194,21 @@ def test_a_spare_is_not_used_once_the_hosts_mounts_have_changed(zuno, brokers):
     assert broker.output("echo sub/*") == "sub/mounted"
 
 
+def test_a_mount_that_arrives_during_a_command_is_not_writable(zuno, brokers):
+    host = Host(zuno)
+    host.prefix = ["/real-bin/unshare", "--mount", "--propagation=shared"]
+    broker = brokers.start(wrapper=host.wrapper())
+    if "landlock_write_list" not in broker.probe()["capabilities"]:
+        pytest.skip("this kernel has no Landlock")
+    late = zuno.write("../late/file", "").parent
+    command = broker.start("echo ready; read; cd ../late; cat file; echo > file || touch new",
+                           stdio=frames.INPUT)
+    assert command.line() == "ready"
+    assert broker.run(f"/real-bin/mount -t tmpfs none {late} && echo kept > {late}/file",
+                      native=True).ok
+    assert (command.wait().output, command.code) == ("kept\n", 1)
+
+
 @pytest.mark.parametrize("change", ["replace", "move aside"])
 def test_a_command_is_stopped_when_a_guard_is_lost(zuno, broker, change):
     rules = zuno.write("rules", "old")

@@ -44,7 +44,9 @@ def test_a_bad_policy_is_reported_before_an_absent_launcher(host, brokers):
 def test_a_launcher_that_loses_trust_is_not_run_again(zuno, host, brokers):
     broker = brokers.start(wrapper=host.wrapper())
     assert broker.probe()["status"] == "ready"
+    host.launcher.unlink()
     host.replace_launcher(f"touch {zuno.root}/ran")
+    host.launcher.chmod(0o755)
     host.bin.chmod(0o775)
     assert "/usr/bin is group- or world-writable" in broker.run("true").reason
     assert failed(broker.probe()) == "launcher_trust"

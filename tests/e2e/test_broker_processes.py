@@ -102,7 +102,8 @@ def test_the_whole_tree_is_dead_before_the_outcome(zuno, broker, native, ending)
 @both_backends
 @pytest.mark.parametrize("owner", ["daemon", "broker", "stage"])
 def test_nothing_outlives_its_owner(zuno, broker, native, owner):
-    command = broker.start(DETACH + "sleep 600", native=native)
+    # Subshells make its tree taller than a spare's.
+    command = broker.start(f"( ({DETACH} sleep 600); true ); true", native=native)
     assert command.line() == "detached" and not unlocked(zuno)
     if owner == "daemon":
         broker.socket.close()
