@@ -29,6 +29,8 @@ sqlite = dependency('sqlite3')
 threads = dependency('threads')
 unistring = cc.find_library('unistring', has_headers: ['unistr.h'])
 uv = dependency('libuv')
+# Headers only: daemon/tools/html.c loads the library when it first needs it.
+xml = dependency('libxml-2.0').partial_dependency(compile_args: true, includes: true)
 yaml = dependency('yaml-0.1')
 
 llhttp = dependency('libllhttp', required: false)

@@ -4,6 +4,7 @@ common = declare_dependency(
   link_with: static_library(
     'common',
     'apart.c',
+    'address.c',
     'buf.c',
     'dirs.c',
     'err.c',

@@ -13,7 +13,7 @@ subdir('provider')
 subdir('store')
 subdir('tools')
 
-daemon_needs = [proto, common_json, capng, curl, llhttp, nettle, seccomp, sqlite, threads, yaml]
+daemon_needs = [proto, common_json, capng, curl, llhttp, nettle, seccomp, sqlite, threads, xml, yaml]
 daemon = declare_dependency(
   dependencies: daemon_needs,
   link_with: static_library('daemon', daemon_sources, dependencies: daemon_needs),

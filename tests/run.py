@@ -64,8 +64,7 @@ def installed(out: Path, scratch: Path, arguments: list[str]) -> Counter[str]:
     install = ["meson", "install", "-C", str(out / "release"), "--no-rebuild", "--quiet"]
     subprocess.run([*install, "--destdir", str(scratch / "installed")], check=True)
     programs = next((scratch / "installed").rglob("zunod")).parent
-    for part in ("tests", "proto", "docs", "systemd"):
-        shutil.copytree(TESTS.parent / part, scratch / part)
+    shutil.copytree(TESTS.parent, scratch / "source", ignore=shutil.ignore_patterns("build", ".*"))
     shutil.copytree(out / "modules/node_modules", scratch / "node_modules", symlinks=True)
     home = scratch / "home"
     home.mkdir()
@@ -79,7 +78,8 @@ def installed(out: Path, scratch: Path, arguments: list[str]) -> Counter[str]:
         env |= {"HOME": str(home), "PATH": "/usr/local/bin:/usr/bin:/bin", "USER": user.pw_name}
         options = {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
     print(f"== end to end, installed, as {user.pw_name}", flush=True)
-    return end_to_end(scratch / "tests", home / "installed.xml", arguments, env=env, **options)
+    tests = scratch / "source/tests"
+    return end_to_end(tests, home / "installed.xml", arguments, env=env, **options)
 
 
 def main(out: Path, arguments: list[str]) -> int:

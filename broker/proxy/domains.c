@@ -1,60 +1,11 @@
 /* Which destinations `sandbox.allowedDomains` admits. */
 #include "broker/proxy/domains.h"
 
-#include <arpa/inet.h>
+#include "common/address.h"
+
 #include <ctype.h>
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-_."
-
-struct range {
-	uint8_t start[16];
-	unsigned bits;
-};
-
-static const struct range not_public_v4[] = {
-	{ { 0 }, 8 },	       /* this host */
-	{ { 10 }, 8 },	       /* private */
-	{ { 100, 64 }, 10 },   /* carrier NAT */
-	{ { 127 }, 8 },	       /* loopback */
-	{ { 169, 254 }, 16 },  /* link-local */
-	{ { 172, 16 }, 12 },   /* private */
-	{ { 192, 0, 0 }, 24 }, /* protocol assignments */
-	{ { 192, 168 }, 16 },  /* private */
-	{ { 198, 18 }, 15 },   /* benchmarks */
-	{ { 224 }, 3 },	       /* multicast and reserved */
-};
-
-static const struct range global_v6 = { { 0x20 }, 3 };
-
-/* IPv6 addresses that stand for the IPv4 address which follows the prefix. */
-static const struct range carriers_of_v4[] = {
-	{ { [10] = 0xff, 0xff }, 96 },	 /* mapped */
-	{ { 0, 0x64, 0xff, 0x9b }, 96 }, /* NAT64 */
-	{ { 0x20, 0x02 }, 16 },		 /* 6to4 */
-};
-
-static bool in_range(const uint8_t *address, const struct range *r)
-{
-	size_t whole = r->bits / 8, spare = 8 - r->bits % 8;
-	return memcmp(address, r->start, whole) == 0 &&
-	       address[whole] >> spare == r->start[whole] >> spare;
-}
-
-static bool is_public_v4(const uint8_t *address)
-{
-	for (size_t i = 0; i < COUNT(not_public_v4); i++)
-		if (in_range(address, &not_public_v4[i]))
-			return false;
-	return true;
-}
-
-static bool is_public_v6(const uint8_t *address)
-{
-	for (size_t i = 0; i < COUNT(carriers_of_v4); i++)
-		if (in_range(address, &carriers_of_v4[i]))
-			return is_public_v4(address + carriers_of_v4[i].bits / 8);
-	return in_range(address, &global_v6);
-}
 
 static bool parse_port(const char *text, uint16_t *out)
 {
@@ -129,13 +80,9 @@ bool domains_allow(const struct strv *entries, const struct destination *d)
 bool domains_allow_address(const struct strv *entries, const struct sockaddr *address,
 			   struct destination *spelled)
 {
-	const struct sockaddr_in *v4 = (const void *)address;
-	const struct sockaddr_in6 *v6 = (const void *)address;
-	bool is_v4 = address->sa_family == AF_INET;
-	const uint8_t *bytes = is_v4 ? (const void *)&v4->sin_addr : (const void *)&v6->sin6_addr;
-	*spelled = (struct destination){ .port = ntohs(is_v4 ? v4->sin_port : v6->sin6_port) };
-	if (!inet_ntop(address->sa_family, bytes, spelled->host, sizeof(spelled->host)))
-		return false;
-	return (is_v4 ? is_public_v4(bytes) : is_public_v6(bytes)) ||
-	       domains_allow(entries, spelled);
+	struct address read;
+	bool known = address_read(address, &read);
+	*spelled = (struct destination){ .port = read.port };
+	memcpy(spelled->host, read.text, sizeof(read.text));
+	return known && (read.is_public || domains_allow(entries, spelled));
 }

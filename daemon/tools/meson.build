@@ -26,4 +26,6 @@ daemon_sources += files(
   'search.c',
   'seen.c',
   'write.c',
+  'html.c',
+  'webfetch.c',
 )

@@ -13,6 +13,7 @@
 	X(grep)                                                                                    \
 	X(glob)                                                                                    \
 	X(report_write)                                                                            \
+	X(webfetch)                                                                                \
 	X(todo)                                                                                    \
 	X(goal)                                                                                    \
 	X(question)                                                                                \
