@@ -7,7 +7,8 @@
 #include "daemon/http/password.h"
 #include "daemon/http/routes.h"
 #include "daemon/life/life.h"
-#include "proto/openapi.h"
+
+extern const char embedded_openapi_json[];
 
 bool route_health(struct request *r, UNUSED struct err *e)
 {
@@ -17,7 +18,7 @@ bool route_health(struct request *r, UNUSED struct err *e)
 
 bool route_openapi(struct request *r, UNUSED struct err *e)
 {
-	return request_reply_text(r, openapi_text, strlen(openapi_text));
+	return request_reply_text(r, embedded_openapi_json, strlen(embedded_openapi_json));
 }
 
 bool route_daemon_status(struct request *r, UNUSED struct err *e)

@@ -20,5 +20,26 @@ daemon_sources += files(
   'handler.c',
   'session_routes.c',
   'turn_routes.c',
+  'page_routes.c',
 )
-daemon_sources += openapi
+
+# Each becomes the C string embedded_NAME. The compiler does not report what .incbin reads, so each
+# has a target of its own.
+foreach file : [
+  '../../proto/openapi.json',
+  'page/api.js',
+  'page/app.js',
+  'page/asks.js',
+  'page/audit.js',
+  'page/dom.js',
+  'page/index.html',
+  'page/style.css',
+  'page/transcript.js',
+]
+  symbol = 'embedded_' + file.split('/')[-1].underscorify()
+  daemon_sources += custom_target(
+    input: ['embed.S', file],
+    output: symbol + '.o',
+    command: [cc.cmd_array(), '-DSYMBOL=' + symbol, '-DFILE="@INPUT1@"', '-c', '@INPUT0@', '-o', '@OUTPUT@'],
+  )
+endforeach

@@ -5,6 +5,8 @@
 
 #include <time.h>
 
+#define JSON_TYPE "application/json"
+
 static const char *reason_of(int status)
 {
 	static const struct {
@@ -56,18 +58,19 @@ void reply_begin(struct buf *out, int status)
 	buf_add_str(out, "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n");
 }
 
-/* json is NULL for no body. m is NULL where no request was read. */
-static void reply_end(struct buf *out, const struct message *m, const char *json, size_t size)
+/* body is NULL for none. m is NULL where no request was read. */
+static void reply_end(struct buf *out, const struct message *m, const char *type, const char *body,
+		      size_t size)
 {
 	if (!m || !m->keep_alive)
 		buf_add_str(out, "Connection: close\r\n");
 	else if (!message_is_http_1_1(m))
 		buf_add_str(out, "Connection: keep-alive\r\n");
-	if (json)
-		buf_printf(out, "Content-Type: application/json\r\nContent-Length: %zu\r\n", size);
+	if (body)
+		buf_printf(out, "Content-Type: %s\r\nContent-Length: %zu\r\n", type, size);
 	buf_add_str(out, "\r\n");
-	if (json && !(m && m->head_read && m->parser.method == HTTP_HEAD))
-		buf_add(out, json, size);
+	if (body && !(m && m->head_read && m->parser.method == HTTP_HEAD))
+		buf_add(out, body, size);
 }
 
 static void add_refusal(struct buf *out, const struct message *m, const struct refusal *r)
@@ -78,7 +81,7 @@ static void add_refusal(struct buf *out, const struct message *m, const struct r
 	const char *text = json_text(body, &size);
 	reply_begin(out, r->status);
 	buf_add_str(out, buf_str(&r->headers));
-	reply_end(out, m, text, size);
+	reply_end(out, m, JSON_TYPE, text, size);
 }
 
 void reply_refusal(struct connection *c)
@@ -96,13 +99,20 @@ void reply_turn_away(int fd, const struct refusal *r)
 	recv(fd, buf_reserve(&out, HEAD_SIZE_MAX), HEAD_SIZE_MAX, MSG_DONTWAIT);
 }
 
-bool request_reply_text(struct request *r, const char *json, size_t size)
+bool request_reply_file(struct request *r, const char *type, const char *headers, const char *body,
+			size_t size)
 {
 	struct connection *c = connection_of(r);
-	reply_begin(&c->out, json ? 200 : 204);
-	reply_end(&c->out, &c->message, json, size);
+	reply_begin(&c->out, body ? 200 : 204);
+	buf_add_str(&c->out, headers);
+	reply_end(&c->out, &c->message, type, body, size);
 	connection_answered(c);
 	return true;
+}
+
+bool request_reply_text(struct request *r, const char *json, size_t size)
+{
+	return request_reply_file(r, JSON_TYPE, "", json, size);
 }
 
 bool request_reply_empty(struct request *r)

@@ -39,6 +39,9 @@ const struct strv *request_roots(const struct request *r);
 bool request_reply(struct request *r, json_object *take_data);
 /* A whole JSON body that is text already. */
 bool request_reply_text(struct request *r, const char *json, size_t size);
+/* Any other body. `headers` is whole lines, or "". */
+bool request_reply_file(struct request *r, const char *type, const char *headers, const char *body,
+			size_t size);
 /* 204. */
 bool request_reply_empty(struct request *r);
 bool request_fail(struct request *r, const struct err *e);

@@ -10,6 +10,9 @@
 const struct route routes[] = {
 	ROUTE(GET, "/api/health", route_health, .reach = REACH_PUBLIC),
 	ROUTE(GET, "/openapi.json", route_openapi, REMOTE),
+	ROUTE(GET, "/", route_page, REMOTE),
+	ROUTE(GET, "/page/{file}", route_page, REMOTE),
+	ROUTE(GET, "/api/roots", route_roots, REMOTE),
 	ROUTE(GET, "/api/event", route_events, REMOTE),
 
 	ROUTE(GET, "/api/session", route_session_list, REMOTE),

@@ -46,5 +46,8 @@ route_fn route_exec;
 /* gate_routes.c */
 route_fn route_debug_permissions;
 
+/* page_routes.c */
+route_fn route_page, route_roots;
+
 /* event_routes.c */
 route_fn route_events;
