@@ -74,7 +74,8 @@ char *lock_read_socket(const char *data_dir)
 
 bool lock_own(int lock, struct err *e)
 {
-	if (set(lock, F_OFD_SETLK, SERVING, F_WRLCK) && set(lock, F_SETLK, OWNER, F_WRLCK))
+	/* An owner that does not serve is leaving, and may have begun to only just now. */
+	if (set(lock, F_OFD_SETLK, SERVING, F_WRLCK) && set(lock, F_SETLKW, OWNER, F_WRLCK))
 		return true;
 	return fail(e, ERR_CONFLICT, 0, "another zunod owns the data directory");
 }

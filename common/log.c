@@ -34,6 +34,17 @@ void log_keep_short(const char *path)
 	shorten();
 }
 
+/* The variable alone proves nothing: a desktop's terminals inherit it. */
+static bool is_journal(void)
+{
+	const char *named = getenv("JOURNAL_STREAM");
+	struct stat st;
+	if (!named || fstat(STDERR_FILENO, &st) < 0)
+		return false;
+	AUTO(mem) char *actual = xformat("%ju:%ju", (uintmax_t)st.st_dev, (uintmax_t)st.st_ino);
+	return str_eq(named, actual);
+}
+
 void log_line(int priority, const char *fmt, ...)
 {
 	char message[4096];
@@ -43,7 +54,7 @@ void log_line(int priority, const char *fmt, ...)
 	va_end(args);
 
 	AUTO(buf) struct buf line = { 0 };
-	if (getenv("JOURNAL_STREAM")) {
+	if (is_journal()) {
 		buf_printf(&line, "<%d>", priority);
 	} else {
 		struct tm now;

@@ -83,9 +83,12 @@ static bool transmit(struct connection *c)
 	return true;
 }
 
+/* The handle goes first: closing it later would disturb whoever has the descriptor's number then.
+ */
 static void hang_up(struct connection *c)
 {
-	uv_poll_stop(&c->poll);
+	if (!uv_is_closing((uv_handle_t *)&c->poll))
+		uv_close((uv_handle_t *)&c->poll, connection_on_close);
 	uv_timer_stop(&c->timer);
 	drop_fd(&c->fd);
 }
@@ -94,7 +97,6 @@ static void dispose(struct connection *c)
 {
 	c->phase = PHASE_CLOSED;
 	hang_up(c);
-	uv_close((uv_handle_t *)&c->poll, connection_on_close);
 	uv_close((uv_handle_t *)&c->timer, connection_on_close);
 	server_forget(c);
 }

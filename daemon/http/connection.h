@@ -33,7 +33,7 @@ struct connection {
 	uint64_t began_ms; /* when the request's first byte came */
 	struct buf in, out;
 	size_t sent;
-	bool served;	/* a request of its has been admitted */
+	bool served;	/* a request was admitted, on TCP by its password */
 	bool at_eof;	/* the client will send no more */
 	bool advancing; /* its own callback is running */
 	int handles;

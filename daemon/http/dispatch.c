@@ -102,7 +102,7 @@ bool dispatch_admit(struct connection *c)
 		return false;
 	if (!c->route)
 		return refuse_unrouted(&c->message, &c->refusal);
-	c->served = true;
+	c->served |= c->request.local || c->route->reach != REACH_PUBLIC;
 	return true;
 }
 

@@ -80,11 +80,9 @@ struct deferred *deferred_start(struct request *r)
 	return d;
 }
 
-void deferred_end(struct deferred *d, json_object *take_data, const struct err *failure)
+static void answer(struct request *r, json_object *take_data, const struct err *failure)
 {
 	AUTO(json) json_object *data = take_data;
-	struct request *r = d->request;
-	free(d);
 	if (!r)
 		return;
 	if (failure)
@@ -95,21 +93,28 @@ void deferred_end(struct deferred *d, json_object *take_data, const struct err *
 		request_reply_empty(r);
 }
 
+void deferred_end(struct deferred *d, json_object *take_data, const struct err *failure)
+{
+	answer(d->request, take_data, failure);
+	free(d);
+}
+
+/* Sets no on_gone, so that a client which has only finished sending still gets its answer. */
 struct synced {
-	struct deferred *deferred;
+	struct request *request;
 	json_object *data;
 };
 
 static void synced_on_done(void *data, const struct err *failure)
 {
 	AUTO(mem) struct synced *s = data;
-	deferred_end(s->deferred, s->data, failure);
+	answer(s->request, s->data, failure);
 }
 
 bool request_reply_synced(struct request *r, json_object *take_data)
 {
 	struct synced *s = NEW(struct synced);
-	*s = (struct synced){ deferred_start(r), take_data };
+	*s = (struct synced){ r, take_data };
 	store_sync(synced_on_done, s);
 	return true;
 }

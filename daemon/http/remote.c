@@ -8,6 +8,7 @@
 #include "daemon/http/tcp.h"
 
 #include <strings.h>
+#include <uv.h>
 
 static struct {
 	struct invocation *own;
@@ -15,6 +16,7 @@ static struct {
 	struct config *config;
 	struct strv roots;
 	bool stale;
+	uv_check_t turn; /* active until the end of a turn in which the files were looked at */
 } remote;
 
 static void take_roots(void)
@@ -44,11 +46,20 @@ static bool load(struct err *e)
 bool remote_open(const char *directory, const char *hostname, struct err *e)
 {
 	remote.hostname = hostname;
+	uv_check_init(uv_default_loop(), &remote.turn);
 	return invocation_new(directory, NULL, &remote.own, e) && load(e);
+}
+
+static void remote_on_turn_end(uv_check_t *turn)
+{
+	uv_check_stop(turn);
 }
 
 void remote_refresh(void)
 {
+	if (uv_is_active((uv_handle_t *)&remote.turn))
+		return;
+	uv_check_start(&remote.turn, remote_on_turn_end);
 	struct err e;
 	bool stale = !load(&e);
 	if (!TAKE(remote.stale, stale) && stale)

@@ -6,7 +6,8 @@
 
 /* `directory` is where the server started, and `hostname` (or NULL) the name that it listens on. */
 bool remote_open(const char *directory, const char *hostname, struct err *e);
-/* Takes in a changed configuration. While it is invalid, the last valid one stands. */
+/* Takes in a changed configuration, once a turn of the loop. While it is invalid, the last valid
+ * one stands. */
 void remote_refresh(void);
 
 /* Refuses a Host that is not ours, as a rebound DNS name gives, and another site's Origin. */

@@ -13,7 +13,7 @@ bool server_is_exposed(void);
 void server_watch(void (*on_change)(void));
 
 size_t server_connections(void);
-/* The connections that have had a request admitted. */
+/* The connections that have had a request admitted, on TCP by its password. */
 size_t server_clients(void);
 
 /* Closes the listening sockets. A local client that was still queued at one sees a reset. */

@@ -11,7 +11,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { BACKLOG_MAX = 32 << 10, EVENTS_PER_TURN = 256, HEARTBEAT_MS = 10000 };
+enum { BACKLOG_MAX = 32 << 10, EVENTS_PER_TURN = 256, STREAMS_PER_TURN = 32, HEARTBEAT_MS = 10000 };
 
 struct stream {
 	struct connection *connection;
@@ -24,13 +24,16 @@ struct stream {
 	struct id judged; /* the latest session whose place was looked up, and the verdict */
 	bool visible;
 	bool due;
-	LIST_ENTRY(stream) link, due_link;
+	LIST_ENTRY(stream) link;
+	TAILQ_ENTRY(stream) due_link;
 };
 
 /* Streams are written just before the loop sleeps, after whatever the event set in motion. */
 static struct {
-	LIST_HEAD(, stream) all, due;
+	LIST_HEAD(, stream) all;
+	TAILQ_HEAD(, stream) due;
 	uv_prepare_t flush;
+	uv_idle_t awake; /* keeps the loop from sleeping while more are due than a turn takes */
 	uv_timer_t heartbeat;
 	bool ready;
 } streams;
@@ -58,10 +61,20 @@ static bool has_room(const struct stream *s)
 	return connection_backlog(s->connection) < BACKLOG_MAX;
 }
 
+/* Whether it goes on when its socket next has room. */
+static bool is_waiting(const struct stream *s)
+{
+	return s->connection->events & UV_WRITABLE;
+}
+
+static bool is_held_to_roots(const struct stream *s)
+{
+	return !s->watcher.session && !s->connection->request.local;
+}
+
 static bool needs_judging(const struct stream *s, const char *session)
 {
-	return !s->watcher.session && !s->connection->request.local &&
-	       !str_eq(s->judged.text, session);
+	return is_held_to_roots(s) && !str_eq(s->judged.text, session);
 }
 
 static void judge(struct stream *s, const char *id)
@@ -93,7 +106,7 @@ static bool pass_on_event(void *data, const struct event *event)
 	struct pass *pass = data;
 	struct stream *s = pass->stream;
 	bool deleted = str_eq(event->type, "session.deleted");
-	if (deleted && needs_judging(s, NULL))
+	if (deleted && is_held_to_roots(s))
 		judge_deleted(s, event);
 	if (needs_judging(s, event->session))
 		pass->unknown = id_from(event->session);
@@ -141,24 +154,32 @@ bool stream_is_behind(const struct stream *s)
 	return s->behind || s->ended;
 }
 
+static void streams_on_awake(uv_idle_t *awake)
+{
+	uv_idle_stop(awake);
+}
+
 static void streams_on_flush(uv_prepare_t *flush)
 {
-	for (struct stream *s; (s = LIST_FIRST(&streams.due));) {
-		LIST_REMOVE(s, due_link);
+	for (int i = 0; i < STREAMS_PER_TURN && !TAILQ_EMPTY(&streams.due); i++) {
+		struct stream *s = TAILQ_FIRST(&streams.due);
+		TAILQ_REMOVE(&streams.due, s, due_link);
 		s->due = false;
-		/* A reader that has stalled is resumed by its socket. */
-		if (s->connection->events & UV_WRITABLE && s->connection->fd >= 0)
+		if (is_waiting(s))
 			continue;
 		read_log(s);
 		connection_send(s->connection);
 	}
-	uv_prepare_stop(flush);
+	if (TAILQ_EMPTY(&streams.due))
+		uv_prepare_stop(flush);
+	else
+		uv_idle_start(&streams.awake, streams_on_awake);
 }
 
 static void flush_soon(struct stream *s)
 {
 	if (!TAKE(s->due, true))
-		LIST_INSERT_HEAD(&streams.due, s, due_link);
+		TAILQ_INSERT_TAIL(&streams.due, s, due_link);
 	uv_prepare_start(&streams.flush, streams_on_flush);
 }
 
@@ -177,6 +198,9 @@ static void stream_on_preview(struct event_watcher *w, const struct event *event
 		judge(s, event->session);
 	if (!s->visible)
 		return;
+	/* A burst within one turn says nothing against the reader. */
+	if (!has_room(s) && !is_waiting(s))
+		connection_send(s->connection);
 	s->skipping |= stream_is_behind(s) || !has_room(s);
 	if (!s->skipping)
 		add_piece(s, "data: ", event->text, event->size);
@@ -202,7 +226,7 @@ void stream_free(struct stream *s)
 		buf_add_str(&c->out, "0\r\n\r\n");
 	event_unwatch(&s->watcher);
 	if (s->due)
-		LIST_REMOVE(s, due_link);
+		TAILQ_REMOVE(&streams.due, s, due_link);
 	LIST_REMOVE(s, link);
 	if (LIST_EMPTY(&streams.all))
 		uv_timer_stop(&streams.heartbeat);
@@ -212,6 +236,8 @@ void stream_free(struct stream *s)
 static struct stream *stream_new(struct connection *c, const char *session, int64_t after)
 {
 	if (!TAKE(streams.ready, true)) {
+		TAILQ_INIT(&streams.due);
+		uv_idle_init(uv_default_loop(), &streams.awake);
 		uv_prepare_init(uv_default_loop(), &streams.flush);
 		uv_timer_init(uv_default_loop(), &streams.heartbeat);
 	}
@@ -249,6 +275,8 @@ static void start_from_now(struct stream *s)
 bool request_stream_events(struct request *r, const char *session, int64_t after)
 {
 	struct connection *c = connection_of(r);
+	if (c->fd < 0)
+		return request_reply_empty(r);
 	c->message.keep_alive = false;
 	reply_begin(&c->out, 200);
 	buf_add_str(&c->out, "Content-Type: text/event-stream\r\nX-Accel-Buffering: no\r\n"

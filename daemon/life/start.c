@@ -20,6 +20,7 @@
 #include "daemon/link/broker.h"
 #include "daemon/store/store.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -39,6 +40,14 @@ static void fill_host(void)
 	}
 	/* Taken now, because an upgrade may replace the files that it describes. */
 	launch_identity();
+}
+
+/* Otherwise a socket or the lock could get the number that the log is written to. */
+static void fill_standard_fds(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/dev/null", O_RDWR);
 }
 
 static void raise_limit(int resource)
@@ -110,6 +119,7 @@ bool start_daemon(const struct options *o, struct err *e)
 	seal_memory();
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	fill_standard_fds();
 	fill_host();
 	if (o->on_demand)
 		settle_in_background();

@@ -15,7 +15,8 @@ static const char *const steps[] = {
 	" cache_read INTEGER NOT NULL DEFAULT 0, cache_write INTEGER NOT NULL DEFAULT 0,"
 	" reasoning INTEGER NOT NULL DEFAULT 0, cost REAL NOT NULL DEFAULT 0, todos TEXT, goal TEXT);"
 	"CREATE INDEX session_recent ON session (archived IS NULL, updated);"
-	"CREATE INDEX session_place ON session (directory, kind, updated);"
+	"CREATE INDEX session_place ON session (directory, archived IS NULL, updated);"
+	"CREATE INDEX session_kind ON session (directory, kind, archived IS NULL, updated);"
 	"CREATE INDEX session_children ON session (parent) WHERE parent IS NOT NULL;"
 	"CREATE INDEX session_open ON session (turn) WHERE turn IS NOT NULL;"
 

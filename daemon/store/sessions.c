@@ -74,7 +74,7 @@ bool sessions_for_exec(const char *directory, const char *agent, struct id *out,
 {
 	AUTO(strv) struct strv found = { 0 };
 	if (!db_strings(db_query("SELECT id FROM session WHERE directory = ? AND kind = ? AND"
-				 " archived IS NULL ORDER BY updated DESC LIMIT 1",
+				 " (archived IS NULL) = 1 ORDER BY updated DESC LIMIT 1",
 				 "ss", directory, SESSION_EXEC),
 			&found, e))
 		return false;
@@ -96,7 +96,7 @@ bool sessions_page(const struct session_filter *f, const struct page *p, struct 
 {
 	const char *sql = LISTED("session_recent", "(?2 IS NULL OR kind = ?2)");
 	if (f->directory)
-		sql = f->kind ? LISTED("session_place", "directory = ?1 AND kind = ?2")
+		sql = f->kind ? LISTED("session_kind", "directory = ?1 AND kind = ?2")
 			      : LISTED("session_place", "directory = ?1");
 	return db_page(db_query(sql, "ssiil", f->directory, f->kind, (int64_t)!f->archived,
 				p->cursor ?: INT64_MAX, f->roots),

@@ -130,7 +130,8 @@ def hold_streams(server: Server, count: int) -> float:
         server.add_sessions(1)
         if not all(any(b"session.created" in line for line in stream) for stream in streams):
             raise RunFailed("a stream missed its event")
-        return rss_mib()
+        memory = rss_mib()
+    return memory
 
 
 def scale(zuno: Contender, args: argparse.Namespace) -> None:

@@ -56,6 +56,12 @@ def test_stop_returns_once_daemon_and_broker_are_gone(zuno):
     assert not Path(running["socket"]).exists()
 
 
+def test_clients_that_race_with_stops_all_get_their_answer(zuno):
+    for _ in range(8):
+        clients = [zuno.start(*args) for args in [("debug", "paths"), ("daemon", "stop")] * 3]
+        assert {(c.communicate(timeout=PATIENCE)[1], c.returncode) for c in clients} == {("", 0)}
+
+
 @pytest.mark.parametrize("victim", ["pid", "brokerPid"])
 def test_the_next_call_works_after_a_kill(zuno, victim):
     before = status(zuno)

@@ -59,6 +59,13 @@ def test_a_reconnect_has_no_gap_and_no_repeat_across_a_restart(zuno):
     assert created(server.events(f"/api/event?after={start}"), 301) == made
 
 
+def test_many_streams_each_get_every_event(zuno):
+    server = zuno.serve()
+    streams = [server.events() for _ in range(200)]
+    made = [zuno.session(server).id for _ in range(3)]
+    assert all(created(stream, 3) == made for stream in streams)
+
+
 def test_an_id_that_was_never_given_is_refused(zuno):
     api = zuno.api()
     for cursor in ("x", "-1", "1", "9" * 30):

@@ -111,8 +111,9 @@ def test_head_has_no_body_and_http_1_0_closes(server):
     assert wire.reply()[1]["data"]["healthy"] and wire.ended()
 
 
-def test_a_client_that_has_finished_sending_gets_its_answers(server, creation):
-    wire = Wire(server, post(creation) + HEALTH)
+def test_a_client_that_has_finished_sending_gets_its_answers(zuno, model, server):
+    head = f"POST {zuno.session(server).path}/prompt HTTP/1.1\r\n{HEADERS}"
+    wire = Wire(server, post('{"prompt": {"text": "synced first"}}', head) + HEALTH)
     wire.socket.shutdown(socket.SHUT_WR)
     assert (wire.reply()[0], wire.reply()[0], wire.ended()) == (200, 200, True)
 
