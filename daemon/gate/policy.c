@@ -209,11 +209,12 @@ static void hide_credentials(struct authority *a)
 static void hide_configuration(struct authority *a)
 {
 	struct sandbox_policy *p = &a->policy;
+	const char *worktree = config_worktree(a->config);
+	const char *project = home_within(a, worktree) ? p->workspace : worktree;
 	STRV_EACH (input, config_inputs(a->config)) {
 		struct stat st;
 		if (!policy_covers(&p->hidden, input) && !policy_covers(&p->writable, input) &&
-		    !path_within(input, config_worktree(a->config)) && lstat(input, &st) == 0 &&
-		    S_ISREG(st.st_mode))
+		    !path_within(input, project) && lstat(input, &st) == 0 && S_ISREG(st.st_mode))
 			hide_unless_exposed(p, input);
 	}
 }

@@ -148,6 +148,7 @@ def test_a_store_that_appears_later_is_hidden(zuno):
 
 
 def test_configuration_kept_elsewhere_is_hidden_with_its_key_file(zuno):
+    zuno.git("init", "-q", cwd=zuno.home)
     key = zuno.write(zuno.home / "keys/model", SECRET)
     options = {"baseURL": "http://127.0.0.1:1/v1", "apiKey": f"{{file:{key}}}"}
     provider = {"local": {"transport": "openai-compatible", "options": options}}
@@ -251,7 +252,7 @@ def test_a_repository_under_tmp_is_seen_from_its_subdirectory(zuno, in_tmp):
         ("mv keep moved", "sandbox.protectedPaths"),
         ("git branch new", "Git metadata"),
         ("cat ~/.ssh/key", "sandbox.exposedPaths"),
-        ("python3 -c 'import socket; socket.socket().bind((\"127.0.0.1\", 0))'", "sandbox.loopback"),
+        ("python3 -c 'import socket; socket.socket()'", "sandbox.loopback"),
         ("echo > /dev/tcp/127.0.0.1/1", "sandbox.network"),
         ('echo "${MY_TOKEN:?}"', "sandbox.passEnv"),
         ("unshare --user true", "namespaces"),
