@@ -7,9 +7,9 @@
 #include <sys/queue.h>
 #include <uv.h>
 
-enum { SPARES_MAX = 4, HURRY_MS = 10, SPARE_LIFE_MS = 10 * 60 * 1000 };
+enum { SLOTS_MAX = 4, HURRY_MS = 10, SPARE_LIFE_MS = 10 * 60 * 1000 };
 
-/* The place for one policy's spare. */
+/* The place for one policy's spares. */
 struct slot {
 	TAILQ_ENTRY(slot) link;
 	uv_timer_t timer; /* until the build, and from then until the slot expires */
@@ -17,7 +17,9 @@ struct slot {
 	bool native;
 	uint64_t wished_ms;
 	char *session;
-	struct sandbox *sandbox; /* or NULL */
+	bool used, hurried;
+	struct sandbox *spares[2]; /* either may be NULL */
+	size_t next;		   /* the index of the older */
 	struct buf blueprint;
 	unsigned mounts;
 };
@@ -40,10 +42,16 @@ static struct slot *find(const struct buf *policy, bool native)
 	return s;
 }
 
+static void discard(struct sandbox **spare)
+{
+	if (*spare)
+		sandbox_close(TAKE(*spare, NULL));
+}
+
 static void empty(struct slot *s)
 {
-	if (s->sandbox)
-		sandbox_close(TAKE(s->sandbox, NULL));
+	for (size_t i = 0; i < COUNT(s->spares); i++)
+		discard(&s->spares[i]);
 }
 
 static void slot_on_close(uv_handle_t *handle)
@@ -68,9 +76,9 @@ static void slot_on_expiry(uv_timer_t *timer)
 	slot_close(OWNER(timer, struct slot, timer));
 }
 
-static void slot_on_end(void *data, UNUSED const struct outcome *o)
+static void spare_on_end(void *spare, UNUSED const struct outcome *o)
 {
-	empty(data);
+	discard(spare);
 }
 
 static void empty_if_stale(struct slot *s, const struct blueprint *b)
@@ -81,7 +89,7 @@ static void empty_if_stale(struct slot *s, const struct blueprint *b)
 
 static void slot_on_due(uv_timer_t *timer)
 {
-	static const struct sandbox_ops ops = { .on_end = slot_on_end };
+	static const struct sandbox_ops ops = { .on_end = spare_on_end };
 	struct slot *s = OWNER(timer, struct slot, timer);
 	AUTO(policy) struct sandbox_policy policy = { 0 };
 	AUTO(blueprint) struct blueprint b = { 0 };
@@ -93,12 +101,16 @@ static void slot_on_due(uv_timer_t *timer)
 	}
 	uv_timer_start(timer, slot_on_expiry, SPARE_LIFE_MS, 0);
 	empty_if_stale(s, &b);
-	if (s->sandbox) {
-		sandbox_refresh(s->sandbox);
-		return;
-	}
 	s->mounts = mounts_generation();
-	s->sandbox = sandbox_start(&b, &ops, s, &ignored);
+	bool built = false;
+	/* A build takes several times as long as a short command, so two must be under way. */
+	for (size_t i = 0; i < (s->hurried ? COUNT(s->spares) : 1); i++) {
+		struct sandbox **spare = &s->spares[(s->next + i) % COUNT(s->spares)];
+		if (!*spare && (*spare = sandbox_start(&b, &ops, spare, &ignored)))
+			built = true;
+	}
+	if (!built && s->spares[s->next])
+		sandbox_refresh(s->spares[s->next]);
 	drop_buf(&s->blueprint);
 	s->blueprint = TAKE(b.bytes, (struct buf){ 0 });
 }
@@ -111,7 +123,7 @@ void spares_wish(const struct sandbox_policy *p, bool native, uint64_t delay_ms)
 	if (s) {
 		TAILQ_REMOVE(&slots, s, link);
 	} else {
-		if (slot_count == SPARES_MAX)
+		if (slot_count == SLOTS_MAX)
 			slot_close(TAILQ_LAST(&slots, slot_list));
 		s = NEW(struct slot);
 		s->policy = TAKE(policy, (struct buf){ 0 });
@@ -131,12 +143,15 @@ struct sandbox *spares_take(const struct sandbox_policy *p, const struct bluepri
 	AUTO(buf) struct buf policy = { 0 };
 	policy_encode(p, &policy);
 	struct slot *s = find(&policy, !b->setup.confined);
-	*hurried = s && uv_now(s->timer.loop) - s->wished_ms < HURRY_MS;
+	*hurried = s && TAKE(s->used, true) && uv_now(s->timer.loop) - s->wished_ms < HURRY_MS;
 	if (!s)
 		return NULL;
 	uv_timer_start(&s->timer, slot_on_expiry, SPARE_LIFE_MS, 0);
 	empty_if_stale(s, b);
-	return TAKE(s->sandbox, NULL);
+	s->hurried = *hurried;
+	struct sandbox *oldest = TAKE(s->spares[s->next], NULL);
+	s->next = (s->next + 1) % COUNT(s->spares);
+	return oldest;
 }
 
 void spares_release(const char *session)

@@ -30,7 +30,7 @@ static void add(struct surveyor *s, const char *path, unsigned roles, const stru
  * system call shows that. */
 static char *resolve(const char *path, struct stat *st)
 {
-	return stat(path, st) == 0 ? realpath(path, NULL) : NULL;
+	return stat(path, st) == 0 ? file_real_path(path) : NULL;
 }
 
 /* Whether an earlier command may have arranged what lies on the way to path. */
@@ -80,9 +80,7 @@ static bool add_protected(struct surveyor *s, const char *path)
 			    "the protected path %s is a symbolic link, which a command could "
 			    "replace; put the real file or directory in its place",
 			    path);
-	AUTO(mem) char *real = realpath(path, NULL);
-	if (!real)
-		return skip_absent(s, path);
+	AUTO(mem) char *real = file_real_path(path);
 	add(s, real, ROLE_PROTECTED, &st, NULL);
 	return true;
 }
@@ -121,7 +119,7 @@ static char *resolve_private(const char *path, struct stat *st, struct err *e)
 {
 	if (lstat(path, st) < 0 && !file_make_dirs(path, 0700, e))
 		return NULL;
-	char *real = lstat(path, st) == 0 && S_ISDIR(st->st_mode) ? realpath(path, NULL) : NULL;
+	char *real = lstat(path, st) == 0 && S_ISDIR(st->st_mode) ? file_real_path(path) : NULL;
 	if (!real)
 		err_set(e, ERR_SANDBOX, 0, "%s is not a directory; remove it", path);
 	else if ((st->st_mode & S_IRWXU) != S_IRWXU)
