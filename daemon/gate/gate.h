@@ -46,9 +46,11 @@ struct ask {
 struct verdict {
 	enum action action;
 	enum action rule_action; /* before the mode and the risk gate had their say */
-	/* What decided: the rule may be NULL, and the reason is a whole sentence. */
+	const struct rule *rule; /* the one behind rule_action; may be NULL */
+	/* What decided. The reason is whole sentences, and cites the rule unless a guard decided.
+	 */
 	char *permission, *resource, *reason;
-	const struct rule *rule;
+	bool by_guard;
 	struct ask *asks; /* for ACTION_ASK, every one must be answered */
 	size_t ask_count;
 	bool git_metadata; /* once admitted, the command may write Git's metadata */

@@ -153,10 +153,11 @@ static void judge_file(const struct gate *g, const char *permission,
 void gate_judge_file(const struct gate *g, const char *permission, const char *spelled,
 		     const char *resolved, bool is_directory, bool side_effect, struct verdict *v)
 {
-	struct path_subject path = { spelled, resolved, g->invocation->directory, is_directory,
-				     false };
-	for (; g; g = g->parent)
+	for (; g; g = g->parent) {
+		struct path_subject path = { spelled, resolved, g->invocation->directory,
+					     is_directory, false };
 		judge_file(g, permission, &path, side_effect, v);
+	}
 }
 
 void gate_judge_path(const struct gate *g, const char *permission, const char *spelled,

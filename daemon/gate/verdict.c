@@ -96,11 +96,13 @@ void verdict_add(struct verdict *v, const struct gate *g, const struct finding *
 	enum action by_rule = f->rule && !f->why ? f->rule->action : ACTION_ALLOW;
 	bool ties = effective == v->action, tops_rules = by_rule > v->rule_action;
 	/* Of equals, a guard's reason tells more than a rule's, and a human-only one the most. */
-	bool guarded = v->action != ACTION_ALLOW && !v->rule;
+	bool guarded = v->action != ACTION_ALLOW && v->by_guard;
 	bool decides = !v->reason || effective > v->action || (ties && tops_rules && !guarded) ||
 		       (ties && f->human_only && !skipped && !verdict_needs_human(v));
-	if (tops_rules)
+	if (f->rule && !f->why && (tops_rules || !v->rule)) {
 		v->rule_action = by_rule;
+		v->rule = f->rule;
+	}
 	if (decides) {
 		free(v->permission);
 		free(v->resource);
@@ -109,7 +111,7 @@ void verdict_add(struct verdict *v, const struct gate *g, const struct finding *
 		v->permission = xstrdup(f->permission);
 		v->resource = xstrdup(f->resource);
 		v->reason = explain(f, effective);
-		v->rule = f->rule;
+		v->by_guard = f->why;
 	}
 	if (v->action == ACTION_DENY) {
 		drop_asks(v);

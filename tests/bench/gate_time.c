@@ -49,11 +49,13 @@ int main(void)
 	struct gate gate = { .rules = rules, .invocation = &invocation, .worktree = directory };
 	double start = cpu_us(), spent = 0;
 	unsigned rounds = 0;
-	for (; spent < AT_LEAST_US; spent = cpu_us() - start, rounds++) {
+	while (spent < AT_LEAST_US) {
 		AUTO(verdict) struct verdict v = { 0 };
 		gate_judge_shell(
 			&gate,
 			&(struct shell_line){ .text = buf_str(&line), .directory = directory }, &v);
+		spent = cpu_us() - start;
+		rounds++;
 	}
 	printf("%.1f\n", spent / rounds);
 	return EXIT_SUCCESS;

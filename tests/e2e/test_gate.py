@@ -34,6 +34,14 @@ def test_full_access_skips_asks_but_keeps_refusals(zuno):
     assert decide(zuno, "shell", "cd; rm -rf .", *flags)["effectiveAction"] == "deny"
 
 
+def test_a_guard_overrides_the_rule_that_matched(zuno):
+    zuno.configure(permission={"rules": {"shell": {"git *": "allow"}}})
+    decision = decide(zuno, "shell", "git push --force")
+    assert (decision["ruleAction"], decision["effectiveAction"]) == ("allow", "deny")
+    assert decision["matchedRule"]["pattern"] == "git *"
+    assert "--force-with-lease" in decision["reason"]
+
+
 def test_a_decision_shows_what_would_be_asked(zuno):
     [ask] = decide(zuno, "shell", "git status && git add -A")["asks"]
     assert (ask["permission"], ask["patterns"], ask["always"], ask["humanOnly"]) == (

@@ -21,7 +21,7 @@ static void add_range(const char *range, struct strv *out)
 	if (dots == range + 1 && isalpha((unsigned char)*range) &&
 	    isalpha((unsigned char)dots[2])) {
 		int step = dots[2] < *range ? -1 : 1;
-		for (int c = *range; c != dots[2] + step; c += step)
+		for (int c = (unsigned char)*range; c != dots[2] + step; c += step)
 			strv_push(out, xformat("%c", c));
 	} else if (!range[strspn(range, "0123456789.-")]) {
 		strv_push(out, xstrndup(range, dots - range));

@@ -243,7 +243,9 @@ static void judge_line(const struct gate *g, const struct shell_line *line, stru
 				 line->text, NULL);
 	if (!path_is_inside(g, line->directory) && !risk_is_system_path(g, line->directory))
 		path_judge_external(g, line->directory, true, v);
-	git_guards_conclude(&j.git, g, v);
+	v->git_metadata = false;
+	if (v->action != ACTION_DENY)
+		git_guards_conclude(&j.git, g, v);
 	verdict_add_side_effect(v, g, "shell", line->text);
 	drop_git_guards(&j.git);
 }
