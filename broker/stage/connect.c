@@ -36,9 +36,10 @@ struct call {
 		struct sockaddr_storage room; /* zeroed, so a NUL follows any path */
 	} address;
 	socklen_t size;
+	int file; /* what a path in the address led to, or -1 */
 };
 
-/* Every function below that returns an int returns 0 or an errno. */
+/* Like the steps below, this returns 0 or an errno. */
 static int connect_to(int fd, const void *address, socklen_t size)
 {
 	return connect(fd, address, size) < 0 ? errno : 0;
@@ -58,23 +59,22 @@ static bool is_inside(const struct call *c, const struct listener_query *q)
 }
 
 /* Opens the path as the caller would see it. */
-static int pin(const struct call *c)
+static int pin(struct call *c)
 {
 	const char *path = c->address.local.sun_path, *own = str_after(path, "/proc/self/");
 	AUTO(mem)
 	char *seen =
 		own ? xformat("/proc/%u/%s", c->notice.pid, own)
 		    : xformat("/proc/%u/%s/%s", c->notice.pid, *path == '/' ? "root" : "cwd", path);
-	return open(seen, O_PATH | O_CLOEXEC);
+	return (c->file = open(seen, O_PATH | O_CLOEXEC)) < 0 ? errno : 0;
 }
 
 static int connect_to_file(const struct call *c, int fd)
 {
-	AUTO(fd) int file = pin(c);
 	struct statx st;
 	struct statvfs filesystem;
-	if (file < 0 || fstatvfs(file, &filesystem) < 0 ||
-	    statx(file, "", AT_EMPTY_PATH, STATX_TYPE | STATX_INO | STATX_MNT_ID, &st) < 0)
+	if (fstatvfs(c->file, &filesystem) < 0 ||
+	    statx(c->file, "", AT_EMPTY_PATH, STATX_TYPE | STATX_INO | STATX_MNT_ID, &st) < 0)
 		return errno;
 	if (!S_ISSOCK(st.stx_mode))
 		return ECONNREFUSED;
@@ -88,7 +88,7 @@ static int connect_to_file(const struct call *c, int fd)
 	if (!is_inside(c, &q))
 		return filesystem.f_flag & ST_RDONLY ? EACCES : ECONNREFUSED;
 	struct sockaddr_un pinned = { .sun_family = AF_UNIX };
-	snprintf(pinned.sun_path, sizeof(pinned.sun_path), "/proc/self/fd/%d", file);
+	snprintf(pinned.sun_path, sizeof(pinned.sun_path), "/proc/self/fd/%d", c->file);
 	return connect_to(fd, &pinned, sizeof(pinned));
 }
 
@@ -97,7 +97,7 @@ static int connect_locally(const struct call *c, int fd)
 	if (c->size <= PATH_OFFSET || c->size > sizeof(c->address.local) ||
 	    c->address.any.sa_family != AF_UNIX)
 		return EINVAL;
-	if (*c->address.local.sun_path)
+	if (c->file >= 0)
 		return connect_to_file(c, fd);
 	struct listener_query q = { .type = option(fd, SO_TYPE),
 				    .name = c->address.local.sun_path,
@@ -105,20 +105,27 @@ static int connect_locally(const struct call *c, int fd)
 	return is_inside(c, &q) ? connect_to(fd, &c->address, c->size) : ECONNREFUSED;
 }
 
-static int carry_out(struct call *c)
+static int copy_address(struct call *c)
 {
 	const __u64 *arguments = c->notice.data.args;
 	if ((c->size = arguments[2]) > sizeof(c->address))
 		return EINVAL;
-	AUTO(fd) int process = pidfd_open(tree_read_number(c->notice.pid, "status", "Tgid:"), 0);
-	AUTO(fd) int fd = process < 0 ? -1 : pidfd_getfd(process, (int)arguments[0], 0);
-	if (fd < 0)
-		return errno;
 	struct iovec ours = { &c->address, c->size };
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process */
 	struct iovec theirs = { (void *)(uintptr_t)arguments[1], c->size };
 	if (process_vm_readv(c->notice.pid, &ours, 1, &theirs, 1, 0) != c->size)
 		return EFAULT;
+	bool is_path = c->address.any.sa_family == AF_UNIX && c->size <= sizeof(c->address.local) &&
+		       *c->address.local.sun_path;
+	return is_path ? pin(c) : 0;
+}
+
+static int carry_out(const struct call *c)
+{
+	AUTO(fd) int process = pidfd_open(tree_read_number(c->notice.pid, "status", "Tgid:"), 0);
+	AUTO(fd) int fd = process < 0 ? -1 : pidfd_getfd(process, (int)c->notice.data.args[0], 0);
+	if (fd < 0)
+		return errno;
 	/* If the caller still waits, its pid has not passed to another process meanwhile. */
 	if (ioctl(c->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &c->notice.id) < 0)
 		return errno;
@@ -132,6 +139,7 @@ static void answer(struct call *take_c, int error)
 {
 	struct seccomp_notif_resp response = { .id = take_c->notice.id, .error = -error };
 	ioctl(take_c->listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+	drop_fd(&take_c->file);
 	free(take_c);
 }
 
@@ -146,8 +154,13 @@ void connect_serve(int listener, bool host_network)
 	struct call *c = NEW(struct call);
 	c->listener = listener;
 	c->host_network = host_network;
-	if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &c->notice) < 0)
+	c->file = -1;
+	if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &c->notice) < 0) {
 		free(c);
-	else if (!thread_start(call_main, c))
-		answer(c, ENOBUFS);
+		return;
+	}
+	/* Most calls are libc looking for nscd, and end here without the cost of a thread. */
+	int error = copy_address(c);
+	if (error || !thread_start(call_main, c))
+		answer(c, error ?: ENOBUFS);
 }

@@ -3,6 +3,6 @@
 
 #include "common/scope.h"
 
-/* Takes one waiting `connect` from the filter's listener, and answers it from a thread. With
+/* Takes one waiting `connect` from the filter's listener, and never waits for a server. With
  * host_network, the sandbox shares its network namespace with sockets that are not its own. */
 void connect_serve(int listener, bool host_network);

@@ -18,7 +18,7 @@ enum {
 	EARLY_PERIOD_MS = 25,
 	LATE_PERIOD_MS = 250,
 	/* Measuring /tmp is a walk. It is done when the disk has filled by this much... */
-	TMP_STEP_BYTES = 16 << 20,
+	TMP_STEP_BYTES = 1 << 20,
 	/* ...and now and then, since deletions elsewhere on the disk can mask that. */
 	TMP_EVERY_LOOKS = 40,
 };

@@ -266,6 +266,13 @@ def test_hidden_paths_in_a_cache_stay_hidden(cache, broker):
     assert broker.output("mv tool moved 2>&-; cat */old; touch tool/new", directory=cache) == ""
 
 
+def test_a_workspace_inside_a_cache_is_the_hosts_own(cache, broker):
+    work = cache / "deep/work"
+    work.mkdir(parents=True)
+    assert broker.run("touch new ../beside", workspace=work, writable=[work]).ok
+    assert [path.name for path in (cache / "deep").rglob("*")] == ["work", "new"]
+
+
 def test_without_overlays_a_cache_is_private_and_starts_empty(cache, brokers):
     broker = brokers.start(wrapper=without("setns"))
     assert broker.output("ls; touch new", directory=cache) == ""

@@ -124,6 +124,18 @@ def test_a_waiting_connection_holds_up_no_other(with_sockets):
     assert with_sockets.run(python(source)).ok
 
 
+def test_bad_arguments_to_connect_get_the_kernels_answers(with_sockets):
+    source = """
+        import ctypes, errno, socket
+        libc, local = ctypes.CDLL(None, use_errno=True), socket.socket(socket.AF_UNIX)
+        fd, name = local.fileno(), b"\\1\\0\\0name"
+        for call in [(999, name, 7), (1, name, 7), (fd, None, 7), (fd, name, -1), (fd, name, 1),
+                     (fd, b"\\1\\0" + b"x" * 108, 110), (fd, b"\\1\\0.", 3), (fd, name, 7)]:
+            print(libc.connect(*call), errno.errorcode[ctypes.get_errno()])
+    """
+    assert with_sockets.output(python(source)) == with_sockets.output(python(source), native=True)
+
+
 def test_swapping_a_path_under_a_connection_never_reaches_the_host(zuno, with_sockets):
     source = """
         import contextlib, os, socket, sys, threading
