@@ -14,6 +14,7 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 
 enum { HOLDER_SECONDS_MAX = 10 };
 
@@ -138,7 +139,14 @@ static bool mount_overlay(const struct order *o)
 	char *options = xformat("userxattr,volatile,lowerdir=/proc/self/fd/%d,"
 				"upperdir=/proc/self/fd/%d,workdir=/proc/self/fd/%d",
 				open(o->lower, flags), open(o->upper, flags), open(work, flags));
-	return mount("overlay", o->upper, "overlay", MS_NOSUID | MS_NODEV, options) == 0;
+	if (mount("overlay", o->upper, "overlay", MS_NOSUID | MS_NODEV, options) < 0)
+		return false;
+	/* The kernel leaves directories of mode 0 here, on which the user's `rm -r` would fail. */
+	AUTO(mem) char *inner = path_join(work, "work");
+	AUTO(mem) char *marker = path_join(inner, "incompat");
+	chmod(inner, S_IRWXU);
+	file_remove_tree(marker, &e);
+	return true;
 }
 
 int namespace_make_overlay(const char *lower, const char *upper)

@@ -4,6 +4,7 @@
 #include "broker/job.h"
 #include "broker/probe.h"
 #include "broker/spares.h"
+#include "common/file.h"
 #include "common/log.h"
 #include "common/mem.h"
 #include "proto/wire.h"
@@ -127,7 +128,8 @@ static bool handle_prepare(struct peer *p, const struct frame *f, UNUSED struct 
 	AUTO(policy) struct sandbox_policy policy = { 0 };
 	struct err ignored;
 	if (policy_decode(f->data, f->size, &policy, &ignored) &&
-	    ceiling_admits(p->ceiling, &policy, false, &ignored))
+	    ceiling_admits(p->ceiling, &policy, false, &ignored) &&
+	    (!policy.tmp || file_make_dirs(policy.tmp, 0700, &ignored)))
 		spares_wish(&policy, false, 0);
 	return true;
 }

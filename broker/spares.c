@@ -94,7 +94,9 @@ static void slot_on_due(uv_timer_t *timer)
 	AUTO(policy) struct sandbox_policy policy = { 0 };
 	AUTO(blueprint) struct blueprint b = { 0 };
 	struct err ignored;
+	/* A session that has just been deleted must not get its /tmp back. */
 	if (!policy_decode(s->policy.data, s->policy.size, &policy, &ignored) ||
+	    (!s->native && policy.tmp && access(policy.tmp, F_OK) < 0) ||
 	    !blueprint_draw(&policy, s->native, &b, &ignored)) {
 		slot_close(s);
 		return;

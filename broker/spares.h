@@ -4,8 +4,8 @@
 #include "broker/sandbox.h"
 
 /* Builds one for this policy after delay_ms, or two while commands are hurried, unless they are
- * there and still fit. An earlier wish for the same policy is replaced. Failures are left for the
- * command to meet. */
+ * there and still fit. An earlier wish for the same policy is replaced. The policy's /tmp must
+ * exist. Failures are left for the command to meet. */
 void spares_wish(const struct sandbox_policy *p, bool native, uint64_t delay_ms);
 /* A spare, perhaps still being built, that is just what sandbox_start would build now. The caller
  * must run or close it at once. NULL if there is none. *hurried tells whether the last wish was so

@@ -247,6 +247,14 @@ def test_a_cache_shows_the_hosts_content_and_keeps_writes_private(zuno, cache, b
     assert broker.output("cat tool/*", directory=cache, cache_store=other) == "host"
 
 
+def test_the_user_can_delete_the_cache_store(cache, broker):
+    assert broker.run("touch new; rm -f tool/old", directory=cache).ok
+    broker.close()
+    store = broker.policy["cache_store"]
+    assert all(path.stat().st_mode & 0o700 == 0o700 for path in store.rglob("*") if path.is_dir())
+    shutil.rmtree(store)
+
+
 def test_running_commands_share_one_cache(cache, broker):
     waiter = broker.start("echo ready; until cat note 2>&-; do sleep 0.01; done", directory=cache)
     assert waiter.line() == "ready"
