@@ -19,6 +19,7 @@ client_sources = files(
   'http.c',
   'invocation.c',
   'manual.c',
+  'mcp_list.c',
   'run/prompt.c',
   'run/report.c',
   'run/run.c',

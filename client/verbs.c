@@ -176,6 +176,14 @@ const struct verb verbs[] = {
 		.run = verb_trust,
 	},
 	{
+		.name = "mcp list",
+		.options = OPT(FORMAT),
+		.summary = "show the state and the tools of each MCP server",
+		.details =
+			"Starts those that are not running, and waits up to 10 seconds for them.",
+		.run = verb_mcp_list,
+	},
+	{
 		.name = "debug sandbox",
 		.options = OPT(MODE) | OPT(NETWORK) | OPT(CHECK) | OPT(CHECK_EXECUTION),
 		.summary = "report how commands would be confined, and how to repair it",

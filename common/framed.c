@@ -10,7 +10,6 @@
 
 enum { READ_SIZE = 64 << 10, HEADERS_MAX = 8 << 10, DRAIN_READS = 16 };
 
-#define TOO_LARGE "it sent a message of more than 32 MiB"
 #define BAD_HEADERS "it sent a message with no valid Content-Length"
 
 struct side {
@@ -64,7 +63,7 @@ static size_t take_line(struct framed *f, const char *at, size_t left)
 	size_t size = newline ? (size_t)(newline - at) : left;
 	f->in.done = newline ? 0 : left;
 	if (size > FRAMED_SIZE_MAX)
-		end(f, TOO_LARGE);
+		end(f, FRAMED_TOO_LARGE);
 	else if (newline && size > (*at == '\r'))
 		f->ops->on_message(f->data, at, size);
 	return newline ? size + 1 : 0;
@@ -90,7 +89,7 @@ static size_t take_counted(struct framed *f, const char *at, size_t left)
 		return 0;
 	long long size = blank ? content_length(at, blank) : -1;
 	if (size < 0 || size > FRAMED_SIZE_MAX) {
-		end(f, size < 0 ? BAD_HEADERS : TOO_LARGE);
+		end(f, size < 0 ? BAD_HEADERS : FRAMED_TOO_LARGE);
 		return 0;
 	}
 	size_t whole = blank + 4 - at + size;

@@ -5,6 +5,8 @@
 
 enum { FRAMED_SIZE_MAX = 32 << 20, FRAMED_QUEUE_MAX = 2 * FRAMED_SIZE_MAX };
 
+#define FRAMED_TOO_LARGE "it sent a message of more than 32 MiB"
+
 enum framing {
 	FRAMING_LINES,	/* one message a line */
 	FRAMING_LENGTH, /* Content-Length headers */

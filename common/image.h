@@ -3,6 +3,8 @@
 
 #include "common/json.h"
 
+enum { IMAGE_MAX = 3840 << 10 }; /* 5 MiB as base64, the most that every provider takes */
+
 /* The media type that the first bytes show, or NULL for anything else. */
 const char *image_mime(const char *data, size_t size);
 /* The message part {type: "image", mime, data}, which the caller owns; NULL if it is no image. */

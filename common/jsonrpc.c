@@ -167,6 +167,16 @@ void jsonrpc_extend(struct jsonrpc *r, int64_t id)
 		start_clock(r, p);
 }
 
+bool jsonrpc_awaits(struct jsonrpc *r, int64_t id)
+{
+	return find(r, id);
+}
+
+bool jsonrpc_ended(const struct jsonrpc *r)
+{
+	return r->ended;
+}
+
 void jsonrpc_fail(struct jsonrpc *r, int64_t id, const char *problem)
 {
 	struct pending *p = find(r, id);

@@ -58,6 +58,9 @@ int64_t jsonrpc_call(struct jsonrpc *r, const char *method, json_object *take_pa
 void jsonrpc_cancel(struct jsonrpc *r, int64_t id);
 /* Starts a call's time-out afresh. */
 void jsonrpc_extend(struct jsonrpc *r, int64_t id);
+bool jsonrpc_awaits(struct jsonrpc *r, int64_t id);
+/* True from when the transport ends, and so also while the open calls are being failed. */
+bool jsonrpc_ended(const struct jsonrpc *r);
 
 void jsonrpc_notify(struct jsonrpc *r, const char *method, json_object *take_params);
 void jsonrpc_reply(struct jsonrpc *r, json_object *id, json_object *take_result);

@@ -1,5 +1,6 @@
 /* The `task` and `job` tools. A job is a child session, and its id is the job's. */
 #include "common/mem.h"
+#include "daemon/agent/product_agent.h"
 #include "daemon/agent/session.h"
 #include "daemon/store/messages.h"
 #include "daemon/store/sessions.h"
@@ -105,11 +106,20 @@ static bool is_top_level(const struct authority *a)
 	return !a->gate.parent;
 }
 
+static bool is_for_product(const struct call *c)
+{
+	return product_agent_find(c->authority->config, json_str(c->input, "agent"));
+}
+
 static bool task_plan(struct call *c, struct err *e)
 {
 	const struct contract *agent;
 	if (!is_top_level(c->authority))
 		return fail(e, ERR_DENIED, 0, "a subagent cannot delegate; do the work yourself");
+	if (is_for_product(c)) {
+		product_agent_plan(c);
+		return true;
+	}
 	if (!contract_find(c->authority->config, target(c), &agent, e))
 		return false;
 	if (!agent->delegate)
@@ -161,7 +171,9 @@ static bool start(struct call *c, struct err *e)
 static void task_run(struct call *c)
 {
 	struct err e;
-	if (!start(c, &e)) {
+	if (is_for_product(c)) {
+		product_agent_run(c);
+	} else if (!start(c, &e)) {
 		call_fail(c, &e);
 	} else if (json_flag(c->input, "background") && find(json_str(c->details, "jobID"))) {
 		buf_printf(&c->output,
@@ -172,6 +184,14 @@ static void task_run(struct call *c)
 	} else {
 		await(c);
 	}
+}
+
+static void task_cancel(struct call *c)
+{
+	if (is_for_product(c))
+		product_agent_cancel(c);
+	else
+		await_cancel(c);
 }
 
 static bool job_plan(struct call *c, struct err *e)
@@ -206,7 +226,7 @@ const struct tool tool_task = {
 	.available = is_top_level,
 	.plan = task_plan,
 	.run = task_run,
-	.cancel = await_cancel,
+	.cancel = task_cancel,
 };
 
 const struct tool tool_job = {

@@ -6,6 +6,7 @@
 #include "daemon/agent/prune.h"
 #include "daemon/agent/turn.h"
 #include "daemon/gate/git_watch.h"
+#include "daemon/mcp/pool.h"
 #include "daemon/store/audit.h"
 #include "daemon/store/messages.h"
 #include "daemon/store/requests.h"
@@ -43,4 +44,5 @@ void agent_stop_all(void)
 	sessions_stop();
 	calls_cancel(NULL);
 	background_cancel(NULL, 0);
+	mcp_pool_release(NULL);
 }

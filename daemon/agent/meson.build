@@ -5,6 +5,8 @@ daemon_sources += files(
   'goal.c',
   'history.c',
   'lifecycle.c',
+  'mcp_watch.c',
+  'product_agent.c',
   'prune.c',
   'replies.c',
   'session.c',

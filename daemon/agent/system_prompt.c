@@ -4,6 +4,8 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "common/text.h"
+#include "daemon/agent/mcp_watch.h"
+#include "daemon/gate/shell/choice.h"
 #include "daemon/tools/guidance.h"
 
 static const char conduct[] =
@@ -49,6 +51,7 @@ static void add_authority(const struct authority *a, struct buf *out)
 		   a->invocation->directory, a->contract->name,
 		   a->gate.read_only ? " (read-only: change nothing)" : "",
 		   permission_mode_name(a->gate.mode));
+	buf_printf(out, "Shell: %s\n", shell_program(a->config));
 	if (a->gate.native)
 		buf_printf(
 			out,
@@ -69,6 +72,12 @@ static void add_subagents(const struct authority *a, struct buf *out)
 	for (size_t i = 0; i < count; i++)
 		if (agents[i].delegate)
 			buf_printf(out, "- %s: %s\n", agents[i].name, agents[i].description ?: "");
+	JSON_MEMBERS (name, entry, config_get(a->config, "productAgent"))
+		if (!config_entry_is_off(entry))
+			buf_printf(
+				out,
+				"- %s (another vendor's; the user must approve each task, and none runs in the background): %s\n",
+				name, json_str(entry, "description") ?: "");
 }
 
 static void add_skills(const struct authority *a, struct buf *out)
@@ -98,7 +107,7 @@ static void add_instructions(const struct authority *a, struct buf *out)
 	}
 }
 
-char *system_prompt(const struct authority *a)
+char *system_prompt(struct authority *a)
 {
 	AUTO(buf) struct buf raw = { 0 };
 	buf_add_str(&raw, conduct);
@@ -107,6 +116,7 @@ char *system_prompt(const struct authority *a)
 	add_authority(a, &raw);
 	add_subagents(a, &raw);
 	add_skills(a, &raw);
+	mcp_watch_add_notice(a, &raw);
 	add_instructions(a, &raw);
 	struct buf valid = { 0 };
 	text_add_valid(&valid, raw.data, raw.size);

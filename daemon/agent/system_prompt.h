@@ -5,4 +5,4 @@
 
 /* It names no time and no session, so the same circumstances give the same bytes and provider
  * caches hit. The caller frees the result. */
-char *system_prompt(const struct authority *a);
+char *system_prompt(struct authority *a);

@@ -6,6 +6,7 @@
 #include "daemon/agent/compaction.h"
 #include "daemon/agent/goal.h"
 #include "daemon/agent/history.h"
+#include "daemon/agent/mcp_watch.h"
 #include "daemon/agent/system_prompt.h"
 #include "daemon/store/events.h"
 #include "daemon/store/messages.h"
@@ -29,6 +30,7 @@ struct turn {
 	struct model *model;
 	struct conversation *conversation;
 	struct history history;
+	struct mcp_watch servers;
 	struct batch *batch;
 	struct compaction *compaction;
 	struct buf streamed; /* the text of the reply so far */
@@ -85,6 +87,7 @@ static void finish(struct turn *t, const struct err *failure)
 	void (*on_end)(void *) = t->on_end;
 	void *data = t->data;
 	drop_caller(&t->caller);
+	drop_mcp_watch(&t->servers);
 	drop_authority(&t->authority);
 	drop_model(&t->model);
 	drop_buf(&t->streamed);
@@ -133,10 +136,17 @@ void turn_warn(const char *session, const char *message)
 	store_commit_or_log();
 }
 
+static void follow_servers(struct turn *t)
+{
+	if (mcp_watch_look(&t->servers, t->authority, t->session))
+		forget_conversation(t);
+}
+
 /* The model has answered. The turn is over unless there is more for it to hear or to do. */
 static void conclude(struct turn *t)
 {
 	struct err e;
+	follow_servers(t);
 	store_begin();
 	bool awaited = session_subagents(t->session);
 	bool more = session_take_steering(t->session) || (!awaited && goal_continue(t->session));
@@ -203,6 +213,7 @@ static void turn_on_retry(void *data, const char *why, int64_t delay_ms)
 static void think(struct turn *t)
 {
 	static const struct reply_ops ops = { turn_on_text, turn_on_retry, turn_on_reply };
+	follow_servers(t);
 	if (!t->conversation) {
 		AUTO(mem) char *system = system_prompt(t->authority);
 		AUTO(json) json_object *tools = tools_offered(t->authority);

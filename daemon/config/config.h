@@ -22,6 +22,11 @@ void config_paths(const struct config *c, const char *key, struct strv *out);
 /* The layer that set the key; NULL if none did. */
 const char *config_source(const struct config *c, const char *key);
 
+/* Checks MCP servers that come from elsewhere, as the key `mcp` would be. */
+bool config_check_mcp(json_object *servers, struct err *e);
+/* Whether an entry of mcp, lsp, formatter or productAgent is switched off. */
+bool config_entry_is_off(json_object *entry);
+
 /* The root of the Git worktree that holds the workspace, or else the workspace. */
 const char *config_worktree(const struct config *c);
 /* Every place that this configuration was or could be read from, which no agent may write. Some

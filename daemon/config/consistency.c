@@ -66,7 +66,7 @@ static bool check_provider(const char *name, json_object *provider, struct err *
 	return true;
 }
 
-static bool is_off(json_object *entry)
+bool config_entry_is_off(json_object *entry)
 {
 	return json_flag(entry, "disabled") ||
 	       (json_at(entry, "enabled") && !json_flag(entry, "enabled"));
@@ -75,7 +75,7 @@ static bool is_off(json_object *entry)
 static bool check_program(UNUSED const char *name, json_object *entry, struct err *e)
 {
 	json_object *command = json_at(entry, "command");
-	return is_off(entry) ||
+	return config_entry_is_off(entry) ||
 	       (json_count(command) &&
 		json_object_get_string_len(json_object_array_get_idx(command, 0))) ||
 	       fail(e, ERR_CONFIG, 0, "needs a `command`: the program, then its arguments");
@@ -85,13 +85,25 @@ static bool check_mcp(const char *name, json_object *entry, struct err *e)
 {
 	const char *type = json_str(entry, "type");
 	bool remote = json_at(entry, "url");
-	if (is_off(entry))
+	if (config_entry_is_off(entry))
 		return true;
 	if (remote == (json_at(entry, "command") != NULL) ||
 	    (type && remote != str_eq(type, "remote")))
 		return fail(e, ERR_CONFIG, 0,
 			    "needs either a `command` (type `local`) or a `url` (type `remote`)");
 	return remote || check_program(name, entry, e);
+}
+
+bool config_check_mcp(json_object *servers, struct err *e)
+{
+	AUTO(json) json_object *layer = json_object_new_object();
+	json_set(layer, "mcp", json_object_get(servers));
+	if (!validate_layer(layer, true, e))
+		return false;
+	JSON_MEMBERS (name, entry, servers)
+		if (!check_mcp(name, entry, e))
+			return fail_in(e, "mcp.%s", name);
+	return true;
 }
 
 static bool check_agent(const char *name, json_object *agent, struct err *e)

@@ -2,6 +2,7 @@
 #include "daemon/config/invocation.h"
 
 #include "common/mem.h"
+#include "daemon/config/config.h"
 #include "daemon/host.h"
 
 #include <sys/stat.h>
@@ -27,6 +28,9 @@ bool invocation_new(const char *directory, json_object *from, struct invocation 
 	i->sandbox_mode = xstrdup(json_str(from, "sandbox"));
 	i->sandbox_backend = xstrdup(json_str(from, "sandboxBackend"));
 	i->sandbox_on_unavailable = xstrdup(json_str(from, "sandboxOnUnavailable"));
+	i->mcp = json_object_get(json_at(from, "mcp"));
+	if (i->mcp && !config_check_mcp(i->mcp, e))
+		return fail(e, ERR_INVALID, 0, "invocation: %s", e->msg);
 	*out = TAKE(i, NULL);
 	return true;
 }
@@ -48,5 +52,6 @@ void drop_invocation(struct invocation **i)
 	free(dropped->sandbox_mode);
 	free(dropped->sandbox_backend);
 	free(dropped->sandbox_on_unavailable);
+	drop_json(&dropped->mcp);
 	free(dropped);
 }

@@ -14,11 +14,12 @@ struct invocation {
 	/* The flags --sandbox, --sandbox-backend and --sandbox-on-unavailable; NULL if not given.
 	 */
 	char *sandbox_mode, *sandbox_backend, *sandbox_on_unavailable;
+	json_object *mcp; /* servers that the client brings, shaped like the key `mcp`; or NULL */
 };
 
 /* `from` is what a local client sent: {env, umask, sandbox?, sandboxBackend?,
- * sandboxOnUnavailable?}, and `directory` for use where the argument is NULL. Without `from`, the
- * daemon's own circumstances apply. */
+ * sandboxOnUnavailable?, mcp?}, and `directory` for use where the argument is NULL. Without `from`,
+ * the daemon's own circumstances apply. */
 bool invocation_new(const char *directory, json_object *from, struct invocation **out,
 		    struct err *e);
 struct invocation *invocation_ref(struct invocation *i);

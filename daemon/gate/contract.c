@@ -132,6 +132,11 @@ bool contract_grants(const struct contract *a, const char *tool)
 	return granted;
 }
 
+bool contract_may_grant_runtime(const struct contract *a)
+{
+	return a->usual_tools & TOOLS_RUNTIME || a->tools || a->rule_count;
+}
+
 json_object *contract_json(const struct contract *a)
 {
 	json_object *agent = json_strings("name", a->name, "description", a->description);

@@ -28,5 +28,7 @@ bool contract_find(struct config *c, const char *name, const struct contract **o
 const struct contract *contract_list(struct config *c, size_t *count);
 /* Whether the contract names the tool. One that it does not is neither offered nor admitted. */
 bool contract_grants(const struct contract *a, const char *tool);
+/* Whether it could name a tool that is known only at run time. */
+bool contract_may_grant_runtime(const struct contract *a);
 /* {name, description, readOnly, delegate, model, builtIn, tools}, with the built-in tools only. */
 json_object *contract_json(const struct contract *a);

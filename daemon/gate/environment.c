@@ -106,8 +106,9 @@ void environment_build(const struct authority *a, const struct launch *l, struct
 	export_flag(env, "ZUNO_SANDBOX_MODE", i->sandbox_mode);
 	export_flag(env, "ZUNO_SANDBOX_BACKEND", i->sandbox_backend);
 	export_flag(env, "ZUNO_SANDBOX_ON_UNAVAILABLE", i->sandbox_on_unavailable);
-	/* A nested zuno must not be a read-only agent's way to write. */
-	if (a->policy.mode == SANDBOX_READ_ONLY)
+	/* A nested zuno must not be a read-only agent's way to write. A host's server is no one
+	 * agent's. */
+	if (a->policy.mode == SANDBOX_READ_ONLY && !(l->host && l->resident))
 		env_set(env, "ZUNO_SANDBOX_MODE", sandbox_mode_name(SANDBOX_READ_ONLY));
 	for (size_t n = 0; l->unattended && n < COUNT(unattended); n++)
 		env_set(env, unattended[n][0], unattended[n][1]);

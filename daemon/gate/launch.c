@@ -111,6 +111,20 @@ struct process *launch_start(struct authority *a, const struct verdict *admitted
 	return NULL;
 }
 
+bool launch_for_entry(const struct authority *a, json_object *entry, struct strv *argv,
+		      struct launch *out, struct err *e)
+{
+	*out = (struct launch){ .argv = argv,
+				.host = !json_flag(entry, "sandbox"),
+				.environment = json_at(entry, "environment") };
+	if (!out->host && resolution_is_native(&a->resolution))
+		return fail(e, ERR_SANDBOX, 0,
+			    "its entry says \"sandbox\": true, but this session runs commands with "
+			    "no sandbox; confine the session, or remove the key");
+	return json_to_strv(json_at(entry, "command"), argv) ||
+	       fail(e, ERR_CONFIG, 0, "its command must not hold a NUL character");
+}
+
 void launch_describe_end(const char *program, const struct outcome *o, struct buf *out)
 {
 	if (o->kind == OUTCOME_EXITED)

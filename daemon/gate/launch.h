@@ -23,5 +23,9 @@ struct launch {
 struct process *launch_start(struct authority *a, const struct verdict *admitted,
 			     const struct launch *l, const struct process_ops *ops, void *data,
 			     struct err *e);
+/* Fills *out, and *argv which it borrows, from an entry of mcp or productAgent: a host command,
+ * unless it asks for the sandbox. Fails if it does and there is none. */
+bool launch_for_entry(const struct authority *a, json_object *entry, struct strv *argv,
+		      struct launch *out, struct err *e);
 /* Appends how a program ended, as a clause that names it. */
 void launch_describe_end(const char *program, const struct outcome *o, struct buf *out);

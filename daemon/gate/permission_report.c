@@ -4,7 +4,9 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/gate/pinned.h"
+#include "daemon/gate/product_agents.h"
 #include "daemon/gate/rules.h"
+#include "daemon/gate/shell/choice.h"
 #include "daemon/gate/verdict.h"
 
 static const char *const still_enforced[] = { "explicit deny", "catastrophic shell denial",
@@ -73,8 +75,11 @@ static void judge(const struct authority *a, const struct permission_query *q, s
 	else if (str_eq(q->permission, "shell"))
 		gate_judge_shell(&a->gate,
 				 &(struct shell_line){ q->resource, a->invocation->directory,
-						       q->expected_git_head, false },
+						       q->expected_git_head,
+						       shell_is_foreign(a->config) },
 				 v);
+	else if (str_eq(q->permission, "task") && product_agent_find(a->config, q->resource))
+		product_agent_judge(a, q->resource, v);
 	else
 		gate_judge(&a->gate, q->permission, q->resource, q->resource, q->side_effect, v);
 }

@@ -63,6 +63,11 @@ static bool keys_include(unsigned set, enum resource_kind kind)
 	return false;
 }
 
+bool permission_is_built_in(const char *permission)
+{
+	return key_of(permission);
+}
+
 bool permission_takes_paths(const char *permission)
 {
 	return keys_include(key_of(permission), RESOURCE_PATH);

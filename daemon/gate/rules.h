@@ -39,6 +39,8 @@ const struct rule *ruleset_find_name(const struct ruleset *r, const char *permis
 				     const char *resource);
 bool rule_matches(const struct rule_entry *entry, const char *text, size_t size);
 
+/* Whether it is one of the keys that have a meaning of their own, such as git_metadata. */
+bool permission_is_built_in(const char *permission);
 /* Whether a permission's resources are files. */
 bool permission_takes_paths(const char *permission);
 /* Forward slashes, and no `.` segment or repeated separator; `..` stays. The caller frees it. */

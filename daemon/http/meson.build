@@ -5,6 +5,7 @@ daemon_sources += files(
   'dispatch.c',
   'event_routes.c',
   'gate_routes.c',
+  'mcp_routes.c',
   'message.c',
   'password.c',
   'remote.c',

@@ -168,6 +168,10 @@ static bool narrow(struct invocation *i, json_object *sent, struct err *e)
 {
 	AUTO(invocation) struct invocation *plain = NULL;
 	AUTO(config) struct config *config = NULL;
+	if (json_first_member(json_at(sent, "mcp")))
+		return fail(
+			e, ERR_DENIED, 0,
+			"a TCP client cannot add MCP servers; name them in the server's config");
 	if (!invocation_new(i->directory, NULL, &plain, e) || !config_load(plain, &config, e))
 		return false;
 	for (const struct narrowing *n = narrowings; n < narrowings + COUNT(narrowings); n++) {

@@ -47,6 +47,7 @@ const struct route routes[] = {
 	ROUTE(POST, "/api/debug/config", route_debug_config),
 	ROUTE(POST, "/api/trust", route_trust),
 	ROUTE(POST, "/api/agent", route_agent_list, REMOTE),
+	ROUTE(POST, "/api/mcp", route_mcp_list, REMOTE),
 	ROUTE(POST, "/api/debug/sandbox", route_debug_sandbox),
 	{ 0 },
 };

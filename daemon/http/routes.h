@@ -21,6 +21,9 @@ extern const struct route routes[];
 /* config_routes.c */
 route_fn route_debug_config, route_agent_list, route_trust;
 
+/* mcp_routes.c */
+route_fn route_mcp_list;
+
 /* daemon_routes.c */
 route_fn route_health, route_openapi, route_daemon_status, route_daemon_stop, route_debug_paths;
 

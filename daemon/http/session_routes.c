@@ -4,6 +4,7 @@
 #include "daemon/gate/contract.h"
 #include "daemon/http/handler.h"
 #include "daemon/http/routes.h"
+#include "daemon/mcp/pool.h"
 #include "daemon/store/audit.h"
 #include "daemon/store/events.h"
 #include "daemon/store/messages.h"
@@ -51,7 +52,10 @@ bool route_session_create(struct request *r, struct err *e)
 		return false;
 	f.directory = invocation->directory;
 	f.agent = agent->name;
-	return sessions_create(&f, &id, e) && reply_with_session(r, id.text, false, e);
+	if (!sessions_create(&f, &id, e))
+		return false;
+	mcp_pool_warm(invocation, config, id.text, agent->name);
+	return reply_with_session(r, id.text, false, e);
 }
 
 bool route_session_list(struct request *r, struct err *e)

@@ -1,6 +1,7 @@
 daemon_sources += files(
   'broker.c',
   'curl_loop.c',
+  'feed.c',
   'peer.c',
   'tail.c',
   'transfer.c',

@@ -5,6 +5,7 @@
 #include "daemon/gate/approval.h"
 #include "daemon/host.h"
 #include "daemon/store/store.h"
+#include "daemon/tools/mcp.h"
 #include "daemon/tools/record.h"
 #include "daemon/tools/spool.h"
 #include "daemon/tools/table.h"
@@ -21,6 +22,7 @@ struct passage {
 	struct authority *parent;
 	char *problem;
 	bool withdraw_asks;
+	struct tool mcp_tool; /* for a name that the table lacks */
 
 	enum { LOADING, JUDGING, RUNNING, ENDED } phase;
 	bool cancelled;
@@ -144,7 +146,8 @@ static bool run(struct passage *p, struct err *e)
 	if (!store_commit(e))
 		return false;
 	p->phase = RUNNING;
-	if (str_eq(c->tool->permission, "edit")) /* launch_start does the same for commands */
+	/* launch_start does the same for commands. */
+	if (str_eq(c->tool->permission, "edit") || c->tool == &p->mcp_tool)
 		p->config_work = config_work_begin(c->authority->config);
 	c->tool->run(c);
 	return true;
@@ -204,6 +207,8 @@ static bool admit(struct passage *p, struct err *e)
 	struct call *c = &p->call;
 	if (p->problem)
 		return fail(e, ERR_INVALID, 0, "the call was not run: %s", p->problem);
+	if (!c->tool && mcp_tool_define(c->authority, p->record.name, &p->mcp_tool))
+		c->tool = &p->mcp_tool;
 	if (!c->tool)
 		return fail(e, ERR_INVALID, 0, "there is no tool named \"%s\"", p->record.name);
 	if (!tool_check_input(c->tool, c->input, e))

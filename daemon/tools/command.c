@@ -3,6 +3,8 @@
 
 #include "common/mem.h"
 #include "common/text.h"
+#include "daemon/link/feed.h"
+#include "daemon/link/tail.h"
 #include "daemon/store/events.h"
 #include "daemon/tools/shell.h"
 
@@ -12,6 +14,7 @@
 
 /* A preview shows the newest output now and then, so a quick command needs none. */
 enum { READ_SIZE = 64 << 10, PREVIEW_MS = 50, PREVIEW_SIZE = 8 << 10, DRAIN_READS = 64 };
+enum { STDERR_KEPT = 2 << 10 };
 
 struct collector {
 	struct command command;
@@ -20,6 +23,8 @@ struct collector {
 	uint64_t timeout_ms;
 	command_end_fn *on_end;
 	void *data;
+	char *input;
+	struct tail *errors; /* NULL if stderr is part of the output */
 
 	int fd;
 	uv_poll_t poll;
@@ -65,6 +70,10 @@ static void collector_on_started(void *data, int take_fds[STREAM_COUNT])
 {
 	struct collector *c = data;
 	c->fd = TAKE(take_fds[STREAM_OUT], -1);
+	if (c->input)
+		feed_start(TAKE(take_fds[STREAM_IN], -1), c->input);
+	if (c->errors)
+		tail_attach(c->errors, TAKE(take_fds[STREAM_ERR], -1));
 	for (size_t i = 0; i < STREAM_COUNT; i++)
 		drop_fd(&take_fds[i]);
 	if (c->fd < 0 || uv_poll_init(uv_default_loop(), &c->poll, c->fd) < 0) {
@@ -87,6 +96,9 @@ static void collector_on_close(uv_handle_t *handle)
 	if (--c->open_handles)
 		return;
 	drop_fd(&c->fd);
+	if (c->errors)
+		tail_close(c->errors);
+	free(c->input);
 	drop_buf(&c->unseen);
 	drop_spool(&c->command.spool);
 	drop_json(&c->command.details);
@@ -117,35 +129,56 @@ static void collector_on_exit(void *data, const struct outcome *o)
 	for (int reads = 0; c->fd >= 0 && reads < DRAIN_READS && collect(c) > 0; reads++) {
 	}
 	c->command.status = shell_outcome(o, c->timeout_ms, c->command.details);
-	if (o->code && c->command.status == CALL_COMPLETED)
+	AUTO(mem) char *said = c->errors ? tail_text(c->errors) : NULL;
+	if (said && *said && json_int(c->command.details, "exit", 0))
+		shell_note(c->command.details, said);
+	if (o->code && c->command.status == CALL_COMPLETED && !c->errors)
 		explain_failure(c);
 	c->on_end(c->data, &c->command);
 	collector_close(c);
 }
 
-struct command *command_start(struct call *call, const struct strv *argv, uint64_t timeout_ms,
-			      command_end_fn *on_end, void *data, struct err *e)
+static const struct process_ops ops = { collector_on_started, collector_on_note,
+					collector_on_exit };
+
+static struct command *collector_open(struct collector *take_c, struct call *call, bool background)
 {
-	static const struct process_ops ops = { collector_on_started, collector_on_note,
-						collector_on_exit };
-	struct launch launch = {
-		.argv = argv, .stdio = STDIO_MERGED, .timeout_ms = timeout_ms, .unattended = true
-	};
-	AUTO(mem) struct collector *c = NEW(struct collector);
-	if (!(c->process = shell_launch(call, &launch, &ops, c, e)))
-		return NULL;
-	bool background = json_flag(call->input, "background");
+	struct collector *c = take_c;
 	spool_init(&c->command.spool, call, background);
 	c->command.details = background ? json_object_new_object() : json_object_get(call->details);
 	c->authority = authority_ref(call->authority);
-	c->timeout_ms = timeout_ms;
-	c->on_end = on_end;
-	c->data = data;
 	c->fd = -1;
 	c->open_handles = 1;
 	uv_timer_init(uv_default_loop(), &c->timer);
 	c->timer.data = c;
-	return &TAKE(c, NULL)->command;
+	return &c->command;
+}
+
+struct command *command_start(struct call *call, const struct strv *argv, uint64_t timeout_ms,
+			      command_end_fn *on_end, void *data, struct err *e)
+{
+	struct launch launch = {
+		.argv = argv, .stdio = STDIO_MERGED, .timeout_ms = timeout_ms, .unattended = true
+	};
+	AUTO(mem) struct collector *c = NEW(struct collector);
+	*c = (struct collector){ .timeout_ms = timeout_ms, .on_end = on_end, .data = data };
+	if (!(c->process = shell_launch(call, &launch, &ops, c, e)))
+		return NULL;
+	return collector_open(TAKE(c, NULL), call, json_flag(call->input, "background"));
+}
+
+struct command *command_start_program(struct call *call, const struct launch *l, const char *input,
+				      command_end_fn *on_end, void *data, struct err *e)
+{
+	struct launch launch = *l;
+	launch.stdio = input ? STDIO_INPUT : 0;
+	AUTO(mem) struct collector *c = NEW(struct collector);
+	*c = (struct collector){ .timeout_ms = l->timeout_ms, .on_end = on_end, .data = data };
+	if (!(c->process = launch_start(call->authority, &call->verdict, &launch, &ops, c, e)))
+		return NULL;
+	c->input = xstrdup(input);
+	c->errors = tail_new(STDERR_KEPT);
+	return collector_open(TAKE(c, NULL), call, false);
 }
 
 void command_kill(struct command *command)
@@ -167,4 +200,12 @@ void command_add_ending(const struct command *command, struct buf *out)
 		add_remark(out, json_str(command->details, "error") ?: status);
 	JSON_EACH (note, json_at(command->details, "notes"))
 		add_remark(out, json_object_get_string(note));
+}
+
+void command_show(const struct command *command, struct call *c)
+{
+	spool_show(&command->spool, &c->output);
+	if (command->spool.opened)
+		json_set_str(c->details, "taskID", c->id.text);
+	command_add_ending(command, &c->output);
 }

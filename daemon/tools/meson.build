@@ -4,6 +4,8 @@ daemon_sources += files(
   'call.c',
   'command.c',
   'exec.c',
+  'mcp.c',
+  'mcp_resources.c',
   'record.c',
   'shell.c',
   'spool.c',

@@ -18,7 +18,6 @@ enum {
 	LINE_BYTES = 8000,
 	CHUNK_SIZE = 64 << 10,
 	SNIFFED = 8000,
-	IMAGE_MAX = 3840 << 10, /* 5 MiB as base64, the most that every provider takes */
 };
 
 struct reading {

@@ -4,6 +4,7 @@
 #include "common/log.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/gate/shell/choice.h"
 #include "daemon/tools/background.h"
 #include "proto/exec.h"
 
@@ -125,16 +126,15 @@ bool shell_note(json_object *details, const char *note)
 	return json_count(notes) < NOTES_MAX && json_push(notes, json_new_text(note, strlen(note)));
 }
 
-static const char *shell_program(const struct call *c)
-{
-	return config_str(c->authority->config, "shell") ?: "bash";
-}
-
 static bool shell_plan(struct call *c, struct err *e)
 {
-	const char *name = path_name(shell_program(c));
-	return shell_judge(c, !str_eq(name, "bash") && !str_eq(name, "sh") && !str_eq(name, "dash"),
-			   e);
+	bool foreign = shell_is_foreign(c->authority->config);
+	if (foreign && strlen(json_str(c->input, "command")) > ARGUMENT_MAX)
+		return fail(
+			e, ERR_TOO_LARGE, 0,
+			"the command is too long for this shell, which takes %d KiB; put it in a file",
+			ARGUMENT_MAX >> 10);
+	return shell_judge(c, foreign, e);
 }
 
 /* A line too long for one argument travels in pieces, which the shell joins. */
@@ -160,17 +160,14 @@ static void shell_on_end(void *data, struct command *command)
 {
 	struct call *c = data;
 	c->status = command->status;
-	spool_show(&command->spool, &c->output);
-	if (command->spool.opened)
-		json_set_str(c->details, "taskID", c->id.text);
-	command_add_ending(command, &c->output);
+	command_show(command, c);
 	call_complete(c);
 }
 
 static void shell_run(struct call *c)
 {
 	AUTO(strv) struct strv argv = { 0 };
-	strv_add(&argv, shell_program(c));
+	strv_add(&argv, shell_program(c->authority->config));
 	strv_add(&argv, "-c");
 	add_command(&argv, json_str(c->input, "command"));
 	uint64_t timeout_ms = json_int(c->input, "timeout", 0);

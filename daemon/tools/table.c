@@ -1,6 +1,8 @@
 /* The table of tools, and what follows from its rows. */
 #include "daemon/tools/table.h"
 
+#include "daemon/tools/mcp.h"
+
 /* In the order in which a model is offered them. */
 #define TOOLS(X)                                                                                   \
 	X(shell)                                                                                   \
@@ -18,6 +20,9 @@
 	X(goal)                                                                                    \
 	X(question)                                                                                \
 	X(skill)                                                                                   \
+	X(list_mcp_resources)                                                                      \
+	X(list_mcp_resource_templates)                                                             \
+	X(read_mcp_resource)                                                                       \
 	X(task)                                                                                    \
 	X(job)
 
@@ -67,14 +72,27 @@ static json_object *describe(const struct tool *t)
 	return tool;
 }
 
-json_object *tools_offered(const struct authority *a)
+static bool is_within_reach(const struct authority *a, const char *name, const char *permission)
+{
+	return !authority_withholder(a, name) && !gate_denies_all(&a->gate, permission);
+}
+
+json_object *tools_offered(struct authority *a)
 {
 	json_object *offered = json_object_new_array();
 	for (const struct tool *const *t = tools; *t; t++)
-		if (!authority_withholder(a, (*t)->name) &&
-		    !gate_denies_all(&a->gate, (*t)->permission) &&
+		if (is_within_reach(a, (*t)->name, (*t)->permission) &&
 		    (!(*t)->available || (*t)->available(a)))
 			json_push(offered, describe(*t));
+	AUTO(json) json_object *known = mcp_tools_known(a);
+	JSON_MEMBERS (name, tool, known) {
+		if (!is_within_reach(a, name, name))
+			continue;
+		json_object *shown =
+			json_strings("name", name, "description", json_str(tool, "description"));
+		json_set(json_push(offered, shown), "parameters",
+			 json_object_get(json_at(tool, "parameters")));
+	}
 	return offered;
 }
 

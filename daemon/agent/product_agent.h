@@ -1,0 +1,10 @@
+/* Another vendor's agent command as the target of a `task` call. */
+#pragma once
+
+#include "daemon/gate/product_agents.h"
+#include "daemon/tools/tool.h"
+
+/* For a call whose `agent` product_agent_find knows. */
+void product_agent_plan(struct call *c);
+void product_agent_run(struct call *c);
+void product_agent_cancel(struct call *c);

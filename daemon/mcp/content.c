@@ -1,0 +1,66 @@
+/* Turning what an MCP server returns into text and images for a model. */
+#include "daemon/mcp/content.h"
+
+#include "common/image.h"
+
+#include <nettle/base64.h>
+
+enum { IMAGES_MAX = 8 };
+
+static bool decode(const char *base64, struct buf *out)
+{
+	struct base64_decode_ctx decoder;
+	size_t length = strlen(base64), size = 0;
+	base64_decode_init(&decoder);
+	uint8_t *room = (uint8_t *)buf_reserve(out, BASE64_DECODE_LENGTH(length));
+	bool valid = base64_decode_update(&decoder, &size, room, length, base64);
+	buf_grew(out, valid ? size : 0);
+	return valid;
+}
+
+/* The bytes say what they are: a provider refuses a whole request for one mislabelled image. */
+static void add_binary(const char *base64, const char *mime, struct buf *text, json_object **images)
+{
+	AUTO(buf) struct buf bytes = { 0 };
+	if (!decode(base64, &bytes)) {
+		buf_add_str(text, "[data that is not valid base64]");
+		return;
+	}
+	bool fits = bytes.size <= IMAGE_MAX && json_count(*images) < IMAGES_MAX;
+	json_object *image = fits ? image_part(buf_str(&bytes), bytes.size) : NULL;
+	if (image) {
+		*images = *images ?: json_object_new_array();
+		json_push(*images, image);
+		buf_printf(text, "[image %zu]", json_count(*images));
+	} else if (mime && str_after(mime, "text/")) {
+		buf_add(text, buf_str(&bytes), bytes.size);
+	} else {
+		buf_printf(text, "[%zu bytes of %s, not shown]", bytes.size, mime ?: "data");
+	}
+}
+
+static void add_block(json_object *block, struct buf *text, json_object **images)
+{
+	json_object *body = json_at(block, "resource") ?: block;
+	const char *binary = json_str(body, "data") ?: json_str(body, "blob");
+	if (text->size && text->data[text->size - 1] != '\n')
+		buf_add_char(text, '\n');
+	if (body != block)
+		buf_printf(text, "[resource %s]\n", json_str(body, "uri") ?: "");
+	if (json_str(body, "text"))
+		buf_add(text, json_str(body, "text"),
+			json_object_get_string_len(json_at(body, "text")));
+	else if (binary)
+		add_binary(binary, json_str(body, "mimeType"), text, images);
+	else
+		buf_add_str(text, json_text(block, NULL));
+}
+
+void mcp_content_add(json_object *result, struct buf *text, json_object **images)
+{
+	json_object *blocks = json_at(result, "content") ?: json_at(result, "contents");
+	JSON_EACH (block, blocks)
+		add_block(block, text, images);
+	if (!json_count(blocks) && json_at(result, "structuredContent"))
+		buf_add_str(text, json_text(json_at(result, "structuredContent"), NULL));
+}
