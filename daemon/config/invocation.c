@@ -28,7 +28,9 @@ bool invocation_new(const char *directory, json_object *from, struct invocation 
 	i->sandbox_mode = xstrdup(json_str(from, "sandbox"));
 	i->sandbox_backend = xstrdup(json_str(from, "sandboxBackend"));
 	i->sandbox_on_unavailable = xstrdup(json_str(from, "sandboxOnUnavailable"));
-	i->mcp = json_object_get(json_at(from, "mcp"));
+	json_object *mcp = json_at(from, "mcp");
+	i->no_mcp = json_object_is_type(mcp, json_type_boolean) && !json_object_get_boolean(mcp);
+	i->mcp = i->no_mcp ? NULL : json_object_get(mcp);
 	if (i->mcp && !config_check_mcp(i->mcp, e))
 		return fail(e, ERR_INVALID, 0, "invocation: %s", e->msg);
 	*out = TAKE(i, NULL);

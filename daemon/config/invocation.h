@@ -15,6 +15,7 @@ struct invocation {
 	 */
 	char *sandbox_mode, *sandbox_backend, *sandbox_on_unavailable;
 	json_object *mcp; /* servers that the client brings, shaped like the key `mcp`; or NULL */
+	bool no_mcp;	  /* it sent `false` for those, and wants not even the configured ones */
 };
 
 /* `from` is what a local client sent: {env, umask, sandbox?, sandboxBackend?,

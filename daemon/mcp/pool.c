@@ -15,7 +15,7 @@ json_object *mcp_entries(const struct authority *a)
 {
 	json_object *layers[] = { config_get(a->config, "mcp"), a->invocation->mcp };
 	json_object *entries = NULL;
-	for (size_t i = 0; i < COUNT(layers); i++) {
+	for (size_t i = 0; i < COUNT(layers) && !a->invocation->no_mcp; i++) {
 		JSON_MEMBERS (name, entry, layers[i]) {
 			entries = entries ?: json_object_new_object();
 			json_set(entries, name, json_object_get(entry));

@@ -46,7 +46,7 @@ static bool check_known(const struct call *c, const struct mcp_server *s, struct
 /* A server's own word that a tool only reads is no reason to spare it strict mode's ask. */
 static bool mcp_plan(struct call *c, struct err *e)
 {
-	c->title = xformat("%s %s", c->tool->name, json_text(c->input, NULL));
+	c->title = xstrdup(json_text(c->input, NULL));
 	call_judge(c, c->tool->name, true);
 	if (c->verdict.action != ACTION_ASK)
 		return true;

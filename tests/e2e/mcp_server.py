@@ -10,6 +10,7 @@ import threading
 import time
 
 TOOLS = ["echo", "pid", "crash", "hang", "flood", "huge", "grow", "complain", "ping", "write"]
+LIST_CHANGED = {"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}
 
 
 def text(words, **more):
@@ -81,7 +82,7 @@ class Logic:
 
     def tool_grow(self, _params, send):
         self.tools = [*self.tools[1:], "grown"]
-        send({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"})
+        send(LIST_CHANGED)
         return text("grew")
 
     def tool_complain(self, _params, _send):
@@ -129,6 +130,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         return self.reply(200, body=json.dumps(sent[0]))
 
     def do_GET(self):
+        if self.server.announce and self.server.announce.wait(60):
+            return self.reply(200, "text/event-stream", f"data: {json.dumps(LIST_CHANGED)}\n\n")
         if self.headers["Last-Event-ID"] != "7":
             return self.reply(405)
         return self.reply(200, "text/event-stream", f"data: {json.dumps(self.server.withheld)}\n\n")
@@ -148,6 +151,7 @@ class Remote(http.server.ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/mcp"
         self.logic, self.session, self.seen = Logic({"tools": "echo,resume,hang"}), "one", []
+        self.announce = None  # An event, on which it says that its tools have changed.
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
 

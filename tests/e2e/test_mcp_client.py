@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -338,6 +339,13 @@ def test_a_local_client_brings_servers_for_one_session(zuno):
     wait_for(lambda: running(zuno) == [int(pids[2])])
 
 
+def test_a_client_can_do_without_the_configured_servers(zuno):
+    zuno.configure(mcp={"db": local(zuno)})
+    session = zuno.session(invocation={"env": [f"HOME={zuno.home}"], "mcp": False})
+    assert "no tool named" in in_session(zuno, session, False, "db_pid")[1]["data"]["output"]
+    assert not running(zuno)
+
+
 def test_a_tcp_client_cannot_bring_servers(zuno):
     session = zuno.session(zuno.serve())
     assert in_session(zuno, session, {"ed": local(zuno)}, "ed_pid")[0] == 403
@@ -368,3 +376,20 @@ def test_bad_credentials_are_explained(zuno, remote):
     assert states(zuno, env={"TOKEN": "good"})["far"]["status"] == "connected"
     assert "HTTP 401" in states(zuno, env={"TOKEN": "bad"})["far"]["error"]
     assert "line break" in states(zuno, env={"TOKEN": "x\r\nHost: y"})["far"]["error"]
+
+
+def test_a_remote_server_that_goes_away_shows_as_failed(zuno, remote):
+    session = zuno.session()
+    assert session.tool("far_echo")["status"] == "completed"
+    remote.shutdown()
+    remote.server_close()
+    assert session.tool("far_echo")["status"] == "failed"
+    assert states(zuno)["far"]["status"] == "failed"
+
+
+def test_a_remote_server_announces_new_tools_on_its_own_stream(zuno, remote):
+    remote.announce = threading.Event()
+    assert "far_fresh" not in states(zuno)["far"]["tools"]
+    remote.logic.tools.append("fresh")
+    remote.announce.set()
+    wait_for(lambda: "far_fresh" in states(zuno)["far"]["tools"])
