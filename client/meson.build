@@ -29,6 +29,7 @@ client_sources = files(
   'session/prune.c',
   'session/show.c',
   'trust.c',
+  'undo.c',
   'verbs.c',
   'workspace.c',
 )

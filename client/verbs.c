@@ -34,6 +34,8 @@ const struct option options[OPT_COUNT] = {
 		.help = "delete for good, instead of archiving" },
 	[OPT_APPLY] = { "apply",
 		.help = "do it; without this nothing changes" },
+	[OPT_LAST] = { "last",
+		.help = "only the turn that undo would revert" },
 	[OPT_SHOW] = { "show", .excludes = OPT(REVOKE),
 		.help = "only show what it asks for" },
 	[OPT_REVOKE] = { "revoke",
@@ -160,6 +162,28 @@ const struct verb verbs[] = {
 		.options = OPT(FORMAT),
 		.summary = "delete sessions for good",
 		.run = verb_session_delete,
+	},
+	{
+		.name = "diff",
+		.options = OPT(SESSION) | OPT(LAST) | OPT(FORMAT),
+		.summary = "show what a session's turns changed in the workspace",
+		.details = LATEST,
+		.run = verb_diff,
+	},
+	{
+		.name = "undo",
+		.options = OPT(SESSION) | OPT(FORMAT),
+		.summary = "revert the files that the last turn changed, by tool or by command",
+		.details =
+			"A file that was edited since is named and left. Repeat to go further back.\n" LATEST,
+		.run = verb_undo,
+	},
+	{
+		.name = "redo",
+		.options = OPT(SESSION) | OPT(FORMAT),
+		.summary = "bring back the changes of the turn that was last undone",
+		.details = LATEST,
+		.run = verb_redo,
 	},
 	{
 		.name = "audit",

@@ -18,6 +18,7 @@ enum option_id {
 	OPT_OLDER_THAN,
 	OPT_DELETE,
 	OPT_APPLY,
+	OPT_LAST,
 	OPT_SHOW,
 	OPT_REVOKE,
 	OPT_MODE,
@@ -90,6 +91,7 @@ verb_fn verb_run, verb_exec, verb_serve, verb_audit, verb_trust, verb_help, verb
 	verb_manual;
 verb_fn verb_session_list, verb_session_show, verb_session_export, verb_session_prune,
 	verb_session_restore, verb_session_delete;
+verb_fn verb_diff, verb_undo, verb_redo;
 verb_fn verb_debug_sandbox, verb_debug_permissions, verb_debug_paths, verb_debug_config;
 verb_fn verb_mcp_list;
 verb_fn verb_daemon_status, verb_daemon_stop;

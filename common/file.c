@@ -13,6 +13,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 
 bool file_read_fd(int fd, size_t max, struct buf *out, struct err *e)
 {
@@ -66,6 +67,31 @@ bool file_replace(const char *path, const void *data, size_t size, mode_t mode, 
 	if (fd >= 0)
 		unlink(draft);
 	return false;
+}
+
+static bool copy_extended_attributes(int from, int to)
+{
+	static const char acl[] = "system.posix_acl_access";
+	if (fgetxattr(to, acl, NULL, 0) > 0 && fremovexattr(to, acl) < 0) /* an inherited one */
+		return false;
+	ssize_t size = flistxattr(from, NULL, 0);
+	if (size <= 0)
+		return size == 0 || errno == ENOTSUP;
+	AUTO(mem) char *names = xalloc(size + 1), *value = xalloc(XATTR_SIZE_MAX);
+	size = flistxattr(from, names, size);
+	for (const char *name = names; size > 0 && name < names + size; name += strlen(name) + 1) {
+		ssize_t length = fgetxattr(from, name, value, XATTR_SIZE_MAX);
+		if (length < 0 || fsetxattr(to, name, value, length, 0) < 0)
+			return false;
+	}
+	return size >= 0;
+}
+
+bool file_copy_attributes(int from, const struct stat *st, int to)
+{
+	bool owned = fchown(to, st->st_uid, st->st_gid) == 0;
+	bool extended = copy_extended_attributes(from, to);
+	return fchmod(to, st->st_mode & (owned ? ALLPERMS : ACCESSPERMS)) == 0 && owned && extended;
 }
 
 bool file_make_dirs(const char *path, mode_t mode, struct err *e)

@@ -13,6 +13,7 @@ subdir('mcp')
 subdir('provider')
 subdir('store')
 subdir('tools')
+subdir('undo')
 
 daemon_needs = [proto, common_json, capng, curl, llhttp, nettle, seccomp, sqlite, threads, xml, yaml]
 daemon = declare_dependency(

@@ -133,6 +133,7 @@ static void slot_start(struct slot *s)
 					.invocation = caller->prompt->invocation,
 					.agent = caller->agent,
 					.parent = caller->prompt->parent,
+					.in_turn = true,
 					.origin = "model" };
 	s->batch->company = company_of(s);
 	s->batch->open++;

@@ -150,6 +150,7 @@ const struct tool tool_goal = {
 			{ .name = "maxTokens", .type = PARAM_INTEGER },
 			{ 0 },
 		},
+	.leaves_files = true,
 	.plan = goal_plan,
 	.run = goal_run,
 };

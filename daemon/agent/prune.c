@@ -16,6 +16,7 @@
 #include "daemon/tools/background.h"
 #include "daemon/tools/call.h"
 #include "daemon/tools/seen.h"
+#include "daemon/undo/undo.h"
 
 #include <uv.h>
 
@@ -84,10 +85,19 @@ static void pruning_on_removed(uv_work_t *work, UNUSED int status)
 		pruning_on_swept(NULL);
 }
 
+static void pruning_on_forgotten(void *data)
+{
+	struct pruning *p = data;
+	uv_queue_work(uv_default_loop(), &p->work, remove_files, pruning_on_removed);
+}
+
 static void pruning_on_chosen(uv_handle_t *idle)
 {
 	struct pruning *p = OWNER(idle, struct pruning, idle);
-	uv_queue_work(uv_default_loop(), &p->work, remove_files, pruning_on_removed);
+	if (p->request.apply)
+		undo_forget(&p->selected, pruning_on_forgotten, p);
+	else
+		pruning_on_forgotten(p);
 }
 
 /* Why a session stays; NULL if it and all of `family` can go. */

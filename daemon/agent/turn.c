@@ -13,6 +13,7 @@
 #include "daemon/store/sessions.h"
 #include "daemon/store/store.h"
 #include "daemon/tools/table.h"
+#include "daemon/undo/checkpoint.h"
 
 struct turn {
 	const struct prompt *prompt;
@@ -20,7 +21,7 @@ struct turn {
 	void (*on_end)(void *data);
 	void *data;
 
-	enum { LOADING, THINKING, CALLING, COMPACTING, AWAITING_SUBAGENTS } phase;
+	enum { LOADING, THINKING, CALLING, COMPACTING, AWAITING_SUBAGENTS, ENDING } phase;
 	bool interrupted, announced;
 	bool stale;	/* the agent or model has changed */
 	bool compacted; /* since the last reply, so doing it again would not help */
@@ -33,7 +34,9 @@ struct turn {
 	struct mcp_watch servers;
 	struct batch *batch;
 	struct compaction *compaction;
-	struct buf streamed; /* the text of the reply so far */
+	struct checkpoint *checkpoint; /* NULL for a subagent, which shares its parent's */
+	struct err failure;	       /* while it is ending */
+	struct buf streamed;	       /* the text of the reply so far */
 };
 
 static void step(struct turn *t);
@@ -59,9 +62,10 @@ static void forget_conversation(struct turn *t)
 		conversation_free(TAKE(t->conversation, NULL));
 }
 
-static void finish(struct turn *t, const struct err *failure)
+static void turn_on_recorded(void *turn)
 {
-	forget_conversation(t);
+	struct turn *t = turn;
+	const struct err *failure = t->failure.kind ? &t->failure : NULL;
 	store_begin();
 	if (t->interrupted && t->streamed.size) {
 		AUTO(json)
@@ -93,6 +97,17 @@ static void finish(struct turn *t, const struct err *failure)
 	drop_buf(&t->streamed);
 	free(t);
 	on_end(data);
+}
+
+/* The turn is over only once its changes are on record, so that no later edit can pass for one. */
+static void finish(struct turn *t, const struct err *failure)
+{
+	forget_conversation(t);
+	t->phase = ENDING;
+	if (failure)
+		t->failure = *failure;
+	if (!t->checkpoint || !checkpoint_close(t->checkpoint))
+		turn_on_recorded(t);
 }
 
 /* Goes on to the next step, unless there is a reason to stop. */
@@ -210,6 +225,11 @@ static void turn_on_retry(void *data, const char *why, int64_t delay_ms)
 	buf_cut(&t->streamed, 0);
 }
 
+static void turn_on_warning(void *data, const char *message)
+{
+	turn_warn(((struct turn *)data)->session, message);
+}
+
 static void think(struct turn *t)
 {
 	static const struct reply_ops ops = { turn_on_text, turn_on_retry, turn_on_reply };
@@ -221,6 +241,9 @@ static void think(struct turn *t)
 			conversation_new(t->model, system, json_count(tools) ? tools : NULL,
 					 history_next, &t->history);
 	}
+	static const struct checkpoint_ops checkpoint_ops = { turn_on_warning, turn_on_recorded };
+	if (!t->checkpoint && !t->prompt->parent)
+		t->checkpoint = checkpoint_open(t->session, t->authority, &checkpoint_ops, t);
 	t->phase = THINKING;
 	conversation_reply(t->conversation, &ops, t);
 	authority_warm(t->authority);
@@ -337,6 +360,8 @@ void turn_start(struct turn *t)
 
 void turn_interrupt(struct turn *t)
 {
+	if (t->phase == ENDING)
+		return;
 	t->interrupted = true;
 	if (t->phase == CALLING) {
 		batch_cancel(t->batch);

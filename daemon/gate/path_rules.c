@@ -107,6 +107,16 @@ const struct rule_entry *path_rule(const struct gate *g, const char *permission,
 	return found;
 }
 
+bool path_read_denied(const struct gate *g, const char *resolved, bool is_directory)
+{
+	struct path_subject path = { resolved, resolved, g->invocation->directory, is_directory,
+				     false };
+	for (; g; g = g->parent)
+		if (path_rule(g, "read", &path)->rule.action == ACTION_DENY)
+			return true;
+	return false;
+}
+
 bool path_is_inside(const struct gate *g, const char *resolved)
 {
 	if (path_within(resolved, g->invocation->directory))

@@ -13,6 +13,8 @@ struct path_subject {
 
 const struct rule_entry *path_rule(const struct gate *g, const char *permission,
 				   const struct path_subject *path);
+/* Whether a `read` rule of g or a parent denies a resolved path. May run off the loop. */
+bool path_read_denied(const struct gate *g, const char *resolved, bool is_directory);
 /* Whether a resolved path is in the workspace, its worktree or a trusted root. */
 bool path_is_inside(const struct gate *g, const char *resolved);
 /* The external_directory rule's say on the directory that is or holds a path. Ignores g->parent. */

@@ -221,8 +221,7 @@ static bool same_file(const struct stat *a, const struct stat *b)
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-/* Merely opening and closing one of these, by any name, would drop the daemon's locks on it. */
-static bool is_locked_by_us(const struct stat *st)
+bool pinned_is_locked_by_us(const struct stat *st)
 {
 	static const char *const names[] = { "zuno.db", "zuno.db-wal", "zuno.db-shm",
 					     "daemon.lock" };
@@ -253,7 +252,7 @@ static bool check_regular(const struct pinned *p, const struct stat *st, struct 
 	if (!S_ISREG(st->st_mode))
 		return fail(e, ERR_INVALID, 0,
 			    "%s is not a regular file, but a FIFO, a socket or a device", p->path);
-	return !is_locked_by_us(st) ||
+	return !pinned_is_locked_by_us(st) ||
 	       fail(e, ERR_DENIED, 0, "%s is another name for one of Zuno's own files", p->path);
 }
 
@@ -318,10 +317,5 @@ bool pinned_shows(const struct pinned *p, const char *relative, bool is_director
 		return false;
 	if (content)
 		return gate_may_read(&p->authority->gate, path);
-	struct path_subject subject = { path, path, p->authority->invocation->directory,
-					.is_directory = is_directory };
-	for (const struct gate *g = &p->authority->gate; g; g = g->parent)
-		if (path_rule(g, "read", &subject)->rule.action == ACTION_DENY)
-			return false;
-	return true;
+	return !path_read_denied(&p->authority->gate, path, is_directory);
 }

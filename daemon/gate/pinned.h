@@ -59,3 +59,5 @@ bool pinned_shows(const struct pinned *p, const char *relative, bool is_director
 
 /* Holds the directory `name` in `parent`, and follows no link. -1 and errno on failure. */
 int pinned_step(int parent, const char *name);
+/* Whether merely opening and closing a file, by any name, would drop the daemon's locks on it. */
+bool pinned_is_locked_by_us(const struct stat *st);

@@ -21,6 +21,7 @@ daemon_sources += files(
   'handler.c',
   'session_routes.c',
   'turn_routes.c',
+  'undo_routes.c',
   'page_routes.c',
 )
 

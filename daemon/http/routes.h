@@ -43,6 +43,9 @@ route_fn route_prompt, route_run, route_wait, route_compact, route_interrupt, ro
 route_fn route_tool, route_permissions, route_permission_reply, route_questions,
 	route_question_reply;
 
+/* undo_routes.c */
+route_fn route_diff, route_undo, route_redo;
+
 /* exec_routes.c */
 route_fn route_exec;
 

@@ -54,6 +54,7 @@ static void background_on_end(void *data, struct command *command)
 	if (++ended_count > REMEMBERED)
 		forget_oldest();
 	b->command = NULL;
+	checkpoint_leave(&b->effect);
 	b->exit = json_int(command->details, "exit", 0);
 
 	json_set_str(command->details, "taskID", b->task.text);
@@ -83,6 +84,7 @@ void background_start(struct call *c, const struct strv *argv, uint64_t timeout_
 	b->task = c->id;
 	b->title = xstrndup(c->title, TITLE_MAX);
 	b->began = now_ms();
+	checkpoint_prolong(&c->effect, &b->effect);
 	TAILQ_INSERT_TAIL(&commands, b, link);
 	b = NULL;
 	host_hold();

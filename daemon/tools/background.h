@@ -10,6 +10,7 @@ struct background {
 	struct id session, task;
 	char *title;
 	int64_t began;
+	struct effect effect;
 	struct command *command; /* NULL once it has ended... */
 	int64_t exit;		 /* ...with this */
 	LIST_HEAD(, background_waiter) waiters;

@@ -166,6 +166,7 @@ const struct tool tool_bg = {
 			  .description = "How long to wait, in milliseconds." },
 			{ 0 },
 		},
+	.leaves_files = true,
 	.plan = bg_plan,
 	.run = bg_run,
 	.cancel = bg_cancel,

@@ -21,10 +21,10 @@ struct passage {
 	struct invocation *invocation;
 	struct authority *parent;
 	char *problem;
-	bool withdraw_asks;
+	bool withdraw_asks, in_turn;
 	struct tool mcp_tool; /* for a name that the table lacks */
 
-	enum { LOADING, JUDGING, RUNNING, ENDED } phase;
+	enum { LOADING, JUDGING, AWAITING_CHECKPOINT, RUNNING, ENDED } phase;
 	bool cancelled;
 	struct call_record record;
 	struct approval approval;
@@ -62,6 +62,7 @@ struct call *call_new(const struct call_request *r, const struct call_ops *ops, 
 		.parent = r->parent ? authority_ref(r->parent) : NULL,
 		.problem = xstrdup(r->problem),
 		.withdraw_asks = r->withdraw_asks,
+		.in_turn = r->in_turn,
 		.record = { .began = now_ms(),
 			    .name = xstrndup(r->name, 128),
 			    .agent = xstrdup(r->agent),
@@ -103,6 +104,7 @@ void call_complete(struct call *c)
 {
 	struct passage *p = passage_of(c);
 	bool ran = TAKE(p->phase, ENDED) == RUNNING;
+	checkpoint_leave(&c->effect);
 	if (c->state && c->tool->release)
 		c->tool->release(c);
 	if (p->config_work)
@@ -153,6 +155,29 @@ static bool run(struct passage *p, struct err *e)
 	return true;
 }
 
+static void passage_on_checkpoint(struct effect *effect)
+{
+	struct call *c = OWNER(effect, struct call, effect);
+	struct err e;
+	if (!run(passage_of(c), &e))
+		call_fail(c, &e);
+}
+
+/* A turn changes no file until its checkpoint is complete. */
+static bool run_undoably(struct passage *p, struct err *e)
+{
+	struct call *c = &p->call;
+	const struct tool *t = c->tool;
+	c->effect.writes_git = c->verdict.git_metadata;
+	c->effect.external = !str_eq(t->permission, "shell");
+	c->effect.on_ready = passage_on_checkpoint;
+	if (!p->in_turn || t->reads_only || t->delegates || t->leaves_files ||
+	    !checkpoint_enter(p->asker.root.text, &c->effect))
+		return run(p, e);
+	p->phase = AWAITING_CHECKPOINT;
+	return true;
+}
+
 static void tell_ask(struct passage *p, json_object *request, bool waiting)
 {
 	if (p->ops->on_ask)
@@ -163,7 +188,7 @@ static bool seek_approval(struct passage *p, struct err *e)
 {
 	switch (approval_advance(&p->approval, e)) {
 	case APPROVAL_GIVEN:
-		return run(p, e);
+		return run_undoably(p, e);
 	case APPROVAL_WAITING:
 		tell_ask(p, p->approval.pending.body, true);
 		return true;
@@ -223,7 +248,7 @@ static bool admit(struct passage *p, struct err *e)
 	if (c->verdict.action == ACTION_DENY)
 		return fail(e, ERR_DENIED, 0, "tool %s was refused: %s", c->tool->name,
 			    c->verdict.reason);
-	return c->verdict.action == ACTION_ASK ? ask(p, e) : run(p, e);
+	return c->verdict.action == ACTION_ASK ? ask(p, e) : run_undoably(p, e);
 }
 
 static void fail_as_cancelled(struct call *c)
@@ -263,6 +288,8 @@ void call_cancel(struct call *c)
 		return;
 	if (p->approval.pending.body) {
 		pending_leave(&p->approval.pending, p->withdraw_asks);
+		fail_as_cancelled(c);
+	} else if (p->phase == AWAITING_CHECKPOINT) {
 		fail_as_cancelled(c);
 	} else if (p->phase == RUNNING && c->tool->cancel) {
 		c->tool->cancel(c);

@@ -17,6 +17,7 @@ struct call_request {
 	struct authority *parent;
 	const char *origin; /* for the audit trail: "model", "exec", or an API client */
 	bool withdraw_asks; /* on cancellation, since no model could use a late reply */
+	bool in_turn;	    /* so that what it changes can be undone with the turn */
 };
 
 /* All but on_done are optional. */

@@ -59,6 +59,7 @@ bool changes_add(struct changes *set, const char *spelled, enum change_kind kind
 	}
 	*out = *PUSH(set->files, set->count) = &NEW(struct tracked)->change;
 	(*out)->path = p;
+	strv_add(&c->effect.paths, p->path);
 	(*out)->mode = kind == CHANGE_PUBLISH ? 0444 : 0666;
 	return true;
 }

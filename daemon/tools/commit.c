@@ -7,10 +7,8 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/limits.h>
 #include <stdio.h>
 #include <sys/param.h>
-#include <sys/xattr.h>
 #include <uv.h>
 
 enum { ATOMIC_WRITE_MAX = 4096 };
@@ -114,32 +112,6 @@ static bool overwrite(struct journal *j, const struct file_change *f, struct err
 	       cannot_write(f, e);
 }
 
-static bool copy_extended_attributes(int from, int to)
-{
-	static const char acl[] = "system.posix_acl_access";
-	if (fgetxattr(to, acl, NULL, 0) > 0 && fremovexattr(to, acl) < 0) /* an inherited one */
-		return false;
-	ssize_t size = flistxattr(from, NULL, 0);
-	if (size <= 0)
-		return size == 0 || errno == ENOTSUP;
-	AUTO(mem) char *names = xalloc(size + 1), *value = xalloc(XATTR_SIZE_MAX);
-	size = flistxattr(from, names, size);
-	for (const char *name = names; size > 0 && name < names + size; name += strlen(name) + 1) {
-		ssize_t length = fgetxattr(from, name, value, XATTR_SIZE_MAX);
-		if (length < 0 || fsetxattr(to, name, value, length, 0) < 0)
-			return false;
-	}
-	return size >= 0;
-}
-
-/* Copies all that it can, and says whether that was everything. */
-static bool copy_attributes(int from, const struct stat *st, int to)
-{
-	bool owned = fchown(to, st->st_uid, st->st_gid) == 0;
-	bool extended = copy_extended_attributes(from, to);
-	return fchmod(to, st->st_mode & (owned ? ALLPERMS : ACCESSPERMS)) == 0 && owned && extended;
-}
-
 static int create_at(int directory, const char *name)
 {
 	return openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -155,7 +127,7 @@ static bool replace(struct journal *j, const struct file_change *f, int old, con
 	AUTO(fd) int directory = copy_fd(f->path->directory), fd = create_at(directory, draft);
 	if (fd < 0)
 		return false;
-	if (write_range(fd, content, 0, content->size) && copy_attributes(old, st, fd) &&
+	if (write_range(fd, content, 0, content->size) && file_copy_attributes(old, st, fd) &&
 	    close(TAKE(fd, -1)) == 0 && linkat(directory, name, directory, backup, 0) == 0) {
 		if (renameat(directory, draft, directory, name) == 0) {
 			note(j, SET_ASIDE, TAKE(directory, -1), name, backup, f);
@@ -232,7 +204,7 @@ static bool create(struct journal *j, const struct file_change *f, struct err *e
 		return cannot_write(f, e);
 	/* Some file systems keep neither modes nor owners. */
 	if (origin)
-		copy_attributes(old, &st, fd);
+		file_copy_attributes(old, &st, fd);
 	else
 		fchmod(fd, f->mode & ~j->umask);
 	return close(TAKE(fd, -1)) == 0 || cannot_write(f, e);

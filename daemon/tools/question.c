@@ -134,6 +134,7 @@ const struct tool tool_question = {
 				  "'multiple': {'type': 'boolean'}}, 'required': ['question', 'options']}}" },
 			{ 0 },
 		},
+	.leaves_files = true,
 	.plan = question_plan,
 	.run = question_run,
 	.cancel = question_cancel,

@@ -53,6 +53,7 @@ const struct tool tool_report_write = {
 	.description =
 		"Publish a finished report under .zuno/reports/. It cannot be changed later.",
 	.params = params,
+	.leaves_files = true,
 	.plan = plan,
 	.preview = changes_preview,
 	.run = changes_run,

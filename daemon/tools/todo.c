@@ -64,6 +64,7 @@ const struct tool tool_todo = {
 				    "'required': ['content', 'status']}}" },
 			{ 0 },
 		},
+	.leaves_files = true,
 	.plan = todo_plan,
 	.run = todo_run,
 };

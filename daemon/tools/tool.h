@@ -4,6 +4,7 @@
 #include "common/id.h"
 #include "daemon/gate/authority.h"
 #include "daemon/gate/pending.h"
+#include "daemon/undo/checkpoint.h"
 
 enum param_type { PARAM_STRING, PARAM_INTEGER, PARAM_BOOLEAN, PARAM_JSON };
 
@@ -27,6 +28,7 @@ struct tool {
 	const struct param *params; /* ends with a zeroed row */
 	bool reads_only;	    /* changes nothing, so it may run beside other such calls */
 	bool delegates;		    /* starts subagents, so it may run beside other such calls */
+	bool leaves_files;	    /* neither of those, and yet changes no file that undo covers */
 
 	/* Optional: whether it can be of use, so that a model is offered it. */
 	bool (*available)(const struct authority *a);
@@ -55,7 +57,8 @@ struct call {
 	struct authority *authority;
 	char *title; /* one line for people: the command or the path */
 	struct verdict verdict;
-	void *state; /* the tool's own */
+	struct effect effect; /* a plan that knows which files it will write adds their paths */
+	void *state;	      /* the tool's own */
 
 	/* The result. */
 	enum call_status status;

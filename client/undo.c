@@ -1,0 +1,70 @@
+/* `zuno diff`, `zuno undo` and `zuno redo`. */
+#include "client/invocation.h"
+#include "client/say.h"
+#include "client/workspace.h"
+#include "common/text.h"
+
+/* A pipe gets the bytes as they are, so that the output is a patch. */
+static bool print_change(UNUSED void *data, json_object *change, struct err *e)
+{
+	AUTO(buf) struct buf out = { 0 }, raw = { 0 };
+	const char *diff = json_str(change, "diff") ?: "";
+	if (!strstr(diff, "+++ "))
+		add_line(&raw, "%s: %s", json_str(change, "status"), json_str(change, "path"));
+	buf_add_str(&raw, diff);
+	if (!isatty(STDOUT_FILENO))
+		return print_buf(&raw, e);
+	text_add_visible(&out, raw.data, raw.size, "\n\t");
+	return print_buf(&out, e);
+}
+
+bool verb_diff(const struct args *a, UNUSED int *status, struct err *e)
+{
+	AUTO(api) struct api api = api_local();
+	AUTO(mem) char *session = NULL;
+	if (!workspace_session(&api, a, "chat", &session, e))
+		return false;
+	AUTO(mem)
+	char *path = api_session_path(session, a->values[OPT_LAST] ? "/diff?last=true" : "/diff");
+	if (!args_want_json(a))
+		return api_each(&api, path, SIZE_MAX, print_change, NULL, e);
+	struct json_printer printer = { 0 };
+	return api_each(&api, path, SIZE_MAX, print_json_item, &printer, e) &&
+	       print_json_end(&printer, e) && print_str("\n", e);
+}
+
+static bool print_result(json_object *result, struct err *e)
+{
+	AUTO(buf) struct buf out = { 0 };
+	JSON_EACH (path, json_at(result, "restored"))
+		add_line(&out, "restored  %s", json_object_get_string(path));
+	JSON_EACH (path, json_at(result, "conflicts"))
+		add_line(&out, "left      %s (changed since)", json_object_get_string(path));
+	if (!out.size)
+		add_line(&out, "No file was restored.");
+	JSON_EACH (sentence, json_at(result, "notCaptured"))
+		add_line(&out, "%s", json_object_get_string(sentence));
+	return print_buf(&out, e);
+}
+
+static bool step(const struct args *a, const char *route, struct err *e)
+{
+	AUTO(api) struct api api = api_local();
+	AUTO(mem) char *session = NULL;
+	AUTO(json) json_object *body = NULL, *result = NULL;
+	if (!workspace_session(&api, a, "chat", &session, e) || !invocation_body(a, &body, e))
+		return false;
+	AUTO(mem) char *path = api_session_path(session, route);
+	return api_call(&api, "POST", path, body, &result, e) &&
+	       (args_want_json(a) ? print_json(result, e) : print_result(result, e));
+}
+
+bool verb_undo(const struct args *a, UNUSED int *status, struct err *e)
+{
+	return step(a, "/undo", e);
+}
+
+bool verb_redo(const struct args *a, UNUSED int *status, struct err *e)
+{
+	return step(a, "/redo", e);
+}

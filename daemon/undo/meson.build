@@ -1,0 +1,15 @@
+daemon_sources += files(
+  'activity.c',
+  'checkpoint.c',
+  'gaps.c',
+  'git_index.c',
+  'ignore.c',
+  'ledger.c',
+  'ledger_db.c',
+  'queue.c',
+  'restore.c',
+  'review.c',
+  'scan.c',
+  'snapshot.c',
+  'undo.c',
+)

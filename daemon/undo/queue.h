@@ -1,0 +1,50 @@
+/* The work on each workspace's ledger, which runs off the loop, one job at a time and in order. */
+#pragma once
+
+#include "daemon/undo/activity.h"
+#include "daemon/undo/ledger.h"
+
+#include <sys/queue.h>
+#include <uv.h>
+
+/* Lives, with its ledger open, while it is held or has a job. */
+struct workspace {
+	struct activity activity;
+	unsigned turns;
+	unsigned open_turns; /* those of them that have begun to change things */
+	/* For jobs alone. */
+	int64_t scanned_at; /* when the last whole scan began */
+	struct ledger *ledger;
+
+	/* The rest is the queue's own. */
+	TAILQ_ENTRY(workspace) link;
+	char *file;
+	unsigned holds;
+	STAILQ_HEAD(, job) jobs;
+	bool running;
+	uv_work_t request;
+};
+
+struct job {
+	bool creates; /* the ledger, whose absence is otherwise ERR_NOT_FOUND */
+	/* Optional: on the loop, when its turn has come. */
+	void (*prepare)(struct job *j);
+	/* Off the loop, with the ledger open. */
+	bool (*work)(struct job *j, struct err *e);
+	/* On the loop, once and never at once. failure is NULL on success. It may free j. */
+	void (*done)(struct job *j, const struct err *failure);
+
+	/* Set by the queue. */
+	struct workspace *workspace;
+	STAILQ_ENTRY(job) link;
+	struct err failure;
+};
+
+/* By its canonical directory, or by one of the names that workspaces_stored gives. */
+struct workspace *workspace_hold(const char *directory);
+struct workspace *workspace_hold_stored(const char *name);
+void drop_workspace(struct workspace **w);
+/* Appends a name for each workspace that has a ledger. */
+void workspaces_stored(struct strv *out);
+/* The daemon is busy until the job is done. */
+void workspace_submit(struct workspace *w, struct job *j);

@@ -1,0 +1,228 @@
+/* Putting files back as a ledger has them. */
+#include "daemon/undo/restore.h"
+
+#include "common/file.h"
+#include "common/id.h"
+#include "common/mem.h"
+#include "common/path.h"
+#include "daemon/gate/policy.h"
+#include "daemon/undo/snapshot.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+/* One path, reached through its directory. */
+struct place {
+	struct ledger *ledger;
+	const struct change *change;
+	int directory; /* -1 if there is none */
+	const char *name;
+	struct stat st; /* zeroed if nothing is there */
+	struct state state;
+	mode_t directory_mode; /* to give back to a directory that had to be unlocked; or 0 */
+};
+
+typedef enum restore_result step_fn(struct place *p);
+
+static bool look(struct place *p)
+{
+	AUTO(buf) struct buf bytes = { 0 };
+	if (p->directory < 0)
+		return errno == ENOENT || errno == ENOTDIR;
+	if (fstatat(p->directory, p->name, &p->st, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT;
+	p->state.mode = p->st.st_mode;
+	if (S_ISDIR(p->st.st_mode))
+		return true;
+	int64_t gap = snapshot_read(p->directory, p->name, &p->st, &bytes);
+	p->state.content = gap ? -gap : ledger_find(p->ledger, &bytes);
+	return true;
+}
+
+static bool is_as_seen(const struct place *p)
+{
+	struct stat now;
+	if (fstatat(p->directory, p->name, &now, AT_SYMLINK_NOFOLLOW) < 0)
+		return !p->st.st_mode;
+	return snapshot_stamp(&now) == snapshot_stamp(&p->st);
+}
+
+/* A directory that is read-only may still have had its entries changed. */
+static void unlock_directory(struct place *p)
+{
+	struct stat st;
+	if (fstat(p->directory, &st) == 0 && !(st.st_mode & S_IWUSR) &&
+	    fchmodat(p->directory, ".", (st.st_mode & ALLPERMS) | S_IWUSR, 0) == 0)
+		p->directory_mode = st.st_mode;
+}
+
+static enum restore_result set_mode(const struct place *p, mode_t mode)
+{
+	return fchmodat(p->directory, p->name, mode & ALLPERMS, AT_SYMLINK_NOFOLLOW) == 0
+		       ? RESTORE_DONE
+		       : RESTORE_FAILED;
+}
+
+/* Top down: lets us into the directories that the turn locked. */
+static enum restore_result open_up(struct place *p)
+{
+	const struct change *c = p->change;
+	if (state_eq(p->state, c->old))
+		return RESTORE_NEEDLESS;
+	if (!state_eq(p->state, c->new))
+		return p->state.mode || c->old.mode ? RESTORE_CONFLICT : RESTORE_NEEDLESS;
+	return set_mode(p, c->new.mode | S_IRWXU);
+}
+
+/* Bottom up: removes what nothing of its kind is to replace. */
+static enum restore_result clear(struct place *p)
+{
+	const struct change *c = p->change;
+	if (!p->state.mode || state_eq(p->state, c->old))
+		return RESTORE_NEEDLESS;
+	bool is_directory = S_ISDIR(c->new.mode);
+	if (is_directory ? !S_ISDIR(p->state.mode) : !state_eq(p->state, c->new) || !is_as_seen(p))
+		return RESTORE_CONFLICT;
+	unlock_directory(p);
+	if (unlinkat(p->directory, p->name, is_directory ? AT_REMOVEDIR : 0) == 0)
+		return RESTORE_DONE;
+	if (errno != ENOTEMPTY)
+		return RESTORE_FAILED;
+	set_mode(p, c->new.mode);
+	return c->old.mode ? RESTORE_CONFLICT : RESTORE_NEEDLESS;
+}
+
+static bool write_draft(const struct place *p, const char *draft)
+{
+	AUTO(buf) struct buf bytes = { 0 };
+	mode_t mode = p->change->old.mode;
+	if (!ledger_load(p->ledger, p->change->old.content, &bytes)) {
+		errno = EIO;
+		return false;
+	}
+	if (S_ISLNK(mode))
+		return symlinkat(buf_str(&bytes), p->directory, draft) == 0;
+	AUTO(fd)
+	int fd = openat(p->directory, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fd < 0 || !file_write_all(fd, bytes.data, bytes.size))
+		return false;
+	AUTO(fd)
+	int present = S_ISREG(p->st.st_mode)
+			      ? openat(p->directory, p->name,
+				       O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
+			      : -1;
+	if (present >= 0)
+		file_copy_attributes(present, &p->st, fd);
+	fchmod(fd, mode & ALLPERMS); /* some file systems keep no modes */
+	return close(TAKE(fd, -1)) == 0;
+}
+
+/* Always by a rename: writing in place would also change a hard link's other names, wherever they
+ * are. */
+static enum restore_result put_file(const struct place *p)
+{
+	struct id id = id_new("undo");
+	AUTO(mem) char *draft = xformat(".zuno-%s.tmp", id.text);
+	enum restore_result result = RESTORE_FAILED;
+	if (write_draft(p, draft)) {
+		if (!is_as_seen(p))
+			result = RESTORE_CONFLICT;
+		else if (renameat(p->directory, draft, p->directory, p->name) == 0)
+			return RESTORE_DONE;
+	}
+	int problem = errno;
+	unlinkat(p->directory, draft, 0);
+	errno = problem;
+	return result;
+}
+
+static bool needs_clearing(const struct change *c)
+{
+	return c->new.mode && (!c->old.mode || S_ISDIR(c->old.mode) != S_ISDIR(c->new.mode));
+}
+
+/* Top down: makes what is wanted. */
+static enum restore_result put(struct place *p)
+{
+	const struct change *c = p->change;
+	if (state_eq(p->state, c->old))
+		return RESTORE_NEEDLESS;
+	if (p->directory < 0 ||
+	    !state_eq(p->state, needs_clearing(c) ? (struct state){ 0 } : c->new))
+		return RESTORE_CONFLICT;
+	unlock_directory(p);
+	if (!S_ISDIR(c->old.mode))
+		return put_file(p);
+	return mkdirat(p->directory, p->name, S_IRWXU) == 0 ? RESTORE_DONE : RESTORE_FAILED;
+}
+
+/* Bottom up: gives directories their modes, now that they are filled. */
+static enum restore_result close_up(struct place *p)
+{
+	return S_ISDIR(p->state.mode) ? set_mode(p, p->change->old.mode) : RESTORE_CONFLICT;
+}
+
+static bool is_to_open(const struct change *c, UNUSED enum restore_result so_far)
+{
+	return S_ISDIR(c->new.mode) && (S_ISDIR(c->old.mode) || (c->new.mode &S_IRWXU) != S_IRWXU);
+}
+
+static bool is_to_clear(const struct change *c, UNUSED enum restore_result so_far)
+{
+	return needs_clearing(c);
+}
+
+static bool is_to_put(const struct change *c, UNUSED enum restore_result so_far)
+{
+	return c->old.mode && !(S_ISDIR(c->old.mode) && S_ISDIR(c->new.mode));
+}
+
+static bool is_to_close(const struct change *c, enum restore_result so_far)
+{
+	return S_ISDIR(c->old.mode) && so_far == RESTORE_DONE;
+}
+
+static const struct sweep {
+	bool (*applies)(const struct change *c, enum restore_result so_far);
+	step_fn *step;
+	bool bottom_up;
+} sweeps[] = {
+	{ is_to_open, open_up, false },
+	{ is_to_clear, clear, true },
+	{ is_to_put, put, false },
+	{ is_to_close, close_up, true },
+};
+
+static struct restoration take_step(struct ledger *l, int root, const struct change *c,
+				    step_fn *step)
+{
+	AUTO(fd) int directory = snapshot_hold_parent(root, c->path);
+	struct place p = { l, c, directory, .name = path_name(c->path) };
+	struct restoration r = { .result = look(&p) ? step(&p) : RESTORE_FAILED };
+	r.problem = errno;
+	if (p.directory_mode)
+		fchmodat(directory, ".", p.directory_mode & ALLPERMS, 0);
+	return r;
+}
+
+bool restore_changes(struct ledger *l, const struct authority *a, const struct change_list *changes,
+		     struct restoration *out, struct err *e)
+{
+	const char *workspace = a->invocation->directory;
+	AUTO(fd) int root = snapshot_hold_root(workspace);
+	if (root < 0)
+		return fail(e, ERR_IO, errno, "cannot open %s", workspace);
+	for (size_t i = 0; i < changes->count; i++) {
+		AUTO(mem) char *path = path_join(workspace, changes->items[i].path);
+		bool writable = policy_reach(a, path).kind == REACH_WRITABLE;
+		out[i].result = writable ? RESTORE_NEEDLESS : RESTORE_FORBIDDEN;
+	}
+	for (const struct sweep *s = sweeps; s < sweeps + COUNT(sweeps); s++)
+		for (size_t n = 0; n < changes->count; n++) {
+			size_t i = s->bottom_up ? changes->count - 1 - n : n;
+			if (out[i].result <= RESTORE_DONE &&
+			    s->applies(&changes->items[i], out[i].result))
+				out[i] = take_step(l, root, &changes->items[i], s->step);
+		}
+	return true;
+}

@@ -1,0 +1,105 @@
+/* Showing what a session's turns changed. */
+#include "daemon/undo/review.h"
+
+#include "common/id.h"
+#include "common/mem.h"
+#include "daemon/edit/diff.h"
+#include "daemon/undo/queue.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+enum { DIFF_MAX = 1 << 20 };
+
+struct review {
+	struct job job;
+	struct id session;
+	bool latest_only;
+	struct page page;
+	json_object *result;
+	review_cb *done;
+	void *data;
+};
+
+static bool is_binary(const struct buf *bytes)
+{
+	return memchr(buf_str(bytes), 0, bytes->size);
+}
+
+/* Appends the diff, and says whether either side is binary. */
+static bool add_diff(struct ledger *l, const struct change *c, struct buf *out)
+{
+	AUTO(buf) struct buf old = { 0 }, new = { 0 };
+	bool existed = c->old.content, exists = c->new.content;
+	if (existed && exists && c->old.mode != c->new.mode)
+		buf_printf(out, "old mode %o\nnew mode %o\n", c->old.mode, c->new.mode);
+	if (c->secret)
+		buf_add_str(out, "Not shown, because a rule denies reading this file\n");
+	else if ((existed && !ledger_load(l, c->old.content, &old)) ||
+		 (exists && !ledger_load(l, c->new.content, &new)))
+		buf_add_str(out, "Not shown, because the checkpoint of this file is damaged\n");
+	else
+		diff_unified(out, existed ? c->path : NULL, slice_of_buf(&old),
+			     exists ? c->path : NULL, slice_of_buf(&new), DIFF_MAX);
+	return is_binary(&old) || is_binary(&new);
+}
+
+/* Returns the size of its diff. */
+static size_t add_item(struct ledger *l, const struct change *c, json_object *items)
+{
+	AUTO(buf) struct buf diff = { 0 };
+	json_object *item = json_push(items, json_object_new_object());
+	json_set(item, "path", json_new_text(c->path, strlen(c->path)));
+	json_set_str(item, "status",
+		     !c->old.content  ? "added"
+		     : c->new.content ? "modified"
+				      : "deleted");
+	json_set_bool(item, "binary", add_diff(l, c, &diff));
+	json_set(item, "diff", json_new_text(buf_str(&diff), diff.size));
+	return diff.size;
+}
+
+static bool review_work(struct job *j, struct err *e)
+{
+	struct review *r = OWNER(j, struct review, job);
+	struct ledger *l = j->workspace->ledger;
+	ledger_begin(l);
+	int64_t first = r->latest_only ? ledger_next_turn(l, r->session.text, false) : 0;
+	AUTO(change_list)
+	struct change_list changes =
+		ledger_net_changes(l, r->session.text, first, r->page.cursor, r->page.rows + 1);
+	size_t shown = 0;
+	for (size_t size = 0;
+	     shown < changes.count && shown < (size_t)r->page.rows && size < PAGE_BYTES;)
+		size += add_item(l, &changes.items[shown++], json_at(r->result, "data"));
+	if (shown < changes.count) {
+		AUTO(mem) char *next = xformat("%" PRId64, r->page.cursor + (int64_t)shown);
+		json_set_str(r->result, "next", next);
+	}
+	return ledger_commit(l, e);
+}
+
+static void review_on_done(struct job *j, const struct err *failure)
+{
+	AUTO(mem) struct review *r = OWNER(j, struct review, job);
+	if (failure && failure->kind != ERR_NOT_FOUND)
+		drop_json(&r->result);
+	r->done(r->data, r->result, r->result ? NULL : failure);
+}
+
+void review_start(const char *session, const char *directory, bool latest_only,
+		  const struct page *page, review_cb *done, void *data)
+{
+	AUTO(workspace) struct workspace *w = workspace_hold(directory);
+	struct review *r = NEW(struct review);
+	*r = (struct review){ .job = { .work = review_work, .done = review_on_done },
+			      .session = id_from(session),
+			      .latest_only = latest_only,
+			      .page = *page,
+			      .result = json_object_new_object(),
+			      .done = done,
+			      .data = data };
+	json_set(r->result, "data", json_object_new_array());
+	json_set(r->result, "next", NULL);
+	workspace_submit(w, &r->job);
+}

@@ -1,0 +1,32 @@
+/* Bringing a ledger up to date with the workspace, and putting each difference down to the turn
+ * whose call was running when it was made. Everything here blocks. */
+#pragma once
+
+#include "daemon/gate/authority.h"
+#include "daemon/undo/activity.h"
+#include "daemon/undo/ledger.h"
+
+#include <stdatomic.h>
+
+enum scan_order {
+	SCAN_ON,
+	SCAN_HURRY, /* read no more files */
+	SCAN_ABORT,
+};
+
+struct scan_request {
+	struct ledger *ledger;
+	const struct authority *authority;
+	const struct activity *activity;
+	int64_t previous; /* when the last whole scan began */
+	/* No turn has anything at stake. Differences are nobody's, files that were passed over get
+	 * another chance, and ignored ones are let go. */
+	bool fresh;
+	const atomic_int *order; /* an enum scan_order, which may change at any time */
+};
+
+/* The whole workspace, in a transaction of its own. If it has too many files, only those that are
+ * known or pinned are followed, and open turns get a gap. An abort is ERR_CONFLICT. */
+bool scan_workspace(const struct scan_request *r, struct err *e);
+/* Inside a transaction: one path, which is followed until the next fresh scan even if ignored. */
+void scan_pin(const struct scan_request *r, const char *path);
