@@ -9,11 +9,14 @@
 #include "daemon/undo/scan.h"
 
 enum {
-	/* A scan that nobody waits for starts this long into a pause: after the request has left,
-	 * and once the stamps of the last changes can be trusted. */
-	HEAD_START_MS = 25,
-	/* A command waits for a new scan after a pause of this many times what one takes. Without
-	 * it, an edit of the user's in the pause could not be told from the command's own. */
+	/* How far into a pause a scan starts: the first once the request has left, and a later one
+	 * once the stamps of the last changes can be trusted. */
+	HEAD_START_MS = 5,
+	SETTLING_MS = 25,
+	/* A command waits for a new scan after a pause that is long, and many times what a scan
+	 * takes. An edit of the user's in that pause could otherwise not be told from the command's
+	 * own. */
+	PAUSE_MS = 200,
 	PAUSE_SCANS = 50,
 };
 
@@ -157,13 +160,14 @@ static void update_activity(struct checkpoint *c)
 	}
 	activity_stop(&c->workspace->activity, c->turn);
 	c->idle_ns = uv_hrtime();
-	uv_timer_start(&c->timer, checkpoint_on_timer, HEAD_START_MS, 0);
+	uv_timer_start(&c->timer, checkpoint_on_timer, SETTLING_MS, 0);
 }
 
 static bool is_stale(const struct checkpoint *c, const struct effect *e)
 {
-	return !c->taken || (!e->paths.count && !c->active &&
-			     (int64_t)(uv_hrtime() - c->idle_ns) > PAUSE_SCANS * c->scan_ns);
+	int64_t pause_ns = (int64_t)(uv_hrtime() - c->idle_ns);
+	bool long_pause = pause_ns / 1000000 > PAUSE_MS && pause_ns > PAUSE_SCANS * c->scan_ns;
+	return !c->taken || (!e->paths.count && !c->active && long_pause);
 }
 
 static void add_paths(struct pass *p, const struct authority *a, const struct effect *e)
