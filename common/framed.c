@@ -8,7 +8,7 @@
 #include <strings.h>
 #include <uv.h>
 
-enum { READ_SIZE = 64 << 10, HEADERS_MAX = 8 << 10, DRAIN_READS = 16 };
+enum { READ_SIZE = 64 << 10, SIP_SIZE = 4 << 10, HEADERS_MAX = 8 << 10, DRAIN_READS = 64 };
 
 #define BAD_HEADERS "it sent a message with no valid Content-Length"
 
@@ -115,8 +115,10 @@ static void deliver(struct framed *f)
 /* False if there was nothing to read. */
 static bool receive(struct framed *f)
 {
-	char *room = buf_reserve(&f->in.bytes, READ_SIZE);
-	ssize_t size = TEMP_FAILURE_RETRY(read(f->in.fd, room, READ_SIZE));
+	/* Small messages cost the most for their size, so a flood of them gets less of each turn.
+	 */
+	size_t most = f->in.bytes.size < SIP_SIZE ? SIP_SIZE : READ_SIZE;
+	ssize_t size = TEMP_FAILURE_RETRY(read(f->in.fd, buf_reserve(&f->in.bytes, most), most));
 	if (size < 0 && errno == EAGAIN)
 		return false;
 	if (size > 0)

@@ -233,7 +233,7 @@ void jsonrpc_receive(struct jsonrpc *r, const char *text, size_t size)
 {
 	AUTO(json) json_object *message = NULL;
 	struct err e;
-	if (!r->transport || r->ended || (r->ops->lenient && !memchr(text, '{', size)))
+	if (!r->transport || r->ended || (r->ops->lenient && !memchr(text, '"', size)))
 		return;
 	if (!json_parse(text, size, &message, &e)) {
 		if (!r->ops->lenient)
