@@ -21,7 +21,7 @@ static LIST_HEAD(, job) jobs;
 
 static bool add_result(const char *job, struct buf *out, struct err *e)
 {
-	AUTO(json) json_object *end = messages_last_turn(job);
+	AUTO(json) json_object *end = messages_last_event(job, "turn.finished");
 	AUTO(json) json_object *answer = NULL;
 	if (!str_eq(json_str(end, "status"), "completed"))
 		return fail(e, ERR_CONFLICT, 0, "job %s ended without an answer: %s", job,

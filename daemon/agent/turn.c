@@ -211,6 +211,8 @@ static void turn_on_text(void *data, const char *text, size_t size, bool reasoni
 	struct turn *t = data;
 	AUTO(json) json_object *event = json_object_new_object();
 	json_set(event, "text", json_new_text(text, size));
+	if (!reasoning)
+		json_set_int(event, "offset", (int64_t)t->streamed.size);
 	event_preview(t->session, reasoning ? "reasoning.delta" : "text.delta", event);
 	if (!reasoning)
 		buf_add(&t->streamed, text, size);

@@ -1,6 +1,8 @@
-/* Reading JSON with comments. json-c decodes the scalars; its own reader of objects would let a
- * repeated key replace the first unseen. */
+/* Reading JSON with comments, and adding to it. json-c decodes the scalars; its own reader of
+ * objects would let a repeated key replace the first unseen. */
 #include "daemon/config/syntax.h"
+
+#include "common/mem.h"
 
 struct reader {
 	const char *at;
@@ -25,7 +27,7 @@ static char peek(struct reader *r)
 	for (;;) {
 		const char *end = r->at + strspn(r->at, " \t\r\n");
 		if (str_after(r->at, "//"))
-			end = strchrnul(r->at, '\n');
+			end = r->at + strcspn(r->at, "\r\n");
 		else if (str_after(r->at, "/*"))
 			end = (end = strstr(r->at + 2, "*/")) ? end + 2 : r->at;
 		if (end == r->at)
@@ -144,5 +146,90 @@ bool jsonc_parse(const char *text, json_object **out, struct err *e)
 	json_tokener_free(r.tokener);
 	if (ok)
 		*out = TAKE(document, NULL);
+	return ok;
+}
+
+/* Where an object can take one more member. */
+struct place {
+	const char *last_key, *last_value_end; /* NULL in an empty object */
+	bool comma;			       /* one follows the last value */
+	const char *closer;
+	const char *section; /* the value of the member that was sought, if it is there */
+};
+
+static bool survey(struct reader *r, const char *sought, struct place *p)
+{
+	*p = (struct place){ 0 };
+	if (!skip(r, '{'))
+		return expected(r, "an object");
+	while (peek(r) == '"') {
+		AUTO(json) json_object *key = NULL;
+		AUTO(json) json_object *value = NULL;
+		p->last_key = r->at;
+		if (!read_string(r, &key) || !skip(r, ':'))
+			return false;
+		if (str_eq(json_object_get_string(key), sought))
+			p->section = r->at;
+		if (!read_value(r, 0, &value))
+			return false;
+		p->last_value_end = r->at;
+		p->comma = skip(r, ',');
+	}
+	p->closer = r->at;
+	return true;
+}
+
+static const char *before_space(const char *text, const char *at, const char *spaces)
+{
+	while (at > text && strchr(spaces, at[-1]))
+		at--;
+	return at;
+}
+
+/* The member goes after any comments, on a line of its own if the closing brace has one. */
+static void add_member(const char *text, const struct place *p, const char *member,
+		       const char *newline, struct buf *out)
+{
+	const char *end = before_space(text, p->closer, " \t\r\n");
+	const char *split = p->last_value_end ?: end, *neighbour = p->last_key ?: p->closer;
+	const char *indent = before_space(text, neighbour, " \t");
+	buf_add(out, text, split - text);
+	buf_add_str(out, p->last_key && !p->comma ? "," : "");
+	/* Spaces at the end of the last line stay on it. */
+	const char *line_end = end + strcspn(end, "\r\n");
+	bool own_line = line_end < p->closer;
+	end = own_line ? line_end : end;
+	buf_add(out, split, end - split);
+	if (own_line)
+		buf_printf(out, "%s%.*s%s", newline, (int)(neighbour - indent), indent,
+			   p->last_key ? "" : "  ");
+	buf_printf(out, "%s%s%s%s", !own_line && p->last_key ? " " : "", member,
+		   p->comma ? "," : "", end);
+}
+
+bool jsonc_add(const char *text, const char *section, const char *key, const char *value,
+	       struct buf *out, struct err *e)
+{
+	const char *start = str_after(text, "\xef\xbb\xbf") ?: text;
+	const char *newline = strstr(text, "\r\n") ? "\r\n" : "\n";
+	AUTO(mem) char *inner = xformat("\"%s\": %s", key, value);
+	AUTO(mem) char *outer = xformat("\"%s\": { %s }", section, inner);
+	struct reader r = { .at = start, .line = 1, .e = e };
+	if (!peek(&r)) {
+		buf_printf(out, "%s%s{%s  %s%s}%s", text,
+			   !*start || str_ends(text, "\n") ? "" : newline, newline, outer, newline,
+			   newline);
+		return true;
+	}
+	struct place place;
+	r.tokener = json_tokener_new();
+	bool ok = survey(&r, section, &place), nested = ok && place.section;
+	if (nested) {
+		r.at = place.section;
+		ok = survey(&r, NULL, &place);
+	}
+	json_tokener_free(r.tokener);
+	if (ok)
+		add_member(text, &place, nested ? inner : outer, newline, out);
 	return ok;
 }

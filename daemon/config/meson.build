@@ -15,6 +15,7 @@ daemon_sources += files(
   'project.c',
   'references.c',
   'rules.c',
+  'save.c',
   'sources.c',
   'syntax.c',
   'trust.c',

@@ -11,6 +11,10 @@ enum { SYNTAX_DEPTH_MAX = 32 };
 bool syntax_text(const char *data, size_t size, struct buf *out, struct err *e);
 /* JSON with comments and trailing commas. Text with no value in it is an empty object. */
 bool jsonc_parse(const char *text, json_object **out, struct err *e);
+/* Appends text, which is valid and as a file holds it, with section.key added after the members
+ * that are there. value is JSON. It does not look whether the key is there already. */
+bool jsonc_add(const char *text, const char *section, const char *key, const char *value,
+	       struct buf *out, struct err *e);
 /* An agent: the keys of the YAML frontmatter, and the body as `prompt`. */
 bool markdown_parse(const char *text, json_object **out, struct err *e);
 /* Fails if object has a member of this name already. */

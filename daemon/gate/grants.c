@@ -35,6 +35,17 @@ bool grants_cover(const char *session, const struct ask *a)
 	return a->patterns.count && a->always.count && !a->human_only;
 }
 
+json_object *grants_json(const char *session)
+{
+	json_object *list = json_object_new_array();
+	for (size_t i = 0; i < grant_count; i++)
+		if (str_eq(grants[i].session.text, session))
+			json_push(list, json_strings("permission", grants[i].permission, "pattern",
+						     grants[i].pattern, "action", "always",
+						     "source", "this session"));
+	return list;
+}
+
 void grants_withdraw(const char *session)
 {
 	for (size_t i = grant_count; i-- > 0;) {

@@ -1,4 +1,5 @@
-/* The routes that show the configuration, list the agents, and trust a project. */
+/* The routes that show or add to the configuration, list the agents, and trust a project. */
+#include "daemon/config/save.h"
 #include "daemon/config/trust.h"
 #include "daemon/gate/contract.h"
 #include "daemon/http/routes.h"
@@ -43,4 +44,13 @@ bool route_trust(struct request *r, struct err *e)
 	if (str_eq(action, "revoke"))
 		return trust_revoke(i, &report, e) && request_reply(r, report);
 	return fail(e, ERR_INVALID, 0, "action must be \"show\", \"grant\" or \"revoke\"");
+}
+
+bool route_config_native(struct request *r, struct err *e)
+{
+	AUTO(invocation) struct invocation *i = NULL;
+	AUTO(mem) char *path = NULL;
+	return request_invocation(r, NULL, &i, e) &&
+	       config_save(i->dirs.config, "sandbox", "backend", "\"native\"", &path, e) &&
+	       request_reply(r, json_strings("path", path));
 }

@@ -1,4 +1,5 @@
 /* The routes that stream events. */
+#include "daemon/http/handler.h"
 #include "daemon/http/routes.h"
 #include "daemon/http/stream.h"
 #include "daemon/store/events.h"
@@ -19,7 +20,11 @@ bool route_events(struct request *r, struct err *e)
 	const char *id = request_header(r, "Last-Event-ID");
 	if (!id || !*id)
 		id = request_query(r, "after");
-	int64_t after = r->ids[0] ? 0 : STREAM_FROM_NOW;
+	int64_t after = r->ids[0] ? 0 : STREAM_FROM_NOW, last = 0;
+	if (!request_number(r, "last", &last, e))
+		return false;
+	if (last && r->ids[0])
+		after = event_before_last(r->ids[0], last);
 	if (id && *id && !parse_cursor(id, &after, e))
 		return false;
 	return request_stream_events(r, r->ids[0], after);

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-static bool number(struct request *r, const char *name, int64_t *out, struct err *e)
+bool request_number(struct request *r, const char *name, int64_t *out, struct err *e)
 {
 	const char *text = request_query(r, name);
 	if (!text)
@@ -25,7 +25,8 @@ bool request_page(struct request *r, struct page *out, struct err *e)
 	*out = (struct page){ .rows = PAGE_DEFAULT_ROWS, .newest_first = str_eq(order, "desc") };
 	if (!out->newest_first && !str_eq(order, "asc"))
 		return fail(e, ERR_INVALID, 0, "`order` must be asc or desc");
-	if (!number(r, "limit", &out->rows, e) || !number(r, "cursor", &out->cursor, e))
+	if (!request_number(r, "limit", &out->rows, e) ||
+	    !request_number(r, "cursor", &out->cursor, e))
 		return false;
 	out->rows = MIN(out->rows, PAGE_MAX_ROWS);
 	return true;

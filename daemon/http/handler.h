@@ -9,6 +9,8 @@ enum { NAME_MAX_BYTES = 256 };
 
 /* From `limit`, `cursor` and `order`. */
 bool request_page(struct request *r, struct page *out, struct err *e);
+/* A query parameter that must be above 0. Without it, *out is untouched. */
+bool request_number(struct request *r, const char *name, int64_t *out, struct err *e);
 /* Whether a query parameter is `true`. */
 bool request_flag(struct request *r, const char *name);
 /* An optional string of an object, at most `max` bytes long. *out is borrowed, or NULL. */

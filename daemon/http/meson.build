@@ -8,6 +8,7 @@ daemon_sources += files(
   'mcp_routes.c',
   'message.c',
   'password.c',
+  'preflight_routes.c',
   'remote.c',
   'reply.c',
   'request.c',

@@ -19,7 +19,10 @@ struct route {
 extern const struct route routes[];
 
 /* config_routes.c */
-route_fn route_debug_config, route_agent_list, route_trust;
+route_fn route_debug_config, route_agent_list, route_trust, route_config_native;
+
+/* preflight_routes.c */
+route_fn route_preflight;
 
 /* mcp_routes.c */
 route_fn route_mcp_list;

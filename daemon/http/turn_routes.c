@@ -144,7 +144,7 @@ static void wait_on_gone(void *data)
 static void wait_on_idle(struct session_waiter *w)
 {
 	AUTO(mem) struct follower *f = OWNER(w, struct follower, waiter);
-	AUTO(json) json_object *end = messages_last_turn(f->session.text);
+	AUTO(json) json_object *end = messages_last_event(f->session.text, "turn.finished");
 	json_object *error = json_at(end, "error");
 	if (error && str_eq(json_str(end, "promptID"), f->prompt.text)) {
 		struct err e;

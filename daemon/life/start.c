@@ -28,7 +28,7 @@
 
 static void fill_host(void)
 {
-	static const char *const programs[] = { "zuno", "zunod", "zuno-broker" };
+	static const char *const programs[] = { "zuno", "zuno-terminal", "zunod", "zuno-broker" };
 	strv_extend(&host.env, environ);
 	env_set(&host.env, PASSWORD_VARIABLE, NULL);
 	host.umask = umask(077);

@@ -60,6 +60,12 @@ int64_t event_head(void)
 
 #define EVENTS "SELECT seq, session, type, time, data FROM event WHERE seq > ?"
 
+int64_t event_before_last(const char *session, int64_t count)
+{
+	return db_run("SELECT seq FROM event WHERE session = ? ORDER BY seq DESC LIMIT 1 OFFSET ?",
+		      "si", session, count);
+}
+
 bool event_read(const char *session, int64_t after,
 		bool (*each)(void *data, const struct event *event), void *data, struct err *e)
 {

@@ -21,6 +21,8 @@ void event_preview(const char *session, const char *type, json_object *data);
 
 /* The cursor of the latest event; 0 if there is none. */
 int64_t event_head(void);
+/* The cursor after which a session has `count` events; 0 if it has no more than that. */
+int64_t event_before_last(const char *session, int64_t count);
 /* Passes the events after a cursor, of one session or (NULL) all, in order, until `each` returns
  * false. `each` must not use the store. */
 bool event_read(const char *session, int64_t after,

@@ -78,11 +78,10 @@ void messages_set_start(const char *session, int64_t cursor)
 	db_run("UPDATE session SET history_start = ?2 WHERE id = ?1", "si", session, cursor);
 }
 
-json_object *messages_last_turn(const char *session)
+json_object *messages_last_event(const char *session, const char *type)
 {
-	return db_json("SELECT data FROM event WHERE session = ? AND type = 'turn.finished'"
-		       " ORDER BY seq DESC",
-		       "s", session);
+	return db_json("SELECT data FROM event WHERE session = ? AND type = ? ORDER BY seq DESC",
+		       "ss", session, type);
 }
 
 void inbox_add(const char *session, const char *id, json_object *message)

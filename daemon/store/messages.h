@@ -22,8 +22,8 @@ bool messages_page(const char *session, const struct page *p, struct buf *out, s
 /* The cursor of the first message that the model sees; 0 if it sees them all. */
 int64_t messages_start(const char *session);
 void messages_set_start(const char *session, int64_t cursor);
-/* The data of the latest turn.finished event, which the caller owns; NULL if there is none. */
-json_object *messages_last_turn(const char *session);
+/* The data of the latest event of a type, which the caller owns; NULL if there is none. */
+json_object *messages_last_event(const char *session, const char *type);
 
 void inbox_add(const char *session, const char *id, json_object *message);
 /* Moves one message into the history; with a NULL id, all of them. */

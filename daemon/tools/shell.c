@@ -186,6 +186,13 @@ static void shell_cancel(struct call *c)
 	command_kill(c->state);
 }
 
+/* The same words do other things in another directory. */
+static json_object *shell_preview(struct call *c)
+{
+	AUTO(mem) char *directory = json_str(c->input, "workdir") ? working_directory(c) : NULL;
+	return directory ? json_strings("workdir", directory) : NULL;
+}
+
 const struct tool tool_shell = {
 	.name = "shell",
 	.permission = "shell",
@@ -195,6 +202,7 @@ const struct tool tool_shell = {
 		"in the middle, and bg reads the rest.",
 	.params = shell_params,
 	.plan = shell_plan,
+	.preview = shell_preview,
 	.run = shell_run,
 	.cancel = shell_cancel,
 };
