@@ -57,6 +57,12 @@ subdir('client')
 
 # The programs find each other as siblings, in the build directory as under a prefix.
 zuno = executable('zuno', 'client/main.c', dependencies: client, install: true)
+zuno_terminal = executable(
+  'zuno-terminal',
+  'client/terminal/main.c',
+  dependencies: terminal,
+  install: true,
+)
 zunod = executable('zunod', 'daemon/main.c', dependencies: daemon, install: true)
 zuno_broker = executable('zuno-broker', 'broker/main.c', dependencies: broker, install: true)
 

@@ -42,7 +42,7 @@ void drop_api(struct api *api)
 	drop_buf(&api->headers);
 }
 
-static void add_escaped(struct buf *out, const char *text)
+void api_add_escaped(struct buf *out, const char *text)
 {
 	for (const unsigned char *at = (const unsigned char *)text; *at; at++)
 		buf_printf(out, isalnum(*at) || strchr("-._~", *at) ? "%c" : "%%%02X", *at);
@@ -53,14 +53,14 @@ void api_add_query(struct buf *path, const char *name, const char *value)
 	if (!value)
 		return;
 	buf_printf(path, "%c%s=", strchr(buf_str(path), '?') ? '&' : '?', name);
-	add_escaped(path, value);
+	api_add_escaped(path, value);
 }
 
 char *api_session_path(const char *id, const char *route)
 {
 	struct buf path = { 0 };
 	buf_add_str(&path, "/api/session/");
-	add_escaped(&path, id);
+	api_add_escaped(&path, id);
 	buf_add_str(&path, route);
 	return buf_take(&path);
 }

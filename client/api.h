@@ -19,6 +19,8 @@ struct api api_local(void);
 struct api api_running(void);
 void drop_api(struct api *api);
 
+/* Appends text as one segment of a path. */
+void api_add_escaped(struct buf *out, const char *text);
 /* Appends `?name=value` or `&name=value` to a path, escaped. A NULL value adds nothing. */
 void api_add_query(struct buf *path, const char *name, const char *value);
 /* /api/session/ID, escaped, followed by `route`. The caller frees it. */

@@ -142,10 +142,8 @@ static bool check_option(const struct args *a, enum option_id id, struct err *e)
 
 static bool check_whole(struct args *a, struct err *e)
 {
-	if (!a->verb && a->name.size)
-		return fail_in_group(a->name.data, e);
 	if (!a->verb)
-		return fail(e, ERR_INVALID, 0, "no verb was given");
+		return fail_in_group(a->name.data, e);
 	for (enum option_id id = 0; id < OPT_COUNT; id++)
 		if (a->values[id] && !check_option(a, id, e))
 			return false;
@@ -159,7 +157,7 @@ static bool check_whole(struct args *a, struct err *e)
 
 bool args_parse(struct args *a, char *const *words, struct err *e)
 {
-	for (; *words; words++)
+	for (a->words = words; *words; words++)
 		if (!read_word(a, &words, e))
 			return false;
 	if (a->values[OPT_HELP] || a->values[OPT_VERSION])

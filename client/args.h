@@ -7,6 +7,7 @@
 
 struct args {
 	const struct verb *verb;       /* NULL if the words stop short of one */
+	char *const *words;	       /* the whole command line, borrowed */
 	struct buf name;	       /* the verb's words, as far as they were read */
 	const char *values[OPT_COUNT]; /* borrowed from argv; "" for a switch, NULL if absent */
 	struct strv files, operands;

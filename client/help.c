@@ -69,7 +69,7 @@ static void add_verb(struct buf *out, const struct verb *v)
 /* False if the group has no verbs. */
 static bool add_group(struct buf *out, const char *group)
 {
-	buf_printf(out, "usage: zuno %s%sVERB [OPTION...]\n\n", group, *group ? " " : "");
+	buf_printf(out, "usage: zuno %s%s [OPTION...]\n\n", group, *group ? " VERB" : "[VERB]");
 	if (!*group)
 		buf_add_str(out, "A coding agent that works behind permissions and a sandbox.\n\n");
 	buf_add_str(out, "Verbs, each with its own --help:\n");

@@ -24,13 +24,6 @@ static bool dispatch(const struct args *a, int *status, struct err *e)
 	return a->verb->run(a, status, e);
 }
 
-static int failure_status(const struct verb *v, const struct err *e)
-{
-	if (v && v->failure_status)
-		return v->failure_status;
-	return e->kind == ERR_INVALID || e->kind == ERR_CONFIG ? EXIT_USAGE : EXIT_FAILURE;
-}
-
 int main(int argc, char **argv)
 {
 	if (argc < 1 || !fill_standard_descriptors())
@@ -44,5 +37,5 @@ int main(int argc, char **argv)
 		return status;
 	else
 		say("%s", e.msg);
-	return failure_status(a.verb, &e);
+	return verb_failure_status(a.verb, &e);
 }

@@ -17,6 +17,7 @@ client_sources = files(
   'exec/terminal.c',
   'help.c',
   'http.c',
+  'interactive.c',
   'invocation.c',
   'manual.c',
   'mcp_list.c',
@@ -39,6 +40,8 @@ client = declare_dependency(
   dependencies: client_needs,
   link_with: static_library('client', client_sources, dependencies: client_needs),
 )
+
+subdir('terminal')
 
 data = get_option('datadir')
 install_data('shell/zuno.bash', rename: 'zuno', install_dir: data / 'bash-completion/completions')

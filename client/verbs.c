@@ -24,6 +24,8 @@ const struct option options[OPT_COUNT] = {
 		.help = "listen on this address (default 127.0.0.1)" },
 	[OPT_PORT] = { "port", 0, "PORT", VALUE_INTEGER, 0, 65535,
 		.help = "listen on this port (default 4096); 0 picks a free one" },
+	[OPT_URL] = { "url", 0, "URL",
+		.help = "where `zuno serve` listens, as http:// or https://" },
 	[OPT_ARCHIVED] = { "archived",
 		.help = "archived sessions instead of live ones" },
 	[OPT_LIMIT] = { "limit", 'n', "COUNT", VALUE_INTEGER, 1, INT32_MAX,
@@ -76,6 +78,24 @@ const struct option options[OPT_COUNT] = {
 /* clang-format on */
 
 const struct verb verbs[] = {
+	{
+		.name = "",
+		.options = OPT(CONTINUE) | OPT(SESSION) | OPT(MODEL),
+		.summary = "work with the agent at the terminal; -c, -s and -m as for run",
+		.details = "There, /help lists the commands and keys.",
+		.run = verb_terminal,
+	},
+	{
+		.name = "attach",
+		.operands = "[ID]",
+		.operands_max = 1,
+		.options = OPT(SESSION) | OPT(MODEL) | OPT(URL),
+		.summary = "join a session at the terminal, here or on a server",
+		.details = LATEST "\n"
+				  "With --url it is the server's latest, and the password is\n"
+				  "ZUNO_SERVER_PASSWORD. Leaving does not stop a running turn.",
+		.run = verb_terminal,
+	},
 	{
 		.name = "run",
 		.operands = "PROMPT",
@@ -278,4 +298,11 @@ const char *verb_in_group(const struct verb *v, const char *group)
 	if (!*group)
 		return rest;
 	return rest && *rest == ' ' ? rest + 1 : NULL;
+}
+
+int verb_failure_status(const struct verb *v, const struct err *e)
+{
+	if (v && v->failure_status)
+		return v->failure_status;
+	return e->kind == ERR_INVALID || e->kind == ERR_CONFIG ? EXIT_USAGE : EXIT_FAILURE;
 }

@@ -13,6 +13,7 @@ enum option_id {
 	OPT_EXPECTED_GIT_HEAD,
 	OPT_HOSTNAME,
 	OPT_PORT,
+	OPT_URL,
 	OPT_ARCHIVED,
 	OPT_LIMIT,
 	OPT_OLDER_THAN,
@@ -85,6 +86,8 @@ extern const struct verb verbs[];
 bool verb_takes(const struct verb *v, enum option_id id);
 /* The rest of v's name if it is in `group`, which is "" for all verbs; otherwise NULL. */
 const char *verb_in_group(const struct verb *v, const char *group);
+/* The exit status for a failure of v, which may be NULL. */
+int verb_failure_status(const struct verb *v, const struct err *e);
 
 typedef bool verb_fn(const struct args *a, int *status, struct err *e);
 verb_fn verb_run, verb_exec, verb_serve, verb_audit, verb_trust, verb_help, verb_complete,
@@ -94,4 +97,5 @@ verb_fn verb_session_list, verb_session_show, verb_session_export, verb_session_
 verb_fn verb_diff, verb_undo, verb_redo;
 verb_fn verb_debug_sandbox, verb_debug_permissions, verb_debug_paths, verb_debug_config;
 verb_fn verb_mcp_list;
+verb_fn verb_terminal;
 verb_fn verb_daemon_status, verb_daemon_stop;

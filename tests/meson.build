@@ -56,7 +56,7 @@ test(
   find_program('pytest-3', 'pytest', required: false, disabler: true),
   args: ['-q', meson.current_source_dir() / 'e2e'],
   env: {'ZUNO_BIN': meson.project_build_root()},
-  depends: [zuno, zunod, zuno_broker],
+  depends: [zuno, zuno_terminal, zunod, zuno_broker],
   suite: 'e2e',
   timeout: 3600,
 )

@@ -13,6 +13,7 @@ from frames import Brokers  # noqa: E402
 from harness import Account  # noqa: E402
 from model import Model  # noqa: E402
 from terminal import Terminal  # noqa: E402
+from tmux import Tmux  # noqa: E402
 
 PRIVATE_PLACES = (Path("/tmp"), Path("/var/tmp"))
 
@@ -61,3 +62,9 @@ def brokers(zuno):
 @pytest.fixture
 def broker(brokers):
     return brokers.start()
+
+
+@pytest.fixture
+def tmux(zuno):
+    with contextlib.closing(Tmux(zuno)) as server:
+        yield server

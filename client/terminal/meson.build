@@ -1,0 +1,40 @@
+terminal_sources = files(
+  'app.c',
+  'ask_view.c',
+  'asks.c',
+  'blocks.c',
+  'changes.c',
+  'commands.c',
+  'completion.c',
+  'editor.c',
+  'explain.c',
+  'follow.c',
+  'input.c',
+  'keys.c',
+  'layout.c',
+  'loop.c',
+  'markdown.c',
+  'menu.c',
+  'offer.c',
+  'prose.c',
+  'remote.c',
+  'screen.c',
+  'status.c',
+  'switching.c',
+  'table.c',
+  'transcript.c',
+  'tty.c',
+  'view.c',
+)
+
+terminal_needs = [
+  client,
+  dependency('libedit'),
+  dependency('md4c'),
+  dependency('openssl', version: '>=3.0'),
+  threads,
+]
+terminal = declare_dependency(
+  dependencies: terminal_needs,
+  link_with: static_library('terminal', terminal_sources, dependencies: terminal_needs),
+)
