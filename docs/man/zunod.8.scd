@@ -18,6 +18,20 @@ by socket activation. The three programs must be in one directory.
 One daemon owns one data directory. *zuno daemon status* shows it, and *zuno
 daemon stop* or SIGTERM ends it with everything that it runs.
 
+# OPTIONS
+
+*--serve* [*--hostname* _HOST_] [*--port* _PORT_]
+	Also listen on TCP, as *zuno serve* does. Sockets that systemd passes are
+	served without this.
+
+*--broker-socket* _PATH_
+	Use the broker that listens there, and start none.
+
+*--confined-only*, *--root* _DIRECTORY_
+	Options of *zuno-broker*, which *zunod* passes on: refuse every unconfined
+	command, and allow work only under these directories. The data directory
+	must be under one of them.
+
 # FILES
 
 These are under _$XDG_DATA_HOME/zuno_.

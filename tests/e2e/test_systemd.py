@@ -22,8 +22,9 @@ def units(zuno, manager):
 def setting(zuno, unit, section, name):
     parser = configparser.ConfigParser(strict=False, interpolation=None)
     parser.read(SOURCE / "systemd" / unit)
-    meanings = {"/usr/bin": BIN, "%h": zuno.home, "%t": zuno.runtime, "/run/zuno": zuno.root}
-    value = parser[section][name].replace("%i", "user")
+    meanings = {"/usr/bin": BIN, "%h": zuno.home, "%t": zuno.runtime}
+    meanings["/run/zuno/%i"] = zuno.root / "instance"
+    value = parser[section][name]
     return re.sub("|".join(meanings), lambda found: str(meanings[found[0]]), value)
 
 
