@@ -31,6 +31,7 @@ suites = {
   'client': client,
   'edit': daemon,
   'jsonrpc': common_json,
+  'lsp': daemon,
   'provider': daemon,
   'rules': daemon,
   'shell_gate': daemon,

@@ -9,6 +9,7 @@
 #include "daemon/gate/grants.h"
 #include "daemon/host.h"
 #include "daemon/link/broker.h"
+#include "daemon/lsp/server.h"
 #include "daemon/mcp/pool.h"
 #include "daemon/store/sessions.h"
 #include "daemon/store/store.h"
@@ -154,6 +155,7 @@ static void pruning_on_idle(uv_idle_t *idle)
 			continue;
 		grants_withdraw(chosen.items[i]);
 		seen_forget(chosen.items[i]);
+		lsp_forget(chosen.items[i]);
 		mcp_pool_release(chosen.items[i]);
 		broker_release(chosen.items[i]);
 	}

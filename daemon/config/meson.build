@@ -12,6 +12,7 @@ daemon_sources += files(
   'load.c',
   'markdown.c',
   'merge.c',
+  'programs.c',
   'project.c',
   'references.c',
   'rules.c',

@@ -102,6 +102,10 @@ void environment_build(const struct authority *a, const struct launch *l, struct
 			strv_add(env, entry);
 	if (a->resolution.kind == RESOLUTION_CONFINED && !l->host)
 		fit_to_sandbox(a, env);
+	/* Unlike the session's /tmp, this goes with the sandbox, and so does what a server leaves.
+	 */
+	if (a->resolution.kind == RESOLUTION_CONFINED && l->resident && l->read_only)
+		env_set(env, "TMPDIR", "/var/tmp");
 	set_directory(a, l->directory ?: i->directory, env);
 	export_flag(env, "ZUNO_SANDBOX_MODE", i->sandbox_mode);
 	export_flag(env, "ZUNO_SANDBOX_BACKEND", i->sandbox_backend);

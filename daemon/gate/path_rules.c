@@ -97,11 +97,22 @@ static bool covers(const struct rule_entry *entry, void *subject)
 	return false;
 }
 
+/* The one name by which `lsp` knows a file, however the call spelled it. */
+static const char *lsp_resource(const struct gate *g, const char *resolved)
+{
+	bool nested = path_within(g->invocation->directory, g->worktree);
+	return (nested ? path_within(resolved, g->worktree) : NULL) ?: resolved;
+}
+
 const struct rule_entry *path_rule(const struct gate *g, const char *permission,
 				   const struct path_subject *path)
 {
 	struct forms f = { 0 };
 	forms_init(&f, g, path);
+	if (str_eq(permission, "lsp")) {
+		f.reached = keep(&f, rule_path_normal(lsp_resource(g, path->resolved)));
+		f.also = f.named = NULL;
+	}
 	const struct rule_entry *found = ruleset_find(g->rules, permission, covers, &f);
 	drop_strv(&f.owned);
 	return found;
@@ -144,7 +155,8 @@ void path_judge_external(const struct gate *g, const char *resolved, bool is_dir
 static void judge_file(const struct gate *g, const char *permission,
 		       const struct path_subject *path, bool side_effect, struct verdict *v)
 {
-	const char *resource = path->resolved;
+	const char *resource =
+		str_eq(permission, "lsp") ? lsp_resource(g, path->resolved) : path->resolved;
 	verdict_add_rule(v, g, &path_rule(g, permission, path)->rule, permission, resource,
 			 pattern_is_literal(resource) ? resource : NULL);
 	if (str_eq(permission, "edit") && g->read_only) {

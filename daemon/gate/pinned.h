@@ -32,7 +32,7 @@ struct pinned {
 
 /* Pins a path and judges it into v, by the rules of `permission` and by the sandbox policy. A
  * failure tells nothing of what the rules deny. The authority must outlive *out, which is set and
- * is to be freed either way. */
+ * is to be freed either way. Safe off the loop. */
 bool pinned_new(const struct authority *a, const char *spelled, enum pin_use use,
 		const char *permission, struct verdict *v, struct pinned **out, struct err *e);
 void pinned_free(struct pinned *p);

@@ -130,5 +130,6 @@ const struct tool tool_apply_patch = {
 	.plan = plan,
 	.preview = changes_preview,
 	.run = changes_run,
+	.cancel = changes_cancel,
 	.release = changes_release,
 };

@@ -1,10 +1,12 @@
-/* The one path by which tools change files: load, check, compose, commit, report. */
+/* The one path by which tools change files: load, check, compose, commit, format, report. */
 #include "daemon/tools/changes.h"
 
 #include "common/file.h"
 #include "common/mem.h"
 #include "daemon/edit/diff.h"
 #include "daemon/edit/replace.h"
+#include "daemon/tools/diagnostics.h"
+#include "daemon/tools/formatting.h"
 #include "daemon/tools/seen.h"
 
 #include <fcntl.h>
@@ -61,6 +63,7 @@ bool changes_add(struct changes *set, const char *spelled, enum change_kind kind
 	(*out)->path = p;
 	strv_add(&c->effect.paths, p->path);
 	(*out)->mode = kind == CHANGE_PUBLISH ? 0444 : 0666;
+	set->publishes |= kind == CHANGE_PUBLISH;
 	return true;
 }
 
@@ -185,19 +188,26 @@ struct slice changes_argument(const struct changes *set, const char *name)
 	return (struct slice){ json_object_get_string(value), json_object_get_string_len(value) };
 }
 
-static const struct file_change *earlier_self(const struct file_change *f)
+const struct file_change *change_earlier_self(const struct file_change *f)
 {
 	return f->moved_from && !f->moved_from->after.exists ? f->moved_from : f;
+}
+
+bool change_wrote_content(const struct file_change *f)
+{
+	const struct file_state *old = &change_earlier_self(f)->before;
+	return f->after.exists && !(old->exists && slice_eq(slice_of_buf(&old->content),
+							    slice_of_buf(&f->after.content)));
 }
 
 static json_object *describe(const struct changes *set)
 {
 	AUTO(buf) struct buf diff = { 0 };
 	for (size_t i = 0; i < set->count; i++) {
-		const struct file_change *f = set->files[i], *from = earlier_self(f);
+		const struct file_change *f = set->files[i], *from = change_earlier_self(f);
 		bool moved = false;
 		for (size_t j = 0; j < set->count; j++)
-			moved |= j != i && earlier_self(set->files[j]) == f;
+			moved |= j != i && change_earlier_self(set->files[j]) == f;
 		if (!moved)
 			diff_unified(&diff, from->before.exists ? pinned_title(from->path) : NULL,
 				     slice_of_buf(&from->before.content),
@@ -266,6 +276,17 @@ static void remember(const struct call *c, struct file_change *f)
 	seen_mark(c->session.text, f->path->path, known ? &version : NULL);
 }
 
+static void set_details(struct call *c, const struct changes *set)
+{
+	json_set(c->details, "diff", describe(set));
+	json_object *files = json_set(c->details, "files", json_object_new_array());
+	for (size_t i = 0; i < set->count; i++) {
+		const char *path = set->files[i]->path->path;
+		if (file_change_matters(set->files[i]))
+			json_push(files, json_new_text(path, strlen(path)));
+	}
+}
+
 /* Off the loop. Calls take turns, or two edits of one file could each undo the other. */
 static bool apply(struct call *c, struct err *e)
 {
@@ -282,24 +303,73 @@ static bool apply(struct call *c, struct err *e)
 		return false;
 
 	c->output = TAKE(report, (struct buf){ 0 });
-	json_set(c->details, "diff", describe(set));
-	json_object *files = json_set(c->details, "files", json_object_new_array());
-	for (size_t i = 0; i < set->count; i++) {
-		const char *path = set->files[i]->path->path;
-		if (file_change_matters(set->files[i]))
-			json_push(files, json_new_text(path, strlen(path)));
-	}
+	set_details(c, set);
 	return true;
+}
+
+/* Off the loop. What a formatter did is part of the call's change, and no reason to read again. */
+static bool take_formatted(struct call *c, UNUSED struct err *e)
+{
+	struct changes *set = c->state;
+	for (size_t i = 0; i < set->count; i++)
+		remember(c, set->files[i]);
+	set_details(c, set);
+	return true;
+}
+
+static void diagnose(struct call *c)
+{
+	struct changes *set = c->state;
+	formatting_free(TAKE(set->formatting, NULL));
+	if (set->publishes || set->cancelled || !(set->diagnostics = diagnostics_start(set)))
+		call_complete(c);
+}
+
+static void changes_on_formatted(struct call *c)
+{
+	call_work(c, take_formatted, diagnose);
+}
+
+static void changes_on_applied(struct call *c)
+{
+	struct changes *set = c->state;
+	if (set->formatting)
+		formatting_run(set->formatting, changes_on_formatted);
+	else
+		diagnose(c);
+}
+
+static void begin_apply(struct call *c)
+{
+	call_work(c, apply, changes_on_applied);
 }
 
 void changes_run(struct call *c)
 {
-	call_work(c, apply, NULL);
+	struct changes *set = c->state;
+	if (!set->publishes && (set->formatting = formatting_new(set)))
+		formatting_claim(set->formatting, begin_apply);
+	else
+		begin_apply(c);
+}
+
+/* A change that has begun is finished. Only what would follow it is cut short. */
+void changes_cancel(struct call *c)
+{
+	struct changes *set = c->state;
+	set->cancelled = true;
+	if (set->diagnostics)
+		call_complete(c);
+	else if (set->formatting && formatting_cancel(set->formatting))
+		call_fail(c, &(struct err){ .kind = ERR_CONFLICT,
+					    .msg = "interrupted before it ran" });
 }
 
 void changes_release(struct call *c)
 {
 	struct changes *set = c->state;
+	formatting_free(set->formatting);
+	diagnostics_close(set->diagnostics);
 	for (size_t i = 0; i < set->count; i++) {
 		unload(set->files[i]);
 		pinned_free(set->files[i]->path);

@@ -22,6 +22,11 @@ struct changes {
 	struct file_change **files;
 	size_t count;
 	json_object *preview; /* the diff for an ask, if there is one */
+
+	/* What follows a commit, where it is configured. */
+	struct formatting *formatting;
+	struct diagnostics *diagnostics;
+	bool publishes, cancelled;
 };
 
 enum change_kind {
@@ -50,7 +55,15 @@ bool change_remove(struct file_change *f, struct err *e);
 /* A string argument, with any NUL that it holds. */
 struct slice changes_argument(const struct changes *set, const char *name);
 
+/* For what follows a commit. */
+
+/* The file that was moved to f, or else f. */
+const struct file_change *change_earlier_self(const struct file_change *f);
+/* Whether the file got new content, and was not merely removed, moved or left. */
+bool change_wrote_content(const struct file_change *f);
+
 /* For the tool's row. */
 json_object *changes_preview(struct call *c);
 void changes_run(struct call *c);
+void changes_cancel(struct call *c);
 void changes_release(struct call *c);

@@ -64,5 +64,6 @@ const struct tool tool_edit = {
 	.plan = plan,
 	.preview = changes_preview,
 	.run = changes_run,
+	.cancel = changes_cancel,
 	.release = changes_release,
 };

@@ -14,6 +14,7 @@
 	X(list)                                                                                    \
 	X(grep)                                                                                    \
 	X(glob)                                                                                    \
+	X(lsp)                                                                                     \
 	X(report_write)                                                                            \
 	X(webfetch)                                                                                \
 	X(todo)                                                                                    \

@@ -36,5 +36,6 @@ const struct tool tool_write = {
 	.plan = plan,
 	.preview = changes_preview,
 	.run = changes_run,
+	.cancel = changes_cancel,
 	.release = changes_release,
 };
