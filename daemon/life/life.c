@@ -120,7 +120,7 @@ static const char *difference(const char *identity)
 		return "already runs for this data directory";
 	if (strncmp(identity, own, build) != 0)
 		return "is of another build";
-	if (strncmp(identity, own, life.mode == LIFE_SYSTEMD ? place : strlen(own) + 1) != 0)
+	if (life.mode == LIFE_SYSTEMD ? strncmp(identity, own, place) != 0 : !str_eq(identity, own))
 		return "runs in other namespaces or with other groups";
 	return NULL;
 }
