@@ -67,14 +67,14 @@ bool http_send(struct http *h, const struct buf *request, struct err *e)
 {
 	llhttp_init(&h->parser, HTTP_RESPONSE, &settings);
 	h->status = 0;
-	h->complete = h->reusable = false;
+	h->complete = h->reusable = h->cut_off = false;
 	drop_buf(&h->body);
 	for (size_t sent = 0; sent < request->size;) {
 		ssize_t size =
 			send(h->fd, request->data + sent, request->size - sent, MSG_NOSIGNAL);
 		if (size >= 0)
 			sent += size;
-		else if (errno == EPIPE || errno == ECONNRESET)
+		else if ((h->cut_off = errno == EPIPE || errno == ECONNRESET))
 			break; /* an early reply may say why */
 		else if (!wait_to_repeat(h->fd, POLLOUT))
 			return fail(e, ERR_IO, errno, "cannot write to the daemon");
@@ -91,8 +91,8 @@ bool http_receive(struct http *h, struct err *e)
 			return fail(e, ERR_IO, errno, "lost the connection to the daemon");
 	if (size == 0) {
 		llhttp_finish(&h->parser);
-		return h->complete ||
-		       fail(e, ERR_IO, 0, "the daemon stopped; `zuno debug paths` names its log");
+		return h->complete || fail(e, ERR_IO, h->cut_off ? ECONNRESET : 0,
+					   "the daemon stopped; `zuno debug paths` names its log");
 	}
 	llhttp_errno_t result = llhttp_execute(&h->parser, data, size);
 	return result == HPE_OK || result == HPE_PAUSED_UPGRADE ||

@@ -12,6 +12,7 @@ struct http {
 	int status; /* 0 until the head is whole */
 	struct buf body;
 	bool complete, reusable;
+	bool cut_off; /* the daemon hung up before it had the whole request */
 
 	llhttp_t parser;
 };
