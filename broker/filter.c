@@ -118,11 +118,11 @@ static inline void drop_filter(scmp_filter_ctx *p)
 static int limit_families(scmp_filter_ctx filter)
 {
 	int status = seccomp_rule_add(filter, REFUSE, SCMP_SYS(socket), 1,
-				      SCMP_A0(SCMP_CMP_GT, AF_NETLINK));
+				      SCMP_A0(SCMP_CMP_GT, AF_NETLINK, 0));
 	for (int family = AF_INET + 1; !status && family < AF_NETLINK; family++)
 		if (family != AF_INET6)
 			status = seccomp_rule_add(filter, REFUSE, SCMP_SYS(socket), 1,
-						  SCMP_A0(SCMP_CMP_EQ, family));
+						  SCMP_A0(SCMP_CMP_EQ, family, 0));
 	return status;
 }
 

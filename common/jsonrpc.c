@@ -2,6 +2,7 @@
 #include "common/jsonrpc.h"
 
 #include "common/mem.h"
+#include "common/text.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -282,7 +283,10 @@ static void stream_send(void *link, json_object *message)
 {
 	size_t size;
 	const char *text = json_text(message, &size);
-	framed_send(link, text, size);
+	/* One stray byte, echoed from a peer or part of a path, would end a strict reader. */
+	AUTO(buf) struct buf valid = { 0 };
+	text_add_valid(&valid, text, size);
+	framed_send(link, valid.data, valid.size);
 }
 
 static void stream_close(void *link)

@@ -3,6 +3,11 @@
 
 #include <unistr.h>
 
+bool text_is_valid(const char *data, size_t size)
+{
+	return !u8_check((const uint8_t *)data, size);
+}
+
 void text_add_valid(struct buf *out, const char *data, size_t size)
 {
 	const uint8_t *at = (const uint8_t *)(size ? data : ""), *end = at + size;

@@ -3,6 +3,7 @@
 
 #include "common/buf.h"
 
+bool text_is_valid(const char *data, size_t size);
 /* Appends data as valid UTF-8: each bad sequence becomes U+FFFD. */
 void text_add_valid(struct buf *out, const char *data, size_t size);
 /* The same for a terminal or a log: control and bidirectional characters are spelled out, apart

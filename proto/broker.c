@@ -56,7 +56,7 @@ bool probe_decode(const char *data, size_t size, struct probe *out)
 	out->launcher.mode = wire_get_u32(&w);
 	out->launcher.device = wire_get_u64(&w);
 	out->launcher.inode = wire_get_u64(&w);
-	out->launcher.file_capabilities = wire_get_u32(&w);
+	out->launcher.file_capabilities = wire_get_flag(&w);
 	return wire_done(&w) && status <= PROBE_INTERNAL && out->checks.count % 3 == 0;
 }
 

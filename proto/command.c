@@ -45,13 +45,6 @@ void policy_encode(const struct sandbox_policy *p, struct buf *out)
 	wire_put_u64(out, p->max_memory_bytes);
 }
 
-static bool get_flag(struct wire *w)
-{
-	uint32_t flag = wire_get_u32(w);
-	w->bad |= flag > 1;
-	return flag;
-}
-
 static bool get_policy(struct wire *w, struct sandbox_policy *p, struct err *e)
 {
 	uint32_t version = wire_get_u32(w);
@@ -63,8 +56,8 @@ static bool get_policy(struct wire *w, struct sandbox_policy *p, struct err *e)
 	uint32_t mode = wire_get_u32(w);
 	w->bad |= mode > SANDBOX_FULL_ACCESS;
 	p->mode = w->bad ? SANDBOX_READ_ONLY : mode;
-	p->network = get_flag(w);
-	p->loopback = get_flag(w);
+	p->network = wire_get_flag(w);
+	p->loopback = wire_get_flag(w);
 	wire_get_strv(w, &p->allowed_domains);
 	p->session = wire_get_str(w);
 	p->workspace = wire_get_str(w);
@@ -144,7 +137,7 @@ bool command_decode(const char *data, size_t size, struct prepared_command *out,
 	*out = (struct prepared_command){ 0 };
 	if (!get_policy(&w, &out->policy, e))
 		return false;
-	out->native = get_flag(&w);
+	out->native = wire_get_flag(&w);
 	wire_get_strv(&w, &out->argv);
 	wire_get_strv(&w, &out->env);
 	out->directory = wire_get_str(&w);

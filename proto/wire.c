@@ -48,6 +48,13 @@ uint32_t wire_get_u32(struct wire *w)
 	return le32toh(n);
 }
 
+bool wire_get_flag(struct wire *w)
+{
+	uint32_t flag = wire_get_u32(w);
+	w->bad |= flag > 1;
+	return flag;
+}
+
 uint64_t wire_get_u64(struct wire *w)
 {
 	uint64_t low = wire_get_u32(w);

@@ -18,6 +18,8 @@ struct wire {
 };
 
 uint32_t wire_get_u32(struct wire *w);
+/* A u32 that is 0 or 1. */
+bool wire_get_flag(struct wire *w);
 uint64_t wire_get_u64(struct wire *w);
 /* The caller frees the result. */
 char *wire_get_str(struct wire *w);

@@ -1,3 +1,5 @@
+subdir('fuzz')
+
 check = dependency('check', required: false)
 if not check.found()
   subdir_done()

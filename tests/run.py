@@ -34,6 +34,15 @@ def unit(build: Path) -> Counter[str]:
     return settled(counts, status)
 
 
+def fuzz(build: Path) -> Counter[str]:
+    print("== fuzzing, briefly", flush=True)
+    argv = [sys.executable, str(TESTS / "fuzz/drive.py"), "--build", str(build), "0"]
+    done = subprocess.run(argv, stdout=subprocess.PIPE, text=True, check=False)
+    print(done.stdout, end="", flush=True)
+    results = re.findall(r"(?m)^\w+: (passed|failed), ", done.stdout)
+    return settled(Counter(results), done.returncode)
+
+
 def settled(counts: Counter[str], status: int) -> Counter[str]:
     """A runner that failed without naming a test still counts as a failure."""
     if status != 0 and not counts["failed"]:
@@ -85,7 +94,7 @@ def installed(out: Path, scratch: Path, arguments: list[str]) -> Counter[str]:
 def main(out: Path, arguments: list[str]) -> int:
     counts: Counter[str] = Counter()
     if not arguments:
-        counts += unit(out / "release") + unit(out / "sanitized")
+        counts += unit(out / "release") + unit(out / "sanitized") + fuzz(out / "fuzz")
     # Not under /tmp or /var/tmp, which sandboxes replace.
     parent = "/var/lib" if os.getuid() == 0 else out
     with tempfile.TemporaryDirectory(prefix="zt", dir=parent) as scratch:

@@ -240,6 +240,9 @@ static bool names_program(const char *value)
 
 bool git_setting_is_inert(const struct git_setting *s)
 {
+	/* Git looks up no key that lacks a section. */
+	if (*s->key == '.')
+		return true;
 	if (s->value && names_program(s->value) && !str_ends(s->key, ".description"))
 		return false;
 	for (const char *const *key = inert_keys; *key; key++)

@@ -25,5 +25,5 @@ void drop_git_config(struct git_config *c);
 
 /* Whether the setting can make Git neither run a program nor write outside the repository. */
 bool git_setting_is_inert(const struct git_setting *s);
-/* Appends the setting as a section of its own. */
+/* Appends a setting that is not inert, as a section of its own. */
 void git_setting_write(const struct git_setting *s, struct buf *out);

@@ -3,6 +3,7 @@
 
 #include "common/id.h"
 #include "common/mem.h"
+#include "common/text.h"
 #include "daemon/provider/surface.h"
 
 #include <math.h>
@@ -67,19 +68,22 @@ void reply_name_call(struct reply *r, struct block *call, const char *name, cons
 	}
 }
 
-/* json-c reads NaN, which it would write back, and storing a value nests it deeper. Either would
- * leave a history that can never be read or sent again. */
+/* json-c reads NaN and bytes that are not UTF-8, which it would write back, and storing a value
+ * nests it deeper. Each would leave a history that can never be read or sent again. */
 static bool can_be_stored(json_object *value, int depth)
 {
 	if (depth > KEPT_DEPTH_MAX)
 		return false;
 	if (json_object_is_type(value, json_type_double))
 		return isfinite(json_object_get_double(value));
+	if (json_object_is_type(value, json_type_string))
+		return text_is_valid(json_object_get_string(value),
+				     json_object_get_string_len(value));
 	JSON_EACH (item, value)
 		if (!can_be_stored(item, depth + 1))
 			return false;
 	JSON_MEMBERS (key, member, value)
-		if (!can_be_stored(member, depth + 1))
+		if (!text_is_valid(key, strlen(key)) || !can_be_stored(member, depth + 1))
 			return false;
 	return true;
 }
@@ -87,7 +91,7 @@ static bool can_be_stored(json_object *value, int depth)
 void reply_keep(struct reply *r, struct block *b, const char *key, json_object *value)
 {
 	size_t size;
-	if (!value || !can_be_stored(value, 1))
+	if (!value || !text_is_valid(key, strlen(key)) || !can_be_stored(value, 1))
 		return;
 	json_text(json_set(b->wire, key, json_object_get(value)), &size);
 	r->size += size;

@@ -1,0 +1,123 @@
+/* Wildcards against a naive matcher, and Git's configuration against its own writer. An input is
+ * a pattern, a text, and a Git configuration. */
+#include "tests/fuzz/fuzz.h"
+
+#include "common/text.h"
+#include "daemon/gate/git_config.h"
+#include "daemon/gate/pattern.h"
+
+#include <unistr.h>
+
+static bool is_utf8(struct slice s)
+{
+	return text_is_valid(s.data, s.size);
+}
+
+/* reached[n] says whether the pattern so far matches the first n bytes. */
+static bool matches_naively(struct slice pattern, struct slice text)
+{
+	AUTO(mem) bool *reached = xalloc(text.size + 1);
+	reached[0] = true;
+	for (const char *p = pattern.data; p < pattern.data + pattern.size; p++) {
+		if (*p == '*') {
+			for (size_t n = 1; n <= text.size; n++)
+				reached[n] |= reached[n - 1];
+			continue;
+		}
+		reached[text.size] = false;
+		for (size_t n = text.size; n--;) {
+			const uint8_t *at = (const uint8_t *)text.data + n;
+			if (!TAKE(reached[n], false))
+				continue;
+			int size = *p != '?' ? text.data[n] == *p
+				   : *at     ? u8_mblen(at, text.size - n)
+					     : 1;
+			if (size > 0)
+				reached[n + size] = true;
+		}
+	}
+	return reached[text.size];
+}
+
+/* Whatever part of a text that matches is unknown, it still could match. */
+static void holes_hide_no_match(const struct pattern *p, struct slice text)
+{
+	AUTO(buf) struct buf holed = { 0 };
+	for (bool hide = fuzz_random(2); text.size; hide = !hide) {
+		struct slice piece = fuzz_piece(&text);
+		buf_add(&holed, hide ? HOLE : piece.data, hide ? 1 : piece.size);
+	}
+	REQUIRE(pattern_could_match(p, buf_str(&holed), holed.size), "%s", buf_str(&holed));
+}
+
+static void check_pattern(struct slice pattern, struct slice text)
+{
+	struct pattern p = pattern_of(pattern.data, pattern.size);
+	bool matches = pattern_match(&p, text.data, text.size);
+	if (is_utf8(pattern) && is_utf8(text))
+		REQUIRE(matches == matches_naively(pattern, text), "%d", matches);
+	if (matches)
+		holes_hide_no_match(&p, text);
+}
+
+/* Random texts seldom match, so one is also made from the pattern. */
+static void check_instance(struct slice pattern, struct slice filling)
+{
+	AUTO(buf) struct buf text = { 0 };
+	for (const char *p = pattern.data; p < pattern.data + pattern.size; p++) {
+		struct slice part = *p == '*'	? fuzz_piece(&filling)
+				    : *p == '?' ? slice_of(fuzz_random(2) ? "x" : "é")
+						: (struct slice){ p, 1 };
+		buf_add(&text, part.data, part.size);
+	}
+	check_pattern(pattern, slice_of_buf(&text));
+}
+
+static bool is_same(const struct git_setting *a, const struct git_setting *b)
+{
+	return str_eq(a->key, b->key) && str_eq(a->value, b->value);
+}
+
+static void settings_are_read_as_they_are_written(struct slice text)
+{
+	AUTO(git_config) struct git_config config = { 0 };
+	git_config_parse(text.data, text.size, &config);
+	for (size_t i = 0, end = 0; i < config.count; i++) {
+		const struct git_setting *s = &config.settings[i];
+		AUTO(git_config) struct git_config again = { 0 };
+		AUTO(buf) struct buf written = { 0 };
+		REQUIRE(end <= s->start && s->start < s->end && s->end <= text.size);
+		end = s->end;
+		if (git_setting_is_inert(s))
+			continue;
+		git_setting_write(s, &written);
+		REQUIRE(git_config_parse(written.data, written.size, &again) && again.count == 1,
+			"%s", written.data);
+		REQUIRE(is_same(again.settings, s), "%s", written.data);
+	}
+}
+
+/* A repair cuts settings out of the text. That must not change how the others read. */
+static void a_setting_can_be_cut_out(struct slice text)
+{
+	AUTO(git_config) struct git_config config = { 0 }, rest = { 0 };
+	AUTO(buf) struct buf shorter = { 0 };
+	if (!git_config_parse(text.data, text.size, &config) || !config.count)
+		return;
+	size_t cut = fuzz_random(config.count), end = config.settings[cut].end;
+	buf_add(&shorter, text.data, config.settings[cut].start);
+	buf_add(&shorter, text.data + end, text.size - end);
+	REQUIRE(git_config_parse(buf_str(&shorter), shorter.size, &rest));
+	REQUIRE(rest.count == config.count - 1);
+	for (size_t i = 0; i < rest.count; i++)
+		REQUIRE(is_same(&rest.settings[i], &config.settings[i + (i >= cut)]));
+}
+
+void fuzz_one(struct slice input)
+{
+	struct slice pattern = fuzz_part(&input), text = fuzz_part(&input);
+	check_pattern(pattern, text);
+	check_instance(pattern, text);
+	settings_are_read_as_they_are_written(input);
+	a_setting_can_be_cut_out(input);
+}
