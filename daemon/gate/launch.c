@@ -133,6 +133,8 @@ void launch_describe_end(const char *program, const struct outcome *o, struct bu
 		buf_printf(out, "%s died of signal %u", program, o->code);
 	else if (o->kind == OUTCOME_TIMED_OUT)
 		buf_printf(out, "%s ran out of time", program);
+	else if (o->kind == OUTCOME_NOT_FOUND)
+		buf_printf(out, "%s: command not found", program);
 	else
 		buf_printf(out, "%s: %s", program, o->reason ?: "it was stopped");
 }

@@ -11,6 +11,8 @@ enum {
 	DIAGNOSTICS_MAX = 1000,
 	/* Diagnostics without a version may be for an older text, or the first of several sets. */
 	SETTLE_MS = 250,
+	/* Some such servers say nothing when a clean file stays clean. */
+	SILENCE_MS = 2000,
 };
 
 void documents_init(struct documents *d, struct jsonrpc *rpc)
@@ -76,7 +78,9 @@ static void send_text(struct documents *d, struct document *doc, const struct so
 	jsonrpc_notify(d->rpc, open ? "textDocument/didOpen" : "textDocument/didChange", params);
 	doc->hash = hash_of(s);
 	doc->stale = false;
-	drop_json(&doc->diagnostics);
+	if (d->versioned || json_count(doc->diagnostics))
+		drop_json(&doc->diagnostics);
+	doc->settled_at = uv_now(uv_default_loop()) + SILENCE_MS;
 }
 
 static void send_close(struct documents *d, const struct document *doc)

@@ -35,6 +35,8 @@ def ask(method, params):
 
 def publish(uri, text):
     texts[uri] = text
+    if "SILENT" in text:
+        return
     if "CRASH" in text:
         sys.exit("the parser gave up")
     if "HANG" in text:

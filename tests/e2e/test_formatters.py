@@ -2,6 +2,7 @@
 
 import pytest
 from harness import processes_with, sleeper, wait_for
+from model import call
 
 CLANG_FORMAT = {"command": ["clang-format", "-i", "$FILE"], "extensions": [".c"]}
 
@@ -104,3 +105,14 @@ def test_diagnostics_are_those_of_the_formatted_text(zuno):
     zuno.configure(formatter={"c": CLANG_FORMAT},
                    lsp={"c": {"command": ["clangd"], "diagnosticsWait": 60000}})
     assert "a.c:2:9: error" in write(zuno.session(), "int a; int b=c;\n")["output"]
+
+
+def test_undo_takes_back_the_formatting_with_the_edit(zuno, model):
+    zuno.configure(formatter={"c": CLANG_FORMAT})
+    path = zuno.write("a.c", "int  a ;\nint  b ;\n")
+    model.script(call("edit", filePath="a.c", oldString="a", newString="c"))
+    session = zuno.session()
+    session.turn()
+    assert path.read_text() == "int c;\nint b;\n"
+    assert session.post("/undo")["conflicts"] == []
+    assert path.read_text() == "int  a ;\nint  b ;\n"

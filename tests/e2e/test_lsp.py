@@ -242,10 +242,14 @@ def test_a_server_hears_of_changed_files(zuno, mock):
 
 def test_diagnostics_need_no_versions_and_stay_text_and_few(zuno, mock):
     session = zuno.session()
-    assert edit(session, "fine", "BAD", "a.x").endswith("[2Jline")
-    told = edit(session, "BAD", "FLOOD\n" + "BAD\n" * 31, "a.x")
+    assert done(session.tool("write", filePath="b.x", content="BAD")).endswith("[2Jline")
+    told = edit(session, "BAD", "FLOOD\n" + "BAD\n" * 31, "b.x")
     assert told.count(": error: bad ") == 20 and "\x1b" not in told
     assert told.endswith("[and 10 more]")
+
+
+def test_silence_about_a_clean_file_is_an_answer(zuno, mock):
+    assert edit(zuno.session(), "fine", "SILENT", "a.x") == "Edited a.x (1 replacement)."
 
 
 def test_a_change_too_large_to_check_says_so(zuno, mock):
@@ -255,11 +259,10 @@ def test_a_change_too_large_to_check_says_so(zuno, mock):
 
 def test_a_crash_costs_only_its_own_call(zuno, mock):
     session = zuno.session()
-    told = edit(session, "fine", "CRASH", "a.x")
+    told = done(session.tool("write", filePath="b.x", content="CRASH"))
     assert "Not fully checked" in told and "the parser gave up" in told
-    result = lsp(session, "diagnostics", "a.x")
+    result = lsp(session, "diagnostics", "b.x")
     assert result["status"] == "failed" and "exited with status 1" in result["output"]
-    zuno.write("a.x", "fine\n")
     assert "not supported" in lsp(session, "symbols", "a.x")["output"]
     assert mock.facts(session)
 
@@ -279,13 +282,14 @@ def test_a_hung_server_is_waited_for_only_so_long(zuno, mock):
     wait_for(lambda: not mock.running())
 
 
-@pytest.mark.parametrize("tool,status", [("lsp", "failed"), ("write", "completed")])
-def test_a_hung_server_does_not_hold_up_the_daemons_end(zuno, mock, tool, status):
+@pytest.mark.parametrize("tool,arguments,status", [
+    ("lsp", {"operation": "symbols", "filePath": "a.x"}, "failed"),
+    ("write", {"filePath": "b.x", "content": "HANG"}, "completed"),
+])
+def test_a_hung_server_does_not_hold_up_the_daemons_end(zuno, mock, tool, arguments, status):
     zuno.write("a.x", "HANG")
     session = zuno.session()
-    arguments = {"operation": "symbols", "filePath": "a.x"}
-    result = session.begin(tool, **arguments if tool == "lsp" else
-                           {"filePath": "b.x", "content": "HANG"})
+    result = session.begin(tool, **arguments)
     wait_for(mock.running)
     assert zuno.run("daemon", "stop").returncode == 0
     assert result()["status"] == status
