@@ -10,14 +10,18 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/utsname.h>
+#include <sys/xattr.h>
 
+/* On /tmp while it is over the limit, so that the next sandbox knows without a walk. */
+#define FULL_MARK "user.zuno.full"
 #define STOPPED "the sandbox stopped the command: "
 
 enum {
 	EARLY_LOOKS = 20,
 	EARLY_PERIOD_MS = 25,
 	LATE_PERIOD_MS = 250,
-	/* Measuring /tmp is a walk. It is done when the disk has filled by this much... */
+	/* Measuring /tmp is a walk. It is done when the disk's use passes a multiple of this, which
+	 * many small commands do as surely as one large one... */
 	TMP_STEP_BYTES = 1 << 20,
 	/* ...and now and then, since deletions elsewhere on the disk can mask that. */
 	TMP_EVERY_LOOKS = 40,
@@ -100,19 +104,35 @@ static bool measure_tmp(struct limits *l)
 	return written;
 }
 
+static bool is_due(const struct limits *l, uint64_t used)
+{
+	uint64_t max = l->setup->max_tmp_bytes;
+	if (used == l->disk_bytes)
+		return false;
+	if (l->looks % TMP_EVERY_LOOKS == TMP_EVERY_LOOKS - 1)
+		return true;
+	if (l->tmp_bytes && l->tmp_bytes < max)
+		return used > l->disk_bytes + (max - l->tmp_bytes);
+	uint64_t step = MIN(max / 4 + 1, TMP_STEP_BYTES);
+	return used / step != l->disk_bytes / step ||
+	       getxattr(l->tmp->target, FULL_MARK, NULL, 0) >= 0;
+}
+
 bool limits_hold_tmp(struct limits *l, struct err *e)
 {
 	if (!l->tmp)
 		return true;
 	uint64_t max = l->setup->max_tmp_bytes, used = disk_used(l->tmp->target);
-	uint64_t room = l->tmp_bytes && l->tmp_bytes < max ? max - l->tmp_bytes : 0;
-	uint64_t step = MAX(room, MIN(max / 4, TMP_STEP_BYTES));
-	bool due = l->looks % TMP_EVERY_LOOKS == TMP_EVERY_LOOKS - 1 && used != l->disk_bytes;
-	if (!due && used < l->disk_bytes + step)
+	if (!is_due(l, used))
 		return true;
 	l->disk_bytes = used;
+	bool written = measure_tmp(l);
+	if (l->tmp_bytes > max)
+		setxattr(l->tmp->target, FULL_MARK, "", 0, 0);
+	else
+		removexattr(l->tmp->target, FULL_MARK);
 	/* A command that writes nothing there may run: it could be the one that clears up. */
-	if (!measure_tmp(l) || l->tmp_bytes <= max)
+	if (!written || l->tmp_bytes <= max)
 		return true;
 	return fail(e, ERR_TOO_LARGE, 0,
 		    STOPPED "/tmp holds %" PRIu64 " bytes, over the limit of %" PRIu64

@@ -161,6 +161,15 @@ def test_temporary_places_are_limited(broker):
     assert broker.run("rm /tmp/big").ok
 
 
+def test_small_commands_do_not_creep_past_the_size_of_tmp(broker):
+    broker.policy["tmp_bytes"] = 1 << 20
+    script = "head -c 60K /dev/zero > $(mktemp)"
+    first = next(n for n in range(200) if broker.run(script).kind == "stopped")
+    assert first >= 17
+    assert [broker.run(script).kind for _ in range(3)].count("stopped") >= 2
+    assert broker.run("rm /tmp/*").ok and broker.run(script).ok
+
+
 @pytest.mark.parametrize(
     "data, reason",
     [
