@@ -1,13 +1,23 @@
 /* The rebuildable caches that a confined command may write, privately. */
 #include "daemon/gate/caches.h"
 
+#include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/digest.h"
 #include "daemon/gate/presence.h"
 #include "daemon/host.h"
 
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
+#include <time.h>
+#include <uv.h>
+
+#define DOOMED ".doomed"
+
+enum { DAY_SECONDS = 24 * 60 * 60, UNUSED_DAYS_MAX = 30 };
 
 /* A tool that is not here keeps to the main cache, or has no place that can be rebuilt. */
 static const struct cache {
@@ -22,7 +32,7 @@ static const struct cache {
 	{ "GRADLE_USER_HOME", ".gradle" },
 	{ "NUGET_PACKAGES", ".nuget/packages" },
 	{ NULL, ".local/share/pnpm/store" },
-	{ NULL, ".m2" },
+	{ "MAVEN_USER_HOME", ".m2" },
 	{ NULL, ".ivy2" },
 	{ NULL, ".ccache" },
 	{ "CCACHE_DIR", NULL },
@@ -34,7 +44,61 @@ static const struct cache {
 
 char *caches_store(const char *workspace)
 {
-	return xformat("%s/caches/%.24s", host.dirs.data, digest_of_str(workspace).hex);
+	char *store = xformat("%s/caches/%.24s", host.dirs.data, digest_of_str(workspace).hex);
+	struct stat st;
+	if (stat(store, &st) == 0 && time(NULL) - st.st_mtime > DAY_SECONDS)
+		utimensat(AT_FDCWD, store, NULL, 0);
+	return store;
+}
+
+static struct {
+	uv_timer_t timer;
+	uv_work_t work;
+	struct strv doomed;
+} pruning;
+
+static void remove_doomed(UNUSED uv_work_t *work)
+{
+	struct err ignored; /* tried again at the next round */
+	STRV_EACH (store, &pruning.doomed)
+		file_remove_tree(store, &ignored);
+}
+
+static void pruning_on_removed(UNUSED uv_work_t *work, UNUSED int status)
+{
+	drop_strv(&pruning.doomed);
+}
+
+/* A store is renamed here on the loop, so that no command gets one that is being removed. */
+static void doom_if_unused(const char *directory, const char *name)
+{
+	AUTO(mem) char *store = path_join(directory, name);
+	AUTO(mem) char *doomed = xformat("%s%s", store, str_ends(name, DOOMED) ? "" : DOOMED);
+	struct stat st;
+	if (str_eq(store, doomed) ||
+	    (lstat(store, &st) == 0 && (time(NULL) - st.st_mtime) / DAY_SECONDS > UNUSED_DAYS_MAX &&
+	     rename(store, doomed) == 0))
+		strv_add_once(&pruning.doomed, doomed);
+}
+
+static void pruning_on_due(UNUSED uv_timer_t *timer)
+{
+	AUTO(mem) char *directory = path_join(host.dirs.data, "caches");
+	DIR *stores = pruning.doomed.count ? NULL : opendir(directory);
+	if (!stores)
+		return;
+	for (struct dirent *entry; (entry = readdir(stores));)
+		if (*entry->d_name != '.')
+			doom_if_unused(directory, entry->d_name);
+	closedir(stores);
+	if (pruning.doomed.count)
+		uv_queue_work(uv_default_loop(), &pruning.work, remove_doomed, pruning_on_removed);
+}
+
+void caches_prune_daily(void)
+{
+	uv_timer_init(uv_default_loop(), &pruning.timer);
+	uv_timer_start(&pruning.timer, pruning_on_due, 0, DAY_SECONDS * 1000ULL);
 }
 
 /* NULL unless the variable holds an absolute path. */
@@ -61,7 +125,8 @@ static void find_usual(const struct invocation *i, struct strv *out)
 void caches_find(const struct invocation *i, struct strv *out)
 {
 	AUTO(mem) char *shared = main_cache(i);
-	if (mkdir(shared, 0700) == 0 || errno == EEXIST)
+	struct err ignored;
+	if (access(shared, F_OK) == 0 || file_make_dirs(shared, 0700, &ignored))
 		strv_push(out, TAKE(shared, NULL));
 	find_usual(i, out);
 	for (const struct cache *c = caches; c < caches + COUNT(caches); c++) {
@@ -69,6 +134,17 @@ void caches_find(const struct invocation *i, struct strv *out)
 		if (place && access(place, F_OK) == 0)
 			strv_push(out, TAKE(place, NULL));
 	}
+}
+
+/* Only Maven's wrapper reads MAVEN_USER_HOME. Moving the JVM's home, not the repository, leaves the
+ * last word to the user's settings. The options are split at spaces. */
+static void redirect_maven(const char *instead, struct strv *env)
+{
+	AUTO(mem) char *home = path_parent(instead);
+	AUTO(mem)
+	char *options = xformat("-Duser.home=%s %s", home, env_get(env, "MAVEN_OPTS") ?: "");
+	if (!strpbrk(home, " \t\n"))
+		env_set(env, "MAVEN_OPTS", options);
 }
 
 void caches_redirect(const struct invocation *i, struct strv *env)
@@ -81,7 +157,10 @@ void caches_redirect(const struct invocation *i, struct strv *env)
 			continue;
 		AUTO(mem) char *usual = path_join(i->dirs.home, c->usual);
 		AUTO(mem) char *instead = xformat("%s/home/%s", shared, c->usual);
-		if (!strv_has(&present, usual))
-			env_set(env, c->variable, instead);
+		if (strv_has(&present, usual))
+			continue;
+		env_set(env, c->variable, instead);
+		if (str_eq(c->usual, ".m2"))
+			redirect_maven(instead, env);
 	}
 }

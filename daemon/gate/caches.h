@@ -3,8 +3,11 @@
 
 #include "daemon/config/invocation.h"
 
-/* Where a workspace's private writes are kept. The caller frees the result. */
+/* Where a workspace's private writes are kept. Asking counts as using them. The caller frees the
+ * result. */
 char *caches_store(const char *workspace);
+/* From now on, removes the stores that have gone unused for a month. */
+void caches_prune_daily(void);
 /* Appends the cache directories that exist on the host. The user's main one is made, empty, if need
  * be. */
 void caches_find(const struct invocation *i, struct strv *out);

@@ -7,6 +7,7 @@
 #include "common/notify.h"
 #include "common/path.h"
 #include "daemon/agent/lifecycle.h"
+#include "daemon/gate/caches.h"
 #include "daemon/host.h"
 #include "daemon/http/password.h"
 #include "daemon/http/remote.h"
@@ -146,6 +147,7 @@ bool start_daemon(const struct options *o, struct err *e)
 	if (!seal_process(e) || (tcp && !open_password(e)) || !store_open(host.dirs.data, e) ||
 	    !agent_recover(e) || !residence_open(e))
 		return false;
+	caches_prune_daily();
 	if (tcp)
 		announce_tcp();
 	notify_systemd("READY=1");
