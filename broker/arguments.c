@@ -44,6 +44,10 @@ static void add_mount(const struct setup *s, const struct mount *m, size_t *blan
 		/* Bind mounts are `nodev`, so this device does not open. */
 		ADD(argv, "--ro-bind", "/dev/null", m->target);
 		break;
+	case MOUNT_HELD:
+		/* Bubblewrap would follow the link. It is bound already, and comes with its root.
+		 */
+		break;
 	default:
 		/* In a directory that lasts, ground_prepare makes the link. */
 		if (s->plan.mounts[m->parent].kind != MOUNT_PRIVATE)

@@ -188,6 +188,18 @@ bool namespace_import_overlay(int overlay, const char *path)
 	       move_mount(copy, "", AT_FDCWD, path, MOVE_MOUNT_F_EMPTY_PATH) == 0;
 }
 
+/* Bubblewrap remounts, by name, each mount that lacks one of these flags, and so would miss. */
+bool namespace_hold_link(const char *path)
+{
+	const unsigned long flags = MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC;
+	AUTO(fd)
+	int copy = open_tree(AT_FDCWD, path,
+			     OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_SYMLINK_NOFOLLOW);
+	AUTO(mem) char *name = xformat("/proc/self/fd/%d", copy);
+	return copy >= 0 && move_mount(copy, "", AT_FDCWD, path, MOVE_MOUNT_F_EMPTY_PATH) == 0 &&
+	       mount(NULL, name, NULL, MS_REMOUNT | MS_BIND | flags, NULL) == 0;
+}
+
 bool namespace_guard_devices(void)
 {
 	/* In a container, each may be a mount of its own. EINVAL says that one is not. */

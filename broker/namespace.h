@@ -21,6 +21,8 @@ bool namespace_join(int network, bool own_mounts);
 bool namespace_refresh_overlay(int overlay, const char *path);
 /* Mounts a refreshed overlay at the same path among the child's own mounts. */
 bool namespace_import_overlay(int overlay, const char *path);
+/* Binds a symbolic link onto itself, after which it cannot be removed, renamed or replaced. */
+bool namespace_hold_link(const char *path);
 /* Makes the device files that bubblewrap shows read-only, which still lets data through. Root owns
  * them, and could otherwise change the mode of the host's /dev/null with no capability. */
 bool namespace_guard_devices(void);

@@ -68,6 +68,8 @@ static enum mount_kind decide(const struct place *p, enum mount_kind around, boo
 		return MOUNT_DEV;
 	if (around == MOUNT_PROC)
 		return NO_MOUNT;
+	if (p->roles & ROLE_HELD_LINK && around == MOUNT_WRITABLE)
+		return MOUNT_HELD;
 	if (p->roles & ROLE_TEMPORARY && !asked_for)
 		return p->source ? MOUNT_PRIVATE : MOUNT_SCRATCH;
 	if (p->roles & ROLE_HIDDEN)
@@ -113,7 +115,7 @@ static size_t pin_ancestors(struct plan *plan, size_t parent, const char *path)
 
 static void add_mount(struct plan *plan, size_t parent, enum mount_kind kind, const struct place *p)
 {
-	bool from_host = kind == MOUNT_READ_ONLY || kind == MOUNT_WRITABLE;
+	bool from_host = kind == MOUNT_READ_ONLY || kind == MOUNT_WRITABLE || kind == MOUNT_HELD;
 	bool stand_in = kind == MOUNT_PRIVATE || kind == MOUNT_CACHE || kind == MOUNT_LINK;
 	if (plan->count && kind != MOUNT_LINK)
 		parent = pin_ancestors(plan, parent, p->path);
@@ -127,6 +129,15 @@ static void add_mount(struct plan *plan, size_t parent, enum mount_kind kind, co
 		.object = p->object,
 		.parent = parent,
 	};
+}
+
+/* An alias below another is reached through that one's link. */
+static bool holds_more_than_aliases(const struct places *places, size_t index, const char *path)
+{
+	for (; index < places->count && path_within(places->items[index].path, path); index++)
+		if (places->items[index].roles != ROLE_ALIAS)
+			return true;
+	return false;
 }
 
 void plan_make(struct places *places, struct plan *out)
@@ -148,11 +159,11 @@ void plan_make(struct places *places, struct plan *out)
 		enum mount_kind around = out->mounts[parent].kind;
 		enum mount_kind kind =
 			decide(&p, around, workspace && path_within(p.path, workspace));
-		bool has_content =
-			index < places->count && path_within(places->items[index].path, p.path);
+		bool has_content = holds_more_than_aliases(places, index, p.path);
 		if (p.roles & ROLE_WORKSPACE)
 			workspace = p.path;
-		if (kind != NO_MOUNT && !(kind == MOUNT_LINK && has_content))
+		if (kind != NO_MOUNT && around != MOUNT_LINK &&
+		    !(kind == MOUNT_LINK && has_content))
 			add_mount(out, parent, kind, &p);
 	}
 }

@@ -15,6 +15,7 @@ enum role {
 	ROLE_TEMPORARY = 1 << 7, /* private: `source`, or without one a tmpfs */
 	ROLE_DEV = 1 << 8,
 	ROLE_PROC = 1 << 9,
+	ROLE_HELD_LINK = 1 << 10,
 };
 
 /* Which file this is. Zeroed when that is not known. */
@@ -22,7 +23,7 @@ struct object {
 	uint64_t device, inode;
 };
 
-/* A path that exists. All but an alias are canonical. */
+/* A path that exists. All but an alias are canonical, a held link up to its last name. */
 struct place {
 	char *path;
 	unsigned roles;
@@ -48,6 +49,7 @@ enum mount_kind {
 	MOUNT_BLANK,   /* an empty, read-only file */
 	MOUNT_BARRIER, /* a file that cannot be opened */
 	MOUNT_LINK,    /* no mount, but a symbolic link to `source` */
+	MOUNT_HELD,    /* a symbolic link of the host's, bound onto itself */
 	MOUNT_KINDS,
 };
 

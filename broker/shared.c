@@ -107,11 +107,20 @@ bool share_acquire(const char *launcher, const struct setup *s, const char *sess
 		   bool guard_devices, struct share *out, struct err *e)
 {
 	bool loopback = s->reach == REACH_SESSION_LOOPBACK, needed = loopback || guard_devices;
-	for (size_t i = 0; i < s->plan.count; i++)
-		needed |= is_cache(&s->plan.mounts[i]);
+	for (const struct mount *m = s->plan.mounts; m < s->plan.mounts + s->plan.count; m++) {
+		needed |= is_cache(m) || m->kind == MOUNT_HELD;
+		if (m->kind == MOUNT_HELD)
+			strv_add(&out->held_links, m->target);
+	}
 	if (!needed)
 		return true;
-	if (!namespace_init(launcher, e) || (loopback && !hold_loopback(out, session, e)))
+	bool joinable = namespace_init(launcher, e);
+	if (!joinable && out->held_links.count)
+		return fail_in(e,
+			       "%s is a symbolic link that cannot be protected; put the real file "
+			       "in its place",
+			       out->held_links.items[0]);
+	if (!joinable || (loopback && !hold_loopback(out, session, e)))
 		return !loopback || fail_in(e, "sandbox.loopback cannot be provided");
 	out->guard_devices = guard_devices;
 	for (size_t i = 0; i < s->plan.count; i++)
@@ -136,7 +145,7 @@ static bool has_overlay(const struct share *share)
 bool share_enter(const void *data)
 {
 	const struct share *share = data;
-	bool mounts = share->guard_devices || has_overlay(share);
+	bool mounts = share->guard_devices || share->held_links.count || has_overlay(share);
 	bool loopback = share->count && !share->items[0]->overlay;
 	if (!mounts && !loopback)
 		return true;
@@ -147,6 +156,9 @@ bool share_enter(const void *data)
 		if (is_overlay(s) && !namespace_import_overlay(s->fd, s->overlay))
 			return false;
 	}
+	STRV_EACH (link, &share->held_links)
+		if (!namespace_hold_link(link))
+			return false;
 	return !share->guard_devices || namespace_guard_devices();
 }
 
@@ -174,5 +186,6 @@ void drop_share(struct share *share)
 			uv_timer_start(&share->items[i]->timer, shared_on_expiry, UNUSED_LIFE_MS,
 				       0);
 	free(share->items);
+	drop_strv(&share->held_links);
 	*share = (struct share){ 0 };
 }

@@ -11,6 +11,7 @@ struct share {
 	struct shared **items;
 	size_t count;
 	bool guard_devices;
+	struct strv held_links;
 };
 
 /* Makes whatever does not exist yet, which blocks for a few milliseconds. A cache that cannot be

@@ -85,6 +85,18 @@ static bool add_protected(struct surveyor *s, const char *path)
 	return true;
 }
 
+static bool add_link(struct surveyor *s, const char *path)
+{
+	struct stat st;
+	if (lstat(path, &st) < 0)
+		return skip_absent(s, path);
+	AUTO(mem) char *parent = path_parent(path);
+	AUTO(mem) char *real_parent = file_real_path(parent);
+	AUTO(mem) char *place = path_join(real_parent, path_name(path));
+	add(s, place, S_ISLNK(st.st_mode) ? ROLE_HELD_LINK : ROLE_PROTECTED, &st, NULL);
+	return true;
+}
+
 static bool add_hidden(struct surveyor *s, const char *path)
 {
 	struct stat st;
@@ -188,6 +200,9 @@ bool survey(const struct sandbox_policy *p, struct places *out, struct err *e)
 			return false;
 	STRV_EACH (path, &p->protected)
 		if (!add_protected(&s, path))
+			return false;
+	STRV_EACH (path, &p->links)
+		if (!add_link(&s, path))
 			return false;
 	STRV_EACH (path, &p->hidden)
 		if (!add_hidden(&s, path))

@@ -173,6 +173,28 @@ char *file_real_path(const char *path)
 	return fd >= 0 || errno == ENOENT ? xstrdup(path) : real_path(path, &links_left);
 }
 
+void file_find_links(const char *path, struct strv *out)
+{
+	AUTO(mem) char *at = xstrdup("/");
+	AUTO(mem) char *way = xstrdup(path);
+	char target[PATH_MAX];
+	int links_left = MAXSYMLINKS;
+	for (char *rest = way; rest;) {
+		AUTO(mem) char *next = path_clean(at, strsep(&rest, "/"));
+		ssize_t size = readlink(next, target, sizeof(target));
+		if (size <= 0 || --links_left < 0) {
+			free(at);
+			at = TAKE(next, NULL);
+			continue;
+		}
+		strv_add_once(out, next);
+		if (*target == '/')
+			at[1] = 0;
+		rest = xformat("%.*s/%s", (int)size, target, rest ?: "");
+		free(TAKE(way, rest));
+	}
+}
+
 bool file_stamps_equal(const struct stat *a, const struct stat *b)
 {
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&

@@ -3,6 +3,7 @@
 
 #include "common/buf.h"
 #include "common/err.h"
+#include "common/strv.h"
 
 #include <sys/stat.h>
 
@@ -26,6 +27,8 @@ bool file_remove_tree(const char *path, struct err *e);
 /* A clean absolute path with every link resolved, a dangling one too; the part that does not exist
  * is kept as it is. The caller frees the result. */
 char *file_real_path(const char *path);
+/* Appends each symbolic link that resolving an absolute path follows, by its own real place. */
+void file_find_links(const char *path, struct strv *out);
 
 /* Whether two looks at a path saw one file, unchanged. That proves nothing while the earlier look
  * is recent: so soon after a change that another could get the same time stamp. */

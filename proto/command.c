@@ -16,6 +16,7 @@ static const struct path_list {
 } path_lists[] = {
 	{ "writable", offsetof(struct sandbox_policy, writable) },
 	{ "protected", offsetof(struct sandbox_policy, protected) },
+	{ "link", offsetof(struct sandbox_policy, links) },
 	{ "hidden", offsetof(struct sandbox_policy, hidden) },
 	{ "exposed", offsetof(struct sandbox_policy, exposed) },
 	{ "alias", offsetof(struct sandbox_policy, aliases) },

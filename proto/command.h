@@ -23,6 +23,7 @@ struct sandbox_policy {
 	char *workspace;       /* canonical; visible even under /tmp, and when not writable */
 	struct strv writable;  /* canonical directories that must exist; none when read-only */
 	struct strv protected; /* read-only again; skipped if missing, refused if a link */
+	struct strv links;     /* symbolic links that a command may follow, but not replace */
 	struct strv hidden;    /* skipped if missing; a link hides what it names */
 	struct strv
 		exposed; /* visible, read-only, where a private or hidden place would cover it */

@@ -6,14 +6,14 @@
 #include <sys/statvfs.h>
 #include <sys/sysmacros.h>
 
-/* False unless path is a mount point. Kernels before 5.8 do not tell, and get the benefit. */
-static bool identify_mount(const char *path, struct object *out)
+/* False unless the target is a mount point. Kernels before 5.8 do not tell, and get the benefit. */
+static bool identify_mount(const struct mount *m, struct object *out)
 {
 	struct statx st;
-	if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_TYPE, &st) < 0)
+	if (statx(AT_FDCWD, m->target, AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_TYPE, &st) < 0)
 		return false;
 	*out = (struct object){ makedev(st.stx_dev_major, st.stx_dev_minor), st.stx_ino };
-	return !S_ISLNK(st.stx_mode) &&
+	return S_ISLNK(st.stx_mode) == (m->kind == MOUNT_HELD) &&
 	       !(st.stx_attributes_mask & ~st.stx_attributes & STATX_ATTR_MOUNT_ROOT);
 }
 
@@ -40,7 +40,7 @@ bool view_verify(struct plan *plan, struct err *e)
 		struct object found;
 		if (m->kind == MOUNT_LINK)
 			continue;
-		if (!identify_mount(m->target, &found) || !is_as_planned(m, found))
+		if (!identify_mount(m, &found) || !is_as_planned(m, found))
 			return fail(e, ERR_SANDBOX, 0,
 				    "%s changed meanwhile; run the command again", m->target);
 		m->object = found;
@@ -53,10 +53,10 @@ bool view_is_intact(const struct plan *plan, struct err *e)
 	for (size_t i = 0; i < plan->count; i++) {
 		const struct mount *m = &plan->mounts[i];
 		struct object found;
-		if (m->kind != MOUNT_READ_ONLY && !mount_hides(m->kind))
+		if (m->kind != MOUNT_READ_ONLY && m->kind != MOUNT_HELD && !mount_hides(m->kind))
 			continue;
 		errno = 0;
-		if (identify_mount(m->target, &found) && object_eq(found, m->object))
+		if (identify_mount(m, &found) && object_eq(found, m->object))
 			continue;
 		/* The command has closed a directory above it; the mount is none the worse. */
 		if (errno == EACCES)
@@ -64,7 +64,7 @@ bool view_is_intact(const struct plan *plan, struct err *e)
 		return fail(e, ERR_SANDBOX, 0,
 			    "the sandbox stopped the command: %s was replaced or removed from "
 			    "outside, and was no longer %s; run the command again",
-			    m->target, m->kind == MOUNT_READ_ONLY ? "protected" : "hidden");
+			    m->target, mount_hides(m->kind) ? "hidden" : "protected");
 	}
 	return true;
 }

@@ -6,6 +6,8 @@
 #include "daemon/config/trust.h"
 #include "daemon/config/work.h"
 
+#include <sys/stat.h>
+
 #define MANAGED_DIRECTORY "/etc/zuno"
 
 enum { LAYER_COUNT_MAX = 1000 };
@@ -75,6 +77,15 @@ static void judge(struct search *s, struct layer *l, const struct buf *content)
 				  l->source));
 }
 
+/* Whoever made the target of a dangling link, a command included, would write a trusted layer. */
+static bool is_absent(const char *path, struct err *e)
+{
+	struct stat st;
+	return lstat(path, &st) < 0 ||
+	       fail(e, ERR_CONFIG, 0,
+		    "%s is a symbolic link that leads nowhere; repair or remove it", path);
+}
+
 /* A missing file adds no layer. */
 static bool add_file(struct search *s, enum layer_kind kind, const char *path, bool agent)
 {
@@ -85,7 +96,7 @@ static bool add_file(struct search *s, enum layer_kind kind, const char *path, b
 			    path, LAYER_COUNT_MAX);
 	bool readable = inputs_read(&s->config->inputs, path, &content, s->e);
 	if (!readable && s->e->kind == ERR_NOT_FOUND)
-		return true;
+		return kind == LAYER_PROJECT || agent || is_absent(path, s->e);
 	AUTO(mem) char *real = realpath(path, NULL);
 	if (real && kind == LAYER_PROJECT && strv_has(&s->user_files, real))
 		return true;

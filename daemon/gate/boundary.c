@@ -130,6 +130,13 @@ static char *explain_privilege(UNUSED const struct clue *c)
 		       "sandbox.backend \"native\" allows that.");
 }
 
+static char *explain_leak_check(UNUSED const struct clue *c)
+{
+	return xstrdup("LeakSanitizer needs ptrace, which commands do not have; "
+		       "ASAN_OPTIONS=detect_leaks=0 keeps the other checks, and sandbox.backend "
+		       "\"native\" keeps all.");
+}
+
 /* Whether one of the signs starts a word: ENOTFOUND is no part of FileNotFoundError. */
 static bool shows(const char *text, const char *const *signs)
 {
@@ -194,6 +201,7 @@ static const struct {
 	{ explain_busy, { "resource busy", "ebusy" } },
 	{ explain_socket,
 	  { "docker daemon", "connect to bus", "your authentication agent", "gpg-agent" } },
+	{ explain_leak_check, { "leaksanitizer has encountered a fatal" } },
 	{ explain_privilege, { "no new privileges", "sudo: ", "unshare failed", "new namespace" } },
 	{ explain_network,
 	  { "could not resolve host", "couldn't resolve host", "name resolution",

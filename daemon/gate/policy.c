@@ -12,9 +12,6 @@
 #include <pwd.h>
 #include <sys/stat.h>
 
-/* Protected in the workspace and in every other writable root. */
-static const char *const own_names[] = { ".zuno", ".agents", "zuno.json", "zuno.jsonc", NULL };
-
 static void add_canonical(struct strv *places, const char *path)
 {
 	if (strv_has(places, path))
@@ -45,13 +42,25 @@ static void find_homes(struct authority *a)
 	add_canonical(&a->homes, account_home);
 }
 
-static void find_own_directories(const struct authority *a, struct strv *own)
+/* Keeps a path leading where it does, and returns that place, which the caller frees. */
+static char *hold_links(struct sandbox_policy *p, const char *path)
 {
-	const struct dirs *const both[] = { &a->invocation->dirs, &host.dirs };
-	for (size_t i = 0; i < COUNT(both); i++) {
-		add_canonical(own, both[i]->config);
-		add_canonical(own, both[i]->data);
-		add_canonical(own, both[i]->runtime);
+	char *real = file_real_path(path);
+	if (!str_eq(real, path))
+		file_find_links(path, &p->links);
+	return real;
+}
+
+static void find_own_directories(struct authority *a, struct strv *own)
+{
+	const struct dirs *asked = &a->invocation->dirs;
+	const char *const spelled[] = { asked->config,	  asked->data,	  asked->runtime,
+					host.dirs.config, host.dirs.data, host.dirs.runtime };
+	for (size_t i = 0; i < COUNT(spelled); i++) {
+		if (strv_has(own, spelled[i]))
+			continue;
+		AUTO(mem) char *real = hold_links(&a->policy, spelled[i]);
+		strv_add_once(own, real);
 	}
 }
 
@@ -139,23 +148,49 @@ static bool protect_configured(struct authority *a, struct err *e)
 	return sound;
 }
 
-static void add_in(struct strv *places, const char *directory, const char *name)
+static void protect_input(struct sandbox_policy *p, const struct strv *own, const char *path)
 {
-	AUTO(mem) char *path = path_join(directory, name);
-	strv_add_once(places, path);
+	if (strv_has(&p->protected, path))
+		return;
+	AUTO(mem) char *real = hold_links(p, path);
+	if (!policy_covers(own, real))
+		strv_add_once(&p->protected, real);
+}
+
+/* The broker refuses one of the directories if it is a link. */
+static void protect_own_names(struct sandbox_policy *p, const struct strv *own, const char *root)
+{
+	static const char *const directories[] = { ".zuno", ".agents" };
+	static const char *const files[] = { "zuno.json", "zuno.jsonc" };
+	for (size_t i = 0; i < COUNT(directories); i++) {
+		AUTO(mem) char *path = path_join(root, directories[i]);
+		strv_add_once(&p->protected, path);
+	}
+	for (size_t i = 0; i < COUNT(files); i++) {
+		AUTO(mem) char *path = path_join(root, files[i]);
+		protect_input(p, own, path);
+	}
+}
+
+/* No mount can hide a directory that is missing, and a command could make it, with a trusted
+ * configuration inside. */
+static bool occupy(const struct sandbox_policy *p, const struct strv *own, struct err *e)
+{
+	STRV_EACH (directory, own)
+		if (policy_covers(&p->writable, directory) && access(directory, F_OK) < 0 &&
+		    !file_make_dirs(directory, 0700, e))
+			return false;
+	return true;
 }
 
 static void protect_zuno(struct authority *a, const struct strv *own)
 {
 	struct sandbox_policy *p = &a->policy;
-	for (const char *const *name = own_names; *name; name++) {
-		add_in(&p->protected, p->workspace, *name);
-		STRV_EACH (root, &p->writable)
-			add_in(&p->protected, root, *name);
-	}
+	protect_own_names(p, own, p->workspace);
+	STRV_EACH (root, &p->writable)
+		protect_own_names(p, own, root);
 	STRV_EACH (input, config_inputs(a->config))
-		if (!policy_covers(own, input))
-			add_canonical(&p->protected, input);
+		protect_input(p, own, input);
 	STRV_EACH (program, &host.programs)
 		strv_add(&p->protected, program);
 }
@@ -242,14 +277,22 @@ static void hide(struct authority *a, const struct strv *own)
 }
 
 /* What a private /tmp would cover, though work in the workspace depends on it. */
-static void show_through_tmp(struct authority *a, const struct strv *needed)
+static void show_through_tmp(struct sandbox_policy *p, const char *path)
 {
-	struct sandbox_policy *p = &a->policy;
-	STRV_EACH (path, needed)
-		if ((str_after(path, "/tmp/") || str_after(path, "/var/tmp/")) &&
-		    !path_within(path, p->workspace) && !policy_covers(&p->writable, path) &&
-		    !policy_covers(&p->exposed, path) && !policy_covers(&p->hidden, path))
-			strv_add(&p->exposed, path);
+	if ((str_after(path, "/tmp/") || str_after(path, "/var/tmp/")) &&
+	    !path_within(path, p->workspace) && !policy_covers(&p->writable, path) &&
+	    !policy_covers(&p->exposed, path) && !policy_covers(&p->hidden, path))
+		strv_add(&p->exposed, path);
+}
+
+static void show_surroundings(struct authority *a)
+{
+	const struct strv *const needed[] = { &a->homes, &a->git.worktrees, &a->git.stores };
+	for (size_t i = 0; i < COUNT(needed); i++)
+		STRV_EACH (path, needed[i])
+			show_through_tmp(&a->policy, path);
+	/* HOME may lead there through a link. */
+	show_through_tmp(&a->policy, a->invocation->dirs.home);
 }
 
 static void hold_to_parent(struct sandbox_policy *p, const struct authority *parent)
@@ -269,6 +312,8 @@ static void hold_to_parent(struct sandbox_policy *p, const struct authority *par
 		strv_add_once(&p->hidden, path);
 	STRV_EACH (path, &parent->policy.protected)
 		strv_add_once(&p->protected, path);
+	STRV_EACH (path, &parent->policy.links)
+		strv_add_once(&p->links, path);
 }
 
 static void set_scalars(struct authority *a, const char *session)
@@ -315,12 +360,11 @@ bool policy_build(struct authority *a, const char *session, struct err *e)
 	bool sound = add_roots(a, &own, e);
 	add_alias(a);
 	sound = protect_configured(a, e) && sound;
+	sound = occupy(p, &own, e) && sound;
 	protect_zuno(a, &own);
 	protect_git(a);
 	hide(a, &own);
-	show_through_tmp(a, &a->homes);
-	show_through_tmp(a, &a->git.worktrees);
-	show_through_tmp(a, &a->git.stores);
+	show_surroundings(a);
 	if (a->parent)
 		hold_to_parent(p, a->parent);
 	if (p->mode == SANDBOX_WORKSPACE_WRITE)

@@ -59,7 +59,7 @@ struct reach policy_reach(const struct authority *a, const char *path)
 	if (policy_covers(&a->metadata, path) || is_in_git_directory(path + writable))
 		return (struct reach){ REACH_READ_ONLY, "is Git metadata, which only an authorized "
 							"`git` command may write" };
-	if (protected && protected >= writable)
+	if ((protected && protected >= writable) || (writable && strv_has(&p->links, path)))
 		return (struct reach){
 			REACH_READ_ONLY,
 			"is protected: it is named by sandbox.protectedPaths, or holds "
@@ -118,4 +118,7 @@ void policy_for(const struct authority *a, enum policy_use use, struct sandbox_p
 	STRV_EACH (path, &p->protected)
 		if (policy_covers(&out->writable, path) && !(git && strv_has(&a->metadata, path)))
 			strv_add(&out->protected, path);
+	STRV_EACH (path, &p->links)
+		if (policy_covers(&out->writable, path))
+			strv_add(&out->links, path);
 }

@@ -1,12 +1,13 @@
 """What the sandbox policy lets a command and the file tools reach."""
 
 import json
+import os
 import shutil
 import tempfile
 from pathlib import Path
 
 import pytest
-from harness import ZUNO
+from harness import ZUNO, wait_for
 
 SECRET = "s3cret-value"
 NATIVE = ("--sandbox-backend", "native")
@@ -115,6 +116,35 @@ def test_zunos_own_files_in_the_workspace_are_protected(zuno):
     assert [(zuno.workspace / name).read_text() for name in names] == ["{}"] * len(names)
 
 
+@pytest.mark.parametrize("name", ["zuno.json", "named.json", "../.config/zuno/zuno.json"])
+def test_a_linked_config_loads_and_no_link_on_its_way_can_be_replaced(zuno, name):
+    real = zuno.write("shared/v1/real.json", '{"sandbox": {"hiddenPaths": ["secret"]}}')
+    zuno.write("secret", SECRET)
+    links = {"shared/now": "v1", "shared/hop": "now/real.json", name: zuno.workspace / "shared/hop"}
+    for link, target in links.items():
+        (zuno.workspace / link).symlink_to(target)
+    if name == "named.json":
+        zuno.env["ZUNO_CONFIG"] = name
+    script = "touch made shared/made; echo > shared/hop; mv shared moved; cat secret"
+    done = zuno.sh(f"{script}; for x in {' '.join(links)}; do rm $x; mv -T made $x; done")
+    assert (zuno.workspace / "shared/made").exists() and SECRET not in done.stdout, done.stderr
+    patch = f"*** Begin Patch\n*** Delete File: {zuno.workspace}/shared/hop\n*** End Patch"
+    assert zuno.session().tool("apply_patch", patchText=patch)["status"] == "denied"
+    assert (zuno.workspace / name).resolve() == real and "hiddenPaths" in real.read_text()
+
+
+def test_a_command_cannot_make_the_global_config_in_a_dotfiles_workspace(zuno):
+    shutil.rmtree(zuno.home / ".config")
+    (zuno.home / ".config").symlink_to(zuno.write("config/other", "").parent)
+    zuno.sh("touch config/made; mkdir -p config/zuno; echo {} > config/zuno/zuno.json")
+    assert (zuno.workspace / "config/made").exists()
+    assert not (zuno.config_dir / "zuno.json").exists()
+
+    (zuno.config_dir / "zuno.json").symlink_to(zuno.workspace / "later.json")
+    done = zuno.sh("echo {} > later.json")
+    assert done.returncode == 125 and "leads nowhere" in done.stderr
+
+
 def test_a_built_in_protection_that_is_a_link_is_refused(zuno):
     zuno.write("skills/one", "")
     (zuno.workspace / ".agents").symlink_to("skills")
@@ -211,7 +241,24 @@ def test_caches_show_the_hosts_content_and_keep_writes_private(zuno):
 
 def test_a_cache_that_the_host_lacks_still_works(zuno):
     assert zuno.sh('mkdir -p "$(npm config get cache)/x"').returncode == 0
-    assert not (zuno.home / ".npm").exists()
+    script = 'set -- $MAVEN_OPTS; mkdir -p "${1#-Duser.home=}/.m2" && echo $2'
+    assert zuno.sh(script, env={"MAVEN_OPTS": "-Xmx1g"}).stdout == "-Xmx1g\n"
+    assert not (zuno.home / ".npm").exists() and not (zuno.home / ".m2").exists()
+    deep = {"XDG_CACHE_HOME": str(zuno.root / "not/yet")}
+    assert zuno.sh("mkdir -p $XDG_CACHE_HOME/tool", env=deep).returncode == 0
+
+
+def test_caches_go_after_a_month_without_use(zuno):
+    other = zuno.write(zuno.home / "other/file", "").parent
+    for workspace in (zuno.workspace, other):
+        zuno.sh("echo kept > ~/.cache/file", cwd=workspace)
+    stores = zuno.data_dir / "caches"
+    for store in stores.iterdir():
+        os.utime(store, (0, 0))
+    zuno.sh("true")
+    zuno.run("daemon", "stop")
+    assert zuno.sh("cat ~/.cache/file").stdout == "kept\n"
+    wait_for(lambda: len(list(stores.iterdir())) == 1)
 
 
 @pytest.mark.parametrize("place", ["home", "root"])
@@ -236,6 +283,16 @@ def test_a_workspace_keeps_the_spelling_of_a_link_under_tmp(zuno, in_tmp):
     assert done.stdout == f"{link}\n" and (zuno.workspace / "made").exists()
 
 
+def test_a_home_that_is_a_link_under_tmp_is_found(zuno, in_tmp):
+    home = in_tmp / "home"
+    home.symlink_to(zuno.home)
+    zuno.write("../note", "found")
+    zuno.write("../.ssh/key", SECRET)
+    env = {"HOME": str(home), "PWD": str(home / "project")}
+    done = zuno.sh("cat ~/note ~/.ssh/key; touch ~/.cache/own ~/project/made", env=env)
+    assert (done.returncode, done.stdout) == (0, "found") and (zuno.workspace / "made").exists()
+
+
 def test_a_repository_under_tmp_is_seen_from_its_subdirectory(zuno, in_tmp):
     zuno.write("src/file", "")
     zuno.make_repository()
@@ -256,6 +313,7 @@ def test_a_repository_under_tmp_is_seen_from_its_subdirectory(zuno, in_tmp):
         ("echo > /dev/tcp/127.0.0.1/1", "sandbox.network"),
         ('echo "${MY_TOKEN:?}"', "sandbox.passEnv"),
         ("unshare --user true", "namespaces"),
+        ("echo 'int main() {}' | cc -fsanitize=address -xc - && ./a.out", "detect_leaks=0"),
         ("cat missing", None),
         ("python3 -c 'import missing'", None),
         ("touch connect.sh; ./connect.sh", None),

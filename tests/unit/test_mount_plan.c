@@ -6,10 +6,10 @@
 #include "common/path.h"
 
 /* A letter for each role, in the order of their bits. `f` marks a file, and `s` a stand-in. */
-static const char role_letters[] = "wphxWactDP";
+static const char role_letters[] = "wphxWactDPl";
 static const char *const kind_names[MOUNT_KINDS] = { "ro",	"rw",	   "private", "cache",
 						     "scratch", "dev",	   "proc",    "mask",
-						     "blank",	"barrier", "link" };
+						     "blank",	"barrier", "link",    "held" };
 
 /* From words such as "wW:/work". */
 static void plan_from(const char *words, struct plan *out)
@@ -60,6 +60,8 @@ static const char *const plans[][2] = {
 	  "ro:/ scratch:/tmp ro:/tmp/a/w ro:/tmp/h mask:/tmp/h/.ssh" },
 	{ "ts:/tmp w:/tmp", "ro:/ rw:/tmp" },
 	{ "a:/link W:/w", "ro:/" },
+	{ "t:/tmp a:/tmp/h a:/tmp/h/w", "ro:/ scratch:/tmp link:/tmp/h" },
+	{ "w:/w lf:/w/a/link lf:/elsewhere", "ro:/ rw:/w pin:/w/a held:/w/a/link" },
 	{ "c:/c c:/c/d hf:/c/a/token", "ro:/ cache:/c pin:/c/a blank:/c/a/token" },
 	{ "c:/c W:/c/w", "ro:/ cache:/c ro:/c/w" },
 	{ "w:/w c:/w/c", "ro:/ rw:/w" },
