@@ -37,6 +37,7 @@ daemon_sources += files(
   'shell/grammar.c',
   'shell/identity.c',
   'shell/judge.c',
+  'shell/name_index.c',
   'shell/open_feeders.c',
   'shell/open_git.c',
   'shell/open_shells.c',

@@ -104,6 +104,15 @@ static const char *lsp_resource(const struct gate *g, const char *resolved)
 	return (nested ? path_within(resolved, g->worktree) : NULL) ?: resolved;
 }
 
+/* Every other form is made of what these hold, and of separators. */
+static uint64_t sketch_of(const struct forms *f)
+{
+	uint64_t sketch = pattern_sketch("/", 1);
+	for (const struct form *form = f->wide; form < f->wide + f->count; form++)
+		sketch |= pattern_sketch(form->text, form->size);
+	return sketch;
+}
+
 const struct rule_entry *path_rule(const struct gate *g, const char *permission,
 				   const struct path_subject *path)
 {
@@ -113,7 +122,8 @@ const struct rule_entry *path_rule(const struct gate *g, const char *permission,
 		f.reached = keep(&f, rule_path_normal(lsp_resource(g, path->resolved)));
 		f.also = f.named = NULL;
 	}
-	const struct rule_entry *found = ruleset_find(g->rules, permission, covers, &f);
+	const struct rule_entry *found =
+		ruleset_find(g->rules, permission, covers, &f, sketch_of(&f));
 	drop_strv(&f.owned);
 	return found;
 }

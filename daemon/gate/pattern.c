@@ -110,6 +110,20 @@ bool pattern_could_match(const struct pattern *p, const char *text, size_t size)
 	       runs_occur(first + 1, after, *HOLE, p->text + head, p->text + p->size - tail);
 }
 
+uint64_t pattern_sketch(const char *text, size_t size)
+{
+	uint64_t sketch = 0;
+	/* Small letters are the commonest bytes, and have the upper half to themselves. */
+	for (size_t i = 0; i < size; i++)
+		sketch |= 1ULL << ((text[i] & 31) + 32 * ((text[i] & 0xe0) == 0x60));
+	return sketch;
+}
+
+uint64_t pattern_needs(const struct pattern *p)
+{
+	return pattern_sketch(p->text, p->size) & ~pattern_sketch("*?", 2);
+}
+
 bool pattern_is_literal(const char *text)
 {
 	return !strpbrk(text, "*?" HOLE);

@@ -20,5 +20,10 @@ bool pattern_match(const struct pattern *p, const char *text, size_t size);
 bool pattern_match_str(const char *pattern, const char *text);
 /* Whether some filling of the text's holes could match. May err towards true. */
 bool pattern_could_match(const struct pattern *p, const char *text, size_t size);
+/* Roughly which bytes a text holds, one bit for each few. A text can match a pattern only if it
+ * has every bit that the pattern needs. */
+uint64_t pattern_sketch(const char *text, size_t size);
+uint64_t pattern_needs(const struct pattern *p);
+#define SKETCH_ANY UINT64_MAX
 /* Whether text, used as a pattern, would match only itself. */
 bool pattern_is_literal(const char *text);

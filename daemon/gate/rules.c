@@ -100,8 +100,9 @@ static void add_spelling(struct ruleset *r, struct rule_entry *entry, int kind, 
 		}
 	}
 	strv_push(&r->texts, take_text);
-	*PUSH(entry->spellings, entry->spelling_count) =
-		(struct spelling){ pattern_of(take_text, strlen(take_text)), kind };
+	struct pattern pattern = pattern_of(take_text, strlen(take_text));
+	*PUSH(entry->spellings, entry->spelling_count) = (struct spelling){ pattern, kind };
+	entry->needs &= pattern_needs(&pattern);
 }
 
 /* A deny that names a directory covers what is in it. */
@@ -162,6 +163,7 @@ static void add_rule(struct ruleset *r, const struct config_rule *from, bool bui
 	entry->origin = built_in			   ? ORIGIN_BUILT_IN
 			: from->standing == RULE_UNTRUSTED ? ORIGIN_UNTRUSTED
 							   : ORIGIN_TRUSTED;
+	entry->needs = SKETCH_ANY;
 	entry->catch_all = *from->pattern && !from->pattern[strspn(from->pattern, "*")];
 	for (size_t i = 0; i < COUNT(keys); i++)
 		entry->keys |= (unsigned)pattern_match_str(from->permission, keys[i].name) << i;
@@ -278,27 +280,28 @@ static bool governs(const struct rule_entry *entry, unsigned key, const char *pe
 
 /* The first built-in rule matches everything, and ends the search. */
 static const struct rule_entry *find_from(const struct rule_entry *entry, unsigned most_origin,
-					  const char *permission, rule_test *test, void *subject)
+					  const char *permission, rule_test *test, void *subject,
+					  uint64_t sketch)
 {
 	unsigned key = key_of(permission);
-	while (!governs(entry, key, permission) || entry->origin > most_origin ||
-	       !(entry->catch_all || test(entry, subject)))
+	while (entry->needs & ~sketch || !governs(entry, key, permission) ||
+	       entry->origin > most_origin || !(entry->catch_all || test(entry, subject)))
 		entry--;
 	return entry;
 }
 
 const struct rule_entry *ruleset_find(const struct ruleset *r, const char *permission,
-				      rule_test *test, void *subject)
+				      rule_test *test, void *subject, uint64_t sketch)
 {
-	const struct rule_entry *found =
-		find_from(r->entries + r->count - 1, ORIGIN_UNTRUSTED, permission, test, subject);
+	const struct rule_entry *found = find_from(r->entries + r->count - 1, ORIGIN_UNTRUSTED,
+						   permission, test, subject, sketch);
 	if (found->origin != ORIGIN_UNTRUSTED || !(r->guarded & key_of(permission)))
 		return found;
 	/* A built-in guard stays on top, as far as no trusted rule has lifted it. */
 	const struct rule_entry *trusted =
-		find_from(found, ORIGIN_TRUSTED, permission, test, subject);
+		find_from(found, ORIGIN_TRUSTED, permission, test, subject, sketch);
 	const struct rule_entry *guard =
-		find_from(trusted, ORIGIN_BUILT_IN, permission, test, subject);
+		find_from(trusted, ORIGIN_BUILT_IN, permission, test, subject, sketch);
 	if (trusted->rule.action < guard->rule.action)
 		guard = trusted;
 	return guard->rule.action > found->rule.action ? guard : found;
@@ -321,7 +324,8 @@ static bool names(const struct rule_entry *entry, void *resource)
 const struct rule *ruleset_find_name(const struct ruleset *r, const char *permission,
 				     const char *resource)
 {
-	return &ruleset_find(r, permission, names, (void *)resource)->rule;
+	uint64_t sketch = pattern_sketch(resource, strlen(resource));
+	return &ruleset_find(r, permission, names, (void *)resource, sketch)->rule;
 }
 
 bool gate_denies_all(const struct gate *g, const char *permission)

@@ -20,6 +20,7 @@ struct rule_entry {
 	enum { ORIGIN_BUILT_IN, ORIGIN_TRUSTED, ORIGIN_UNTRUSTED } origin;
 	unsigned keys;	/* which of the permissions that Zuno itself uses it governs */
 	bool catch_all; /* its pattern is `*` */
+	uint64_t needs; /* the bits of a sketch that each of its spellings needs */
 	struct spelling *spellings;
 	size_t spelling_count;
 };
@@ -31,9 +32,10 @@ const struct rule_entry *ruleset_entries(const struct ruleset *r, size_t *count)
 
 typedef bool rule_test(const struct rule_entry *entry, void *subject);
 /* The last rule for the permission that passes `test`, which sees them last first and is not
- * asked about a catch-all. There always is one. */
+ * asked about a catch-all, nor about one that needs more than the subject's sketch has. There
+ * always is one. */
 const struct rule_entry *ruleset_find(const struct ruleset *r, const char *permission,
-				      rule_test *test, void *subject);
+				      rule_test *test, void *subject, uint64_t sketch);
 /* The same, for a resource that has one spelling. */
 const struct rule *ruleset_find_name(const struct ruleset *r, const char *permission,
 				     const char *resource);

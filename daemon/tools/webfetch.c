@@ -79,7 +79,7 @@ static bool has_own_rule(const struct gate *g, const char *name, const char *hos
 {
 	for (; g; g = g->parent) {
 		const struct rule_entry *r =
-			ruleset_find(g->rules, "webfetch", names, (void *)name);
+			ruleset_find(g->rules, "webfetch", names, (void *)name, SKETCH_ANY);
 		if (r->catch_all || r->origin != ORIGIN_TRUSTED ||
 		    r->rule.action > (str_eq(name, host) ? ACTION_ASK : ACTION_ALLOW))
 			return false;

@@ -23,6 +23,10 @@ LARGE = {
     "words": ("echo", " word", ""),
     "file operands": ("cat", " src/file.c", ""),
     "commands": ("", "make target; ", ""),
+    "one-letter commands": ("", "a;", ""),
+    "one-letter files removed": ("rm -rf", " a", ""),
+    "conditional `cd`s": ("", "a && cd b; ", ""),
+    "a body in four loops": ("for a in 1 2 3 4 5 6 7 8; do " * 4, "rm $a b; ", "done; " * 4),
 }
 SIZES = (10_000, 100_000, 1_000_000)
 

@@ -56,8 +56,10 @@ static void check_pattern(struct slice pattern, struct slice text)
 	bool matches = pattern_match(&p, text.data, text.size);
 	if (is_utf8(pattern) && is_utf8(text))
 		REQUIRE(matches == matches_naively(pattern, text), "%d", matches);
-	if (matches)
-		holes_hide_no_match(&p, text);
+	if (!matches)
+		return;
+	REQUIRE(!(pattern_needs(&p) & ~pattern_sketch(text.data, text.size)));
+	holes_hide_no_match(&p, text);
 }
 
 /* Random texts seldom match, so one is also made from the pattern. */

@@ -124,6 +124,7 @@ static const struct {
 	{ "remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*", true },
 	{ "submodule.lib.update", "rebase", true },
 	{ "core.bare", NULL, true },
+	{ ".sectionless", "!a", true },
 	{ "remote.origin.url", "ext::sh -c true", false },
 	{ "remote.origin.uploadpack", "true", false },
 	{ "submodule.lib.update", "!true", false },

@@ -19,6 +19,10 @@ TEST(patterns_match_as_fnmatch_does)
 		fill(text, sizeof(text), "ab/");
 		if (pattern_match_str(pattern, text) != (fnmatch(pattern, text, 0) == 0))
 			ck_abort_msg("%s on %s", pattern, text);
+		struct pattern p = pattern_of(pattern, strlen(pattern));
+		if (pattern_needs(&p) & ~pattern_sketch(text, strlen(text)) &&
+		    pattern_match_str(pattern, text))
+			ck_abort_msg("the sketch of %s lacks what %s needs", text, pattern);
 	}
 	ck_assert(pattern_match_str("caf?", "café") && !pattern_match_str("caf??", "café"));
 }

@@ -197,6 +197,8 @@ TEST(a_subagent_must_pass_its_parents_rules_too)
 	ck_assert_int_eq(misses(&child, "make all", "deny") + misses(&child, "ls", "allow"), 0);
 }
 
+#define TENFOLD(s) s s s s s s s s s s
+
 static const struct large {
 	const char *before, *unit;
 	size_t times;
@@ -204,6 +206,12 @@ static const struct large {
 } large[] = {
 	{ "", "true; ", 50000, "git push", "deny" },
 	{ "echo", " word", 200000, "", "allow" },
+	{ "", "a;", 500000, "", "allow" },
+	{ "cd src && sudo rm -f", " some/file.o", 80000, "", "allow" },
+	/* Each of these makes far more work than its size would. */
+	{ "cd " TENFOLD(TENFOLD("dir/")) "; rm", " a", 50000, "", "deny" },
+	{ "cd " TENFOLD(TENFOLD("dir/")) "; ", ">a;", 50000, "", "deny" },
+	{ "x='a b c d e f g h'; ", "rm $x;", 50000, "", "deny" },
 	{ "cat <<EOF\n", "git push\n", 100000, "EOF", "allow" },
 	{ "echo ", "a", WALK_SIZE_MAX, "", "deny" },
 	{ "", "(", 100000, "", "deny" },

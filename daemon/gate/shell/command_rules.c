@@ -224,12 +224,24 @@ static bool covers(const struct rule_entry *entry, void *subject)
 	return false;
 }
 
+/* A hole may hold any byte, and an option may be a rule's under another name. */
+static uint64_t sketch_of(const struct subject *s)
+{
+	uint64_t sketch = 0;
+	for (const struct form *form = s->forms; form < s->forms + s->form_count; form++)
+		sketch |= form->open || strstr(form->text, " -")
+				  ? SKETCH_ANY
+				  : pattern_sketch(form->text, form->size);
+	return sketch;
+}
+
 struct command_ruling command_rule(const struct ruleset *rules, const char *permission,
 				   const struct run *run)
 {
 	struct subject s = { .run = run };
 	subject_init(&s);
-	const struct rule_entry *matched = ruleset_find(rules, permission, covers, &s);
+	const struct rule_entry *matched =
+		ruleset_find(rules, permission, covers, &s, sketch_of(&s));
 	return (struct command_ruling){ matched, s.hidden };
 }
 

@@ -4,6 +4,7 @@
 #include "daemon/gate/shell/find_line.h"
 #include "daemon/gate/shell/git_line.h"
 #include "daemon/gate/shell/identity.h"
+#include "daemon/gate/shell/name_index.h"
 #include "daemon/gate/shell/spelling.h"
 
 enum { SED_SCRIPT_MAX = 1024, COPIES_MAX = 64 };
@@ -349,10 +350,11 @@ static const struct program programs[] = {
 
 static const struct program *find_program(const char *name)
 {
-	for (const struct program *p = programs; p < programs + COUNT(programs); p++)
-		if (among_patterns(p->names, name))
-			return p;
-	return NULL;
+	static struct name_index index;
+	if (!index.filled)
+		for (size_t i = 0; i < COUNT(programs); i++)
+			name_index_add(&index, programs[i].names, &programs[i]);
+	return name_index_find(&index, name);
 }
 
 static struct use use_of(const struct run *run)

@@ -4,6 +4,9 @@
 #include "daemon/gate/shell/spelling.h"
 
 enum { NODE_DEPTH_MAX = 400, LOOP_VALUES_MAX = 8, REPLAYS_MAX = 4096, REPLAY_DEPTH_MAX = 4 };
+/* The shortest plain words spend half of what they earn, so expansion can add only as much again.
+ */
+enum { WORD_COST = 16, BUDGET_PER_BYTE = 16, BUDGET_BASE = 2 << 20 };
 
 static void walk_node(struct walker *w, const struct node *node);
 
@@ -37,6 +40,13 @@ static struct scope *scope_here(struct walker *w)
 	return &w->scope;
 }
 
+/* Any word may be judged as a path, which is as long as the line has made its directory. */
+size_t walk_word_cost(const struct walker *w)
+{
+	size_t size = strlen(w->at.place.directories[0]);
+	return WORD_COST + (size > w->start_size ? size - w->start_size : 0);
+}
+
 static void report_files(struct walker *w, struct arena *a, const struct redirect *r, bool guess)
 {
 	static const enum access accesses[] = { [REDIRECT_READ] = ACCESS_READ,
@@ -48,7 +58,8 @@ static void report_files(struct walker *w, struct arena *a, const struct redirec
 			      .guessed = guess || w->at.guessed };
 	within.written = ARENA_FORMAT(a, "%c %.*s", r->kind == REDIRECT_READ ? '<' : '>',
 				      (int)r->target->size, r->target->source);
-	for (size_t i = 0; i < names.count && scope_spend(&w->scope, r->target->size); i++)
+	size_t cost = walk_word_cost(w) + r->target->size;
+	for (size_t i = 0; i < names.count && scope_spend(&w->scope, cost); i++)
 		w->ops->on_redirect(w->data, &within,
 				    &(struct operand){ names.items[i], accesses[r->kind], false });
 }
@@ -300,10 +311,11 @@ bool walk_line(const struct walk_start *start, const struct walk_ops *ops, void 
 		ops,
 		data,
 		.scope = { start->env, start->home, start->worktree,
-			   .budget = 48 * size + (4 << 20) },
+			   .budget = BUDGET_PER_BYTE * size + BUDGET_BASE },
 		.at = { .place = { { start->directory }, 1 },
 			.previous = HOLE,
 			.input = arg_unknown },
+		.start_size = strlen(start->directory),
 		.script_bytes_left = 4 * size + (256 << 10),
 		.replays_left = REPLAYS_MAX,
 	};

@@ -6,7 +6,7 @@
 #include "daemon/gate/shell/spelling.h"
 #include "daemon/gate/shell/wrappers.h"
 
-enum { START_DEPTH_MAX = 32, ARG_COST = 16, DIRECTORY_MAX = 1024 };
+enum { START_DEPTH_MAX = 32, DIRECTORY_MAX = 1024 };
 
 static void change_directory(struct walker *w, const char *target)
 {
@@ -170,8 +170,9 @@ static const char *output_of(struct walker *w, const struct run *run, const stru
 void walk_run(struct walker *w, struct run *run, const struct arg *input)
 {
 	size_t cost = w->start_depth < START_DEPTH_MAX ? 0 : SIZE_MAX / 2;
+	cost += run->args.count * walk_word_cost(w);
 	for (size_t i = 0; i < run->args.count; i++)
-		cost += ARG_COST + strlen(run->args.items[i].text);
+		cost += strlen(run->args.items[i].text);
 	if (!scope_spend(&w->scope, cost))
 		return;
 	run->place = w->at.place;

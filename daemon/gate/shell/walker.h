@@ -28,11 +28,14 @@ struct walker {
 	size_t downloads;   /* how many have been seen */
 	const char *echoed; /* what the last command printed, if there is a clue */
 
+	size_t start_size; /* of the directory where the line starts */
 	size_t script_bytes_left;
 	size_t replays_left, replay_floor; /* nodes to visit again, and the budget to leave alone */
 	unsigned node_depth, start_depth, replay_depth;
 };
 
+/* The budget that an argument or a redirection takes here, besides its own bytes. */
+size_t walk_word_cost(const struct walker *w);
 /* Reads a script and visits it. `piece` is what to name if it cannot be read. */
 void walk_text(struct walker *w, const char *text, bool posix, const char *piece);
 /* Completes and reports a run, notes its effects on the shell, and visits what it starts. */

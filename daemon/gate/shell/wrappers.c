@@ -1,6 +1,7 @@
 /* The table of wrappers, and those that simply go on to a command. */
 #include "daemon/gate/shell/opening.h"
 
+#include "daemon/gate/shell/name_index.h"
 #include "daemon/gate/shell/spelling.h"
 
 struct start *opening_add(struct opening *o, int kind)
@@ -220,10 +221,11 @@ static const struct wrapper wrappers[] = {
 
 static const struct wrapper *find_wrapper(const char *program)
 {
-	for (const struct wrapper *w = wrappers; w < wrappers + COUNT(wrappers); w++)
-		if (among_patterns(w->names, program))
-			return w;
-	return NULL;
+	static struct name_index index;
+	if (!index.filled)
+		for (size_t i = 0; i < COUNT(wrappers); i++)
+			name_index_add(&index, wrappers[i].names, &wrappers[i]);
+	return name_index_find(&index, program);
 }
 
 bool wrappers_include(const char *program)
