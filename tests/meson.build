@@ -40,6 +40,7 @@ suites = {
   'shell_syntax': daemon,
   'sse': common,
   'transfer': daemon,
+  'undo': daemon,
 }
 foreach name, library : suites
   program = executable(

@@ -172,7 +172,7 @@ static bool run_undoably(struct passage *p, struct err *e)
 	c->effect.external = !str_eq(t->permission, "shell");
 	c->effect.on_ready = passage_on_checkpoint;
 	if (!p->in_turn || t->reads_only || t->delegates || t->leaves_files ||
-	    !checkpoint_enter(p->asker.root.text, &c->effect))
+	    !checkpoint_enter(p->asker.root.text, c->authority, &c->effect))
 		return run(p, e);
 	p->phase = AWAITING_CHECKPOINT;
 	return true;

@@ -89,6 +89,8 @@ static bool pass_scan(struct pass *p, struct err *e)
 		return false;
 	p->scan_ns = (int64_t)(uv_hrtime() - began_ns);
 	p->request.previous = w->scanned_at = began;
+	if (p->request.fresh)
+		p->request.fresh_at = w->fresh_at = began;
 	activity_forget(&w->activity, began);
 	return true;
 }
@@ -107,6 +109,7 @@ static bool pass_work(struct job *j, struct err *e)
 	struct pass *p = &c->pass;
 	struct ledger *l = p->request.ledger = j->workspace->ledger;
 	p->request.previous = j->workspace->scanned_at;
+	p->request.fresh_at = j->workspace->fresh_at;
 	if (p->scans && !pass_scan(p, e))
 		return false;
 	p->request.fresh = false;
@@ -309,16 +312,17 @@ bool checkpoint_close(struct checkpoint *c)
 	return false;
 }
 
-bool checkpoint_enter(const char *session, struct effect *e)
+bool checkpoint_enter(const char *session, const struct authority *a, struct effect *e)
 {
 	struct checkpoint *c = find(session);
-	if (!c || c->failed)
+	bool unconfined = !e->paths.count && (e->external || a->gate.native);
+	if (!c || c->failed || !(unconfined || can_write(a)))
 		return false;
-	const struct authority *a = c->authority;
-	bool beyond =
-		e->external || a->gate.native || a->policy.network || a->policy.writable.count > 1;
-	c->ran_commands |= !e->paths.count;
-	c->gaps |= e->writes_git << GAP_GIT | (beyond && !e->paths.count) << GAP_BEYOND;
+	if (!e->paths.count) {
+		bool beyond = unconfined || a->policy.network || a->policy.writable.count > 1;
+		c->ran_commands = true;
+		c->gaps |= e->writes_git << GAP_GIT | beyond << GAP_BEYOND;
+	}
 	e->checkpoint = c;
 	e->phase = EFFECT_WAITING;
 	LIST_INSERT_HEAD(&c->effects, e, link);

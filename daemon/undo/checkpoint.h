@@ -9,7 +9,7 @@
 struct effect {
 	struct strv paths; /* absolute: the files that it will write; none if it may write any */
 	bool writes_git;
-	bool external; /* it may act where no sandbox of the turn's reaches */
+	bool external; /* it is not a command under the turn's sandbox */
 	void (*on_ready)(struct effect *e);
 
 	/* The checkpoint's own. */
@@ -34,7 +34,7 @@ bool checkpoint_close(struct checkpoint *c);
 
 /* Before a call of the session's turn, or of one of its subagents. True if the call must wait for
  * on_ready, which never fires at once. */
-bool checkpoint_enter(const char *session, struct effect *e);
+bool checkpoint_enter(const char *session, const struct authority *a, struct effect *e);
 /* When the call has ended or no longer waits. Frees what e holds; harmless if it never entered. */
 void checkpoint_leave(struct effect *e);
 /* Has `lasting` stand for a command that a call leaves running, until it leaves in its turn. */

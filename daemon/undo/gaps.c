@@ -15,8 +15,9 @@ static const char *const texts[GAP_END] = {
 	[GAP_UNREADABLE] = "Files that cannot be read were not captured",
 	[GAP_HIDDEN] = "Files that the sandbox hides were not captured",
 	[GAP_SPECIAL] = "Sockets, FIFOs and devices were not captured",
+	[GAP_MOVED_IN] = "Files moved from a place that was not captured were left where they are",
 	[GAP_OUTSIDE] = "Files outside the workspace were not captured",
-	[GAP_GIT] = "Changes to Git's commits, branches and index were not captured",
+	[GAP_GIT] = "Changes to Git's own data, such as commits, were not captured",
 	[GAP_BACKGROUND] = "What background commands did after the turn was not captured",
 	[GAP_UNFINISHED] = "The turn's last changes were not captured, because the daemon died or "
 			   "could not store them",

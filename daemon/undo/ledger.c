@@ -82,7 +82,7 @@ bool ledger_load(struct ledger *l, int64_t content, struct buf *out)
 	return ledger_find(l, out) == content;
 }
 
-#define ENTRIES "SELECT name, mode, content, stamp, racy FROM entry WHERE directory = ?"
+#define ENTRIES "SELECT name, mode, content, stamp, racy, inode FROM entry WHERE directory = ?"
 
 struct entries ledger_entries(struct ledger *l, const char *directory, const char *name)
 {
@@ -92,7 +92,8 @@ struct entries ledger_entries(struct ledger *l, const char *directory, const cha
 	while (ledger_row(l, q))
 		*PUSH(list.items, list.count) =
 			(struct entry){ column_text(q, 0), column_state(q, 1),
-					sqlite3_column_int64(q, 3), sqlite3_column_int(q, 4) };
+					sqlite3_column_int64(q, 3), sqlite3_column_int(q, 4),
+					sqlite3_column_int64(q, 5) };
 	return list;
 }
 
@@ -106,10 +107,10 @@ void drop_entries(struct entries *list)
 void ledger_put_entry(struct ledger *l, const char *directory, const struct entry *entry)
 {
 	ledger_run(l,
-		   "INSERT INTO entry VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
-		   " ON CONFLICT DO UPDATE SET mode = ?3, content = ?4, stamp = ?5, racy = ?6",
-		   "sseii", directory, entry->name, entry->state, entry->stamp,
-		   (int64_t)entry->racy);
+		   "INSERT INTO entry VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE"
+		   " SET mode = ?3, content = ?4, stamp = ?5, racy = ?6, inode = ?7",
+		   "sseiii", directory, entry->name, entry->state, entry->stamp,
+		   (int64_t)entry->racy, entry->inode);
 }
 
 void ledger_remove_entry(struct ledger *l, const char *directory, const char *name)
@@ -242,8 +243,8 @@ size_t ledger_gaps(struct ledger *l, int64_t turn, enum gap gap, int64_t limit, 
 		turn, (int64_t)gap, limit);
 	while (ledger_row(l, q))
 		strv_push(paths, column_text(q, 0));
-	return ledger_run(l, "SELECT count(*) FROM gap WHERE turn = ? AND kind = ?", "ii", turn,
-			  (int64_t)gap);
+	return ledger_run(l, "SELECT max(sum(path != ''), 1) FROM gap WHERE turn = ? AND kind = ?",
+			  "ii", turn, (int64_t)gap);
 }
 
 void ledger_forget(struct ledger *l, const char *session)

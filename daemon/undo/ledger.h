@@ -24,6 +24,7 @@ struct entry {
 	struct state state;
 	int64_t stamp; /* changes when the file does... */
 	bool racy;     /* ...unless it was taken too soon after the last change */
+	int64_t inode;
 };
 
 struct entries {
@@ -89,7 +90,7 @@ struct change_list ledger_changes(struct ledger *l, int64_t turn);
  * `first_turn` on have made and that are not undone. */
 struct change_list ledger_net_changes(struct ledger *l, const char *session, int64_t first_turn,
 				      int64_t offset, int64_t limit);
-/* How many gaps of a kind a turn has. Appends the paths of up to `limit` of them. */
+/* How many paths a turn's gaps of a kind name, or 1 if they name none. Appends up to `limit`. */
 size_t ledger_gaps(struct ledger *l, int64_t turn, enum gap gap, int64_t limit, struct strv *paths);
 
 void ledger_forget(struct ledger *l, const char *session);

@@ -19,7 +19,7 @@ static const char schema[] =
 	"CREATE TABLE content (id INTEGER PRIMARY KEY, digest TEXT UNIQUE, refs INTEGER DEFAULT 0);"
 	"CREATE TABLE bytes (id INTEGER PRIMARY KEY, data BLOB);"
 	"CREATE TABLE entry (directory TEXT, name TEXT, mode INTEGER, content INTEGER,"
-	" stamp INTEGER, racy INTEGER, PRIMARY KEY (directory, name)) WITHOUT ROWID;"
+	" stamp INTEGER, racy INTEGER, inode INTEGER, PRIMARY KEY (directory, name)) WITHOUT ROWID;"
 	"CREATE INDEX entry_gap ON entry (content) WHERE content < 0;"
 	"CREATE TABLE turn (id INTEGER PRIMARY KEY AUTOINCREMENT, session TEXT,"
 	" open INTEGER DEFAULT 1, undone INTEGER DEFAULT 0);"

@@ -1,5 +1,6 @@
 daemon_sources += files(
   'activity.c',
+  'blame.c',
   'checkpoint.c',
   'gaps.c',
   'git_index.c',

@@ -6,9 +6,10 @@
 #include "daemon/host.h"
 
 #include <dirent.h>
+#include <malloc.h>
 
 /* Jobs can be long, and must leave the thread pool room for the rest of the daemon. */
-enum { RUNNING_MAX = 2 };
+enum { RUNNING_MAX = 2, LONG_JOB_NS = 20000000 };
 
 #define SUFFIX ".db"
 
@@ -73,9 +74,13 @@ static void work_off_loop(uv_work_t *request)
 {
 	struct workspace *w = OWNER(request, struct workspace, request);
 	struct job *j = request->data;
+	uint64_t began_ns = uv_hrtime();
 	if ((w->ledger || ledger_open(w->file, j->creates, &w->ledger, &j->failure)) &&
 	    j->work(j, &j->failure))
 		j->failure.kind = 0;
+	/* Each thread of the pool would otherwise keep the most memory that a job ever used. */
+	if (uv_hrtime() - began_ns > LONG_JOB_NS)
+		malloc_trim(0);
 }
 
 static void dispatch(void);

@@ -13,7 +13,7 @@ struct workspace {
 	unsigned turns;
 	unsigned open_turns; /* those of them that have begun to change things */
 	/* For jobs alone. */
-	int64_t scanned_at; /* when the last whole scan began */
+	int64_t scanned_at, fresh_at; /* when the last whole scan began, and the last fresh one */
 	struct ledger *ledger;
 
 	/* The rest is the queue's own. */

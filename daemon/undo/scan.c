@@ -5,8 +5,8 @@
 #include "common/id.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/gate/path_rules.h"
 #include "daemon/gate/policy.h"
+#include "daemon/undo/blame.h"
 #include "daemon/undo/git_index.h"
 #include "daemon/undo/ignore.h"
 #include "daemon/undo/snapshot.h"
@@ -71,9 +71,9 @@ static bool stopped(const struct scan *s)
 	return s->huge || *s->request->order == SCAN_ABORT || ledger_failed(s->ledger);
 }
 
-static enum reach_kind reach_of(const struct scan *s)
+static bool is_hidden(const struct scan *s)
 {
-	return policy_reach(s->request->authority, s->path.data).kind;
+	return policy_reach(s->request->authority, s->path.data).kind == REACH_HIDDEN;
 }
 
 static void repository_load(struct repository *r)
@@ -98,42 +98,16 @@ static bool is_tracked(const struct scan *s, struct repository *r)
 	return r && git_index_holds(&r->tracked, s->path.data + r->excluded.base);
 }
 
-/* A file that is there and has no recent stamp came with a directory that was moved. What is gone
- * has no stamp, and a directory's also moves with its entries, so theirs only set a limit. */
-static int64_t find_owner(const struct scan *s, const struct directory *in, const struct stat *st)
+/* Whether a path is looked at even if it is ignored. */
+static bool is_followed(const struct scan *s, const struct entry *old)
 {
-	int64_t time = st->st_mode ? activity_time(st->st_ctim) : 0;
-	const struct activity *activity = s->request->activity;
-	return activity_owner(activity, time, false)
-		       ?: activity_owner(activity,
-					 time < s->request->previous ? in->changed_at : time,
-					 !st->st_mode || S_ISDIR(st->st_mode));
+	return s->pin || (old->name && !s->request->fresh);
 }
 
-static void record(const struct scan *s, const struct directory *in, const struct stat *st,
-		   const struct entry *old, const struct entry *new)
+/* Whether a difference from `old` is something that happened during a turn. */
+static bool is_news(const struct scan *s, const struct directory *in, const struct entry *old)
 {
-	struct change c = { (char *)relative(s), old->state, new->state, false };
-	enum gap gap = c.old.content < 0 ? -c.old.content : c.new.content < 0 ? -c.new.content : 0;
-	if (gap ? old->stamp == new->stamp : state_eq(c.old, c.new))
-		return;
-	int64_t turn = find_owner(s, in, st);
-	if (!turn) {
-		if (!gap && !S_ISDIR(c.old.mode) && !S_ISDIR(c.new.mode) &&
-		    reach_of(s) == REACH_WRITABLE)
-			ledger_add_gap(s->ledger, 0, GAP_NOT_THE_TURNS, c.path);
-		return;
-	}
-	if (gap)
-		ledger_add_gap(s->ledger, turn, gap, c.path);
-	if (S_ISDIR(c.old.mode))
-		c.old.content = 0;
-	if (S_ISDIR(c.new.mode))
-		c.new.content = 0;
-	if (c.old.content < 0 || c.new.content < 0 || state_eq(c.old, c.new))
-		return;
-	c.secret = path_read_denied(&s->request->authority->gate, s->path.data, false);
-	ledger_add_change(s->ledger, turn, &c);
+	return !s->request->fresh && (old->name || !in->unknown);
 }
 
 static int64_t capture(struct scan *s, const struct directory *in, const struct stat *st,
@@ -144,12 +118,18 @@ static int64_t capture(struct scan *s, const struct directory *in, const struct 
 	if (old->stamp == new->stamp && !old->racy && !retry)
 		return old->state.content;
 	new->racy = file_stamp_is_recent(st);
-	if (reach_of(s) == REACH_HIDDEN)
+	if (is_hidden(s))
 		return -GAP_HIDDEN;
-	if (*s->request->order == SCAN_HURRY || elapsed_ms(s) > READING_MS)
+	if ((s->request->fresh && *s->request->order == SCAN_HURRY) || elapsed_ms(s) > READING_MS)
 		return -GAP_NO_ROOM;
 	int64_t gap = snapshot_read(in->fd, new->name, st, &s->bytes);
-	return gap ? -gap : ledger_keep(s->ledger, &s->bytes) ?: -GAP_NO_ROOM;
+	if (gap)
+		return -gap;
+	/* Undoing a move from a place that is not captured would remove the only copy. */
+	if (is_news(s, in, old) && old->state.content >= 0 && old->inode != new->inode &&
+	    snapshot_predates(in->fd, new->name, st, s->request->fresh_at))
+		return ledger_find(s->ledger, &s->bytes) ?: -GAP_MOVED_IN;
+	return ledger_keep(s->ledger, &s->bytes) ?: -GAP_NO_ROOM;
 }
 
 static void walk(struct scan *s, struct directory *d);
@@ -161,7 +141,7 @@ static int64_t descend(struct scan *s, const struct directory *in, const struct 
 	AUTO(mem) char *path = xstrdup(relative(s));
 	AUTO(fd) int fd = -1;
 	if (S_ISDIR(st->st_mode)) {
-		if (reach_of(s) == REACH_HIDDEN)
+		if (is_hidden(s))
 			return -GAP_HIDDEN;
 		if (in->depth == DEPTH_MAX)
 			return -GAP_NO_ROOM;
@@ -170,7 +150,7 @@ static int64_t descend(struct scan *s, const struct directory *in, const struct 
 		if (fd < 0)
 			return -GAP_UNREADABLE;
 	}
-	int64_t time = st->st_mode ? activity_time(st->st_ctim) : 0;
+	int64_t time = activity_time(st->st_ctim);
 	bool was_unknown = S_ISDIR(old->state.mode) && old->state.content < 0;
 	struct directory d = { .path = path,
 			       .fd = fd,
@@ -180,45 +160,58 @@ static int64_t descend(struct scan *s, const struct directory *in, const struct 
 			       .ignored = ignored,
 			       .unknown = old->name ? was_unknown : in->unknown,
 			       .changed_at = time < s->request->previous ? in->changed_at : time };
+	/* A pin ends at its path, unless a directory has gone from there, with all that it held. */
 	const char *pin = s->pin;
-	if (str_eq(pin, path)) /* all that was below it has gone */
-		s->pin = NULL;
-	if (s->pin || !pin || fd < 0)
+	bool at_pin = str_eq(pin, path);
+	s->pin = at_pin ? NULL : pin;
+	if (!at_pin || fd < 0)
 		walk(s, &d);
 	s->pin = pin;
 	/* A pin sees too little of a directory to make it known. */
 	return ignored || (s->pin && d.unknown) ? -GAP_IGNORED : 0;
 }
 
-/* `old` is zeroed if the ledger has no entry. */
+static int64_t content_of(struct scan *s, const struct directory *in, const struct stat *st,
+			  const struct entry *old, struct entry *new)
+{
+	bool is_directory = S_ISDIR(st->st_mode);
+	bool ignored = in->ignored || ignore_matches(&in->ignore, s->path.data, is_directory);
+	if (is_directory)
+		return descend(s, in, st, old, ignored);
+	bool had_entries = S_ISDIR(old->state.mode) || (old->name && !old->state.mode);
+	if (had_entries || (s->pin && !str_eq(s->pin, relative(s))))
+		descend(s, in, st, old, ignored);
+	if (!st->st_mode)
+		return 0;
+	bool wanted = !ignored || s->pin ||
+		      (is_followed(s, old) && old->state.content != -GAP_IGNORED) ||
+		      is_tracked(s, in->repository);
+	return wanted ? capture(s, in, st, old, new) : -GAP_IGNORED;
+}
+
+/* `old` is zeroed if the ledger has no entry. Until a fresh scan, one stays for what is missing, so
+ * that its return is news even in an ignored directory. */
 static void examine(struct scan *s, const struct directory *in, char *name, const struct entry *old)
 {
-	bool fresh = s->request->fresh, followed = s->pin || (old->name && !fresh);
 	struct stat st = { 0 };
-	if (in->fd >= 0 && (followed || !in->ignored || is_tracked(s, in->repository)) &&
+	if (in->fd >= 0 && (!in->ignored || is_followed(s, old) || is_tracked(s, in->repository)) &&
 	    fstatat(in->fd, name, &st, AT_SYMLINK_NOFOLLOW) < 0 && errno != ENOENT)
 		return;
 	if (!st.st_mode && !old->name && !s->pin)
 		return;
-	bool ignored =
-		in->ignored || ignore_matches(&in->ignore, s->path.data, S_ISDIR(st.st_mode));
-	struct entry new = { name, { st.st_mode, 0 }, st.st_mode ? snapshot_stamp(&st) : 0, false };
-
-	bool had_entries = S_ISDIR(old->state.mode) || (old->name && !old->state.mode);
-	if (S_ISDIR(st.st_mode))
-		new.state.content = descend(s, in, &st, old, ignored);
-	else if (had_entries || (s->pin && !str_eq(s->pin, relative(s))))
-		descend(s, in, &st, old, ignored);
-	if (st.st_mode && !S_ISDIR(st.st_mode)) {
-		bool wanted = !ignored || s->pin ||
-			      (followed && old->state.content != -GAP_IGNORED) ||
-			      is_tracked(s, in->repository);
-		new.state.content = wanted ? capture(s, in, &st, old, &new) : -GAP_IGNORED;
+	struct entry new = { .name = name };
+	if (st.st_mode && str_eq(name, ".git")) { /* only its coming and going is noted */
+		new = (struct entry){ name, { S_IFREG, -GAP_GIT }, .stamp = 1 };
+	} else {
+		new.state.mode = st.st_mode;
+		new.inode = (int64_t)st.st_ino;
+		new.stamp = st.st_mode ? snapshot_stamp(&st) : 0;
+		new.state.content = content_of(s, in, &st, old, &new);
 	}
-
-	if (!fresh && (old->name || !in->unknown))
-		record(s, in, &st, old, &new);
-	if (fresh && !st.st_mode)
+	if (is_news(s, in, old))
+		blame(s->request, &(struct sighting){ s->path.data, relative(s), old, &new,
+						      activity_time(st.st_ctim), in->changed_at });
+	if (s->request->fresh && !st.st_mode)
 		ledger_remove_entry(s->ledger, in->path, name);
 	else if (!old->name || !state_eq(old->state, new.state) || old->stamp != new.stamp ||
 		 old->racy != new.racy)
@@ -227,8 +220,6 @@ static void examine(struct scan *s, const struct directory *in, char *name, cons
 
 static void visit(struct scan *s, const struct directory *in, char *name, const struct entry *old)
 {
-	if (str_eq(name, ".git"))
-		return;
 	size_t size = s->path.size;
 	buf_add_char(&s->path, '/');
 	buf_add_str(&s->path, name);

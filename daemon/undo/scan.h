@@ -18,7 +18,7 @@ struct scan_request {
 	struct ledger *ledger;
 	const struct authority *authority;
 	const struct activity *activity;
-	int64_t previous; /* when the last whole scan began */
+	int64_t previous, fresh_at; /* when the last whole scan began, and the last fresh one */
 	/* No turn has anything at stake. Differences are nobody's, files that were passed over get
 	 * another chance, and ignored ones are let go. */
 	bool fresh;

@@ -5,6 +5,7 @@
 #include "common/mem.h"
 #include "common/text.h"
 #include "daemon/gate/pinned.h"
+#include "daemon/undo/activity.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -33,6 +34,16 @@ int64_t snapshot_stamp(const struct stat *st)
 				  st->st_ctim.tv_sec,  st->st_ctim.tv_nsec, st->st_mtim.tv_sec,
 				  st->st_mtim.tv_nsec };
 	return (int64_t)text_hash(0, facts, sizeof(facts));
+}
+
+bool snapshot_predates(int directory, const char *name, const struct stat *st, int64_t time)
+{
+	struct statx more;
+	return S_ISREG(st->st_mode) && st->st_nlink == 1 && activity_time(st->st_mtim) < time &&
+	       statx(directory, name, AT_SYMLINK_NOFOLLOW, STATX_BTIME, &more) == 0 &&
+	       more.stx_mask & STATX_BTIME &&
+	       activity_time((struct timespec){ more.stx_btime.tv_sec, more.stx_btime.tv_nsec }) <
+		       time;
 }
 
 enum gap snapshot_read(int directory, const char *name, const struct stat *st, struct buf *out)

@@ -14,6 +14,8 @@ int snapshot_hold_parent(int root, const char *path);
 
 /* Equal for two looks at a file that has not changed, with the proviso of file_stamp_is_recent. */
 int64_t snapshot_stamp(const struct stat *st);
+/* Whether a file has no other name, and was made and last written before a time in nanoseconds. */
+bool snapshot_predates(int directory, const char *name, const struct stat *st, int64_t time);
 /* Replaces what out holds with the bytes of the file, or the target of the link, that st describes.
  * Returns 0, or why that cannot be done. */
 enum gap snapshot_read(int directory, const char *name, const struct stat *st, struct buf *out);

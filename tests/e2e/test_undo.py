@@ -328,6 +328,40 @@ def test_changing_the_ignore_rules_loses_nothing(zuno, model):
     assert tree(zuno.workspace) == before
 
 
+def test_a_file_moved_out_of_an_ignored_place_is_not_removed(zuno, model):
+    zuno.write(".gitignore", "private*\n")
+    for name in "private", "private-d/f", "plain":
+        zuno.write(name, f"only copy of {name}\n")
+    session = zuno.session()
+    turn(session, model, shell("cp -p private copy; echo >> copy; mv private public; "
+                               "mv private-d d; mv plain renamed; echo >> renamed"))
+    result = session.post("/undo")
+    assert result["restored"] == ["copy", "plain", "private-d", "renamed"]
+    assert "left where they are: d/f, public" in gaps(result)
+    assert {"public", "d/f"} < set(tree(zuno.workspace))
+
+
+def test_commits_and_removed_repositories_are_said_to_stay(zuno, model):
+    zuno.configure(permission={"rules": {"git_metadata": "allow"}})
+    zuno.make_repository()
+    host(zuno, "git init -q nested; touch nested/f")
+    zuno.write("script", "mv nested /tmp")
+    session = zuno.session()
+    turn(session, model, shell("echo more >> README; git commit -qam More"))
+    result = session.post("/undo")
+    assert result["restored"] == ["README"] and "Git's own data" in gaps(result)
+    assert zuno.git("log", "-1", "--format=%s") == "More"
+    turn(session, model, shell("sh script"))
+    result = session.post("/undo")
+    assert result["restored"] == ["nested/f"] and "nested/.git" in gaps(result)
+
+
+def test_an_agent_that_cannot_write_takes_no_checkpoint(zuno, model):
+    model.script(shell("ls"))
+    assert zuno.run("run", "--sandbox", "read-only", "go").returncode == 0
+    assert not stored(zuno)
+
+
 def test_git_data_is_not_written_and_its_settings_do_not_apply(zuno, model):
     zuno.make_repository()
     zuno.write(".gitattributes", "* text eol=lf filter=mark\n")
