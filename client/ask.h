@@ -4,7 +4,10 @@
 #include "common/buf.h"
 #include "common/json.h"
 
-/* Appends what is asked, why, what "always" would cover, and the choices, safe for a terminal. */
+bool ask_offers_always(json_object *request);
+/* Appends what is asked, why, and what "always" would cover, safe for a terminal. */
+void ask_explain(struct buf *out, json_object *request);
+/* The same, and the choices to type. */
 void ask_describe(struct buf *out, json_object *request);
 /* The API's reply for a typed line, or NULL if it is no answer to this request. */
 const char *ask_reply_for(json_object *request, const char *line);

@@ -1,7 +1,9 @@
 /* Getting each of a verdict's asks answered. */
 #include "daemon/gate/approval.h"
 
+#include "common/mem.h"
 #include "daemon/gate/grants.h"
+#include "daemon/store/events.h"
 #include "daemon/store/requests.h"
 #include "daemon/store/store.h"
 
@@ -14,6 +16,12 @@ static bool stands(const struct approval *a)
 {
 	return grants_cover(a->asker->session.text, current(a)) ||
 	       grants_cover(a->asker->root.text, current(a));
+}
+
+static bool unattended(const struct approval *a)
+{
+	return a->asker->policy == ASK_REFUSE ||
+	       (a->asker->policy == ASK_WATCHED && !event_watched(a->asker->root.text));
 }
 
 static json_object *given_by(const char *source)
@@ -46,27 +54,30 @@ static void approval_on_response(struct pending *p, json_object *body, json_obje
 	a->on_answer(a, body);
 }
 
+static bool refuse_unattended(const struct approval *a, const struct ask *ask, struct err *e)
+{
+	AUTO(mem) char *pieces = strv_join(&ask->patterns, "`, `");
+	AUTO(mem) char *attach = xformat("from `zuno attach %s`", a->asker->root.text);
+	return fail(
+		e, ERR_DENIED, 0,
+		"refused: `%.300s` needs approval under permission \"%s\", and nobody is here to "
+		"ask. %s Approve it %s%s.",
+		pieces, ask->permission, ask->reason ?: "",
+		a->asker->policy == ASK_WATCHED ? attach : "on a terminal",
+		ask->always.count ? ", or allow it in permission.rules" : "");
+}
+
 static bool not_rejected(const struct approval *a, struct err *e)
 {
 	size_t count = json_count(a->responses);
 	json_object *last = count ? json_object_array_get_idx(a->responses, count - 1) : NULL;
 	if (!str_eq(json_str(last, "reply"), "reject"))
 		return true;
+	if (str_eq(json_str(last, "source"), "unattended"))
+		return refuse_unattended(a, &a->verdict->asks[count - 1], e);
 	const char *message = json_str(last, "message");
 	return fail(e, ERR_DENIED, 0, "the user rejected this call%s%s", message ? ": " : "",
 		    message ?: ". Do not try it another way");
-}
-
-static bool refuse_unattended(const struct ask *ask, struct err *e)
-{
-	AUTO(mem) char *pieces = strv_join(&ask->patterns, "`, `");
-	return fail(
-		e, ERR_DENIED, 0,
-		"refused: `%.300s` needs approval under permission \"%s\", and nobody is here to "
-		"ask. %s %s",
-		pieces, ask->permission, ask->reason ?: "",
-		ask->always.count ? "Approve it on a terminal, or allow it in permission.rules."
-				  : "Approve it on a terminal.");
 }
 
 /* Settles the current ask at once, or puts it to the user. */
@@ -78,8 +89,8 @@ static bool raise_ask(struct approval *a, struct err *e)
 		source = "standing";
 	else if (a->asker->policy == ASK_AUTO && !current(a)->human_only)
 		source = "auto";
-	else if (a->asker->policy == ASK_REFUSE)
-		return refuse_unattended(current(a), e);
+	else if (unattended(a))
+		return refuse_unattended(a, current(a), e);
 	else
 		return pending_start(&a->pending, body, e);
 	store_begin();
@@ -111,15 +122,22 @@ void drop_approval(struct approval *a)
 	drop_json(&a->responses);
 }
 
-static bool now_stands(const struct pending *p, UNUSED const void *key)
+static bool waits_in_vain(const struct pending *p, UNUSED const void *key)
 {
-	return p->on_response == approval_on_response && stands(OWNER(p, struct approval, pending));
+	if (p->on_response != approval_on_response)
+		return false;
+	const struct approval *a = OWNER(p, struct approval, pending);
+	return stands(a) || unattended(a);
 }
 
 void approvals_revisit(void)
 {
-	for (struct pending *p; (p = pending_find(now_stands, NULL));) {
-		AUTO(json) json_object *response = given_by("standing");
+	for (struct pending *p; (p = pending_find(waits_in_vain, NULL));) {
+		AUTO(json)
+		json_object *response =
+			stands(OWNER(p, struct approval, pending))
+				? given_by("standing")
+				: json_strings("reply", "reject", "source", "unattended");
 		store_begin();
 		requests_settle(KIND_PERMISSION, p->body, response);
 		if (!store_commit_or_log())

@@ -24,5 +24,6 @@ enum approval_state { APPROVAL_GIVEN, APPROVAL_WAITING, APPROVAL_REFUSED };
 enum approval_state approval_advance(struct approval *a, struct err *e);
 /* Only once it is no longer waiting. */
 void drop_approval(struct approval *a);
-/* Lets through the waiting calls that an "always" has come to cover. */
+/* Lets through the waiting calls that an "always" has come to cover, and refuses those whose
+ * last watcher has left. */
 void approvals_revisit(void);

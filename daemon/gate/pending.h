@@ -9,8 +9,9 @@
 /* What becomes of a question for the user. */
 enum ask_policy {
 	ASK_WAIT,
-	ASK_REFUSE, /* nobody is there */
-	ASK_AUTO,   /* ordinary approvals are given; anything else waits */
+	ASK_REFUSE,  /* nobody is there */
+	ASK_AUTO,    /* ordinary approvals are given; anything else waits */
+	ASK_WATCHED, /* approvals wait only while a client follows the session's events */
 };
 
 /* Who asks. A subagent's requests also show in `root`, the session that the user is in. */

@@ -1,4 +1,4 @@
-/* Routes for one tool call without a model, and for answering what calls ask. */
+/* Routes for listing tools and calling one without a model, and for answering what calls ask. */
 #include "common/mem.h"
 #include "daemon/agent/replies.h"
 #include "daemon/gate/approval.h"
@@ -9,6 +9,7 @@
 #include "daemon/store/store.h"
 #include "daemon/tools/call.h"
 #include "daemon/tools/question.h"
+#include "daemon/tools/table.h"
 
 struct direct_call {
 	struct request *request; /* NULL once the client has left */
@@ -50,10 +51,34 @@ bool route_tool(struct request *r, struct err *e)
 	if (!request.name || !json_object_is_type(input, json_type_object))
 		return fail(e, ERR_INVALID, 0, "send {\"tool\": \"NAME\", \"input\": {...}}");
 	request.invocation = invocation;
+	request.withdraw_asks = str_eq(json_str(r->session, "kind"), SESSION_MCP);
 	struct direct_call *d = r->data = NEW(struct direct_call);
 	*d = (struct direct_call){ r, call_new(&request, &ops, d) };
 	r->on_gone = direct_on_gone;
 	call_start(d->call);
+	return true;
+}
+
+static void tools_on_authority(void *data, struct authority *take_a, const struct err *failure)
+{
+	AUTO(authority) struct authority *a = take_a;
+	json_object *tools = a ? tools_offered(a) : NULL;
+	JSON_EACH (shown, tools) {
+		const struct tool *t = tool_find(json_str(shown, "name"));
+		json_set_bool(shown, "readOnly", t && t->reads_only);
+	}
+	deferred_end(data, tools, failure);
+}
+
+bool route_tool_list(struct request *r, struct err *e)
+{
+	AUTO(invocation) struct invocation *invocation = NULL;
+	if (!request_work(r, &invocation, e))
+		return false;
+	authority_load(&(struct authority_request){ .invocation = invocation,
+						    .session = r->ids[0],
+						    .agent = json_str(r->session, "agent") },
+		       tools_on_authority, deferred_start(r));
 	return true;
 }
 

@@ -58,14 +58,18 @@ bool request_work(struct request *r, struct invocation **out, struct err *e)
 bool request_asker(struct request *r, struct asker *out, struct err *e)
 {
 	static const char *const names[] = {
-		[ASK_WAIT] = "wait", [ASK_REFUSE] = "refuse", [ASK_AUTO] = "auto"
+		[ASK_WAIT] = "wait",
+		[ASK_REFUSE] = "refuse",
+		[ASK_AUTO] = "auto",
+		[ASK_WATCHED] = "watched",
 	};
 	const char *asks = json_at(r->body, "asks") ? json_str(r->body, "asks") : names[ASK_WAIT];
 	*out = (struct asker){ .session = id_from(r->ids[0]), .root = id_from(r->ids[0]) };
 	for (; out->policy < COUNT(names); out->policy++)
 		if (str_eq(asks, names[out->policy]))
 			return true;
-	return fail(e, ERR_INVALID, 0, "\"asks\" must be \"wait\", \"refuse\" or \"auto\"");
+	return fail(e, ERR_INVALID, 0,
+		    "\"asks\" must be \"wait\", \"refuse\", \"auto\" or \"watched\"");
 }
 
 static void deferred_on_gone(void *data)

@@ -19,7 +19,7 @@ bool member_string(json_object *object, const char *key, size_t max, const char 
 
 /* The circumstances for new work in the request's session, which must not be archived. */
 bool request_work(struct request *r, struct invocation **out, struct err *e);
-/* From the body's `asks`: wait (the default), refuse or auto. */
+/* From the body's `asks`: wait (the default), refuse, auto or watched. */
 bool request_asker(struct request *r, struct asker *out, struct err *e);
 
 /* An answer that comes later. `request` is NULL once the client has left. */

@@ -33,6 +33,7 @@ const struct route routes[] = {
 	ROUTE(POST, "/api/session/{id}/agent", route_agent, REMOTE),
 	ROUTE(POST, "/api/session/{id}/model", route_model, REMOTE),
 	ROUTE(POST, "/api/session/{id}/tool", route_tool, REMOTE),
+	ROUTE(POST, "/api/session/{id}/tool/list", route_tool_list, REMOTE),
 	ROUTE(GET, "/api/session/{id}/diff", route_diff, REMOTE),
 	ROUTE(POST, "/api/session/{id}/undo", route_undo, REMOTE),
 	ROUTE(POST, "/api/session/{id}/redo", route_redo, REMOTE),

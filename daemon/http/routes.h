@@ -43,7 +43,7 @@ route_fn route_prompt, route_run, route_wait, route_compact, route_interrupt, ro
 	route_model;
 
 /* call_routes.c */
-route_fn route_tool, route_permissions, route_permission_reply, route_questions,
+route_fn route_tool, route_tool_list, route_permissions, route_permission_reply, route_questions,
 	route_question_reply;
 
 /* undo_routes.c */

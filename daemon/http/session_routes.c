@@ -33,7 +33,10 @@ bool route_session_get(struct request *r, struct err *e)
 
 bool route_session_create(struct request *r, struct err *e)
 {
-	struct session_fields f = { .kind = SESSION_CHAT };
+	struct session_fields f = { .kind = json_at(r->body, "kind") ? json_str(r->body, "kind")
+								     : SESSION_CHAT };
+	if (!str_eq(f.kind, SESSION_CHAT) && !str_eq(f.kind, SESSION_MCP))
+		return fail(e, ERR_INVALID, 0, "\"kind\" must be \"chat\" or \"mcp\"");
 	if (!member_string(json_at(r->body, "location"), "directory", PATH_MAX, &f.directory, e) ||
 	    !member_string(r->body, "agent", NAME_MAX_BYTES, &f.agent, e) ||
 	    !member_string(r->body, "model", NAME_MAX_BYTES, &f.model, e) ||

@@ -2,6 +2,7 @@
 #include "daemon/http/stream.h"
 
 #include "common/mem.h"
+#include "daemon/gate/approval.h"
 #include "daemon/http/connection.h"
 #include "daemon/http/remote.h"
 #include "daemon/http/reply.h"
@@ -36,6 +37,7 @@ static struct {
 	uv_idle_t awake; /* keeps the loop from sleeping while more are due than a turn takes */
 	uv_timer_t heartbeat;
 	bool ready;
+	bool one_left; /* an ask may have lost the last client that could answer it */
 } streams;
 
 /* One pass over the log. It stops at an event that it cannot judge without using the store. */
@@ -170,6 +172,8 @@ static void streams_on_flush(uv_prepare_t *flush)
 		read_log(s);
 		connection_send(s->connection);
 	}
+	while (TAKE(streams.one_left, false))
+		approvals_revisit();
 	if (TAILQ_EMPTY(&streams.due))
 		uv_prepare_stop(flush);
 	else
@@ -207,6 +211,15 @@ static void stream_on_preview(struct event_watcher *w, const struct event *event
 	flush_soon(s);
 }
 
+void stream_add_preview(struct request *r, const char *session, const char *text)
+{
+	struct stream *s = connection_of(r)->stream;
+	if (s)
+		stream_on_preview(
+			&s->watcher,
+			&(struct event){ .session = session, .text = text, .size = strlen(text) });
+}
+
 static void streams_on_heartbeat(UNUSED uv_timer_t *timer)
 {
 	struct stream *s;
@@ -225,6 +238,8 @@ void stream_free(struct stream *s)
 	if (message_is_http_1_1(&c->message))
 		buf_add_str(&c->out, "0\r\n\r\n");
 	event_unwatch(&s->watcher);
+	streams.one_left = true;
+	uv_prepare_start(&streams.flush, streams_on_flush);
 	if (s->due)
 		TAILQ_REMOVE(&streams.due, s, due_link);
 	LIST_REMOVE(s, link);

@@ -3,10 +3,13 @@
 #include "daemon/agent/turn.h"
 #include "daemon/http/handler.h"
 #include "daemon/http/routes.h"
+#include "daemon/http/stream.h"
 #include "daemon/provider/provider.h"
+#include "daemon/store/events.h"
 #include "daemon/store/messages.h"
 #include "daemon/store/sessions.h"
 #include "daemon/store/store.h"
+#include "daemon/tools/background.h"
 
 /* A request that lasts as long as something in its session does. */
 struct follower {
@@ -14,6 +17,9 @@ struct follower {
 	struct id session, prompt;
 	int64_t cursor;
 	struct session_waiter waiter;
+	/* A turn does not wait for the disk, as its stream does: these previews came in between. */
+	struct event_watcher watcher;
+	struct strv early;
 };
 
 static struct follower *follow(struct request *r, void (*on_gone)(void *))
@@ -24,12 +30,20 @@ static struct follower *follow(struct request *r, void (*on_gone)(void *))
 	return f;
 }
 
+static json_object *text_part(json_object *text)
+{
+	json_object *part = json_strings("type", "text");
+	json_set(part, "text",
+		 json_new_text(json_object_get_string(text), json_object_get_string_len(text)));
+	return part;
+}
+
 static json_object *part_from(json_object *given)
 {
 	const char *type = json_str(given, "type"), *text = json_str(given, "text");
 	const char *mime = json_str(given, "mime"), *data = json_str(given, "data");
 	if (str_eq(type, "text") && text)
-		return json_strings("type", type, "text", text);
+		return text_part(json_at(given, "text"));
 	if (str_eq(type, "image") && data && mime && str_after(mime, "image/"))
 		return json_strings("type", type, "mime", mime, "data", data);
 	return NULL;
@@ -41,8 +55,7 @@ static bool read_message(json_object *prompt, json_object **out, struct err *e)
 	json_object *parts = json_set(message, "parts", json_object_new_array());
 	const char *text = json_str(prompt, "text");
 	if (text && *text)
-		json_set(json_push(parts, json_strings("type", "text")), "text",
-			 json_new_text(text, json_object_get_string_len(json_at(prompt, "text"))));
+		json_push(parts, text_part(json_at(prompt, "text")));
 	JSON_EACH (given, json_at(prompt, "parts"))
 		if (!json_push(parts, part_from(given)))
 			return fail(
@@ -108,17 +121,30 @@ static void run_on_gone(void *data)
 		free(f);
 }
 
+static void run_on_append(struct event_watcher *w)
+{
+	drop_strv(&OWNER(w, struct follower, watcher)->early);
+}
+
+static void run_on_preview(struct event_watcher *w, const struct event *event)
+{
+	strv_add(&OWNER(w, struct follower, watcher)->early, event->text);
+}
+
 static void run_on_synced(void *data, const struct err *failure)
 {
 	struct follower *f = data;
-	int64_t cursor = TAKE(f->cursor, 0);
-	if (f->request && !failure) {
-		request_stream_events(f->request, f->session.text, cursor - 1);
-		return;
-	}
+	AUTO(strv) struct strv early = TAKE(f->early, (struct strv){ 0 });
+	event_unwatch(&f->watcher);
+	if (f->request && failure)
+		request_fail(TAKE(f->request, NULL), failure);
 	if (f->request)
-		request_fail(f->request, failure);
-	run_on_gone(f);
+		request_stream_events(f->request, f->session.text, f->cursor - 1);
+	for (size_t i = 0; f->request && i < early.count; i++)
+		stream_add_preview(f->request, f->session.text, early.items[i]);
+	f->cursor = 0;
+	if (!f->request)
+		run_on_gone(f);
 }
 
 bool route_run(struct request *r, struct err *e)
@@ -130,6 +156,10 @@ bool route_run(struct request *r, struct err *e)
 	struct follower *f = follow(r, run_on_gone);
 	f->prompt = p.id;
 	f->cursor = cursor;
+	f->watcher = (struct event_watcher){ .session = f->session.text,
+					     .on_append = run_on_append,
+					     .on_preview = run_on_preview };
+	event_watch(&f->watcher);
 	store_sync(run_on_synced, f);
 	return true;
 }
@@ -185,6 +215,8 @@ bool route_interrupt(struct request *r, UNUSED struct err *e)
 	json_object *data = json_object_new_object();
 	json_set_bool(data, "interrupted", session_working(r->ids[0]));
 	session_interrupt(r->ids[0]);
+	if (json_flag(r->body, "background"))
+		background_cancel(r->ids[0], 0);
 	return request_reply(r, data);
 }
 

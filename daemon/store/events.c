@@ -94,3 +94,12 @@ void event_unwatch(struct event_watcher *w)
 {
 	LIST_REMOVE(w, link);
 }
+
+bool event_watched(const char *session)
+{
+	struct event_watcher *w;
+	LIST_FOREACH (w, &watchers, link)
+		if (str_eq(w->session, session))
+			break;
+	return w;
+}

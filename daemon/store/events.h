@@ -39,3 +39,5 @@ struct event_watcher {
 /* A watcher may remove itself, and no other, inside its callback. */
 void event_watch(struct event_watcher *w);
 void event_unwatch(struct event_watcher *w);
+/* Whether anyone watches this session in particular. */
+bool event_watched(const char *session);

@@ -8,9 +8,11 @@
 #include "common/json.h"
 #include "daemon/store/page.h"
 
-/* Kinds: a conversation, a workspace's `zuno exec` calls, and a subagent's work. */
+/* Kinds: a conversation, a workspace's `zuno exec` calls, those of one `zuno mcp serve`, and a
+ * subagent's work. */
 #define SESSION_CHAT "chat"
 #define SESSION_EXEC "exec"
+#define SESSION_MCP "mcp"
 #define SESSION_TASK "task"
 
 struct session_fields {
