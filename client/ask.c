@@ -16,15 +16,20 @@ bool ask_offers_always(json_object *request)
 	return json_count(json_at(request, "always")) > 0;
 }
 
+void ask_add_grounds(struct buf *out, json_object *request)
+{
+	add_list(out, "for:", json_at(request, "patterns"));
+	if (json_str(request, "reason"))
+		add_line(out, "  why:    %s", json_str(request, "reason"));
+	add_list(out, "always:", json_at(request, "always"));
+}
+
 void ask_explain(struct buf *out, json_object *request)
 {
 	add_line(out, "zuno: approval needed (%s)", json_str(request, "permission") ?: "");
 	add_block(out, "  | ", json_str(request, "preview") ?: json_str(request, "title"));
 	add_block(out, "  | ", json_str(json_at(request, "preview"), "diff"));
-	add_list(out, "for:", json_at(request, "patterns"));
-	if (json_str(request, "reason"))
-		add_line(out, "  why:    %s", json_str(request, "reason"));
-	add_list(out, "always:", json_at(request, "always"));
+	ask_add_grounds(out, request);
 }
 
 void ask_describe(struct buf *out, json_object *request)

@@ -5,7 +5,9 @@
 #include "common/json.h"
 
 bool ask_offers_always(json_object *request);
-/* Appends what is asked, why, and what "always" would cover, safe for a terminal. */
+/* Appends the patterns asked about, why, and what "always" would cover, safe for a terminal. */
+void ask_add_grounds(struct buf *out, json_object *request);
+/* The same, after the call itself. */
 void ask_explain(struct buf *out, json_object *request);
 /* The same, and the choices to type. */
 void ask_describe(struct buf *out, json_object *request);

@@ -220,6 +220,20 @@ const struct verb verbs[] = {
 		.run = verb_trust,
 	},
 	{
+		.name = "acp",
+		.options = OPT(MODEL),
+		.summary = "be an editor's agent, over the Agent Client Protocol",
+		.details = "The editor starts this, and speaks on standard input and output.",
+		.run = verb_acp,
+	},
+	{
+		.name = "mcp serve",
+		.summary = "lend the confined shell and file tools to another agent",
+		.details = "An MCP server on standard input and output. An ask goes to the client\n"
+			   "if it has elicitation, or to `zuno attach`, and is otherwise refused.",
+		.run = verb_mcp_serve,
+	},
+	{
 		.name = "mcp list",
 		.options = OPT(FORMAT),
 		.summary = "show the state and the tools of each MCP server",

@@ -96,6 +96,6 @@ verb_fn verb_session_list, verb_session_show, verb_session_export, verb_session_
 	verb_session_restore, verb_session_delete;
 verb_fn verb_diff, verb_undo, verb_redo;
 verb_fn verb_debug_sandbox, verb_debug_permissions, verb_debug_paths, verb_debug_config;
-verb_fn verb_mcp_list;
+verb_fn verb_acp, verb_mcp_serve, verb_mcp_list;
 verb_fn verb_terminal;
 verb_fn verb_daemon_status, verb_daemon_stop;

@@ -1,10 +1,10 @@
 /* `zuno run`: one turn, for scripts and CI. */
+#include "client/follow.h"
 #include "client/invocation.h"
 #include "client/run/prompt.h"
 #include "client/run/report.h"
 #include "client/say.h"
 #include "client/workspace.h"
-#include "common/id.h"
 #include "common/mem.h"
 #include "proto/exec.h"
 
@@ -15,9 +15,7 @@ static const int interrupting[] = { SIGINT, SIGTERM };
 struct turn {
 	struct api api;
 	char *session;
-	struct id prompt;
-	bool started; /* what comes before, in a busy session, is another turn's */
-	bool finished;
+	struct follow follow;
 	struct api_request *stream;
 	struct report report;
 	uv_signal_t signals[COUNT(interrupting)];
@@ -41,41 +39,19 @@ static void leave(struct turn *t, bool failed)
 		uv_close((uv_handle_t *)&t->signals[i], NULL);
 }
 
-static bool read_result(json_object *result, struct err *e)
-{
-	const char *status = json_str(result, "status");
-	json_object *error = json_at(result, "error");
-	if (str_eq(status, "completed"))
-		return true;
-	/* Once a turn has begun, only its configuration can be the caller's mistake. */
-	enum err_kind kind = err_kind_of(json_str(error, "code"));
-	return fail(e, kind == ERR_INVALID ? ERR_IO : kind, 0, "%s",
-		    json_str(error, "message") ?: "the turn was interrupted");
-}
-
 static void turn_on_event(void *data, json_object *event, UNUSED const char *cursor)
 {
 	struct turn *t = data;
-	const char *type = json_str(event, "type");
-	json_object *details = json_at(event, "data");
-	if (!*t->prompt.text)
-		t->prompt = id_from(json_str(details, "promptID"));
-	bool ours = str_eq(json_str(details, "promptID"), t->prompt.text);
-	t->started |= ours && str_eq(type, "turn.started");
-	t->finished = ours && str_eq(type, "turn.finished");
-	if ((ours || t->started) && !report_event(&t->report, event, &t->error))
+	if (follow_event(&t->follow, event) && !report_event(&t->report, event, &t->error))
 		leave(t, true);
-	else if (t->finished)
-		leave(t, !read_result(details, &t->error));
+	else if (t->follow.finished)
+		leave(t, !follow_result(json_at(event, "data"), &t->error));
 }
 
 static void turn_on_done(void *data, UNUSED json_object *reply, const struct err *e)
 {
 	struct turn *t = data;
-	if (e)
-		t->error = *e;
-	else
-		err_set(&t->error, ERR_IO, 0, "the daemon stopped before the turn ended");
+	t->error = e ? *e : follow_cut_short;
 	leave(t, true);
 }
 
@@ -86,7 +62,7 @@ static void turn_on_signal(uv_signal_t *handle, int number)
 	struct turn *t = handle->data;
 	AUTO(mem) char *path = api_session_path(t->session, "/interrupt");
 	t->signal = number;
-	if (t->started && api_call(&t->api, "POST", path, NULL, NULL, &t->error))
+	if (t->follow.started && api_call(&t->api, "POST", path, NULL, NULL, &t->error))
 		return;
 	err_set(&t->error, ERR_IO, 0, "the turn was interrupted");
 	leave(t, true);
@@ -129,8 +105,8 @@ static bool follow(struct turn *t, json_object *body, struct err *e)
 /* A session is not left behind for a prompt that was refused. */
 static void discard_unused(struct turn *t, const struct args *a, const struct err *why)
 {
-	if (!t->session || *t->prompt.text || a->values[OPT_SESSION] || a->values[OPT_CONTINUE] ||
-	    why->kind == ERR_IO)
+	if (!t->session || *t->follow.prompt.text || a->values[OPT_SESSION] ||
+	    a->values[OPT_CONTINUE] || why->kind == ERR_IO)
 		return;
 	AUTO(mem) char *path = api_session_path(t->session, "");
 	struct err ignored;
@@ -169,7 +145,7 @@ bool verb_run(const struct args *a, int *status, struct err *e)
 	if (take_turn(&t, a, e))
 		return true;
 	discard_unused(&t, a, e);
-	if (!t.finished && t.report.json)
+	if (!t.follow.finished && t.report.json)
 		report_failure(&t, e);
 	if (!t.signal)
 		return false;

@@ -47,6 +47,8 @@ bool request_reply_empty(struct request *r);
 bool request_fail(struct request *r, const struct err *e);
 /* An event stream of one session or (NULL) all, from after a cursor, until the client leaves. */
 bool request_stream_events(struct request *r, const char *session, int64_t after);
+/* Gives that stream a preview from before it began. May find that the client has left. */
+void request_add_preview(struct request *r, const char *session, const char *text);
 /* 101, for the protocol that the request named. Returns the socket, which the caller owns, or -1
  * after answering with an error. */
 int request_upgrade(struct request *r, const char *protocol);

@@ -211,7 +211,7 @@ static void stream_on_preview(struct event_watcher *w, const struct event *event
 	flush_soon(s);
 }
 
-void stream_add_preview(struct request *r, const char *session, const char *text)
+void request_add_preview(struct request *r, const char *session, const char *text)
 {
 	struct stream *s = connection_of(r)->stream;
 	if (s)

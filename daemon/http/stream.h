@@ -3,7 +3,6 @@
 
 #include "common/scope.h"
 
-struct request;
 struct stream;
 
 /* For request_stream_events: from the present, announced by a `server.connected` event. */
@@ -15,7 +14,5 @@ enum { STREAM_FROM_NOW = -1 };
 bool stream_is_behind(const struct stream *s);
 /* Gives the connection a bounded portion of them, if it has room. May end the stream. */
 void stream_catch_up(struct stream *s);
-/* Gives the stream that answers r a preview from before it began. May end the stream. */
-void stream_add_preview(struct request *r, const char *session, const char *text);
 /* For a connection that is closing. */
 void stream_free(struct stream *s);

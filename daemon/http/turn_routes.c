@@ -3,7 +3,6 @@
 #include "daemon/agent/turn.h"
 #include "daemon/http/handler.h"
 #include "daemon/http/routes.h"
-#include "daemon/http/stream.h"
 #include "daemon/provider/provider.h"
 #include "daemon/store/events.h"
 #include "daemon/store/messages.h"
@@ -141,7 +140,7 @@ static void run_on_synced(void *data, const struct err *failure)
 	if (f->request)
 		request_stream_events(f->request, f->session.text, f->cursor - 1);
 	for (size_t i = 0; f->request && i < early.count; i++)
-		stream_add_preview(f->request, f->session.text, early.items[i]);
+		request_add_preview(f->request, f->session.text, early.items[i]);
 	f->cursor = 0;
 	if (!f->request)
 		run_on_gone(f);

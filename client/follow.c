@@ -1,0 +1,27 @@
+/* Picking one prompt's turn out of an event stream. */
+#include "client/follow.h"
+
+const struct err follow_cut_short = { ERR_IO, .msg = "the daemon stopped before the turn ended" };
+
+bool follow_event(struct follow *f, json_object *event)
+{
+	const char *type = json_str(event, "type");
+	const char *prompt = json_str(json_at(event, "data"), "promptID");
+	if (!*f->prompt.text)
+		f->prompt = id_from(prompt);
+	bool ours = str_eq(prompt, f->prompt.text);
+	f->started |= ours && str_eq(type, "turn.started");
+	f->finished = ours && str_eq(type, "turn.finished");
+	return ours || f->started;
+}
+
+bool follow_result(json_object *result, struct err *e)
+{
+	json_object *error = json_at(result, "error");
+	if (str_eq(json_str(result, "status"), "completed"))
+		return true;
+	/* Once a turn has begun, only its configuration can be the caller's mistake. */
+	enum err_kind kind = err_kind_of(json_str(error, "code"));
+	return fail(e, kind == ERR_INVALID ? ERR_IO : kind, 0, "%s",
+		    json_str(error, "message") ?: "the turn was interrupted");
+}

@@ -1,0 +1,19 @@
+/* Picking one prompt's turn out of the event stream that answers `POST S/run`. */
+#pragma once
+
+#include "common/id.h"
+#include "common/json.h"
+
+/* Zeroed is the start of the stream. */
+struct follow {
+	struct id prompt;
+	bool started; /* what comes before, in a busy session, is another turn's */
+	bool finished;
+};
+
+/* Takes the next event. True if it belongs to the turn. */
+bool follow_event(struct follow *f, json_object *event);
+/* From the data of its turn.finished: whether the turn was completed, or else why not. */
+bool follow_result(json_object *result, struct err *e);
+/* For a stream that ends before that. */
+extern const struct err follow_cut_short;

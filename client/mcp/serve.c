@@ -1,0 +1,294 @@
+/* `zuno mcp serve`: Zuno's shell and file tools for another agent. */
+#include "client/invocation.h"
+#include "client/mcp/elicit.h"
+#include "client/say.h"
+#include "client/stdio/content.h"
+#include "common/id.h"
+#include "common/mem.h"
+
+/* A call that ends sooner than WATCH_AFTER_MS asked nothing, and is spared an event stream. */
+enum { WATCH_AFTER_MS = 25, PROGRESS_MS = 1000 };
+
+/* The newest first. */
+static const char *const versions[] = { "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05" };
+/* The rest serve Zuno's own turns. */
+static const char *const lent_tools[] = { "shell",	 "bg",	 "read", "write", "edit",
+					  "apply_patch", "list", "grep", "glob" };
+
+struct lender {
+	struct server server;
+	json_object *body; /* for every request to the daemon */
+	char *session;
+	bool used, can_elicit;
+	struct elicitor elicitor;
+};
+
+struct lent_call {
+	struct task task;
+	json_object *params;
+	struct id session; /* that it was sent to */
+	uv_timer_t timer;
+	uint64_t began_ms;
+	bool repeated;
+};
+
+static struct lender *lender_of(struct server *s)
+{
+	return OWNER(s, struct lender, server);
+}
+
+static bool is_among(const char *word, const char *const *words, size_t count)
+{
+	while (count && !str_eq(words[count - 1], word))
+		count--;
+	return count;
+}
+
+static bool call_session(struct lender *l, const char *method, const char *route, json_object *body,
+			 json_object **data, struct err *e)
+{
+	AUTO(mem) char *path = api_session_path(l->session, route);
+	return api_call(&l->server.api, method, path, body, data, e);
+}
+
+static bool open_session(struct lender *l, struct err *e)
+{
+	AUTO(json) json_object *session = NULL;
+	if (!api_call(&l->server.api, "POST", "/api/session", l->body, &session, e))
+		return false;
+	free(TAKE(l->session, xstrdup(json_str(session, "id"))));
+	elicitor_rest(&l->elicitor);
+	drop_buf(&l->elicitor.cursor);
+	return l->session || fail(e, ERR_IO, 0, "the daemon named no session");
+}
+
+/* A server can outlast its session, which `zuno session prune` may delete or archive. */
+static bool was_pruned(const struct err *e)
+{
+	return e->kind == ERR_NOT_FOUND || e->kind == ERR_CONFLICT;
+}
+
+/* Ends the background commands, which nobody could reach any more, and leaves no empty session. */
+static void close_session(struct lender *l)
+{
+	AUTO(json) json_object *body = json_object_new_object();
+	AUTO(json) json_object *messages = NULL;
+	struct err ignored;
+	json_set_bool(body, "background", true);
+	if (l->used)
+		call_session(l, "POST", "/interrupt", body, NULL, &ignored);
+	else if (call_session(l, "GET", "/message?limit=1", NULL, &messages, &ignored) &&
+		 !json_count(messages))
+		call_session(l, "DELETE", "", NULL, NULL, &ignored);
+}
+
+static bool initialize(struct server *s, json_object *id, json_object *params, struct err *e)
+{
+	struct lender *l = lender_of(s);
+	const char *version = json_str(params, "protocolVersion");
+	if (!version)
+		return fail(e, ERR_INVALID, 0, "`initialize` needs a protocolVersion");
+	l->can_elicit = relay_has_forms(json_at(json_at(params, "capabilities"), "elicitation"));
+	json_set_str(l->body, "asks", l->can_elicit ? "wait" : "watched");
+	if (!l->session && !open_session(l, e))
+		return false;
+	if (!l->can_elicit)
+		say("this client cannot ask for approval; to answer asks: zuno attach %s",
+		    l->session);
+
+	AUTO(mem)
+	char *instructions = xformat(
+		"These tools work in %s, under the user's permission rules and sandbox. A refusal "
+		"says why: tell the user, and do not try another way.",
+		json_str(json_at(l->body, "invocation"), "directory"));
+	json_object *result =
+		json_strings("protocolVersion",
+			     is_among(version, versions, COUNT(versions)) ? version : *versions,
+			     "instructions", instructions);
+	json_set(result, "serverInfo", server_identity());
+	json_set(json_set(result, "capabilities", json_object_new_object()), "tools",
+		 json_object_new_object());
+	return server_reply(s, id, result);
+}
+
+static bool ping(struct server *s, json_object *id, UNUSED json_object *params,
+		 UNUSED struct err *e)
+{
+	return server_reply(s, id, NULL);
+}
+
+static bool list_tools(struct server *s, json_object *id, UNUSED json_object *params, struct err *e)
+{
+	struct lender *l = lender_of(s);
+	AUTO(json) json_object *offered = NULL;
+	for (bool repeated = false; !call_session(l, "POST", "/tool/list", l->body, &offered, e);)
+		if (TAKE(repeated, true) || !was_pruned(e) || !open_session(l, e))
+			return false;
+	json_object *result = json_object_new_object();
+	json_object *tools = json_set(result, "tools", json_object_new_array());
+	JSON_EACH (tool, offered) {
+		const char *name = json_str(tool, "name");
+		if (!is_among(name, lent_tools, COUNT(lent_tools)))
+			continue;
+		json_object *shown = json_push(tools, json_strings("name", name, "description",
+								   json_str(tool, "description")));
+		json_set(shown, "inputSchema", json_object_get(json_at(tool, "parameters")));
+		json_set_bool(json_set(shown, "annotations", json_object_new_object()),
+			      "readOnlyHint", json_flag(tool, "readOnly"));
+	}
+	return server_reply(s, id, result);
+}
+
+/* The output and the images are for the model. The other facts go along for programs. */
+static json_object *result_of(json_object *outcome)
+{
+	json_object *result = json_object_new_object();
+	json_object *content = json_set(result, "content", json_object_new_array());
+	json_object *output = json_at(outcome, "output");
+	json_set(json_push(content, json_strings("type", "text")), "text",
+		 json_object_get_string_len(output) ? json_object_get(output)
+						    : json_object_new_string("(no output)"));
+	JSON_EACH (image, json_at(outcome, "images"))
+		json_push(content, content_of_part(image));
+	json_set_bool(result, "isError",
+		      !str_eq(json_str(outcome, "status"), "completed") ||
+			      json_int(outcome, "exit", 0));
+	json_object *facts = json_set(json_set(result, "_meta", json_object_new_object()),
+				      "zuno/result", json_object_new_object());
+	JSON_MEMBERS (name, value, outcome)
+		if (!str_eq(name, "output") && !str_eq(name, "images"))
+			json_set(facts, name, json_object_get(value));
+	return result;
+}
+
+static void call_on_close(uv_handle_t *timer)
+{
+	struct lent_call *c = timer->data;
+	drop_json(&c->params);
+	free(c);
+}
+
+static void call_release(struct task *t)
+{
+	if (LIST_EMPTY(&t->server->tasks))
+		elicitor_rest(&lender_of(t->server)->elicitor);
+	uv_close((uv_handle_t *)&OWNER(t, struct lent_call, task)->timer, call_on_close);
+}
+
+static void call_answer(struct lent_call *c, json_object *outcome)
+{
+	server_reply(c->task.server, c->task.id, result_of(outcome));
+	task_end(&c->task);
+}
+
+/* The model is to hear of it, so it is a result and not a protocol error. */
+static void call_fail(struct lent_call *c, const struct err *e)
+{
+	AUTO(json) json_object *outcome = json_strings("output", e->msg, "code", err_code(e->kind));
+	call_answer(c, outcome);
+}
+
+static void call_send(struct lent_call *c);
+
+static void call_on_done(void *data, json_object *reply, const struct err *failure)
+{
+	struct lent_call *c = data;
+	struct err e;
+	api_close(TAKE(c->task.request, NULL));
+	if (!failure)
+		call_answer(c, json_at(reply, "data"));
+	else if (TAKE(c->repeated, true) || !was_pruned(failure))
+		call_fail(c, failure);
+	else if (!str_eq(c->session.text, lender_of(c->task.server)->session) ||
+		 open_session(lender_of(c->task.server), &e))
+		call_send(c);
+	else
+		call_fail(c, &e);
+}
+
+static void call_send(struct lent_call *c)
+{
+	static const struct api_ops ops = { .on_done = call_on_done };
+	struct lender *l = lender_of(c->task.server);
+	AUTO(mem) char *path = api_session_path(l->session, "/tool");
+	struct err e;
+	c->session = id_from(l->session);
+	json_set(l->body, "tool", json_object_get(json_at(c->params, "name")));
+	json_set(l->body, "input", json_object_get(json_at(c->params, "arguments")));
+	c->task.request = api_start(&l->server.api, "POST", path, l->body, &ops, c, &e);
+	json_object_object_del(l->body, "input");
+	if (!c->task.request)
+		call_fail(c, &e);
+}
+
+/* Progress keeps a client from timing a long call out. */
+static void call_on_timer(uv_timer_t *timer)
+{
+	struct lent_call *c = timer->data;
+	struct lender *l = lender_of(c->task.server);
+	if (l->can_elicit)
+		elicitor_watch(&l->elicitor, l->session);
+	json_object *token = json_at(json_at(c->params, "_meta"), "progressToken");
+	if (!token)
+		return;
+	json_object *progress = json_object_new_object();
+	json_set(progress, "progressToken", json_object_get(token));
+	json_set_int(progress, "progress", (int64_t)(uv_now(timer->loop) - c->began_ms));
+	jsonrpc_notify(l->server.rpc, "notifications/progress", progress);
+}
+
+static bool call_tool(struct server *s, json_object *id, json_object *params, struct err *e)
+{
+	const char *name = json_str(params, "name");
+	json_object *arguments = json_at(params, "arguments");
+	if (!is_among(name, lent_tools, COUNT(lent_tools)))
+		return fail(e, ERR_INVALID, 0, "there is no tool named \"%.200s\"; see tools/list",
+			    name ?: "");
+	if (arguments && !json_object_is_type(arguments, json_type_object))
+		return fail(e, ERR_INVALID, 0, "`arguments` must be an object");
+	struct lent_call *c = NEW(struct lent_call);
+	task_begin(&c->task, s, id, call_release);
+	c->params = json_object_get(params);
+	c->began_ms = uv_now(uv_default_loop());
+	uv_timer_init(uv_default_loop(), &c->timer);
+	c->timer.data = c;
+	uv_timer_start(&c->timer, call_on_timer, WATCH_AFTER_MS, PROGRESS_MS);
+	lender_of(s)->used = true;
+	call_send(c);
+	return true;
+}
+
+static const struct protocol mcp = {
+	.methods =
+		(const struct method[]){
+			{ "initialize", initialize, .early = true },
+			{ "ping", ping, .early = true },
+			{ "tools/list", .answer = list_tools },
+			{ "tools/call", .answer = call_tool },
+			{ 0 },
+		},
+	.cancellation = "notifications/cancelled",
+	.cancel = task_end,
+};
+
+static void drop_lender(struct lender *l)
+{
+	if (l->session)
+		close_session(l);
+	drop_server(&l->server);
+	drop_json(&l->body);
+	drop_buf(&l->elicitor.cursor);
+	free(l->session);
+}
+
+bool verb_mcp_serve(const struct args *a, UNUSED int *status, struct err *e)
+{
+	AUTO(lender) struct lender l = { .elicitor.relay.server = &l.server };
+	if (!invocation_body(a, &l.body, e))
+		return false;
+	/* None of their tools is lent, and one of them might be this very command. */
+	json_set_bool(json_at(l.body, "invocation"), "mcp", false);
+	json_set_str(l.body, "kind", "mcp");
+	json_set_str(l.body, "title", "zuno mcp serve");
+	return server_run(&l.server, a, &mcp, e);
+}
