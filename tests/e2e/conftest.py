@@ -12,6 +12,7 @@ pytest.register_assert_rewrite("harness")
 from frames import Brokers  # noqa: E402
 from harness import Account  # noqa: E402
 from model import Model  # noqa: E402
+from stdio_client import Clients  # noqa: E402
 from terminal import Terminal  # noqa: E402
 from tmux import Tmux  # noqa: E402
 
@@ -68,3 +69,10 @@ def broker(brokers):
 def tmux(zuno):
     with contextlib.closing(Tmux(zuno)) as server:
         yield server
+
+
+@pytest.fixture
+def clients(zuno):
+    """Starts clients of `zuno acp` and `zuno mcp serve`."""
+    with contextlib.closing(Clients(zuno)) as started:
+        yield started
