@@ -30,6 +30,7 @@ suites = {
   'config_trust': daemon,
   'config_work': daemon,
   'contract': daemon,
+  'acp': [client, daemon],
   'client': client,
   'edit': daemon,
   'jsonrpc': common_json,
