@@ -46,6 +46,7 @@ daemon_sources += files(
   'shell/risk.c',
   'shell/run.c',
   'shell/scanner.c',
+  'shell/scope.c',
   'shell/spelling.c',
   'shell/targets.c',
   'shell/walk.c',

@@ -198,6 +198,14 @@ static bool same_options(const struct subject *s, const char *pattern)
 	return str_eq(at, "*") || str_eq(at, " *");
 }
 
+/* In `rm "$file"`, the one word is no option, or else the command does nothing. */
+static bool rules_out_option(const struct run *run, const char *pattern)
+{
+	const char *rest = str_after(pattern, run->program);
+	return rest && str_after(rest, " -") && run->args.count == 2 &&
+	       !run->args.items[1].splits && programs_need_operand(run->program);
+}
+
 static bool covers(const struct rule_entry *entry, void *subject)
 {
 	struct subject *s = subject;
@@ -219,7 +227,8 @@ static bool covers(const struct rule_entry *entry, void *subject)
 	}
 	if (!allows && same_options(s, entry->rule.pattern))
 		return true;
-	if (could && (!s->hidden || entry->rule.action > s->hidden->action))
+	if (could && !rules_out_option(s->run, entry->rule.pattern) &&
+	    (!s->hidden || entry->rule.action > s->hidden->action))
 		s->hidden = &entry->rule;
 	return false;
 }

@@ -10,7 +10,7 @@
 
 #define MARKED "{,}~" /* from MARK_OPEN on */
 
-enum { VALUE_MAX = 4096, ARG_COST = 32 };
+enum { TRIMMED_MAX = 256, ARG_COST = 32 };
 
 struct expansion {
 	struct scope *scope;
@@ -21,36 +21,6 @@ struct expansion {
 	struct buf flat;
 	struct args *out;
 };
-
-bool scope_spend(struct scope *s, size_t bytes)
-{
-	s->budget -= bytes < s->budget ? bytes : s->budget;
-	return s->budget;
-}
-
-static struct variable *find_variable(struct scope *s, const char *name, size_t size)
-{
-	for (struct variable *v = s->variables; v < s->variables + s->variable_count; v++)
-		if (*v->name == *name && strncmp(v->name, name, size) == 0 && !v->name[size])
-			return v;
-	return NULL;
-}
-
-void scope_set(struct scope *s, struct arena *lasting, const char *name, size_t name_size,
-	       const char *value)
-{
-	struct variable *v = find_variable(s, name, name_size);
-	if (!v && s->variable_count == COUNT(s->variables)) {
-		s->open = true;
-		return;
-	}
-	if (!v) {
-		v = &s->variables[s->variable_count++];
-		v->name = arena_copy(lasting, name, name_size);
-	}
-	size_t size = strnlen(value, VALUE_MAX);
-	v->value = size < VALUE_MAX ? arena_copy(lasting, value, size) : HOLE;
-}
 
 static void add_text(struct expansion *x, const char *text, size_t size, bool quoted)
 {
@@ -90,27 +60,6 @@ static void add_value(struct expansion *x, const char *value, bool quoted)
 
 static void add_parts(struct expansion *x, const struct word *word, bool quoted);
 
-/* NULL for a variable that is surely not set. */
-static const char *guess_variable(struct scope *s, const char *name)
-{
-	static const char shell_sets[] =
-		"BASH* RANDOM SRANDOM SECONDS LINENO *UID PPID HOST* *TYPE "
-		"EPOCH* OPT* REPLY FUNCNAME PIPESTATUS OLDPWD IFS SHLVL _";
-	const struct variable *v = find_variable(s, name, strlen(name));
-	if (v)
-		return v->value;
-	if (isdigit((unsigned char)*name)) {
-		size_t index = strtoul(name, NULL, 10) - 1;
-		return index < s->positional.count ? s->positional.items[index].text : HOLE;
-	}
-	/* A value with spaces may be a whole script, and like a script file is not read. */
-	const char *value = env_get(s->env, name);
-	if (value)
-		return strpbrk(value, " \t\n") ? HOLE : value;
-	return s->open || !spelling_name_size(name) || among_patterns(shell_sets, name) ? HOLE
-											: NULL;
-}
-
 static void add_positionals(struct expansion *x, bool separate)
 {
 	struct args all = x->scope->positional;
@@ -129,7 +78,7 @@ static bool is_spelled(const struct word *word, const char *text)
 /* HOME and PWD are known without guessing. NULL for any other name. */
 static const char *known_value(const struct expansion *x, const struct part *p)
 {
-	if (x->guess && find_variable(x->scope, p->text, p->size))
+	if (x->guess && scope_has(x->scope, p->text))
 		return NULL;
 	if (str_eq(p->text, "HOME"))
 		return x->scope->home;
@@ -143,28 +92,75 @@ static bool stays_whole(struct scope *s, const struct part *p, bool quoted)
 		return false;
 	if (quoted || among("# ? $", p->text))
 		return true;
-	const char *inherited = p->op || s->open || find_variable(s, p->text, p->size)
-					? NULL
-					: env_get(s->env, p->text);
+	const char *inherited =
+		p->op || s->open || scope_has(s, p->text) ? NULL : env_get(s->env, p->text);
 	return inherited && !strpbrk(inherited, " \t\n*?[");
+}
+
+/* ${value%pattern} and its three kin. A wildcard stands for names that may be cut otherwise. */
+static const char *trimmed(struct expansion *x, const struct part *p, const char *value)
+{
+	size_t size = strnlen(value, TRIMMED_MAX);
+	bool longest = p->inner->size && *p->inner->source == p->op, from_end = p->op == '%';
+	const char *text = expand_single(x->scope, x->arena, p->inner, true).text + longest;
+	if (size == TRIMMED_MAX || strpbrk(value, HOLE "*?[") || strpbrk(text, HOLE "[") ||
+	    !scope_spend(x->scope, size))
+		return HOLE;
+	struct pattern pattern = pattern_of(text, strlen(text));
+	for (size_t i = 0; i <= size; i++) {
+		size_t cut = longest ? size - i : i;
+		if (pattern_match(&pattern, from_end ? value + size - cut : value, cut))
+			return arena_copy(x->arena, from_end ? value : value + cut, size - cut);
+	}
+	return value;
+}
+
+static bool keeps_value(const struct part *p)
+{
+	return !p->op || strchr("-=?", p->op) || (p->op == '%' && is_spelled(p->inner, "/"));
+}
+
+static bool is_whole_array(const struct part *p)
+{
+	return p->op == ':' && (is_spelled(p->inner, "[@]") || is_spelled(p->inner, "[*]"));
+}
+
+/* A parameter's value after its operator, unless that operator gives a word in its place. */
+static const char *guess_parameter(struct expansion *x, const struct part *p)
+{
+	const char *value = known_value(x, p) ?: scope_guess(x->scope, p->text);
+	if (keeps_value(p) || p->op == '+' || (value && is_whole_array(p)))
+		return value;
+	return value && strchr("%#", p->op) ? trimmed(x, p, value) : HOLE;
 }
 
 static void add_parameter(struct expansion *x, const struct part *p, bool quoted)
 {
-	bool keeps_value =
-		!p->op || strchr("-=?", p->op) || (p->op == '%' && is_spelled(p->inner, "/"));
-	const char *known = keeps_value ? known_value(x, p) : NULL;
-	const char *value = x->guess && keeps_value ? guess_variable(x->scope, p->text) : HOLE;
+	const char *known = keeps_value(p) ? known_value(x, p) : NULL;
+	const char *value = x->guess ? guess_parameter(x, p) : HOLE;
+	bool empty = !value || !*value;
 	if (known)
 		add_value(x, known, true);
 	else if (x->guess && !p->op && among("@ *", p->text) && x->scope->positional.count)
 		add_positionals(x, *p->text == '@' || !quoted);
-	else if (p->op && strchr("-=", p->op) && (!value || !*value))
-		add_parts(x, p->inner, quoted);
 	else if (str_eq(value, HOLE) || (!value && p->op == '?'))
 		add_value(x, HOLE, stays_whole(x->scope, p, quoted));
+	else if (p->op && strchr(empty ? "-=" : "+", p->op))
+		add_parts(x, p->inner, quoted);
 	else if (value)
-		add_value(x, value, quoted);
+		add_value(x, value, quoted && !is_whole_array(p));
+}
+
+/* A guess at an array is its elements, with spaces between. */
+static void add_elements(struct expansion *x, const struct word *word)
+{
+	struct args all = { 0 };
+	for (; word; word = word->next)
+		expand_word(x->scope, x->arena, word, true, &all);
+	for (size_t i = 0; i < all.count; i++) {
+		add_value(x, i ? " " : "", true);
+		add_value(x, strpbrk(all.items[i].text, " \t\n") ? HOLE : all.items[i].text, true);
+	}
 }
 
 /* Whether a command's first words are these, and if so the words after them. */
@@ -179,33 +175,67 @@ static bool starts_with(const struct word *words, const char *start, const struc
 	return true;
 }
 
-/* The output of the few substitutions that name a place or a program. */
+static const char *guess_joined(struct expansion *x, const struct word *word)
+{
+	struct args all = { 0 };
+	for (; word; word = word->next)
+		expand_word(x->scope, x->arena, word, true, &all);
+	return args_join(x->arena, all);
+}
+
+static const struct word *simple_words(const struct node *node)
+{
+	return node && node->kind == NODE_SIMPLE ? node->words : NULL;
+}
+
+/* What `cd somewhere && pwd` prints. NULL for any other pair of commands. */
+static const char *guess_visit(struct expansion *x, const struct node *first)
+{
+	const struct word *rest;
+	if (!starts_with(simple_words(first), "cd", &rest) || first->next->next ||
+	    !is_spelled(simple_words(first->next), "pwd"))
+		return NULL;
+	const char *target = rest ? guess_joined(x, rest) : x->scope->home;
+	return strchr(target, *HOLE) || *target == '-'
+		       ? NULL
+		       : arena_take(x->arena, path_clean(x->scope->directory, target));
+}
+
+/* The output of the few substitutions that name a place or a program. NULL for any other. */
+static const char *guess_output(struct expansion *x, const struct node *first)
+{
+	static const char *const echoing[] = { "echo",	   "printf %s",	 "printf '%s'", "which",
+					       "realpath", "command -v", "readlink -f", "ls -d" };
+	if (first && first->kind == NODE_CHAIN && !first->next)
+		first = first->children;
+	if (first && first->next)
+		return guess_visit(x, first);
+	const struct word *rest, *words = simple_words(first);
+	for (size_t i = 0; i < COUNT(echoing); i++)
+		if (starts_with(words, echoing[i], &rest))
+			return guess_joined(x, rest);
+	if (starts_with(words, "dirname", &rest)) {
+		const char *path = guess_joined(x, rest);
+		return *path == '/' ? arena_take(x->arena, path_parent(path)) : NULL;
+	}
+	if (starts_with(words, "printenv", &rest))
+		return scope_guess(x->scope, guess_joined(x, rest));
+	if (starts_with(words, "git rev-parse --show-toplevel", &rest))
+		return x->scope->worktree;
+	if (is_spelled(words, "ls") || is_spelled(words, "git"))
+		return spelling_lists_everything(guess_joined(x, words)) ? "./*" : NULL;
+	return NULL;
+}
+
 static void add_output(struct expansion *x, const struct node *list, bool quoted)
 {
-	static const char *const echoing[] = { "echo",	     "which",	    "realpath",
-					       "command -v", "readlink -f", "dirname" };
-	const struct node *only = list->children;
-	const struct word *rest, *words = NULL;
-	if (only && !only->next && only->kind == NODE_SIMPLE)
-		words = only->words;
-	size_t i = 0;
-	while (i < COUNT(echoing) && !starts_with(words, echoing[i], &rest))
-		i++;
-	if (x->guess && i < COUNT(echoing)) {
-		struct args echoed = { 0 };
-		for (; rest; rest = rest->next)
-			expand_word(x->scope, x->arena, rest, true, &echoed);
-		const char *text = args_join(x->arena, echoed);
-		if (is_spelled(words, "dirname"))
-			text = *text == '/' ? arena_take(x->arena, path_parent(text)) : HOLE;
-		add_value(x, text, quoted);
-	} else if (is_spelled(words, "pwd")) {
+	const struct node *first = list->children;
+	const struct word *only = first && !first->next ? simple_words(first) : NULL;
+	const char *guess = x->guess ? guess_output(x, first) : NULL;
+	if (is_spelled(only, "pwd"))
 		add_value(x, x->scope->directory, true);
-	} else if (x->guess && starts_with(words, "git rev-parse --show-toplevel", &rest)) {
-		add_value(x, x->scope->worktree, true);
-	} else {
-		add_value(x, HOLE, quoted || is_spelled(words, "nproc"));
-	}
+	else
+		add_value(x, guess ?: HOLE, quoted || is_spelled(only, "nproc"));
 }
 
 static void add_parts(struct expansion *x, const struct word *word, bool quoted)
@@ -221,6 +251,8 @@ static void add_parts(struct expansion *x, const struct word *word, bool quoted)
 			add_output(x, p->commands, quoted || p->quoted);
 		else if (p->kind == PART_EXTGLOB)
 			add_text(x, "*", 1, false);
+		else if (p->kind == PART_OPAQUE && x->guess && !p->next)
+			add_elements(x, p->inner);
 		else
 			add_value(x, p->kind == PART_PROCESS ? "/dev/fd/63" : HOLE, true);
 	}

@@ -35,6 +35,10 @@ struct find_line find_line_read(struct arena *a, struct args args)
 			find.selects |= !negated && !find.deletes && !find.command_count &&
 					i < args.count && !str_eq(args.items[i].text, "*");
 		}
+		/* Links, pipes and sockets hold no work. */
+		find.selects |= !negated && !find.deletes && !find.command_count &&
+				str_eq(word, "-type") && i + 1 < args.count &&
+				among("l p s", args.items[i + 1].text);
 		find.deletes |= str_eq(word, "-delete");
 		find.writes |= among_patterns("-fprint* -fls", word);
 		negated = among("! -not", word);

@@ -63,6 +63,20 @@ static void read_rebase(struct git_line *git)
 	reads_if(git, HAS(NULL, "show-current-patch"));
 }
 
+static void read_pull(struct git_line *git)
+{
+	static const char off[] = "false no off 0";
+	for (size_t i = 0; i < git->global.flag_count; i++) {
+		const char *setting = git->global.flags[i].value.text, *key = "pull.rebase";
+		if (setting && strncasecmp(setting, key, strlen(key)) == 0)
+			git->rewrites = !among(off, str_after(setting + strlen(key), "=") ?: "");
+	}
+	const struct flag *last = HAS("r", "rebase no-rebase");
+	if (last)
+		git->rewrites = !flag_is(last, (struct option_set){ NULL, "no-rebase" }) &&
+				!among(off, last->value.text ?: "");
+}
+
 static void read_filter(struct git_line *git)
 {
 	git->rewrites = true;
@@ -207,9 +221,9 @@ static const struct verb {
 	{ "add stage mv am fetch gc prune repack pack-refs update-index read-tree write-tree "
 	  "commit-tree mktag mktree mergetool maintenance commit-graph fast-import replace subtree",
 	  .effect = GIT_WRITES_METADATA },
-	{ "merge pull revert cherry-pick", GIT_WRITES_METADATA,
-	  .valued = { "mFsX", "message file" } },
-	{ "push",
+	{ "pull", GIT_WRITES_METADATA, { "sX", NULL }, .read = read_pull },
+	{ "merge revert cherry-pick", GIT_WRITES_METADATA, .valued = { "mFsX", "message file" } },
+	{ "push send-pack",
 	  GIT_WRITES_METADATA,
 	  { "o", "push-option repo receive-pack exec" },
 	  .read = read_push },

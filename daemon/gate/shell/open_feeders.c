@@ -38,7 +38,7 @@ static struct args fed(struct opening *o, const char *input)
 	while (!replace && *(input += strspn(input, blanks))) {
 		size_t size = strcspn(input, blanks);
 		struct arg word = { arena_copy(o->arena, input, size), "",
-				    .splits = *input == *HOLE };
+				    .splits = *input == *HOLE, .downloaded = o->input->downloaded };
 		args_add(o->arena, &args, word);
 		input += size;
 	}

@@ -54,12 +54,15 @@ void open_shell(struct opening *o)
 	}
 	if (!command && rest.count && *rest.items->text == *HOLE && rest.items->splits)
 		opening_add(o, START_UNCLEAR);
-	if (command && rest.count)
-		opening_add_script(o, rest.items[0])->args = args_from(rest, 2);
-	else if (from_input)
+	if (command && rest.count) {
+		struct start *start = opening_add_script(o, rest.items[0]);
+		start->name = rest.count > 1 ? rest.items[1].text : NULL;
+		start->args = args_from(rest, 2);
+	} else if (from_input) {
 		opening_add_script(o, *o->input)->args = rest;
-	else if (!command)
+	} else if (!command) {
 		open_file(o, rest);
+	}
 }
 
 /* Read as bash, its script is only a guess. */

@@ -7,6 +7,9 @@
 #include "daemon/gate/shell/name_index.h"
 #include "daemon/gate/shell/spelling.h"
 
+#include <fnmatch.h>
+#include <limits.h>
+
 enum { SED_SCRIPT_MAX = 1024, COPIES_MAX = 64 };
 
 struct use {
@@ -67,6 +70,10 @@ static void add_possible(struct use *u, struct arg arg, enum access access)
 	const char *mark = strpbrk(arg.text, "=@");
 	if (mark && !memchr(arg.text, '/', mark - arg.text) && (*mark == '=' || mark == arg.text))
 		arg.text = mark + strspn(mark, "=@");
+	/* In `here:/there`, only the first part is on this machine. */
+	const char *colon = strstr(arg.text, ":/");
+	if (colon)
+		arg.text = arena_copy(u->run->arena, arg.text, colon - arg.text);
 	add(u, arg, access);
 }
 
@@ -77,6 +84,33 @@ static void use_unknown(struct use *u)
 			add_possible(u, u->options.flags[i].value, ACCESS_MAYBE);
 	for (size_t i = 0; i < u->options.operands.count; i++)
 		add_possible(u, u->options.operands.items[i], ACCESS_MAYBE);
+}
+
+/* After `run` or `exec`, an absolute path is the container's, unless it is mounted there. */
+static void use_container(struct use *u)
+{
+	struct args words = u->options.operands;
+	u->options.operands = (struct args){ 0 };
+	bool inside = false;
+	for (const struct arg *word = words.items; word < words.items + words.count; word++) {
+		if (!inside || *word->text != '/' || strchr(word->text, ':'))
+			args_add(u->run->arena, &u->options.operands, *word);
+		inside |= among("run exec", word->text);
+	}
+	use_unknown(u);
+}
+
+static void use_tar(struct use *u)
+{
+	const char *first = u->run->args.count > 1 ? u->run->args.items[1].text : "-";
+	const struct flag *file = OPTION(&u->options, "f", "file");
+	bool bundled = *first != '-' && strchr(first, 'f') && u->options.operands.count > 1;
+	bool creates =
+		bundled ? strchr(first, 'c') != NULL : OPTION(&u->options, "c", "create") != NULL;
+	use_unknown(u);
+	if (bundled || file)
+		add(u, bundled ? u->options.operands.items[1] : file->value,
+		    creates ? ACCESS_OVERWRITE : ACCESS_MAYBE);
 }
 
 static void use_perl(struct use *u)
@@ -240,6 +274,18 @@ static void use_disk_tool(struct use *u)
 			    lists ? ACCESS_LOOK : ACCESS_OVERWRITE);
 }
 
+/* These mostly report on a device, and erase it only when told to. */
+static void use_drive_tool(struct use *u)
+{
+	bool erases =
+		among("format sanitize write write-zeroes", options_operand(&u->options, 0)) ||
+		OPTION(&u->options, "w", "security-erase-enhanced trim-sector-ranges write-sector");
+	for (size_t i = 0; i < u->options.operands.count; i++)
+		if (*options_operand(&u->options, i) == '/')
+			add(u, u->options.operands.items[i],
+			    erases ? ACCESS_OVERWRITE : ACCESS_LOOK);
+}
+
 static void use_declaration(struct use *u)
 {
 	for (size_t i = 0; i < u->options.operands.count; i++)
@@ -338,6 +384,11 @@ static const struct program programs[] = {
 	  .leading_text = { "rwxi", "reference" } },
 	{ "mkfs mkfs.* mke2fs mkswap mkdosfs mkntfs wipefs blkdiscard fdisk sfdisk cfdisk gdisk sgdisk parted cryptsetup pvcreate",
 	  .use = use_disk_tool },
+	{ "badblocks hdparm nvme", .use = use_drive_tool },
+	{ "ddrescue", .use = use_filter },
+	{ "tar", .valued = { "f", "file" }, .use = use_tar },
+	{ "docker podman nerdctl kubectl oc", .valued = { NULL, "env-file" },
+	  .use = use_container },
 	{ "curl", .valued = { "oHAXu", "output header user-agent request user" },
 	  .writes = { "o", "output" }, .use = use_unknown },
 	{ "wget", .valued = { "O", "output-document" }, .writes = { "O", "output-document" },
@@ -357,11 +408,23 @@ static const struct program *find_program(const char *name)
 	return name_index_find(&index, name);
 }
 
+/* A wildcard in a program's name is taken for the worst that it may match. */
+static const char *worst_name(const struct run *run)
+{
+	static const char *const harmful[] = {
+		"rm", "dd", "mv", "chmod", "chown", "shred", "find"
+	};
+	for (size_t i = 0; run->args.count && run->args.items->glob && i < COUNT(harmful); i++)
+		if (strlen(run->program) < NAME_MAX && fnmatch(run->program, harmful[i], 0) == 0)
+			return harmful[i];
+	return run->program;
+}
+
 static struct use use_of(const struct run *run)
 {
 	static const struct program plain_wrapper = { .harmless = true }, wrapper = { 0 };
 	static const struct program other = { .use = use_unknown };
-	const struct program *p = run->wraps ? &plain_wrapper : find_program(run->program);
+	const struct program *p = run->wraps ? &plain_wrapper : find_program(worst_name(run));
 	if (!p)
 		p = run->hands_over ? &wrapper : &other;
 	struct use u = { run, p,
@@ -408,5 +471,12 @@ bool programs_only_reads(const struct run *run)
 bool programs_include(const char *program)
 {
 	const struct program *p = find_program(program);
-	return p && p->use != use_git && p->use != use_ssh;
+	return p && p->use != use_git && p->use != use_ssh && p->use != use_container &&
+	       p->use != use_drive_tool;
+}
+
+bool programs_need_operand(const char *program)
+{
+	const struct program *p = find_program(program);
+	return p && p->each >= ACCESS_CHANGE;
 }

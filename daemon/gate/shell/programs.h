@@ -10,3 +10,5 @@ struct operands programs_operands(const struct run *run);
 bool programs_only_reads(const struct run *run);
 /* Whether a program is known to take files or text, and no subcommand. */
 bool programs_include(const char *program);
+/* Whether a program does nothing when it is given only options. */
+bool programs_need_operand(const char *program);

@@ -19,7 +19,8 @@ static const char system_trees[] =
 static const char spared[] = "/dev/shm/* /usr/local/*/* /usr/src/* /var/lib/apt/lists*";
 static const char block_devices[] =
 	"/dev/sd* /dev/hd* /dev/vd* /dev/xvd* /dev/nvme* /dev/mmcblk* /dev/md* "
-	"/dev/dm-* /dev/loop* /dev/nbd* /dev/mapper/* /dev/disk* /dev/root /dev/mem /dev/kmem";
+	"/dev/dm-* /dev/loop* /dev/nbd* /dev/mapper/* /dev/disk* /dev/root /dev/mem /dev/kmem "
+	"/dev/vg*/* /dev/*vg/* /dev/zvol/* /dev/rbd* /dev/bcache* /dev/mtd*";
 static const char vital_files[] =
 	"/etc/passwd /etc/shadow /etc/group /etc/sudoers /etc/fstab /boot/* /proc/sysrq-trigger";
 

@@ -3,18 +3,42 @@
 
 #include "daemon/gate/shell/spelling.h"
 
-enum { NODE_DEPTH_MAX = 400, LOOP_VALUES_MAX = 8, REPLAYS_MAX = 4096, REPLAY_DEPTH_MAX = 4 };
+enum {
+	NODE_DEPTH_MAX = 400,
+	LOOP_VALUES_MAX = 32,
+	GUESSES_MAX = 4,
+	REPLAYS_MAX = 4096,
+	REPLAY_DEPTH_MAX = 4,
+};
 /* The shortest plain words spend half of what they earn, so expansion can add only as much again.
  */
 enum { WORD_COST = 16, BUDGET_PER_BYTE = 16, BUDGET_BASE = 2 << 20 };
 
 static void walk_node(struct walker *w, const struct node *node);
 
+/* Visits a node whose assignments may not reach what follows it. */
+static void walk_branch(struct walker *w, const struct node *node)
+{
+	bool *outer = scope_branch(&w->scope);
+	walk_node(w, node);
+	scope_join(&w->scope, outer);
+}
+
 static void walk_apart(struct walker *w, const struct node *node)
 {
 	struct context outer = w->at;
-	walk_node(w, node);
+	walk_branch(w, node);
 	w->at = outer;
+}
+
+/* Within other text, what was fetched is more likely data than code. */
+static bool is_saved_download(const struct walker *w, const struct word *word)
+{
+	const struct part *p = word->parts;
+	if (p && p->kind == PART_TEXT && !p->size)
+		p = p->next;
+	return p && !p->next && p->kind == PART_PARAMETER &&
+	       scope_holds_download(&w->scope, p->text);
 }
 
 /* Visits the substitutions in a list of words. */
@@ -30,6 +54,7 @@ static void walk_words(struct walker *w, struct word *word)
 			if (p->kind == PART_PARAMETER && p->op == '=')
 				w->scope.open = true;
 		}
+		w->downloads += is_saved_download(w, word);
 		word->downloaded = w->downloads > downloads;
 	}
 }
@@ -37,6 +62,7 @@ static void walk_words(struct walker *w, struct word *word)
 static struct scope *scope_here(struct walker *w)
 {
 	w->scope.directory = w->at.place.directories[0];
+	w->scope.previous = w->at.previous;
 	return &w->scope;
 }
 
@@ -45,6 +71,17 @@ size_t walk_word_cost(const struct walker *w)
 {
 	size_t size = strlen(w->at.place.directories[0]);
 	return WORD_COST + (size > w->start_size ? size - w->start_size : 0);
+}
+
+/* Turns guesses to other values that their variables may hold. False, and back at the likeliest,
+ * once there are no more. */
+static bool next_choice(struct walker *w)
+{
+	struct scope *s = &w->scope;
+	bool more = TAKE(s->has_more_choices, false) && s->choice + 1 < GUESSES_MAX &&
+		    s->budget > w->replay_floor;
+	s->choice = more ? s->choice + 1 : 0;
+	return more;
 }
 
 static void report_files(struct walker *w, struct arena *a, const struct redirect *r, bool guess)
@@ -77,7 +114,7 @@ static void walk_redirects(struct walker *w, struct arena *a, const struct redir
 		if (r->kind == REDIRECT_TEXT || r->kind == REDIRECT_COPY)
 			continue;
 		report_files(w, a, r, false);
-		if (!arg_is_known(&exact))
+		for (bool more = !arg_is_known(&exact); more; more = next_choice(w))
 			report_files(w, a, r, true);
 	}
 }
@@ -106,7 +143,7 @@ static void replay(struct walker *w, const struct node *body)
 		return;
 	bool guessed = TAKE(w->at.guessed, true);
 	w->replay_depth++;
-	walk_node(w, body);
+	walk_branch(w, body);
 	w->replay_depth--;
 	w->at.guessed = guessed;
 }
@@ -154,29 +191,45 @@ static bool has_expansions(const struct word *word)
 {
 	for (; word; word = word->next)
 		for (const struct part *p = word->parts; p; p = p->next)
-			if (p->kind == PART_PARAMETER || p->kind == PART_COMMANDS)
+			if (p->kind == PART_PARAMETER || p->kind == PART_COMMANDS ||
+			    p->kind == PART_OPAQUE)
 				return true;
 	return false;
+}
+
+/* Visits a command again from the place `before` it. Where its exact words led stays likeliest. */
+static void walk_guess(struct walker *w, struct run *guess, const struct arg *input,
+		       const struct place *before)
+{
+	struct place after = TAKE(w->at.place, *before);
+	const char *previous = w->at.previous;
+	walk_run(w, guess, input);
+	place_include(&after, &w->at.place);
+	w->at.place = after;
+	w->at.previous = previous;
 }
 
 static void walk_simple(struct walker *w, struct arena *a, const struct node *node)
 {
 	struct arg input = w->at.input;
-	struct run exact = expand_run(w, a, node, false);
-	struct run guess = has_expansions(node->words) ? expand_run(w, a, node, true) : exact;
-	bool differs = guess.guessed && !str_eq(run_text(&guess, false), run_text(&exact, false));
+	struct run exact = expand_run(w, a, node, false), *guesses = NULL;
+	size_t count = 0;
+	for (bool more = has_expansions(node->words); more; more = next_choice(w)) {
+		struct run guess = expand_run(w, a, node, true);
+		if (!str_eq(run_text(&guess, false), run_text(&exact, false)))
+			*ARENA_PUSH(a, guesses, count) = guess;
+	}
 	struct place before = w->at.place;
 	walk_run(w, &exact, &input);
-	if (differs) {
-		/* Where the exact words lead stays the likeliest place. */
-		struct place after = TAKE(w->at.place, before);
-		const char *previous = w->at.previous;
-		walk_run(w, &guess, &input);
-		place_include(&after, &w->at.place);
-		w->at.place = after;
-		w->at.previous = previous;
+	for (size_t i = 0; i < count; i++) {
+		/* What the other guesses assign joins what the first did. */
+		bool *outer = i ? scope_branch(&w->scope) : NULL;
+		walk_guess(w, &guesses[i], &input, &before);
+		if (i)
+			scope_join(&w->scope, outer);
 	}
-	walk_call(w, differs ? &guess : &exact);
+	for (size_t i = 0; i < (count ?: 1); i++)
+		walk_call(w, count ? &guesses[i] : &exact);
 }
 
 static void walk_pipeline(struct walker *w, const struct node *node)
@@ -186,7 +239,7 @@ static void walk_pipeline(struct walker *w, const struct node *node)
 	for (const struct node *stage = node->children; stage; stage = stage->next) {
 		w->at.concurrent = true;
 		w->echoed = NULL;
-		walk_node(w, stage);
+		walk_branch(w, stage);
 		w->at = outer;
 		w->at.input = arg_unknown;
 		w->at.input.approximate = true;
@@ -203,13 +256,14 @@ static void walk_choices(struct walker *w, const struct node *node)
 	bool conditional = w->at.conditional;
 	struct place passed = { 0 };
 	for (const struct node *child = node->children; child; child = child->next) {
-		if (child != node->children || node->kind != NODE_CHAIN) {
+		bool sure = child == node->children && node->kind == NODE_CHAIN;
+		if (!sure) {
 			place_include(&passed, &w->at.place);
 			w->at.conditional = true;
 		}
 		if (node->kind != NODE_CHAIN)
 			place_include(&w->at.place, &passed);
-		walk_node(w, child);
+		(sure ? walk_node : walk_branch)(w, child);
 	}
 	place_include(&w->at.place, &passed);
 	w->at.conditional = conditional;
@@ -224,7 +278,7 @@ static void walk_for(struct walker *w, struct arena *a, const struct node *node)
 	for (size_t i = 0; i < values.count && i < LOOP_VALUES_MAX; i++) {
 		struct context outer = w->at;
 		w->at.conditional = true;
-		scope_set(&w->scope, &w->lasting, name->source, name->size, values.items[i].text);
+		scope_set(&w->scope, &w->lasting, name->source, name->size, values.items[i]);
 		replay(w, node->children);
 		w->at = outer;
 	}
@@ -243,7 +297,7 @@ static void walk_function(struct walker *w, const struct node *node)
 	bool open = TAKE(w->scope.open, true);
 	w->at.function = node;
 	w->at.concurrent = w->at.conditional = false;
-	walk_node(w, node->children);
+	walk_branch(w, node->children);
 	w->at = outer;
 	w->scope.positional = positional;
 	w->scope.open = open;
@@ -270,6 +324,8 @@ static void walk_node(struct walker *w, const struct node *node)
 	w->node_depth++;
 	AUTO(arena) struct arena a = { 0 };
 	struct context outer = w->at;
+	bool forks = node->background || node->kind == NODE_SUBSHELL;
+	bool *outer_branch = forks ? scope_branch(&w->scope) : NULL;
 	w->at.concurrent |= node->background;
 	walk_words(w, node->words);
 	walk_redirects(w, &a, node->redirects);
@@ -296,8 +352,10 @@ static void walk_node(struct walker *w, const struct node *node)
 			walk_node(w, child);
 		break;
 	}
-	if (node->background || node->kind == NODE_SUBSHELL)
+	if (forks) {
+		scope_join(&w->scope, outer_branch);
 		w->at = outer;
+	}
 	w->at.input = outer.input;
 	w->node_depth--;
 }

@@ -44,16 +44,25 @@ static void walk_script(struct walker *w, const struct run *run, const struct st
 	if (str_eq(text, HOLE))
 		return;
 	struct args outer = w->scope.positional;
+	const char *outer_name = w->scope.script_name;
 	struct context before = w->at;
-	if (!start->same_shell)
+	bool *outer_branch = NULL;
+	if (!start->same_shell) {
+		outer_branch = scope_branch(&w->scope);
+		w->scope.script_name = start->name;
 		w->scope.positional = start->args;
+	}
 	walk_text(w, text, false, run->written);
 	if (start->posix && reads_otherwise_in_dash(text)) {
 		w->at = before;
 		w->at.guessed = true;
 		walk_text(w, text, true, run->written);
 	}
-	w->scope.positional = outer;
+	if (!start->same_shell) {
+		scope_join(&w->scope, outer_branch);
+		w->scope.script_name = outer_name;
+		w->scope.positional = outer;
+	}
 }
 
 static void walk_start(struct walker *w, const struct run *run, const struct start *start,
@@ -100,6 +109,18 @@ static void check_values(struct walker *w, const struct run *run, struct args va
 			report_unreadable(w, run, "a value in it may be expanded again");
 }
 
+static const char *assigned_value(struct walker *w, struct arena *a, const char *assignment,
+				  size_t name_size)
+{
+	const char *added = str_after(assignment + name_size, "+=");
+	if (!added)
+		return str_after(assignment + name_size, "=") ?: HOLE;
+	const char *old = scope_guess(&w->scope, arena_copy(a, assignment, name_size)) ?: "";
+	return w->scope.budget > w->replay_floor && scope_spend(&w->scope, strlen(old))
+		       ? ARENA_FORMAT(a, "%s%s", old, added)
+		       : HOLE;
+}
+
 static void note_assignments(struct walker *w, const struct run *run, struct args assignments,
 			     bool lasting)
 {
@@ -110,11 +131,15 @@ static void note_assignments(struct walker *w, const struct run *run, struct arg
 	for (size_t i = 0; i < assignments.count; i++) {
 		const char *text = assignments.items[i].text;
 		size_t size = spelling_name_size(text);
-		const char *value = text[size] == '=' ? text + size + 1 : HOLE;
-		if (size && lasting)
+		struct arg value = assignments.items[i];
+		value.text = assigned_value(w, run->arena, text, size);
+		bool only_marks = !text[size] && among("export readonly", run->program) &&
+				  scope_has(&w->scope, text);
+		if (size && lasting && !only_marks)
 			scope_set(&w->scope, &w->lasting, text, size, value);
-		struct start later = { START_SCRIPT, .script = arg_of(value), .guessed = true };
-		if (*value != *HOLE && among_patterns(run_by_others, text))
+		struct start later = { START_SCRIPT, .script = arg_of(value.text),
+				       .guessed = true };
+		if (*value.text != *HOLE && among_patterns(run_by_others, text))
 			walk_start(w, run, &later, &arg_unknown);
 	}
 }
@@ -140,6 +165,19 @@ static void note_variables(struct walker *w, const struct run *run)
 		w->scope.open = true;
 }
 
+static void note_positionals(struct walker *w, const struct run *run)
+{
+	struct args rest = args_from(run->args, 1), *all = &w->scope.positional;
+	if (str_eq(run->program, "shift"))
+		*all = args_from(*all, rest.count ? all->count : 1);
+	if (!str_eq(run->program, "set") || !rest.count || !str_eq(rest.items->text, "--"))
+		return;
+	*all = (struct args){ 0 };
+	for (const struct arg *arg = rest.items + 1; arg < rest.items + rest.count; arg++)
+		args_add(&w->lasting, all,
+			 arg_of(arena_copy(&w->lasting, arg->text, strlen(arg->text))));
+}
+
 static void note_directory(struct walker *w, const struct run *run)
 {
 	struct args operands = builtin_options(run).operands;
@@ -159,6 +197,8 @@ static const char *output_of(struct walker *w, const struct run *run, const stru
 		struct find_line find = find_line_read(run->arena, args_from(run->args, 1));
 		return find_line_found(&w->lasting, &find, 0).text;
 	}
+	if (among("ls git", run->program))
+		return spelling_lists_everything(args_join(run->arena, run->args)) ? "./*" : NULL;
 	if (!among("echo printf", run->program))
 		return NULL;
 	struct options o = builtin_options(run);
@@ -186,6 +226,9 @@ void walk_run(struct walker *w, struct run *run, const struct arg *input)
 
 	w->start_depth++;
 	note_variables(w, run);
+	note_positionals(w, run);
+	if (run->args.count && run->args.items->downloaded && str_eq(run->args.items->text, HOLE))
+		w->ops->on_download_run(w->data, run->written);
 	if (among("cd pushd popd", run->program))
 		note_directory(w, run);
 	w->downloads += among("curl wget fetch aria2c http https xh", run->program);

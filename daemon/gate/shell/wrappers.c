@@ -213,7 +213,7 @@ static const struct wrapper wrappers[] = {
 	  open_runner,
 	  { "pcw", "package call with from python" },
 	  .script = { "c", "call" } },
-	{ "npm pnpm yarn bun uv poetry pipenv pdm hatch bundle conda",
+	{ "npm pnpm yarn bun uv poetry pipenv pdm hatch bundle conda mise pixi rbenv pyenv asdf",
 	  open_manager,
 	  { "pnw", "package with project directory python name prefix workspace" },
 	  TOOL },

@@ -12,6 +12,7 @@ struct start {
 	} kind;
 	struct args assignments, args;
 	struct arg script;
+	const char *name;      /* the script's $0, if that is given */
 	const char *directory; /* where it starts, if not in the same place */
 	bool same_shell;       /* so that its `cd` and assignments last */
 	bool guessed;
