@@ -27,6 +27,7 @@ suites = {
   'resolver': daemon,
   'config': daemon,
   'config_docs': daemon,
+  'config_save': daemon,
   'config_trust': daemon,
   'config_work': daemon,
   'contract': daemon,
@@ -40,6 +41,7 @@ suites = {
   'shell_gate': daemon,
   'shell_syntax': daemon,
   'sse': common,
+  'terminal': terminal,
   'transfer': daemon,
   'undo': daemon,
 }

@@ -57,6 +57,8 @@ static void add_subject(struct buf *rows, json_object *request, size_t width)
 
 	json_object *preview = json_at(request, "preview");
 	block_add_diff(rows, json_str(preview, "diff") ?: "", SIZE_MAX, width);
+	if (!preview && str_eq(json_str(request, "permission"), "edit"))
+		add_field(rows, "diff", "none can be shown for this change", width);
 	JSON_MEMBERS (name, value, preview)
 		if (!str_eq(name, "diff")) {
 			AUTO(buf) struct buf label = { 0 };

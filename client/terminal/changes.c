@@ -1,4 +1,4 @@
-/* The commands that show, revert and restore a turn's changes. */
+/* The commands that show, revert and restore a session's changes. */
 #include "client/say.h"
 #include "client/terminal/blocks.h"
 #include "client/terminal/commands.h"

@@ -23,7 +23,7 @@ const struct command commands[] = {
 	{ "/sessions", "[ID]", "switch to another session", command_sessions, false },
 	{ "/new", NULL, "start a new session", command_new, false },
 	{ "/compact", NULL, "replace the history with a summary", command_compact, true },
-	{ "/diff", NULL, "show what the last turn changed", command_diff, true },
+	{ "/diff", NULL, "show what this session has changed", command_diff, true },
 	{ "/undo", NULL, "revert what the last turn changed", command_undo, true },
 	{ "/redo", NULL, "bring back what was undone", command_redo, true },
 	{ "/permissions", NULL, "show the sandbox and the rules", command_permissions, false },
@@ -84,13 +84,16 @@ static void run_shell(struct app *app, const char *command)
 				     .on_failure = shell_on_failure });
 }
 
+/* One that has left the outbox did arrive, and only the answer was lost. */
 static void prompt_on_failure(struct app *app, const struct err *e, json_object *body)
 {
-	JSON_EACH (sent, app->outbox)
-		if (sent == body)
-			json_object_array_del_idx(app->outbox, sent_index, 1);
-	transcript_error(&app->transcript, e->msg);
-	app_restore(app, json_str(json_at(body, "prompt"), "text"));
+	JSON_EACH (sent, app->outbox) {
+		if (sent != body)
+			continue;
+		json_object_array_del_idx(app->outbox, sent_index, 1);
+		transcript_error(&app->transcript, e->msg);
+		app_restore(app, json_str(json_at(body, "prompt"), "text"));
+	}
 }
 
 static void send_prompt(struct app *app, json_object *line)

@@ -199,27 +199,27 @@ static char *narrow(const wchar_t *from, const wchar_t *to)
 }
 
 /* The file is read again first, because other terminals add to it too. */
-static void remember(struct editor *ed, const char *text)
+static void remember(struct editor *ed, const char *text, bool for_good)
 {
 	HistEvent event;
 	struct err ignored;
 	AUTO(mem) char *directory = path_parent(ed->history_path);
-	bool kept = file_make_dirs(directory, 0700, &ignored);
-	if (kept && access(ed->history_path, R_OK | W_OK) == 0) {
+	bool saved = for_good && file_make_dirs(directory, 0700, &ignored);
+	if (saved) {
 		history(ed->history, &event, H_CLEAR);
 		history(ed->history, &event, H_LOAD, ed->history_path);
 	}
 	history(ed->history, &event, H_ENTER, text);
-	if (kept && strlen(text) <= REMEMBERED_MAX)
+	if (saved)
 		history(ed->history, &event, H_SAVE, ed->history_path);
 }
 
-char *editor_take(struct editor *ed)
+char *editor_take(struct editor *ed, bool sent)
 {
 	const LineInfoW *line = el_wline(ed->line);
 	char *text = narrow(line->buffer, line->lastchar);
-	if (*text && *text != ' ')
-		remember(ed, text);
+	if (*text)
+		remember(ed, text, sent && *text != ' ' && strlen(text) <= REMEMBERED_MAX);
 	el_cursor(ed->line, (int)(line->lastchar - line->cursor));
 	el_wdeletestr(ed->line, (int)(line->lastchar - line->buffer));
 	feed(ed, L"\n"); /* libedit then starts afresh, at the newest end of the history */

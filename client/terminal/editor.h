@@ -22,8 +22,9 @@ void editor_key(struct editor *ed, uint32_t key);
 bool editor_is_searching(const struct editor *ed);
 /* Replaces `count` characters before the cursor. */
 void editor_replace(struct editor *ed, size_t count, const char *text);
-/* Empties the editor, and adds its text to the history. The caller frees the text. */
-char *editor_take(struct editor *ed);
+/* Empties the editor, and adds its text to the history: for good if it is `sent`, and otherwise
+ * until the next one is. The caller frees the text. */
+char *editor_take(struct editor *ed, bool sent);
 
 bool editor_is_empty(const struct editor *ed);
 /* The caller frees the result. */

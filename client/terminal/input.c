@@ -24,7 +24,7 @@ static bool is_blank(const char *text)
 
 static void submit(struct app *app, const char *delivery)
 {
-	AUTO(mem) char *text = editor_take(app->editor);
+	AUTO(mem) char *text = editor_take(app->editor, true);
 	if (is_blank(text + (*text == '!')))
 		return;
 	/* Whoever starts something, or answers, has finished typing. */
@@ -105,7 +105,7 @@ static void on_cancel(struct app *app)
 {
 	uint64_t now = uv_now(uv_default_loop());
 	if (!editor_is_empty(app->editor)) {
-		free(editor_take(app->editor));
+		free(editor_take(app->editor, false));
 		return;
 	}
 	app->leaving = app->cancelled_ms && now < app->cancelled_ms + LEAVE_WINDOW_MS;
@@ -137,10 +137,11 @@ static void edit(struct app *app, uint32_t key)
 		editor_key(app->editor, key);
 }
 
-static void obey(struct app *app, enum menu_result result)
+static bool obey(struct app *app, enum menu_result result)
 {
 	if (result == MENU_PICKED)
 		app->menu.on_pick(app, &app->menu.choices[app->menu.at], NULL);
+	return result == MENU_PICKED;
 }
 
 void input_key(struct app *app, uint32_t key)
@@ -158,7 +159,7 @@ void input_key(struct app *app, uint32_t key)
 		return editor_key(app->editor, key);
 	enum menu_result result = menu_key(&app->menu, key, app_typing(app));
 	if (result != MENU_PASSED)
-		return obey(app, result);
+		return (void)obey(app, result);
 	AUTO(mem) char *held = buf_take(&app->menu.held);
 	editor_replace(app->editor, 0, held);
 	if (key == KEY_ESCAPE)
@@ -169,7 +170,7 @@ void input_key(struct app *app, uint32_t key)
 		edit(app, key);
 }
 
-void input_tick(struct app *app)
+bool input_tick(struct app *app)
 {
-	obey(app, menu_tick(&app->menu, app_typing(app)));
+	return obey(app, menu_tick(&app->menu, app_typing(app)));
 }

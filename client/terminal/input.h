@@ -9,7 +9,7 @@ enum { LEAVE_WINDOW_MS = 2000 };
 void input_key(struct app *app, uint32_t key);
 /* While a /command is being typed, lists those that it may become. */
 void input_suggest_commands(struct app *app);
-/* For the passing of time. */
-void input_tick(struct app *app);
+/* For the passing of time. True if that picked a choice. */
+bool input_tick(struct app *app);
 /* Gives the terminal back to the shell until the job is continued. */
 void input_suspend(struct app *app);

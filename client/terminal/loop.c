@@ -70,12 +70,10 @@ static bool loop_work(void *data)
 	struct loop *l = data;
 	struct app *app = l->app;
 	uint32_t key = keys_next(&app->keys, uv_now(uv_default_loop()) >= l->read_ms + SEQUENCE_MS);
-	if (key) {
+	if (key)
 		input_key(app, key);
-	} else if (!commands_step(app)) {
-		input_tick(app);
+	else if (!input_tick(app) && !commands_step(app))
 		draw_and_wait(l);
-	}
 	return !app->leaving;
 }
 

@@ -8,7 +8,6 @@
 #include "client/terminal/screen.h"
 #include "client/terminal/tty.h"
 #include "client/terminal/view.h"
-#include "client/workspace.h"
 #include "common/mem.h"
 #include "common/path.h"
 
@@ -46,39 +45,52 @@ static void greet(const struct app *app)
 	view_draw_prompt();
 }
 
-/* A remote server's workspaces are not ours, so there only --dir narrows the choice. */
-static bool latest_remote(struct app *app, char **id, struct err *e)
+static int64_t last_used(json_object *session)
+{
+	return json_int(json_at(session, "time"), "updated", 0);
+}
+
+/* Replaces *latest with this kind's latest session, if that is newer. A server's workspaces are not
+ * ours, so there only --dir narrows the choice. */
+static bool find_latest(struct app *app, const char *kind, json_object **latest, struct err *e)
 {
 	AUTO(buf) struct buf path = { 0 };
 	AUTO(json) json_object *sessions = NULL;
-	buf_add_str(&path, "/api/session?kind=chat&limit=1");
-	api_add_query(&path, "directory", app->args->values[OPT_DIR]);
+	buf_printf(&path, "/api/session?limit=1&kind=%s", kind);
+	api_add_query(&path, "directory",
+		      app->url && !app->args->values[OPT_DIR]
+			      ? NULL
+			      : json_str(app->invocation, "directory"));
 	if (!api_call(&app->api, "GET", path.data, NULL, &sessions, e))
 		return false;
-	if (json_count(sessions))
-		*id = xstrdup(json_str(json_object_array_get_idx(sessions, 0), "id"));
-	return *id || app->args->values[OPT_DIR] ||
-	       fail(e, ERR_NOT_FOUND, 0,
-		    "that server has no session yet; give --dir with one of its directories to "
-		    "start one");
+	JSON_EACH (session, sessions)
+		if (json_str(session, "id") && last_used(session) > last_used(*latest))
+			json_object_put(TAKE(*latest, json_object_get(session)));
+	return true;
 }
 
 /* *session stays NULL for a new one. */
 static bool find_session(struct app *app, json_object **session, struct err *e)
 {
 	const struct args *a = app->args;
-	AUTO(mem)
-	char *id = xstrdup(a->operands.count ? a->operands.items[0] : a->values[OPT_SESSION]);
-	if (!id && (is_attach(a) || a->values[OPT_CONTINUE]) &&
-	    !(app->url ? latest_remote(app, &id, e)
-		       : workspace_session(&app->api, a, "chat", &id, e)))
-		return false;
-	if (!id)
+	const char *id = a->operands.count ? a->operands.items[0] : a->values[OPT_SESSION];
+	if (id) {
+		AUTO(mem) char *path = api_session_path(id, "");
+		return api_call(&app->api, "GET", path, NULL, session, e) &&
+		       (json_str(*session, "id") ||
+			fail(e, ERR_INVALID, 0, "%s is not a session's ID", id));
+	}
+	if (!is_attach(a) && !a->values[OPT_CONTINUE])
 		return true;
-	AUTO(mem) char *path = api_session_path(id, "");
-	return api_call(&app->api, "GET", path, NULL, session, e) &&
-	       (json_str(*session, "id") ||
-		fail(e, ERR_INVALID, 0, "%s is not a session's ID", id));
+	/* The asks of `zuno mcp serve` have nowhere else to be answered. */
+	if (!find_latest(app, "chat", session, e) ||
+	    (is_attach(a) && !find_latest(app, "mcp", session, e)))
+		return false;
+	return *session || (app->url && a->values[OPT_DIR]) ||
+	       fail(e, ERR_NOT_FOUND, 0,
+		    app->url
+			    ? "that server has no session yet; --dir with one of its directories starts one"
+			    : "this workspace has no session yet; `zuno` starts one, and `zuno session list` shows those of others");
 }
 
 static bool fetch_preflight(struct app *app, json_object *session, json_object **out, struct err *e)

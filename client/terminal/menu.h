@@ -30,7 +30,8 @@ struct menu {
 	struct choice *choices;
 	size_t count;
 	bool moved, writing;
-	bool printed;		    /* the description was too long to stay live */
+	size_t printed; /* rows of the description, if it went to the scrollback */
+	bool choices_printed;
 	uint64_t shown_ms, held_ms; /* shown_ms is 0 until the menu has been drawn */
 	struct buf held;
 };

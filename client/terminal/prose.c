@@ -55,14 +55,26 @@ static void scan_code(struct prose *p, const char *line, struct markdown_look lo
 		settle(p, p->scanned, closes, look, rows);
 }
 
+static bool is_item(const char *line)
+{
+	size_t digits = strspn(line, "0123456789");
+	return line[digits] && strchr(digits ? ".)" : "-*+", line[digits]) &&
+	       line[digits + 1] == ' ';
+}
+
 /* An indented line may belong to a list above it, so only the others can begin a block. */
 static void scan_line(struct prose *p, const char *line, struct markdown_look look,
 		      struct buf *rows)
 {
 	size_t indent = strspn(line, " \t"), marks = fence_size(line + indent);
 	bool after_blank = TAKE(p->after_blank, is_blank(line));
-	if (!indent && !p->after_blank && (after_blank || marks))
-		settle(p, line - p->source.data, true, look, rows);
+	if (!indent && !p->after_blank) {
+		/* Items that are all `1.` get their numbers only together. */
+		bool next_item = p->in_list && is_item(line) && !str_after(line, "1.");
+		if (after_blank || marks || next_item)
+			settle(p, line - p->source.data, after_blank || marks, look, rows);
+		p->in_list = is_item(line);
+	}
 	if (marks)
 		buf_add(&p->fence, line, indent + marks);
 }

@@ -9,7 +9,7 @@ struct prose {
 	struct buf source;
 	size_t done, scanned; /* bytes that are rendered for good, and that are read as lines */
 	bool torn;	      /* a piece is missing, so the rest serves only as a preview */
-	bool after_blank;
+	bool after_blank, in_list;
 	bool gap;	   /* an empty row is due before the next block */
 	struct buf fence;  /* the indentation and marks that opened the code block at `scanned` */
 	struct buf reopen; /* the same for the one at `done` */

@@ -15,7 +15,7 @@
 
 #define PROMPT ACCENT "› " PLAIN
 
-enum { SPIN_MS = 100, MENU_TICK_MS = 50, OUTBOX_ROWS = 3 };
+enum { SPIN_MS = 100, MENU_TICK_MS = 50, OUTBOX_ROWS = 3, PREVIEW_ROWS = 16 };
 
 static const char *const spinner[] = { "⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏" };
 
@@ -101,24 +101,40 @@ static void add_menu(struct buf *rows, struct app *app, size_t room)
 	struct menu *m = &app->menu;
 	AUTO(buf) struct buf description = { 0 };
 	AUTO(buf) struct buf choices = { 0 };
-	if (!m->printed)
+	menu_show(m, app_typing(app), room - !!room, screen_width(), &choices);
+	if (!m->printed) {
 		m->describe(m, &description, screen_width());
-	/* What is printed must read as it will once the menu takes keys. */
-	struct menu armed = *m;
-	armed.shown_ms = 1;
-	struct typing typing = tty_is_dumb() ? (struct typing){ .now_ms = now() } : app_typing(app);
-	menu_show(tty_is_dumb() ? &armed : m, typing,
-		  tty_is_dumb() ? SIZE_MAX : room - (!m->guarded && room), screen_width(),
-		  &choices);
-	if (tty_is_dumb() && !m->printed)
-		buf_add_str(&description, choices.data);
-	if (!m->printed &&
-	    (tty_is_dumb() || layout_count(description.data) + layout_count(choices.data) > room)) {
-		transcript_print(&app->transcript, &description);
-		drop_buf(&description);
-		m->printed = true;
+		size_t size = layout_count(description.data);
+		if (size + layout_count(choices.data) > room) {
+			transcript_print(&app->transcript, &description);
+			m->printed = size;
+		}
+	}
+	if (m->printed) {
+		AUTO(mem)
+		char *note = xformat(NOTICE "↑ " YELLOW "Scroll up to read all %zu rows.",
+				     m->printed - 1);
+		buf_cut(&description, 0);
+		if (m->printed + layout_count(choices.data) > room + 1)
+			layout_clip(&description, note, screen_width());
 	}
 	buf_printf(rows, "%s%s\n", buf_str(&description), choices.data);
+}
+
+/* A dumb terminal gets the description at once, and the choices when they take keys. */
+static void print_menu(struct app *app)
+{
+	struct menu *m = &app->menu;
+	AUTO(buf) struct buf rows = { 0 };
+	if (m->count && !m->printed) {
+		m->describe(m, &rows, screen_width());
+		transcript_print(&app->transcript, &rows);
+		m->printed = layout_count(rows.data);
+		drop_buf(&rows);
+	}
+	if (m->count && menu_is_armed(m, app_typing(app)) && !TAKE(m->choices_printed, true))
+		menu_show(m, app_typing(app), SIZE_MAX, screen_width(), &rows);
+	screen_print(buf_str(&rows));
 }
 
 /* A dumb terminal has no room under the prompt, so the status is printed when it has changed. */
@@ -145,10 +161,10 @@ static void compose(struct app *app, struct buf *rows)
 	add_editor(&bottom, app);
 	add_footer(&bottom, app);
 	size_t room = MAX(room_after(&bottom), 2) - 2; /* less an empty row on either side */
-	if (app->menu.count)
+	if (app->menu.count && !tty_is_dumb())
 		add_menu(&middle, app, room);
 	room -= MIN(room, layout_count(buf_str(&middle)));
-	transcript_preview(&app->transcript, app->menu.printed ? 0 : room, rows);
+	transcript_preview(&app->transcript, app->menu.printed ? 0 : MIN(room, PREVIEW_ROWS), rows);
 	if (rows->size || (!screen_ends_with_gap() && !app->menu.printed))
 		buf_add_char(rows, '\n');
 	buf_printf(rows, "%s%s", buf_str(&middle), bottom.data);
@@ -160,8 +176,10 @@ uint64_t view_draw(struct app *app)
 	if (!app_is_busy(app) || !app->busy_since_ms)
 		app->busy_since_ms = app_is_busy(app) ? now() : 0;
 	input_suggest_commands(app);
-	if (tty_is_dumb())
+	if (tty_is_dumb()) {
 		print_status(app);
+		print_menu(app);
+	}
 	struct menu *m = &app->menu;
 	bool settled = !m->held.size && menu_is_armed(m, app_typing(app));
 	bool moving = (app_is_busy(app) && !m->guarded) || offers_to_leave(app);

@@ -1,13 +1,14 @@
 """A tmux server of the test's own, which shows what a person would see."""
 
 import itertools
+import re
 import shlex
 import subprocess
 import time
 
 from harness import PATIENCE, ZUNO
 
-CONFIG = "set -g status off\nset -g remain-on-exit on\nset -g history-limit 20000\n"
+CONFIG = "set -g status off\nset -g history-limit 20000\n"
 ARMED = "choice's key"
 
 
@@ -64,8 +65,7 @@ class Pane:
 
     def status(self):
         """Wait for the program to end, and return its exit status."""
-        self.wait(lambda _: self.show("pane_dead_status"), "the end")
-        return int(self.show("pane_dead_status"))
+        return int(re.search(r"\[ended (\d+)", self.expect("[ended "))[1])
 
 
 class Tmux:
@@ -82,8 +82,9 @@ class Tmux:
     def spawn(self, *argv, env=None, size=(80, 24)):
         name = next(self.names)
         variables = [f"{key}={value}" for key, value in (env or {}).items()]
+        script = shlex.join(["env", *variables, *argv]) + '; echo "[ended $?]"; read -r _'
         self.run("new-session", "-d", "-s", name, "-x", str(size[0]), "-y", str(size[1]),
-                 "-c", str(self.account.workspace), "exec " + shlex.join(["env", *variables, *argv]))
+                 "-c", str(self.account.workspace), "sh", "-c", script)
         return Pane(self, name)
 
     def start(self, *args, **options):
