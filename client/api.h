@@ -53,5 +53,7 @@ struct api_ops {
 struct api_request *api_start(struct api *api, const char *method, const char *path,
 			      json_object *body, const struct api_ops *ops, void *data,
 			      struct err *e);
+/* The loop's time when bytes last came, a stream's heartbeat included; at first, the start. */
+uint64_t api_heard_ms(const struct api_request *r);
 /* Allowed inside a callback. No callback follows. */
 void api_close(struct api_request *r);

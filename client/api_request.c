@@ -13,6 +13,7 @@ struct api_request {
 	struct sse sse;
 	const struct api_ops *ops;
 	void *data;
+	uint64_t heard_ms;
 	enum { REQUEST_READING, REQUEST_REPEATING, REQUEST_UNWATCHED, REQUEST_CLOSED } state;
 };
 
@@ -21,6 +22,7 @@ static void request_on_readable(uv_poll_t *poll, int status, int events);
 static void watch(struct api_request *r)
 {
 	r->state = REQUEST_READING;
+	r->heard_ms = uv_now(uv_default_loop());
 	if (uv_poll_init(uv_default_loop(), &r->poll, r->exchange.http->fd) < 0)
 		abort(); /* only for a descriptor that is no socket, or is watched already */
 	uv_poll_start(&r->poll, UV_READABLE, request_on_readable);
@@ -68,6 +70,7 @@ static void request_on_readable(uv_poll_t *poll, UNUSED int status, UNUSED int e
 {
 	struct api_request *r = OWNER(poll, struct api_request, poll);
 	struct err e;
+	r->heard_ms = uv_now(poll->loop);
 	enum exchange_step step = exchange_receive(&r->exchange, &e);
 	if (step != EXCHANGE_FAILED && r->ops->on_event && r->exchange.http->status == 200 &&
 	    !deliver_events(r, &e))
@@ -100,6 +103,11 @@ struct api_request *api_start(struct api *api, const char *method, const char *p
 	}
 	watch(r);
 	return r;
+}
+
+uint64_t api_heard_ms(const struct api_request *r)
+{
+	return r->heard_ms;
 }
 
 void api_close(struct api_request *r)

@@ -52,11 +52,12 @@ void app_call(struct app *app, struct call c)
 		call_on_done(open, NULL, &e);
 }
 
-void app_cancel_calls(struct app *app)
+void app_cancel_calls(struct app *app, bool only_passive)
 {
 	for (struct open_call *open = LIST_FIRST(&app->calls), *next; open; open = next) {
 		next = LIST_NEXT(open, link);
-		call_close(open);
+		if (open->call.passive || !only_passive)
+			call_close(open);
 	}
 }
 

@@ -30,7 +30,7 @@ struct app {
 	json_object *outbox;  /* our prompts that the model has not been given yet */
 	struct {
 		struct api_request *stream;
-		uv_timer_t retry;
+		uv_timer_t retry, watchdog;
 		char *cursor;	   /* of the last event seen */
 		int64_t snapshot;  /* events up to this one are history */
 		unsigned failures; /* since it last worked */
@@ -61,8 +61,8 @@ struct call {
 };
 
 void app_call(struct app *app, struct call c);
-/* Abandons every open call, with no callback. */
-void app_cancel_calls(struct app *app);
+/* Abandons the open calls, or only the passive ones, with no callback. */
+void app_cancel_calls(struct app *app, bool only_passive);
 /* Adds the invocation, and how asks are to be answered, to take_body, and returns it. */
 json_object *app_body(const struct app *app, json_object *take_body);
 /* The preflight request for these choices, either of which may be NULL to keep it. */

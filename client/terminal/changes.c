@@ -12,8 +12,7 @@ static void diff_on_page(struct app *app, json_object *reply, UNUSED json_object
 		buf_add_str(&title, BOLD);
 		add_visible(&title, "%s", json_str(file, "path") ?: "");
 		buf_add_str(&title, DIM);
-		add_visible(&title, "  %s%s", json_str(file, "status") ?: "",
-			    json_flag(file, "binary") ? ", binary" : "");
+		add_visible(&title, "  %s", json_str(file, "status") ?: "");
 		layout_wrap(&rows, title.data, screen_width(),
 			    (struct margins){ "± ", "  ", false });
 		block_add_diff(&rows, block_diff_body(json_str(file, "diff") ?: ""), SIZE_MAX,

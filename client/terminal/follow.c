@@ -10,11 +10,16 @@
 #define HISTORY_EVENTS "300"
 
 enum { RETRY_MS = 200, RETRY_MAX_MS = 2000 };
+/* A stream has a heartbeat every ten seconds. */
+enum { SILENCE_MS = 25000 };
 
 static void synchronize(struct app *app, bool passive);
 
-static void close_stream(struct app *app)
+static void close_link(struct app *app)
 {
+	app_cancel_calls(app, true);
+	app->link.refreshing = false;
+	uv_timer_stop(&app->link.watchdog);
 	if (app->link.stream)
 		api_close(TAKE(app->link.stream, NULL));
 }
@@ -26,12 +31,12 @@ static void set_turn(struct app *app, json_object *turn)
 
 void follow_leave(struct app *app)
 {
-	app_cancel_calls(app);
-	close_stream(app);
+	app_cancel_calls(app, false);
+	close_link(app);
 	uv_timer_stop(&app->link.retry);
 	free(TAKE(app->link.cursor, NULL));
 	app->link.snapshot = app->link.failures = 0;
-	app->link.joining = app->link.refreshing = app->link.stale = false;
+	app->link.joining = false;
 	set_turn(app, NULL);
 	asks_clear(app);
 	json_object_put(TAKE(app->outbox, json_object_new_array()));
@@ -59,10 +64,31 @@ static void link_on_failure(struct app *app, const struct err *e, UNUSED json_ob
 		return on_gone(app);
 	if (e && (TAKE(app->link.joining, false) || e->kind == ERR_DENIED))
 		transcript_warn(&app->transcript, e->msg);
-	close_stream(app);
+	close_link(app);
+	drop_http(&app->api.idle); /* these went the same way */
+	drop_http(&app->passive.idle);
 	app->link.failures++;
 	uv_timer_start(&app->link.retry, link_on_retry,
 		       MIN((uint64_t)RETRY_MS * app->link.failures, RETRY_MAX_MS), 0);
+}
+
+static void link_on_watchdog(uv_timer_t *timer)
+{
+	static const struct err silent = { ERR_IO, .msg = "the server does not answer" };
+	struct app *app = OWNER(timer, struct app, link.watchdog);
+	uint64_t quiet = app->link.stream ? uv_now(timer->loop) - api_heard_ms(app->link.stream)
+					  : SILENCE_MS;
+	if (quiet < SILENCE_MS)
+		uv_timer_start(timer, link_on_watchdog, SILENCE_MS - quiet, 0);
+	else
+		link_on_failure(app, &silent, NULL);
+}
+
+/* A network, or a proxy on it, can fall silent without closing anything. */
+static void watch_link(struct app *app)
+{
+	if (app->url)
+		uv_timer_start(&app->link.watchdog, link_on_watchdog, SILENCE_MS, 0);
 }
 
 void follow_hurry(struct app *app)
@@ -139,8 +165,6 @@ static void on_news(struct app *app, const char *type, json_object *data)
 {
 	if (str_eq(type, "turn.started") || str_eq(type, "turn.finished"))
 		set_turn(app, str_eq(type, "turn.started") ? data : NULL);
-	if (str_eq(type, "turn.started") && !json_at(app->preflight, "model"))
-		json_set(app->preflight, "model", json_object_get(json_at(data, "model")));
 	if (str_eq(type, "turn.finished") || str_eq(type, "session.updated") ||
 	    str_eq(json_str(data, "role"), "assistant"))
 		refresh(app);
@@ -239,7 +263,8 @@ static void sync_on_session(struct app *app, json_object *reply, UNUSED json_obj
 static void synchronize(struct app *app, bool passive)
 {
 	struct call c = step("", sync_on_session);
-	c.passive = passive;
+	c.passive = passive || app->url;
+	watch_link(app);
 	app_call(app, c);
 }
 
@@ -259,5 +284,6 @@ void follow_join(struct app *app, json_object *session)
 void follow_new(struct app *app, json_object *session)
 {
 	app->session = json_object_get(session);
+	watch_link(app);
 	open_stream(app);
 }

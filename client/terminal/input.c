@@ -12,7 +12,7 @@
 
 static void interrupt(struct app *app)
 {
-	if (app_is_busy(app) || app->menu.guarded)
+	if (app->session && (app_is_busy(app) || app->menu.guarded || !app->preflight))
 		app_call(app,
 			 (struct call){ "/interrupt", json_object_new_object(), .aside = true });
 }

@@ -87,6 +87,7 @@ static void watch(struct loop *l)
 	uv_poll_start(&l->keyboard, UV_READABLE, loop_on_keys);
 	uv_timer_init(loop, &l->wake);
 	uv_timer_init(loop, &l->app->link.retry);
+	uv_timer_init(loop, &l->app->link.watchdog);
 	for (size_t i = 0; i < COUNT(watched); i++) {
 		uv_signal_init(loop, &l->signals[i]);
 		l->signals[i].data = l;

@@ -59,5 +59,6 @@ bool offer_native(struct app *app, json_object *preflight, struct err *e)
 	if (answer == 'a')
 		save(app);
 	json_set_str(app->invocation, "sandboxBackend", "native");
+	json_set_bool(app->invocation, "sandboxBackendAnswered", true);
 	return true;
 }

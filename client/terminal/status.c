@@ -41,21 +41,19 @@ static void add_context(struct buf *out, int64_t used, int64_t limit)
 
 void status_add(struct buf *out, const struct app *app)
 {
-	json_object *next = app->preflight;
+	json_object *next = app->preflight ?: app->turn;
 	if (!next)
 		return;
 	/* A running turn may be another client's, with another sandbox. Native outweighs either. */
-	json_object *sandbox = json_at(next, "sandbox");
-	if (is_native(json_at(app->turn, "sandbox")) && !is_native(sandbox))
-		sandbox = json_at(app->turn, "sandbox");
-	else if (app->turn && !is_native(sandbox) &&
-		 str_eq(json_str(app->turn, "agent"), json_str(next, "agent")))
-		sandbox = json_at(app->turn, "sandbox");
+	json_object *sandbox = json_at(next, "sandbox"), *running = json_at(app->turn, "sandbox");
+	if (running && !is_native(sandbox) &&
+	    (is_native(running) || str_eq(json_str(app->turn, "agent"), json_str(next, "agent"))))
+		sandbox = running;
 
 	buf_add_str(out, CYAN);
 	add_visible(out, "%s", json_str(next, "agent") ?: "");
 	buf_add_str(out, NEXT);
-	add_visible(out, "%s", json_str(next, "model") ?: "no model");
+	add_visible(out, "%s", json_str(next, "model") ?: json_str(app->turn, "model") ?: "no model");
 	buf_add_str(out, NEXT);
 	status_add_sandbox(out, sandbox);
 	const char *mode = json_str(next, "permissionMode");

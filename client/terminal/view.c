@@ -1,5 +1,5 @@
 /* The live part of the screen. From the top: what is under way, a menu or the activity line,
- * prompts that wait, the editor, and suggestions or the status line. Lower parts get their rows
+ * prompts that wait, the editor, suggestions and the status line. Lower parts get their rows
  * first. */
 #include "client/terminal/view.h"
 
@@ -15,7 +15,7 @@
 
 #define PROMPT ACCENT "› " PLAIN
 
-enum { SPIN_MS = 100, MENU_TICK_MS = 50, OUTBOX_ROWS = 3, PREVIEW_ROWS = 16 };
+enum { SPIN_MS = 100, MENU_TICK_MS = 50, OUTBOX_ROWS = 3, PREVIEW_ROWS = 16, MENU_ROWS_MIN = 8 };
 
 static const char *const spinner[] = { "⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏" };
 
@@ -56,13 +56,13 @@ static void add_footer(struct buf *rows, const struct app *app)
 	status_add(&text, app);
 	if (offers_to_leave(app))
 		buf_add_str(&text, PLAIN "\nPress Ctrl-C again to leave.");
-	add_paragraph(rows, buf_str(&text));
 	size_t count = app->suggestions.count, room = screen_height() / 2;
 	for (size_t i = 0; i < MIN(count, room); i++) {
 		AUTO(mem) char *more = xformat(DIM "  … %zu more", count - i);
 		layout_clip(rows, i + 1 == room && count > room ? more : app->suggestions.items[i],
 			    screen_width());
 	}
+	add_paragraph(rows, buf_str(&text));
 }
 
 static void add_outbox(struct buf *rows, const struct app *app)
@@ -159,7 +159,10 @@ static void compose(struct app *app, struct buf *rows)
 	if (bottom.size)
 		buf_add_char(&bottom, '\n');
 	add_editor(&bottom, app);
+	size_t without_footer = bottom.size;
 	add_footer(&bottom, app);
+	if (app->menu.guarded && room_after(&bottom) < MENU_ROWS_MIN)
+		buf_cut(&bottom, without_footer);
 	size_t room = MAX(room_after(&bottom), 2) - 2; /* less an empty row on either side */
 	if (app->menu.count && !tty_is_dumb())
 		add_menu(&middle, app, room);

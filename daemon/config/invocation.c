@@ -27,6 +27,7 @@ bool invocation_new(const char *directory, json_object *from, struct invocation 
 	i->umask = json_int(from, "umask", host.umask) & 0777;
 	i->sandbox_mode = xstrdup(json_str(from, "sandbox"));
 	i->sandbox_backend = xstrdup(json_str(from, "sandboxBackend"));
+	i->backend_answered = json_flag(from, "sandboxBackendAnswered");
 	i->sandbox_on_unavailable = xstrdup(json_str(from, "sandboxOnUnavailable"));
 	json_object *mcp = json_at(from, "mcp");
 	i->no_mcp = json_object_is_type(mcp, json_type_boolean) && !json_object_get_boolean(mcp);

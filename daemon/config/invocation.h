@@ -14,6 +14,8 @@ struct invocation {
 	/* The flags --sandbox, --sandbox-backend and --sandbox-on-unavailable; NULL if not given.
 	 */
 	char *sandbox_mode, *sandbox_backend, *sandbox_on_unavailable;
+	bool backend_answered; /* at a prompt, and so for this client alone: no command inherits it
+				*/
 	json_object *mcp; /* servers that the client brings, shaped like the key `mcp`; or NULL */
 	bool no_mcp;	  /* it sent `false` for those, and wants not even the configured ones */
 };

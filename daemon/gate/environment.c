@@ -108,7 +108,7 @@ void environment_build(const struct authority *a, const struct launch *l, struct
 		env_set(env, "TMPDIR", "/var/tmp");
 	set_directory(a, l->directory ?: i->directory, env);
 	export_flag(env, "ZUNO_SANDBOX_MODE", i->sandbox_mode);
-	export_flag(env, "ZUNO_SANDBOX_BACKEND", i->sandbox_backend);
+	export_flag(env, "ZUNO_SANDBOX_BACKEND", i->backend_answered ? NULL : i->sandbox_backend);
 	export_flag(env, "ZUNO_SANDBOX_ON_UNAVAILABLE", i->sandbox_on_unavailable);
 	/* A nested zuno must not be a read-only agent's way to write. A host's server is no one
 	 * agent's. */

@@ -106,7 +106,8 @@ def main() -> None:
     launches = []
     for _ in range(settings.runs if args.peers else 0):
         with workspace(args.scratch) as space:
-            launches.append(1000 * (agent_session(contenders["codex"], space, settings).launch or 0))
+            session = agent_session(contenders["codex"], space, settings)
+            launches.append(1000 * (session.launch or 0))
     if launches:
         row("codex: first request", launches)
     with workspace(args.scratch) as space:

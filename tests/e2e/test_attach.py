@@ -17,7 +17,7 @@ LOGIN = {"ZUNO_SERVER_PASSWORD": PASSWORD}
 
 
 class Relay(socketserver.ThreadingTCPServer):
-    """Stands between client and server, perhaps with TLS. It can be cut, and keeps what it hears."""
+    """Stands between client and server, perhaps with TLS. It can be cut, and it records."""
 
     daemon_threads = True
 
@@ -123,7 +123,8 @@ def test_https_needs_a_certificate_that_is_trusted_and_names_the_host(zuno, mode
     tls.load_cert_chain(zuno.root / "tls.crt", zuno.root / "tls.key")
     trusting = LOGIN | {"SSL_CERT_FILE": str(zuno.root / "tls.crt")}
     with Relay(zuno.serve().address, tls) as relay:
-        for url, env in ((relay.url, LOGIN), (relay.url.replace("localhost", "127.0.0.1"), trusting)):
+        misnamed = relay.url.replace("localhost", "127.0.0.1")
+        for url, env in ((relay.url, LOGIN), (misnamed, trusting)):
             refused = tmux.spawn(ZUNO, "attach", "--url", url, env=env)
             assert refused.status() == 1 and "is not trusted" in refused.text("-J")
         assert not relay.heard
@@ -172,3 +173,13 @@ def test_a_deleted_session_makes_way_for_a_new_one(zuno, model, tmux):
     pane.expect("The session was deleted")
     pane.enter("new")
     wait_for(lambda: [s["title"] for s in session.api.get("/api/session")] == ["new"])
+
+
+def test_a_broken_configuration_keeps_nobody_from_answering(zuno, tmux):
+    zuno.configure(permission={"rules": {"shell": "ask"}})
+    session = zuno.session()
+    result = session.begin("shell", command="true")
+    session.asked()
+    pane = tmux.spawn(ZUNO, "attach", env={"ZUNO_CONFIG_CONTENT": "{"})
+    pane.answer("y")
+    assert result()["status"] == "completed" and "ZUNO_CONFIG_CONTENT" in pane.text()

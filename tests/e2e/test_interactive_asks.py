@@ -35,6 +35,8 @@ def test_an_ask_marks_the_piece_and_tells_why_and_what_always_covers(zuno, askin
     assert pane.show("window_bell_flag") == "1"
     pane.press("a")
     assert "Yes, once" not in pane.expect("done")
+    pane.enter("/permissions")
+    assert "ask    shell  touch *" in pane.expect("this session\n  always shell  touch *")
     assert (zuno.workspace / "sub/one").exists() and (zuno.workspace / "two").exists()
 
 
@@ -113,7 +115,8 @@ def test_plan_s_questions_are_pick_lists(model, tmux):
     pane.expect("Write it below")
     pane.enter("zed")
     pane.expect("done")
-    assert re.findall(r"\[.*\]", model.results()[0]) == ['["Files"]', '["Linux","macOS"]', '["zed"]']
+    answers = re.findall(r"\[.*\]", model.results()[0])
+    assert answers == ['["Files"]', '["Linux","macOS"]', '["zed"]']
 
 
 @pytest.fixture

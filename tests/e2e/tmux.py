@@ -1,6 +1,5 @@
 """A tmux server of the test's own, which shows what a person would see."""
 
-import itertools
 import re
 import shlex
 import subprocess
@@ -9,6 +8,7 @@ import time
 from harness import PATIENCE, ZUNO
 
 CONFIG = "set -g status off\nset -g history-limit 20000\n"
+STAY = 'trap : INT; {}; ended=$?; trap "" INT; stty -isig; echo "[ended $ended]"; exec sleep 600'
 ARMED = "choice's key"
 
 
@@ -71,7 +71,7 @@ class Pane:
 class Tmux:
     def __init__(self, account):
         self.account = account
-        self.names = (f"pane{n}" for n in itertools.count())
+        self.panes = []
         config = account.write(account.root / "tmux.conf", CONFIG)
         self.argv = ["tmux", "-u", "-S", str(account.root / "tmux"), "-f", str(config)]
 
@@ -80,12 +80,13 @@ class Tmux:
                               capture_output=True, check=check, timeout=PATIENCE).stdout
 
     def spawn(self, *argv, env=None, size=(80, 24)):
-        name = next(self.names)
+        name = f"pane{len(self.panes)}"
         variables = [f"{key}={value}" for key, value in (env or {}).items()]
-        script = shlex.join(["env", *variables, *argv]) + '; echo "[ended $?]"; read -r _'
+        script = STAY.format(shlex.join(["env", *variables, *argv]))
         self.run("new-session", "-d", "-s", name, "-x", str(size[0]), "-y", str(size[1]),
                  "-c", str(self.account.workspace), "sh", "-c", script)
-        return Pane(self, name)
+        self.panes.append(Pane(self, name))
+        return self.panes[-1]
 
     def start(self, *args, **options):
         """Start `zuno`, and wait for its status line."""
@@ -94,4 +95,10 @@ class Tmux:
         return pane
 
     def close(self):
-        self.run("kill-server", check=False)
+        """Leave each client in good order, so that a sanitizer has its say."""
+        try:
+            for pane in self.panes:
+                pane.wait(lambda text, p=pane: "[ended " in text or p.press("C-c"), "the end")
+                assert not re.search("Sanitizer|runtime error", pane.text()), pane.text()
+        finally:
+            self.run("kill-server", check=False)
