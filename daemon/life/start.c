@@ -22,10 +22,14 @@
 #include "daemon/store/store.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+
+enum { USUAL_DESCRIPTORS = 1024, USUAL_STACK_BYTES = 8 << 20 };
 
 static void fill_host(void)
 {
@@ -51,11 +55,12 @@ static void fill_standard_fds(void)
 			open("/dev/null", O_RDWR);
 }
 
-static void raise_limit(int resource)
+/* As far as the hard limit allows. */
+static void raise_limit(int resource, rlim_t least)
 {
 	struct rlimit limit;
-	if (getrlimit(resource, &limit) == 0)
-		setrlimit(resource, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	if (getrlimit(resource, &limit) == 0 && limit.rlim_cur < least)
+		setrlimit(resource, &(struct rlimit){ MIN(least, limit.rlim_max), limit.rlim_max });
 }
 
 /* The shell that happened to start us does not get to limit the work of all later ones. */
@@ -63,7 +68,14 @@ static void settle_in_background(void)
 {
 	static const int limits[] = { RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_DATA, RLIMIT_AS };
 	for (size_t i = 0; i < COUNT(limits); i++)
-		raise_limit(limits[i]);
+		raise_limit(limits[i], RLIM_INFINITY);
+	raise_limit(RLIMIT_NOFILE, USUAL_DESCRIPTORS);
+	raise_limit(RLIMIT_STACK, USUAL_STACK_BYTES);
+	cpu_set_t everywhere;
+	memset(&everywhere, 0xff, sizeof(everywhere));
+	sched_setaffinity(0, sizeof(everywhere), &everywhere);
+	if (getpriority(PRIO_PROCESS, 0) > 0)
+		setpriority(PRIO_PROCESS, 0, 0);
 	AUTO(mem) char *log = path_join(host.dirs.data, DAEMON_LOG);
 	log_keep_short(log);
 }
@@ -139,7 +151,7 @@ bool start_daemon(const struct options *o, struct err *e)
 	/* The broker starts up beside us, and keeps the descriptor limit that commands expect. */
 	if (!start_broker(o, e))
 		return false;
-	raise_limit(RLIMIT_NOFILE);
+	raise_limit(RLIMIT_NOFILE, RLIM_INFINITY);
 	life_begin(o->on_demand		  ? LIFE_BACKGROUND
 		   : systemd_manages_us() ? LIFE_SYSTEMD
 					  : LIFE_FOREGROUND,
