@@ -126,6 +126,7 @@ static void add_mount(struct plan *plan, size_t parent, enum mount_kind kind, co
 				  : stand_in ? p->source
 					     : NULL),
 		.directory = p->directory,
+		.unwatched = mount_hides(kind) && p->roles & ROLE_UNWATCHED,
 		.object = p->object,
 		.parent = parent,
 	};

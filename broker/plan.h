@@ -16,6 +16,7 @@ enum role {
 	ROLE_DEV = 1 << 8,
 	ROLE_PROC = 1 << 9,
 	ROLE_HELD_LINK = 1 << 10,
+	ROLE_UNWATCHED = 1 << 11,
 };
 
 /* Which file this is. Zeroed when that is not known. */
@@ -58,6 +59,7 @@ struct mount {
 	char *target, *source;
 	bool directory;
 	bool pin;	      /* shows what is there anyway, so that it cannot be renamed */
+	bool unwatched;	      /* a command goes on if the host detaches it */
 	struct object object; /* the source; for a mount that hides, what it hides */
 	size_t parent;	      /* the index of the mount that it lies in */
 };

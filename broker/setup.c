@@ -21,6 +21,7 @@ void setup_encode(const struct setup *s, struct buf *out)
 		wire_put_str(out, m->source);
 		wire_put_u32(out, m->directory);
 		wire_put_u32(out, m->pin);
+		wire_put_u32(out, m->unwatched);
 		wire_put_u64(out, m->object.device);
 		wire_put_u64(out, m->object.inode);
 	}
@@ -44,6 +45,7 @@ bool setup_decode(const char *data, size_t size, struct setup *out)
 		m->source = wire_get_str(&w);
 		m->directory = wire_get_u32(&w);
 		m->pin = wire_get_u32(&w);
+		m->unwatched = wire_get_u32(&w);
 		m->object.device = wire_get_u64(&w);
 		m->object.inode = wire_get_u64(&w);
 	}

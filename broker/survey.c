@@ -105,7 +105,8 @@ static bool add_hidden(struct surveyor *s, const char *path)
 		return skip_absent(s, path);
 	if (str_eq(real, "/"))
 		return fail(s->e, ERR_SANDBOX, 0, "the hidden path %s would hide everything", path);
-	add(s, real, ROLE_HIDDEN, &st, NULL);
+	add(s, real, ROLE_HIDDEN | (strv_has(&s->policy->unwatched, path) ? ROLE_UNWATCHED : 0),
+	    &st, NULL);
 	return true;
 }
 

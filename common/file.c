@@ -7,6 +7,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <linux/openat2.h>
 #include <poll.h>
 #include <stdio.h>
@@ -193,6 +194,26 @@ void file_find_links(const char *path, struct strv *out)
 		rest = xformat("%.*s/%s", (int)size, target, rest ?: "");
 		free(TAKE(way, rest));
 	}
+}
+
+void file_find_matches(const char *pattern, struct strv *out)
+{
+	if (!strchr(pattern, '*')) {
+		strv_add(out, pattern);
+		return;
+	}
+	AUTO(buf) struct buf escaped = { 0 };
+	for (const char *at = pattern; *at; at++)
+		buf_printf(&escaped, "%s%c", strchr("\\?[", *at) ? "\\" : "", *at);
+	glob_t found = { 0 };
+	glob(buf_str(&escaped), GLOB_PERIOD, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		/* A `*` also matches `.` and `..`. */
+		AUTO(mem) char *clean = path_clean("/", found.gl_pathv[i]);
+		if (str_eq(clean, found.gl_pathv[i]))
+			strv_add(out, clean);
+	}
+	globfree(&found);
 }
 
 bool file_stamps_equal(const struct stat *a, const struct stat *b)

@@ -29,6 +29,9 @@ bool file_remove_tree(const char *path, struct err *e);
 char *file_real_path(const char *path);
 /* Appends each symbolic link that resolving an absolute path follows, by its own real place. */
 void file_find_links(const char *path, struct strv *out);
+/* Appends what a clean absolute pattern matches, in which `*` stands for any part of one name.
+ * Without a `*` that is the path itself, whether or not it exists. */
+void file_find_matches(const char *pattern, struct strv *out);
 
 /* Whether two looks at a path saw one file, unchanged. That proves nothing while the earlier look
  * is recent: so soon after a change that another could get the same time stamp. */

@@ -18,6 +18,7 @@ static const struct path_list {
 	{ "protected", offsetof(struct sandbox_policy, protected) },
 	{ "link", offsetof(struct sandbox_policy, links) },
 	{ "hidden", offsetof(struct sandbox_policy, hidden) },
+	{ "unwatched", offsetof(struct sandbox_policy, unwatched) },
 	{ "exposed", offsetof(struct sandbox_policy, exposed) },
 	{ "alias", offsetof(struct sandbox_policy, aliases) },
 	{ "cache", offsetof(struct sandbox_policy, caches) },

@@ -26,6 +26,8 @@ struct sandbox_policy {
 	struct strv links;     /* symbolic links that a command may follow, but not replace */
 	struct strv hidden;    /* skipped if missing; a link hides what it names */
 	struct strv
+		unwatched; /* of those, the ones that the host may replace while a command runs */
+	struct strv
 		exposed; /* visible, read-only, where a private or hidden place would cover it */
 	struct strv aliases; /* other spellings of the workspace, which must still lead to it */
 	char *tmp;	     /* the directory shown as /tmp, made on demand; NULL for a tmpfs */

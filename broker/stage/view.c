@@ -48,12 +48,18 @@ bool view_verify(struct plan *plan, struct err *e)
 	return true;
 }
 
+static bool is_watched(const struct mount *m)
+{
+	return m->kind == MOUNT_READ_ONLY || m->kind == MOUNT_HELD ||
+	       (mount_hides(m->kind) && !m->unwatched);
+}
+
 bool view_is_intact(const struct plan *plan, struct err *e)
 {
 	for (size_t i = 0; i < plan->count; i++) {
 		const struct mount *m = &plan->mounts[i];
 		struct object found;
-		if (m->kind != MOUNT_READ_ONLY && m->kind != MOUNT_HELD && !mount_hides(m->kind))
+		if (!is_watched(m))
 			continue;
 		errno = 0;
 		if (identify_mount(m, &found) && object_eq(found, m->object))

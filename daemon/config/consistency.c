@@ -24,6 +24,26 @@ static bool check_sandbox(const struct config *c, struct err *e)
 	return true;
 }
 
+/* An entry that can never match would otherwise fail without a word. */
+static bool check_sandbox_lists(const struct config *c, struct err *e)
+{
+	JSON_EACH (item, config_get(c, "sandbox.hiddenPaths"))
+		if (strstr(json_object_get_string(item), "**"))
+			return fail(
+				e, ERR_CONFIG, 0,
+				"%s: sandbox.hiddenPaths does not search a tree, as \"%s\" would; a `*` matches within one name",
+				source_of(c, item), json_object_get_string(item));
+	JSON_EACH (item, config_get(c, "sandbox.allowedDomains")) {
+		const char *entry = json_object_get_string(item);
+		if (strpbrk(str_after(entry, "*.") ?: entry, "*/@, "))
+			return fail(e, ERR_CONFIG, 0,
+				    "%s: sandbox.allowedDomains cannot match \"%s\"; write "
+				    "`example.org`, `*.example.org` or `example.org:443`",
+				    source_of(c, item), entry);
+	}
+	return true;
+}
+
 /* A relative entry would admit whichever checkout zuno starts in. */
 static bool check_trust(const struct config *c, struct err *e)
 {
@@ -140,5 +160,5 @@ bool consistency_check(const struct config *c, struct err *e)
 			if (!collections[i].check(name, entry, e))
 				return fail_in(e, "%s: %s.%s", source_of(c, entry),
 					       collections[i].key, name);
-	return check_sandbox(c, e) && check_trust(c, e);
+	return check_sandbox(c, e) && check_sandbox_lists(c, e) && check_trust(c, e);
 }

@@ -130,6 +130,12 @@ static char *explain_privilege(UNUSED const struct clue *c)
 		       "sandbox.backend \"native\" allows that.");
 }
 
+static char *explain_owner(UNUSED const struct clue *c)
+{
+	return xstrdup("commands cannot give files to another user or group, even as root; only "
+		       "sandbox.backend \"native\" allows that.");
+}
+
 static char *explain_leak_check(UNUSED const struct clue *c)
 {
 	return xstrdup("LeakSanitizer needs ptrace, which commands do not have; "
@@ -149,20 +155,30 @@ static bool shows(const char *text, const char *const *signs)
 
 #define SIGNS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
+/* Python quotes the file, if a file was the matter. */
+static bool is_bare_python_error(const struct clue *c)
+{
+	return str_after(c->line, "PermissionError") && !strchr(c->line, '\'');
+}
+
 static char *explain_denied(const struct clue *c)
 {
-	return shows(c->line, SIGNS("sock:", "sock ", "sock'", "unix ")) ? explain_socket(c)
-									 : explain_missing(c);
+	bool socket = shows(c->line, SIGNS("sock:", "sock ", "sock'", "unix ")) ||
+		      (is_bare_python_error(c) && strstr(c->line, "Errno 13") &&
+		       !shows(c->above, SIGNS("bind")));
+	return socket ? explain_socket(c) : explain_missing(c);
 }
 
 /* EPERM has many causes: only the call tells, which a traceback names above the error. */
 static char *explain_refused_call(const struct clue *c)
 {
-	const char *call = str_after(c->line, "PermissionError") && !strchr(c->line, '\'')
-				   ? c->above
-				   : c->line;
+	const char *call = is_bare_python_error(c) ? c->above : c->line;
 	if (shows(call, SIGNS("ptrace", "unshare", "mount:", "chroot")))
 		return explain_privilege(c);
+	if (shows(call, SIGNS("socketpair")))
+		return xstrdup(
+			"on this kernel, Unix datagram sockets cannot be kept from the host's, so "
+			"only sandbox.backend \"native\" has them.");
 	if (shows(call, SIGNS("af_unix", "unix ")))
 		return explain_socket(c);
 	char *why = explain_denied(c);
@@ -195,20 +211,36 @@ static char *explain_space(const struct clue *c)
 
 static const struct {
 	explain_fn *explain;
-	const char *signs[20];
+	const char *signs[24];
 } boundaries[] = {
 	{ explain_write, { "read-only file system", "erofs", "readonly database" } },
 	{ explain_busy, { "resource busy", "ebusy" } },
 	{ explain_socket,
 	  { "docker daemon", "connect to bus", "your authentication agent", "gpg-agent" } },
+	{ explain_owner, { "change ownership", "changing ownership", "preserve ownership" } },
 	{ explain_leak_check, { "leaksanitizer has encountered a fatal" } },
 	{ explain_privilege, { "no new privileges", "sudo: ", "unshare failed", "new namespace" } },
 	{ explain_network,
-	  { "could not resolve host", "couldn't resolve host", "name resolution",
-	    "service not known", "network is unreachable", "enetunreach", "eai_again", "enotfound",
-	    "unknownhost", "failed to connect", "couldn't connect", "connection refused",
-	    "econnrefused", "establish a new connection", "failure resolving", "urlopen error",
-	    "connect tunnel", "tunnel connection", "no such host" } },
+	  { "could not resolve host",
+	    "couldn't resolve host",
+	    "name resolution",
+	    "service not known",
+	    "network is unreachable",
+	    "enetunreach",
+	    "eai_again",
+	    "enotfound",
+	    "unknownhost",
+	    "failed to connect",
+	    "couldn't connect",
+	    "connection refused",
+	    "econnrefused",
+	    "establish a new connection",
+	    "failure resolving",
+	    "urlopen error",
+	    "connect tunnel",
+	    "tunnel connection",
+	    "no such host",
+	    "uv_interface_addresses" } },
 	{ explain_refused_call,
 	  { "operation not permitted", "eperm", "address family not supported" } },
 	{ explain_denied, { "permission denied", "eacces" } },

@@ -1,6 +1,9 @@
 /* Where people keep secrets. */
 #include "daemon/gate/credentials.h"
 
+#include "common/mem.h"
+#include "common/path.h"
+
 #include <ctype.h>
 #include <fnmatch.h>
 
@@ -63,6 +66,55 @@ const char *const credential_stores[] = {
 	".local/share/fish/fish_history",
 	NULL,
 };
+
+/* Variables that move what usually lies at a place under home. */
+static const struct move {
+	const char *variable, *usual;
+} moves[] = {
+	{ "XDG_CONFIG_HOME", ".config" },
+	{ "XDG_DATA_HOME", ".local/share" },
+	{ "XDG_CACHE_HOME", ".cache" },
+	{ "GNUPGHOME", ".gnupg" },
+	{ "PASSWORD_STORE_DIR", ".password-store" },
+	{ "NETRC", ".netrc" },
+	{ "AWS_SHARED_CREDENTIALS_FILE", ".aws" },
+	{ "AZURE_CONFIG_DIR", ".azure" },
+	{ "CLOUDSDK_CONFIG", ".config/gcloud" },
+	{ "GOOGLE_APPLICATION_CREDENTIALS", ".config/gcloud" },
+	{ "KUBECONFIG", ".kube" },
+	{ "DOCKER_CONFIG", ".docker" },
+	{ "GH_CONFIG_DIR", ".config/gh" },
+	{ "NPM_CONFIG_USERCONFIG", ".npmrc" },
+	{ "CARGO_HOME", ".cargo" },
+	{ "HF_HOME", ".cache/huggingface" },
+	{ "PGPASSFILE", ".pgpass" },
+	{ "CODEX_HOME", ".codex" },
+};
+
+static void find_under(const char *place, const char *usual, struct strv *out)
+{
+	for (const char *const *store = credential_stores; *store; store++) {
+		const char *rest = path_within(*store, usual);
+		AUTO(mem) char *path = rest ? path_clean(place, rest) : NULL;
+		if (path && access(path, F_OK) == 0)
+			strv_add(out, path);
+	}
+}
+
+void credentials_find_moved(const struct strv *env, const char *home, struct strv *out)
+{
+	for (const struct move *m = moves; m < moves + COUNT(moves); m++) {
+		AUTO(mem) char *list = xstrdup(env_get(env, m->variable));
+		for (char *rest = list, *place; (place = strsep(&rest, ":"));)
+			if (*place == '/' && !str_eq(path_within(place, home), m->usual))
+				find_under(place, m->usual, out);
+	}
+}
+
+bool credential_is_history(const char *store)
+{
+	return str_ends(store, "_history");
+}
 
 /* Names are matched in capitals, with `_` before, after and for every sign, so that a pattern can
  * name a whole word: TOKENIZERS_PARALLELISM and GIT_AUTHOR_NAME are no secrets. */

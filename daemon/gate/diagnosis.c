@@ -45,7 +45,7 @@ static json_object *checks_json(const struct authority *a, const char *trial_pro
 	json_object *checks = json_object_new_array();
 	bool probed = p->checks.count > 0;
 	bool invalid = p->status == PROBE_INVALID_POLICY || (!probed && a->resolution.refusal);
-	add_check(checks, "policy", invalid ? "failed" : "passed",
+	add_check(checks, "configuration", invalid ? "failed" : "passed",
 		  invalid ? a->resolution.cause : "the configured paths are valid");
 	for (size_t i = 0; i + 2 < p->checks.count; i += 3)
 		add_check(checks, p->checks.items[i], p->checks.items[i + 1],

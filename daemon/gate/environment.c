@@ -73,6 +73,9 @@ static void fit_to_sandbox(const struct authority *a, struct strv *env)
 	for (const char *const *name = host_only; *name; name++)
 		if (env_get(env, *name) && !is_passed(a, *name))
 			env_set(env, *name, NULL);
+	/* Root's tar fails if it cannot restore owners, and a sandbox knows only one user. */
+	if (geteuid() == 0 && !env_get(env, "TAR_OPTIONS"))
+		env_set(env, "TAR_OPTIONS", "--no-same-owner");
 	if (a->policy.caches.count)
 		caches_redirect(a->invocation, env);
 }

@@ -232,11 +232,22 @@ static void hide_unless_exposed(struct sandbox_policy *p, const char *path)
 /* Only stores that exist are listed: `read` and `edit` rules speak for the others. */
 static void hide_credentials(struct authority *a)
 {
+	struct sandbox_policy *p = &a->policy;
 	AUTO(strv) struct strv stores = { 0 };
 	STRV_EACH (home, &a->homes)
 		presence_find(home, credential_stores, &stores);
-	STRV_EACH (store, &stores)
-		hide_unless_exposed(&a->policy, store);
+	STRV_EACH (store, &stores) {
+		if (credential_is_history(store) && !strv_has(&p->hidden, store))
+			add_canonical(&p->unwatched, store);
+		hide_unless_exposed(p, store);
+	}
+
+	/* In the workspace, such a variable names a part of the work. */
+	AUTO(strv) struct strv moved = { 0 };
+	credentials_find_moved(&a->invocation->env, a->invocation->dirs.home, &moved);
+	STRV_EACH (store, &moved)
+		if (!path_within(store, p->workspace) && !home_within(a, store))
+			hide_unless_exposed(p, store);
 }
 
 /* Configuration, and a file that it reads, may hold keys. Within a project it is part of the work.
@@ -258,8 +269,10 @@ static void hide(struct authority *a, const struct strv *own)
 {
 	struct sandbox_policy *p = &a->policy;
 	strv_extend(&p->hidden, own->items);
-	add_configured(a, "sandbox.hiddenPaths", &p->hidden);
-	AUTO(strv) struct strv named = { 0 };
+	AUTO(strv) struct strv patterns = { 0 }, named = { 0 };
+	config_paths(a->config, "sandbox.hiddenPaths", &patterns);
+	STRV_EACH (pattern, &patterns)
+		file_find_matches(pattern, &named);
 	ruleset_denied_paths(a->rules, p->workspace, &named);
 	STRV_EACH (path, &named)
 		add_canonical(&p->hidden, path);

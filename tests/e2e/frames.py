@@ -23,7 +23,8 @@ STATUSES = (
     "ready platform architecture wsl1 not_found missing_capability deployment untrusted "
     "invalid_policy internal"
 ).split()
-PATH_LISTS = ("writable", "protected", "links", "hidden", "exposed", "aliases", "caches")
+PATH_LISTS = ("writable", "protected", "links", "hidden", "unwatched", "exposed", "aliases",
+              "caches")
 
 WITHOUT_CALLS = """
 import ctypes, errno, os, sys

@@ -2,7 +2,11 @@
 
 import json
 import os
+import resource
 import shutil
+import socket
+import subprocess
+import tarfile
 import tempfile
 from pathlib import Path
 
@@ -170,11 +174,42 @@ def test_secrets_on_the_disk_are_hidden(zuno):
         assert session.tool("read", filePath=str(zuno.workspace / name))["status"] == "denied"
 
 
+def test_a_star_in_a_hidden_path_matches_within_a_name(zuno):
+    for name in ("a.pem", "[k]/.token", "[k]/key"):
+        zuno.write(name, SECRET)
+    zuno.write("sub/b.pem", "visible")
+    zuno.configure(sandbox={"hiddenPaths": ["*.pem", "[k]/*", "none/*"]})
+    assert zuno.sh("cat a.pem '[k]/.token' '[k]/key' sub/b.pem").stdout == "visible"
+
+
 def test_a_store_that_appears_later_is_hidden(zuno):
     zuno.write(zuno.home / ".config/other/file", "")
     for name in (".config/gh/hosts.yml", ".docker/config.json", ".netrc"):
         assert zuno.sh("sleep 0.05").returncode == zuno.sh("true").returncode == 0
         assert SECRET not in zuno.sh(f"cat {zuno.write(zuno.home / name, SECRET)}").stdout
+
+
+def test_a_store_that_a_variable_moves_is_hidden(zuno):
+    names = ["gpg/key", "xdg/gh/hosts.yml", "cargo/credentials.toml", "kube/one", "kube/two"]
+    files = [zuno.write(zuno.home / name, SECRET) for name in names]
+    files += [zuno.write(zuno.home / "cargo/config.toml", "plain"), zuno.write("netrc", " own")]
+    moved = {"GNUPGHOME": "~/gpg", "XDG_CONFIG_HOME": "~/xdg", "CARGO_HOME": "~/cargo",
+             "KUBECONFIG": "~/kube/one:~/kube/two", "NETRC": "~/project/netrc"}
+    env = {name: place.replace("~", str(zuno.home)) for name, place in moved.items()}
+    assert zuno.sh(f"cat {' '.join(map(str, files))}", env=env).stdout == "plain own"
+
+
+@pytest.mark.parametrize("name, goes_on", [(".bash_history", True), (".netrc", False)])
+def test_replacing_a_hidden_file_stops_a_command_unless_it_is_a_history(zuno, name, goes_on):
+    store = zuno.write(zuno.home / name, SECRET)
+    script = f"cat ~/{name}; echo ready; read; sleep {0.3 if goes_on else 600}"
+    child = zuno.start("exec", "--", "bash", "-c", 'eval "$S"', env={"S": script},
+                       stdin=subprocess.PIPE)
+    assert child.stdout.readline() == "ready\n"
+    zuno.write("draft", SECRET).rename(store)
+    child.communicate("\n", 60)
+    assert (child.returncode == 0) == goes_on
+    assert zuno.sh(f"cat ~/{name}").stdout == ""
 
 
 def test_configuration_kept_elsewhere_is_hidden_with_its_key_file(zuno):
@@ -213,6 +248,25 @@ def test_an_unusable_tmpdir_is_replaced(zuno, in_tmp):
         assert zuno.sh("mktemp", env={"TMPDIR": str(place)}).stdout.startswith("/tmp/tmp.")
     own = zuno.sh("mktemp", env={"TMPDIR": str(zuno.workspace)})
     assert own.stdout.startswith(str(zuno.workspace))
+
+
+def test_an_archive_of_another_users_files_unpacks(zuno):
+    entry = tarfile.TarInfo("file")
+    entry.uid = entry.gid = 12345
+    with tarfile.open(zuno.workspace / "a.tar", "w") as archive:
+        archive.addfile(entry)
+    assert zuno.sh("tar xf a.tar && tar cf b.tar file").returncode == 0
+
+
+def test_the_shell_that_started_the_daemon_does_not_limit_later_commands(zuno):
+    def cramp():
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        for kind, soft in (resource.RLIMIT_NOFILE, 200), (resource.RLIMIT_STACK, 1 << 20):
+            resource.setrlimit(kind, (soft, resource.getrlimit(kind)[1]))
+
+    assert zuno.sh("true", preexec_fn=cramp).returncode == 0
+    cores, descriptors, stack = map(int, zuno.sh("nproc; ulimit -n; ulimit -s").stdout.split())
+    assert cores >= len(os.sched_getaffinity(0)) and (descriptors, stack) == (1024, 8192)
 
 
 def test_an_unattended_command_opens_no_editor(zuno):
@@ -314,6 +368,7 @@ def test_a_repository_under_tmp_is_seen_from_its_subdirectory(zuno, in_tmp):
         ('echo "${MY_TOKEN:?}"', "sandbox.passEnv"),
         ("unshare --user true", "namespaces"),
         ("echo 'int main() {}' | cc -fsanitize=address -xc - && ./a.out", "detect_leaks=0"),
+        ("chown 12345 README", "another user"),
         ("cat missing", None),
         ("python3 -c 'import missing'", None),
         ("touch connect.sh; ./connect.sh", None),
@@ -327,3 +382,11 @@ def test_a_failure_names_the_boundary_that_it_met(zuno, script, setting):
     done = zuno.sh(script, env={"MY_TOKEN": SECRET})
     assert done.returncode != 0
     assert setting in done.stderr if setting else "Sandbox:" not in done.stderr, done.stderr
+
+
+def test_a_refused_socket_of_the_hosts_is_named(zuno):
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(zuno.runtime / "s"))
+        listener.listen()
+        source = f"from socket import *; socket(AF_UNIX).connect('{zuno.runtime}/s')"
+        assert "Sandbox:" in zuno.sh(f'python3 -c "{source}"').stderr
