@@ -17,7 +17,7 @@ static bool echo(struct request *r, UNUSED struct err *e)
 {
 	json_object *seen = json_strings("first", r->ids[0], "second", r->ids[1], "query",
 					 request_query(r, "q"), "header", request_header(r, "X"));
-	json_set(seen, "body", json_object_get(json_at(r->body, "a")));
+	json_set_str(seen, "body", json_text(r->body, NULL));
 	json_object_put(require_json(slice_of(json_text(seen, NULL))));
 	return request_reply(r, seen);
 }

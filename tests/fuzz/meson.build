@@ -6,11 +6,13 @@ fuzz_targets = {
   'broker': [],
   'config': ['inputs_read'],
   'edit': [],
+  'git': ['file_read'],
   'http': ['life_meet', 'log_line', 'server_forget'],
   'jsonrpc': [],
   'pattern': [],
   'shell': [],
   'stream': ['transfer_header', 'transfer_release', 'transfer_start'],
+  'terminal': [],
 }
 fuzzers = []
 foreach name, replaced : fuzz_targets
@@ -21,7 +23,7 @@ foreach name, replaced : fuzz_targets
   fuzzers += executable(
     name,
     name + '.c',
-    dependencies: [daemon, broker],
+    dependencies: name == 'terminal' ? [terminal, daemon] : [daemon, broker],
     link_whole: fuzz_main,
     link_args: link_args,
     build_by_default: false,

@@ -1,9 +1,7 @@
-/* Wildcards against a naive matcher, and Git's configuration against its own writer. An input is
- * a pattern, a text, and a Git configuration. */
+/* Wildcards, against a naive matcher. An input is a pattern and a text. */
 #include "tests/fuzz/fuzz.h"
 
 #include "common/text.h"
-#include "daemon/gate/git_config.h"
 #include "daemon/gate/pattern.h"
 
 #include <unistr.h>
@@ -75,51 +73,9 @@ static void check_instance(struct slice pattern, struct slice filling)
 	check_pattern(pattern, slice_of_buf(&text));
 }
 
-static bool is_same(const struct git_setting *a, const struct git_setting *b)
-{
-	return str_eq(a->key, b->key) && str_eq(a->value, b->value);
-}
-
-static void settings_are_read_as_they_are_written(struct slice text)
-{
-	AUTO(git_config) struct git_config config = { 0 };
-	git_config_parse(text.data, text.size, &config);
-	for (size_t i = 0, end = 0; i < config.count; i++) {
-		const struct git_setting *s = &config.settings[i];
-		AUTO(git_config) struct git_config again = { 0 };
-		AUTO(buf) struct buf written = { 0 };
-		REQUIRE(end <= s->start && s->start < s->end && s->end <= text.size);
-		end = s->end;
-		if (git_setting_is_inert(s))
-			continue;
-		git_setting_write(s, &written);
-		REQUIRE(git_config_parse(written.data, written.size, &again) && again.count == 1,
-			"%s", written.data);
-		REQUIRE(is_same(again.settings, s), "%s", written.data);
-	}
-}
-
-/* A repair cuts settings out of the text. That must not change how the others read. */
-static void a_setting_can_be_cut_out(struct slice text)
-{
-	AUTO(git_config) struct git_config config = { 0 }, rest = { 0 };
-	AUTO(buf) struct buf shorter = { 0 };
-	if (!git_config_parse(text.data, text.size, &config) || !config.count)
-		return;
-	size_t cut = fuzz_random(config.count), end = config.settings[cut].end;
-	buf_add(&shorter, text.data, config.settings[cut].start);
-	buf_add(&shorter, text.data + end, text.size - end);
-	REQUIRE(git_config_parse(buf_str(&shorter), shorter.size, &rest));
-	REQUIRE(rest.count == config.count - 1);
-	for (size_t i = 0; i < rest.count; i++)
-		REQUIRE(is_same(&rest.settings[i], &config.settings[i + (i >= cut)]));
-}
-
 void fuzz_one(struct slice input)
 {
-	struct slice pattern = fuzz_part(&input), text = fuzz_part(&input);
-	check_pattern(pattern, text);
-	check_instance(pattern, text);
-	settings_are_read_as_they_are_written(input);
-	a_setting_can_be_cut_out(input);
+	struct slice pattern = fuzz_part(&input);
+	check_pattern(pattern, input);
+	check_instance(pattern, input);
 }
