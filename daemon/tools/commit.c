@@ -7,8 +7,10 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <sys/param.h>
+#include <sys/vfs.h>
 #include <uv.h>
 
 enum { ATOMIC_WRITE_MAX = 4096 };
@@ -96,6 +98,18 @@ static bool is_one_write(const struct file_change *f)
 	return holder_of(f)->before.content.size <= size && size <= ATOMIC_WRITE_MAX;
 }
 
+/* Where old blocks are copied on write, as in Btrfs or ZFS, both the change and its undoing take
+ * space, and the disk could fill up half way through either. Sets errno. */
+static bool has_room_to_overwrite(int fd, size_t size)
+{
+	struct statfs fs;
+	if (fstatfs(fd, &fs) < 0 || !fs.f_blocks || fs.f_type == EXT4_SUPER_MAGIC ||
+	    fs.f_type == TMPFS_MAGIC)
+		return true;
+	errno = ENOSPC;
+	return (uint64_t)fs.f_bavail * fs.f_bsize >= 2 * size;
+}
+
 /* Growing the file first finds a full disk before any old byte is lost. */
 static bool overwrite(struct journal *j, const struct file_change *f, struct err *e)
 {
@@ -105,6 +119,8 @@ static bool overwrite(struct journal *j, const struct file_change *f, struct err
 	if (!reopen(holder_of(f), O_RDWR, &opened, &st, e))
 		return false;
 	int fd = opened;
+	if (!is_one_write(f) && !has_room_to_overwrite(fd, MAX(old->size, new->size)))
+		return cannot_write(f, e);
 	note(j, OVERWRITTEN, TAKE(opened, -1), NULL, NULL, f);
 	if (is_one_write(f))
 		return write_range(fd, new, 0, new->size) || cannot_write(f, e);

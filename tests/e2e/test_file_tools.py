@@ -268,9 +268,15 @@ def test_a_patch_applies_to_all_its_files_or_to_none(zuno, last):
     assert tree(zuno.workspace) == before
 
 
-def test_a_full_disk_loses_nothing(zuno):
+OVERLAY = ('cd "$1" && mkdir l u w && mount -t overlay -o lowerdir=l,upperdir=u,workdir=w disk "$1"'
+           " && cd")
+
+
+@pytest.mark.parametrize("layer", ["true", OVERLAY], ids=["tmpfs", "may-copy-on-write"])
+def test_a_full_disk_loses_nothing(zuno, layer):
     zuno.configure(sandbox={"backend": "native"})
-    script = 'mount -t tmpfs -o size=128k disk "$1" && "$0" daemon stop && "$0" debug paths && cat'
+    script = (f'mount -t tmpfs -o size=128k disk "$1" && {layer}'
+              ' && "$0" daemon stop && "$0" debug paths && cat')
     socket = zuno.json("debug", "paths")["socket"]
     argv = ["unshare", "-Urm", "sh", "-c", script, ZUNO, zuno.workspace]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
@@ -292,8 +298,11 @@ def test_a_full_disk_loses_nothing(zuno):
         ):
             assert "No space left" in failed(result)
             assert tree(disk) == before
-        done(session.tool("edit", filePath="plain", oldString="start\n", newString=""))
-        assert (disk / "plain").read_text() == "end\n"
+        shrunk = session.tool("edit", filePath="linked", oldString="start\n", newString="")
+        if layer == OVERLAY:
+            assert "No space left" in failed(shrunk) and tree(disk) == before
+        else:
+            assert (disk / "twin").read_text() == "end\n"
 
 
 def test_an_ask_shows_the_diff_and_only_that_is_applied(zuno):
