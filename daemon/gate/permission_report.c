@@ -112,10 +112,13 @@ json_object *permission_report(const struct authority *a, const struct permissio
 			     "configuredMode", permission_mode_name(a->gate.configured_mode),
 			     "mode", permission_mode_name(a->gate.mode));
 	json_object *rules = json_set(report, "rules", json_object_new_array());
+	json_push(rules, rule_json(&unnamed_tool));
 	size_t count = 0;
 	const struct rule_entry *entries = ruleset_entries(a->gate.rules, &count);
 	for (size_t i = 0; i < count; i++)
 		json_push(rules, rule_json(&entries[i].rule));
+	AUTO(json) json_object *contract = contract_json(a->contract);
+	json_set(report, "tools", json_object_get(json_at(contract, "tools")));
 	json_object *enforced = json_set(report, "allowAllStillEnforces", json_object_new_array());
 	for (size_t i = 0; i < COUNT(still_enforced); i++)
 		json_push(enforced, json_object_new_string(still_enforced[i]));

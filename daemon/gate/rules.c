@@ -4,6 +4,7 @@
 #include "common/buf.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/config/agents.h"
 #include "daemon/gate/credentials.h"
 
 #define BUILT_IN "built-in"
@@ -278,14 +279,35 @@ static bool governs(const struct rule_entry *entry, unsigned key, const char *pe
 	return key ? entry->keys & key : pattern_match_str(entry->rule.permission, permission);
 }
 
+/* The tool that this one comes with, as `bg` does with `shell`; NULL for most. */
+static const char *leader_of(const char *permission)
+{
+	const struct builtin_tool *tool = builtin_tool(permission);
+	return tool ? tool->comes_with : NULL;
+}
+
+/* A deny of everything spares a tool that comes with one that a later rule brings back. */
+static bool spares(const struct ruleset *r, const struct rule_entry *deny, const char *permission)
+{
+	if (deny->rule.action != ACTION_DENY || !str_eq(deny->rule.permission, "*"))
+		return false;
+	const char *leader = leader_of(permission);
+	for (const struct rule_entry *later = deny + 1; leader && later < r->entries + r->count;
+	     later++)
+		if (later->rule.action != ACTION_DENY && governs(later, key_of(leader), leader))
+			return true;
+	return false;
+}
+
 /* The first built-in rule matches everything, and ends the search. */
-static const struct rule_entry *find_from(const struct rule_entry *entry, unsigned most_origin,
-					  const char *permission, rule_test *test, void *subject,
-					  uint64_t sketch)
+static const struct rule_entry *find_from(const struct ruleset *r, const struct rule_entry *entry,
+					  unsigned most_origin, const char *permission,
+					  rule_test *test, void *subject, uint64_t sketch)
 {
 	unsigned key = key_of(permission);
 	while (entry->needs & ~sketch || !governs(entry, key, permission) ||
-	       entry->origin > most_origin || !(entry->catch_all || test(entry, subject)))
+	       entry->origin > most_origin || !(entry->catch_all || test(entry, subject)) ||
+	       spares(r, entry, permission))
 		entry--;
 	return entry;
 }
@@ -293,15 +315,15 @@ static const struct rule_entry *find_from(const struct rule_entry *entry, unsign
 const struct rule_entry *ruleset_find(const struct ruleset *r, const char *permission,
 				      rule_test *test, void *subject, uint64_t sketch)
 {
-	const struct rule_entry *found = find_from(r->entries + r->count - 1, ORIGIN_UNTRUSTED,
+	const struct rule_entry *found = find_from(r, r->entries + r->count - 1, ORIGIN_UNTRUSTED,
 						   permission, test, subject, sketch);
 	if (found->origin != ORIGIN_UNTRUSTED || !(r->guarded & key_of(permission)))
 		return found;
 	/* A built-in guard stays on top, as far as no trusted rule has lifted it. */
 	const struct rule_entry *trusted =
-		find_from(found, ORIGIN_TRUSTED, permission, test, subject, sketch);
+		find_from(r, found, ORIGIN_TRUSTED, permission, test, subject, sketch);
 	const struct rule_entry *guard =
-		find_from(trusted, ORIGIN_BUILT_IN, permission, test, subject, sketch);
+		find_from(r, trusted, ORIGIN_BUILT_IN, permission, test, subject, sketch);
 	if (trusted->rule.action < guard->rule.action)
 		guard = trusted;
 	return guard->rule.action > found->rule.action ? guard : found;
@@ -331,10 +353,14 @@ const struct rule *ruleset_find_name(const struct ruleset *r, const char *permis
 bool gate_denies_all(const struct gate *g, const char *permission)
 {
 	unsigned key = key_of(permission);
+	const char *leader = leader_of(permission);
+	if (leader && gate_denies_all(g, leader))
+		return true;
 	for (; g; g = g->parent) {
 		const struct rule_entry *entry = g->rules->entries + g->rules->count - 1;
 		while (!governs(entry, key, permission) ||
-		       (entry->rule.action == ACTION_DENY && !entry->catch_all))
+		       (entry->rule.action == ACTION_DENY && !entry->catch_all) ||
+		       spares(g->rules, entry, permission))
 			entry--;
 		if (entry->rule.action == ACTION_DENY)
 			return true;

@@ -71,6 +71,19 @@ def test_a_tool_that_the_contract_does_not_name_is_denied(zuno):
     decision = decide(zuno, "edit", "a", "--agent", "plan")
     assert decision["effectiveAction"] == "deny"
     assert decision["matchedRule"]["source"] == "agent contract"
+    report = zuno.json("debug", "permissions", "--agent", "plan")
+    assert report["rules"][0] == decision["matchedRule"]
+    assert "read" in report["tools"] and "edit" not in report["tools"]
+
+
+@pytest.mark.parametrize("rules, expected", [
+    ({"*": "deny", "shell": {"make *": "allow"}}, "allow"),
+    ({"*": "deny", "read": "allow"}, "deny"),
+    ({"bg": "deny", "shell": "allow"}, "deny"),
+])
+def test_bg_comes_with_shell_unless_a_rule_names_it(zuno, rules, expected):
+    zuno.configure(permission={"rules": rules})
+    assert decide(zuno, "bg", "list")["effectiveAction"] == expected
 
 
 def test_a_session_lends_its_agent_and_workspace_and_is_left_alone(zuno):
