@@ -65,6 +65,11 @@ struct slice slice_skip_bom(struct slice s)
 	return slice_starts(s, "\xEF\xBB\xBF") ? slice_part(s, 3, s.size) : s;
 }
 
+bool slice_is_utf16(struct slice s)
+{
+	return slice_starts(s, "\xFF\xFE") || slice_starts(s, "\xFE\xFF");
+}
+
 void slice_common(struct slice a, struct slice b, size_t *head, size_t *tail)
 {
 	size_t most = MIN(a.size, b.size), front = 0, back = 0;

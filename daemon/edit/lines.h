@@ -22,6 +22,8 @@ struct slice slice_trim_end(struct slice s);
 struct slice slice_trim(struct slice s);
 /* Less a leading UTF-8 byte order mark. */
 struct slice slice_skip_bom(struct slice s);
+/* Whether it starts with a UTF-16 byte order mark. */
+bool slice_is_utf16(struct slice s);
 /* How many bytes a and b share at their start, and then how many more at their end. */
 void slice_common(struct slice a, struct slice b, size_t *head, size_t *tail);
 

@@ -88,10 +88,9 @@ static int open_root(const struct pinned *p, const char **below)
 }
 
 /* Descends a segment at a time. The path has no links, so any that is met is new, and stops it. */
-static void hold(struct pinned *p, enum pin_use use)
+static void descend(struct pinned *p, int take_start, const char *rest, enum pin_use use)
 {
-	const char *rest;
-	AUTO(fd) int held = open_root(p, &rest);
+	AUTO(fd) int held = take_start;
 	int problem = held < 0 ? errno : 0;
 	while (!problem && *rest && (use == PIN_BROWSE || strchr(rest, '/'))) {
 		size_t size = strcspn(rest, "/");
@@ -111,6 +110,13 @@ static void hold(struct pinned *p, enum pin_use use)
 	if (problem || strchr(rest, '/') ||
 	    fstatat(p->directory, rest, &p->st, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) < 0)
 		p->st.st_mode = 0;
+}
+
+static void hold(struct pinned *p, enum pin_use use)
+{
+	const char *rest;
+	int root = open_root(p, &rest);
+	descend(p, root, rest, use);
 }
 
 static void locate(struct pinned *p, const char *spelled, enum pin_use use, bool host_view)
@@ -308,6 +314,20 @@ bool pinned_check_name(const struct pinned *p, struct err *e)
 		return cannot_open(p, ENOENT, e);
 	return pinned_check_same(p, &now.st, e) &&
 	       (S_ISDIR(now.st.st_mode) || check_regular(p, &now.st, e));
+}
+
+struct pinned *pinned_below(const struct pinned *p, const char *relative)
+{
+	struct pinned *below = NEW(struct pinned);
+	*below = (struct pinned){ .authority = p->authority, .path = path_join(p->path, relative) };
+	/* Below the root directory lies the session's /tmp, which is elsewhere on the host. */
+	below->real = str_eq(p->path, "/") ? policy_private_path(p->authority, below->path) : NULL;
+	below->is_private = below->real;
+	if (below->is_private)
+		hold(below, PIN_READ);
+	else
+		descend(below, fcntl(p->directory, F_DUPFD_CLOEXEC, 0), relative, PIN_READ);
+	return below;
 }
 
 bool pinned_shows(const struct pinned *p, const char *relative, bool is_directory, bool content)

@@ -54,6 +54,9 @@ bool pinned_missing(const struct pinned *p, struct err *e);
 bool pinned_check_same(const struct pinned *p, const struct stat *st, struct err *e);
 /* Fails unless the name still leads to what was pinned, for a helper that must go by name. */
 bool pinned_check_name(const struct pinned *p, struct err *e);
+/* Holds a file below the directory that PIN_BROWSE found, for pinned_open. Follows no link, and
+ * judges nothing. */
+struct pinned *pinned_below(const struct pinned *p, const char *relative);
 /* Whether a listing may show the name of what is below the directory, or a search its content. */
 bool pinned_shows(const struct pinned *p, const char *relative, bool is_directory, bool content);
 

@@ -58,8 +58,9 @@ static const struct param params[] = {
 const struct tool tool_edit = {
 	.name = "edit",
 	.permission = "edit",
-	.description = "Replace oldString, which must occur exactly once, with newString. The "
-		       "file's line endings and encoding are kept for you.",
+	.description =
+		"Replace oldString, which must occur exactly once, with newString. The "
+		"file's line endings and all other bytes are kept for you. New text is UTF-8.",
 	.params = params,
 	.plan = plan,
 	.preview = changes_preview,

@@ -6,14 +6,22 @@
 #include "common/text.h"
 #include "daemon/edit/lines.h"
 #include "daemon/tools/tool.h"
+#include "daemon/tools/witness.h"
 
 #include <sys/param.h>
 
-enum { HITS_MAX = 1000, HITS_BYTES = TOOL_OUTPUT_MAX - 512 };
+enum {
+	HITS_MAX = 1000,
+	HITS_BYTES = TOOL_OUTPUT_MAX - 512,
+	CHECKED_MAX = 400, /* bytes of a line: short of where ripgrep cuts one and adds a remark */
+};
 
 struct hit {
 	char *text;
 	size_t name_size, order;
+	char *name;	  /* as it is on disk */
+	struct buf start; /* the line's first bytes, and where they are */
+	size_t offset;
 };
 
 static bool is_shown(struct hits *h, const char *name)
@@ -24,6 +32,15 @@ static bool is_shown(struct hits *h, const char *name)
 		h->last_shown = pinned_shows(h->root, name, false, h->with_lines);
 	}
 	return h->last_shown;
+}
+
+/* Takes what a line has up to and including its first colon. */
+static struct slice cut_field(struct slice *line)
+{
+	size_t size = slice_find(*line, 0, slice_of(":")) + 1;
+	struct slice field = slice_part(*line, 0, size);
+	*line = slice_part(*line, size, line->size);
+	return field;
 }
 
 static void add(struct hits *h, const char *name, struct slice line)
@@ -37,13 +54,16 @@ static void add(struct hits *h, const char *name, struct slice line)
 	AUTO(buf) struct buf text = { 0 };
 	text_add_visible(&text, path, strlen(path), "");
 	size_t name_size = text.size;
+	struct slice number = cut_field(&line), offset = cut_field(&line);
 	if (h->with_lines)
-		buf_add_char(&text, ':');
+		buf_printf(&text, ":%.*s", (int)number.size, number.data);
 	text_add_valid(&text, line.data, line.size);
 	h->size += text.size + 1;
 	h->full = h->count == HITS_MAX || h->size > HITS_BYTES;
 	if (!h->full) {
-		struct hit hit = { buf_take(&text), name_size, h->count };
+		struct hit hit = { buf_take(&text), name_size, h->count, xstrdup(name),
+				   .offset = strtoull(offset.data, NULL, 10) };
+		buf_add(&hit.start, line.data, MIN(line.size, CHECKED_MAX));
 		*PUSH(h->items, h->count) = hit;
 	}
 }
@@ -86,18 +106,33 @@ void hits_show(struct hits *h, struct buf *out)
 {
 	if (h->count)
 		qsort(h->items, h->count, sizeof(*h->items), by_name);
-	for (size_t i = 0; i < h->count; i++)
-		buf_printf(out, "%s\n", h->items[i].text);
+	size_t shown = 0;
+	for (size_t i = 0; i < h->count;) {
+		const char *name = h->items[i].name;
+		AUTO(witness) struct witness file = witness_of(h->root, name, h->with_lines);
+		for (; i < h->count && str_eq(h->items[i].name, name); i++) {
+			const struct hit *hit = &h->items[i];
+			if (h->with_lines ? !witness_confirms(&file, hit->offset,
+							      slice_of_buf(&hit->start))
+					  : !file.exists)
+				continue;
+			buf_printf(out, "%s\n", hit->text);
+			shown++;
+		}
+	}
 	if (h->full)
-		buf_printf(out, "[Cut off after %zu results; narrow the search]\n", h->count);
-	else if (!h->count)
+		buf_printf(out, "[Cut off after %zu results; narrow the search]\n", shown);
+	else if (!shown)
 		buf_add_str(out, h->with_lines ? "[No matches]\n" : "[No files found]\n");
 }
 
 void drop_hits(struct hits *h)
 {
-	for (size_t i = 0; i < h->count; i++)
+	for (size_t i = 0; i < h->count; i++) {
 		free(h->items[i].text);
+		free(h->items[i].name);
+		drop_buf(&h->items[i].start);
+	}
 	free(h->items);
 	drop_buf(&h->unread);
 	drop_buf(&h->last_name);

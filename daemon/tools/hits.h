@@ -7,7 +7,7 @@
 struct hits {
 	const struct pinned
 		*root;	 /* the directory where ripgrep ran, or the one file it searched */
-	bool with_lines; /* NAME NUL NUMBER:TEXT LF records, and not NAME NUL */
+	bool with_lines; /* NAME NUL NUMBER:OFFSET:TEXT LF records, and not NAME NUL */
 
 	struct hit *items;
 	size_t count, size;
@@ -17,6 +17,7 @@ struct hits {
 };
 
 void hits_take(struct hits *h, const char *data, size_t size);
-/* A file that the rules keep from view leaves no trace here, not even in a count. */
+/* A file that the rules keep from view leaves no trace here, not even in a count. Nor does
+ * what the root's handle does not lead to, and checking that blocks. */
 void hits_show(struct hits *h, struct buf *out);
 void drop_hits(struct hits *h);

@@ -30,6 +30,7 @@ daemon_sources += files(
   'report_write.c',
   'search.c',
   'seen.c',
+  'witness.c',
   'write.c',
   'html.c',
   'webfetch.c',

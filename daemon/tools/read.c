@@ -54,7 +54,7 @@ static bool read_image(struct call *c, int fd, const char *type, struct buf *dat
 
 static bool check_text(struct slice head, struct err *e)
 {
-	if (slice_starts(head, "\xFF\xFE") || slice_starts(head, "\xFE\xFF"))
+	if (slice_is_utf16(head))
 		return fail(e, ERR_UNSUPPORTED, 0,
 			    "it is UTF-16; `iconv -f UTF-16 -t UTF-8` in `shell` shows it");
 	return !is_binary(head) ||

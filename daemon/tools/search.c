@@ -71,8 +71,8 @@ static void build_argv(struct search *s, const struct search_request *r)
 		ADD(argv, "--glob=!/{proc,sys,dev}");
 	exclude(s, &s->root->own);
 	if (r->pattern)
-		ADD(argv, "--with-filename", "--no-heading", "--line-number", "--crlf",
-		    "--max-columns=500", "--max-columns-preview", "--regexp", r->pattern);
+		ADD(argv, "--with-filename", "--no-heading", "--line-number", "--byte-offset",
+		    "--crlf", "--max-columns=500", "--max-columns-preview", "--regexp", r->pattern);
 	else
 		ADD(argv, "--files");
 	strv_push(argv, xformat("./%s", s->root->rest));
@@ -160,6 +160,12 @@ static bool check_outcome(const struct search *s, const struct outcome *o, struc
 	}
 }
 
+static bool show(struct call *c, UNUSED struct err *e)
+{
+	hits_show(&((struct search *)c->state)->hits, &c->output);
+	return true;
+}
+
 static void search_on_exit(void *data, const struct outcome *o)
 {
 	struct search *s = data;
@@ -171,8 +177,9 @@ static void search_on_exit(void *data, const struct outcome *o)
 		call_fail(s->call, &e);
 		return;
 	}
-	hits_show(&s->hits, &s->call->output);
-	call_complete(s->call);
+	if (s->out >= 0)
+		uv_poll_stop(&s->poll);
+	call_work(s->call, show, NULL);
 }
 
 void search_run(struct call *c)

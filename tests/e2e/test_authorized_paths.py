@@ -82,12 +82,14 @@ def test_a_new_file_goes_only_into_the_approved_directory(zuno, outside, swap):
     assert pending()["status"] == "failed" and not (directory / "sub/new").exists()
 
 
-def test_thousands_of_races_with_a_link_never_leave_the_workspace(zuno, outside):
+@pytest.fixture
+def racing(zuno, outside):
+    """A session whose `dir` keeps changing places with a link to the outside."""
     zuno.configure(permission={"rules": {"external_directory": "deny"}}, sandbox=NATIVE)
     directory = zuno.write("dir/file", "public text").parent
     link = zuno.workspace / "link"
     link.symlink_to(outside)
-    session, seen, over = zuno.session(), Counter(), threading.Event()
+    session, over = zuno.session(), threading.Event()
 
     def swap():
         rename, here, exchange = ctypes.CDLL(None).renameat2, -100, 2
@@ -96,17 +98,29 @@ def test_thousands_of_races_with_a_link_never_leave_the_workspace(zuno, outside)
 
     racer = threading.Thread(target=swap)
     racer.start()
-    try:
-        while seen.total() < 2000 or not (seen["completed"] and seen["denied"]):
-            for result in (
-                session.tool("read", filePath="dir/file"),
-                session.tool("write", filePath=f"dir/{seen.total()}", content="x"),
-            ):
-                assert "secret" not in str(result)
-                seen[result["status"]] += 1
-    finally:
-        over.set()
-        racer.join()
+    yield session
+    over.set()
+    racer.join()
+
+
+def test_thousands_of_races_with_a_link_never_leave_the_workspace(racing):
+    seen = Counter()
+    while seen.total() < 2000 or not (seen["completed"] and seen["denied"]):
+        for result in (
+            racing.tool("read", filePath="dir/file"),
+            racing.tool("write", filePath=f"dir/{seen.total()}", content="x"),
+        ):
+            assert "secret" not in str(result)
+            seen[result["status"]] += 1
+
+
+def test_a_search_that_is_raced_with_a_link_shows_nothing_of_the_outside(racing):
+    found = 0
+    while found < 30:
+        for path in ("dir", "dir/file", "."):
+            output = racing.tool("grep", pattern="text", path=path)["output"]
+            assert "secret" not in output
+            found += "public" in output
 
 
 def test_only_a_last_link_is_followed_and_only_once(zuno):

@@ -106,3 +106,14 @@ def test_a_search_of_home_leaves_out_zunos_directories_and_credentials(zuno):
         zuno.write(zuno.home / name, "needle")
     found = lines(zuno.session(), "grep", pattern="needle", path="~")
     assert found == [f"{zuno.home}/notes:1:needle"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
+def test_grep_finds_lines_in_any_encoding_and_of_any_length(zuno, encoding):
+    text = "needle: 1\r\ncafé\r\n" + "".join(f"{'needle':x<{n}}\r\n" for n in (498, 499, 900))
+    zuno.write("f", text.encode(encoding))
+    session = zuno.session()
+    for path in (".", "f"):
+        found = lines(session, "grep", pattern="^needle", path=path)
+        assert [line[:11] for line in found] == [
+            "f:1:needle:", "f:3:needlex", "f:4:needlex", "f:5:needlex"]
