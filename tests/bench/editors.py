@@ -13,6 +13,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
 from typing import IO, Any, cast
 
@@ -36,8 +37,8 @@ def play_model(listener: socket.socket) -> None:
         with connection, contextlib.suppress(EOFError, ConnectionError):
             while reader.read():
                 n = next(serials)
-                answer = FINAL_TEXT if n % 2 else ToolUse(f"c{n}", "shell", json.dumps(COMMAND))
-                connection.sendall(event_stream(chat_events(n, answer)))
+                use = ToolUse(f"c{n}", "shell", json.dumps(COMMAND))
+                connection.sendall(event_stream(chat_events(n, FINAL_TEXT if n % 2 else use)))
 
 
 class Server:
@@ -58,13 +59,16 @@ class Server:
             raise RunFailed(str(answer))
         return answer["result"]
 
+    def cpu_ms(self) -> float:
+        return int(Path(f"/proc/{self.process.pid}/schedstat").read_text().split()[0]) / 1e6
+
 
 def run_turn(path: str, session: str, invocation: object) -> None:
     text = json.dumps({"prompt": {"text": "go"}, "invocation": invocation})
-    head = f"Host: localhost\r\nContent-Length: {len(text)}"
+    head = f"POST /api/session/{session}/run HTTP/1.1\r\nHost: localhost"
     with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as events:
         connection.connect(path)
-        connection.sendall(f"POST /api/session/{session}/run HTTP/1.1\r\n{head}\r\n\r\n{text}".encode())
+        connection.sendall(f"{head}\r\nContent-Length: {len(text)}\r\n\r\n{text}".encode())
         if b'"completed"' not in (end := next(e for e in events if b'"turn.finished"' in e)):
             raise RunFailed(end.decode())
 
@@ -92,8 +96,8 @@ def measure(space: Workspace, zuno: str, shots: int) -> None:
     session = acp.request("session/new", cwd=str(space.repo), mcpServers=[])["sessionId"]
     prompt = [{"type": "text", "text": "go"}]
 
-    print("| work | `bash -c true`, ms | socket, ms | stdio, ms | added, in floors |")
-    print("|---|---|---|---|---|")
+    print("| work | `bash -c true`, ms | socket, ms | stdio, ms | added, in floors | CPU, ms |")
+    print("|---|---|---|---|---|---|")
     rows: dict[str, tuple[Callable[[], object], ...]] = {
         "a `shell` call through `mcp serve`": (
             lambda: client.post(f"/api/session/{client.session}/tool", call),
@@ -104,13 +108,14 @@ def measure(space: Workspace, zuno: str, shots: int) -> None:
             lambda: acp.request("session/prompt", sessionId=session, prompt=prompt),
         ),
     }
-    for name, rivals in rows.items():
+    for server, (name, rivals) in zip((mcp, acp), rows.items(), strict=True):
+        before = server.cpu_ms()
         floor, direct, served = medians_ms(
             shots, lambda: os.waitpid(space.spawn(["bash", "-c", "true"], 2), 0), *rivals
         )
-        added = (served - direct) / floor
-        print(f"| {name} | {floor:.2f} | {direct:.2f} | {served:.2f} | {added:.2f} |")
-    for server in (mcp, acp):
+        cpu = (server.cpu_ms() - before) / shots
+        figures = (floor, direct, served, (served - direct) / floor, cpu)
+        print(f"| {name} |", *(f"{figure:.2f} |" for figure in figures))
         server.process.communicate()
 
 
