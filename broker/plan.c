@@ -78,7 +78,7 @@ static enum mount_kind decide(const struct place *p, enum mount_kind around, boo
 		return around == MOUNT_READ_ONLY ? NO_MOUNT : MOUNT_READ_ONLY;
 	if (p->roles & ROLE_WRITABLE)
 		return MOUNT_WRITABLE;
-	if (p->roles & ROLE_WORKSPACE && around == MOUNT_CACHE)
+	if (asked_for && around == MOUNT_CACHE)
 		return MOUNT_READ_ONLY;
 	if (p->roles & ROLE_CACHE && !(p->roles & ROLE_WORKSPACE) && around != MOUNT_MASK &&
 	    around != MOUNT_WRITABLE && around != MOUNT_CACHE)

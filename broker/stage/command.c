@@ -94,6 +94,13 @@ static _Noreturn void execute(struct prepared_command *c)
 	umask(c->umask);
 	execvp(name, c->argv.items);
 	int cause = errno;
+	if (cause == ENOENT &&
+	    (strchr(name, '/') ? access(name, F_OK) == 0 : *name && is_on_path(name))) {
+		err_set(&e, ERR_NOT_FOUND, 0,
+			"%s: its interpreter was not found; check its `#!` line, and its line endings",
+			name);
+		give_up(OUTCOME_NOT_FOUND, &e);
+	}
 	if (cause == ENOENT || cause == ENOTDIR ||
 	    (cause == EACCES && !strchr(name, '/') && !is_on_path(name))) {
 		err_set(&e, ERR_NOT_FOUND, 0, "%s: command not found", name);

@@ -289,23 +289,30 @@ static void hide(struct authority *a, const struct strv *own)
 	}
 }
 
-/* What a private /tmp would cover, though work in the workspace depends on it. */
-static void show_through_tmp(struct sandbox_policy *p, const char *path)
+static bool is_temporary(const char *path)
 {
-	if ((str_after(path, "/tmp/") || str_after(path, "/var/tmp/")) &&
+	return str_after(path, "/tmp/") || str_after(path, "/var/tmp/") ||
+	       str_after(path, "/dev/shm/");
+}
+
+/* Git does not look for a repository across the edge of a cache's overlay. */
+static void show_through(struct sandbox_policy *p, const char *path)
+{
+	if ((is_temporary(path) || policy_covers(&p->caches, path)) &&
 	    !path_within(path, p->workspace) && !policy_covers(&p->writable, path) &&
-	    !policy_covers(&p->exposed, path) && !policy_covers(&p->hidden, path))
+	    !strv_has(&p->exposed, path) && !policy_covers(&p->hidden, path))
 		strv_add(&p->exposed, path);
 }
 
+/* What a private place would cover, though work in the workspace depends on it. */
 static void show_surroundings(struct authority *a)
 {
 	const struct strv *const needed[] = { &a->homes, &a->git.worktrees, &a->git.stores };
 	for (size_t i = 0; i < COUNT(needed); i++)
 		STRV_EACH (path, needed[i])
-			show_through_tmp(&a->policy, path);
+			show_through(&a->policy, path);
 	/* HOME may lead there through a link. */
-	show_through_tmp(&a->policy, a->invocation->dirs.home);
+	show_through(&a->policy, a->invocation->dirs.home);
 }
 
 static void hold_to_parent(struct sandbox_policy *p, const struct authority *parent)
@@ -377,11 +384,11 @@ bool policy_build(struct authority *a, const char *session, struct err *e)
 	protect_zuno(a, &own);
 	protect_git(a);
 	hide(a, &own);
+	if (p->mode == SANDBOX_WORKSPACE_WRITE)
+		add_private_places(a);
 	show_surroundings(a);
 	if (a->parent)
 		hold_to_parent(p, a->parent);
-	if (p->mode == SANDBOX_WORKSPACE_WRITE)
-		add_private_places(a);
 
 	if (policy_covers(&own, p->workspace)) {
 		strv_add_once(&p->hidden, p->workspace);

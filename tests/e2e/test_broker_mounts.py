@@ -113,7 +113,7 @@ def test_closing_a_directory_does_not_shed_the_guard_inside_it(zuno, broker):
 
 def test_tmp_is_private_and_lasts_for_the_session(brokers, broker):
     assert broker.run("echo kept > /tmp/file; touch /var/tmp/file; chmod 0 /tmp").ok
-    assert broker.output("cat /tmp/file; ls -A /var/tmp") == "kept"
+    assert broker.output("cat /tmp/file; test ! -e /var/tmp/file") == "kept"
     assert (brokers.tmp / "file").exists()
     assert broker.output("ls -A /tmp", tmp=None) == ""
 
@@ -286,3 +286,11 @@ def test_without_overlays_a_cache_is_private_and_starts_empty(cache, brokers):
     assert broker.output("ls; touch new", directory=cache) == ""
     assert broker.output("ls", directory=cache) == "new"
     assert not (cache / "new").exists()
+
+
+def test_a_link_that_cannot_be_held_stops_the_command(zuno, brokers):
+    link = zuno.workspace / "link"
+    link.symlink_to("anywhere")
+    command = brokers.start(wrapper=without("setns")).run("rm link", links=[link])
+    assert command.kind == "not_run" and "cannot be protected" in command.reason
+    assert link.is_symlink()

@@ -195,3 +195,9 @@ def test_nothing_survives(zuno, backend, ending):
     assert child.wait(PATIENCE) == {"timeout": 124, "interrupt": 130, "client": -9}.get(ending, 125)
     wait_for(lambda: not processes_with(marker))
     assert zuno.sh("echo again").stdout == "again\n"
+
+
+def test_a_script_whose_interpreter_is_missing_is_not_called_missing(zuno):
+    zuno.write("script", "#!/bin/sh\r\n").chmod(0o755)
+    done = zuno.run("exec", "--", "./script")
+    assert done.returncode == 127 and "interpreter" in done.stderr

@@ -347,12 +347,14 @@ def test_a_home_that_is_a_link_under_tmp_is_found(zuno, in_tmp):
     assert (done.returncode, done.stdout) == (0, "found") and (zuno.workspace / "made").exists()
 
 
-def test_a_repository_under_tmp_is_seen_from_its_subdirectory(zuno, in_tmp):
+def test_a_repository_in_a_private_place_is_seen_from_its_subdirectory(zuno, in_tmp):
     zuno.write("src/file", "")
     zuno.make_repository()
-    shutil.copytree(zuno.workspace, in_tmp / "copy")
-    done = zuno.sh("git status --short; git log --format=%s", cwd=in_tmp / "copy/src")
-    assert done.stdout == "Start\n"
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as in_memory:
+        for place in (in_tmp, Path(in_memory), zuno.home / "go/src"):
+            shutil.copytree(zuno.workspace, place / "copy")
+            done = zuno.sh("git status --short; git log --format=%s", cwd=place / "copy/src")
+            assert done.stdout == "Start\n", place
 
 
 @pytest.mark.parametrize(
@@ -386,7 +388,7 @@ def test_a_failure_names_the_boundary_that_it_met(zuno, script, setting):
 
 def test_a_refused_socket_of_the_hosts_is_named(zuno):
     with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(str(zuno.runtime / "s"))
+        listener.bind(str(zuno.home / "s"))
         listener.listen()
-        source = f"from socket import *; socket(AF_UNIX).connect('{zuno.runtime}/s')"
+        source = f"from socket import *; socket(AF_UNIX).connect('../s')"
         assert "Sandbox:" in zuno.sh(f'python3 -c "{source}"').stderr

@@ -64,6 +64,7 @@ static const char *const plans[][2] = {
 	{ "w:/w lf:/w/a/link lf:/elsewhere", "ro:/ rw:/w pin:/w/a held:/w/a/link" },
 	{ "c:/c c:/c/d hf:/c/a/token", "ro:/ cache:/c pin:/c/a blank:/c/a/token" },
 	{ "c:/c W:/c/w", "ro:/ cache:/c ro:/c/w" },
+	{ "c:/c x:/c/r w:/c/r/w", "ro:/ cache:/c ro:/c/r rw:/c/r/w" },
 	{ "w:/w c:/w/c", "ro:/ rw:/w" },
 	{ "D:/dev P:/proc hf:/dev/null x:/proc/1", "ro:/ dev:/dev proc:/proc" },
 };
