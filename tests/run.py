@@ -96,7 +96,7 @@ def main(out: Path, arguments: list[str]) -> int:
     if not arguments:
         counts += unit(out / "release") + unit(out / "sanitized") + fuzz(out / "fuzz")
     # Not under /tmp or /var/tmp, which sandboxes replace.
-    parent = "/var/lib" if os.getuid() == 0 else out
+    parent = Path("/var/lib") if os.getuid() == 0 else out
     with tempfile.TemporaryDirectory(prefix="zt", dir=parent) as scratch:
         counts += sanitized(out, Path(scratch), arguments)
         counts += installed(out, Path(scratch), arguments)
