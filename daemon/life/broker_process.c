@@ -2,19 +2,28 @@
 #include "daemon/life/broker_process.h"
 
 #include "common/apart.h"
+#include "common/log.h"
 #include "common/mem.h"
 #include "common/path.h"
 #include "common/unix_socket.h"
 #include "proto/broker.h"
+#include "proto/channel.h"
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <uv.h>
 
-enum { PATIENCE_SECONDS = 5 };
+enum { PATIENCE_SECONDS = 5, LOSSES_MAX = 10, LOSS_WINDOW_MS = 5000, KEEPER_FD = 3 };
 
-static pid_t pid;
+static pid_t broker;
+static pid_t child; /* the broker, while it is this process's to wait for */
+static struct {
+	pid_t pid;
+	struct channel *channel;
+} keeper;
 
 static bool spawn(const struct options *o, int end, struct err *e)
 {
@@ -29,40 +38,134 @@ static bool spawn(const struct options *o, int end, struct err *e)
 	env_set(&env, "JOURNAL_STREAM", getenv("JOURNAL_STREAM"));
 	AUTO(fd) int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 	int fds[] = { null, null, STDERR_FILENO, [BROKER_FD] = end };
-	int error = spawn_apart(argv.items, env.items, fds, COUNT(fds), &pid);
+	int error = spawn_apart(argv.items, env.items, fds, COUNT(fds), &child);
 	return !error || fail(e, ERR_IO, error, "cannot start %s", argv.items[0]);
+}
+
+static pid_t awaited;
+
+static void on_alarm(UNUSED int signal)
+{
+	kill(awaited, SIGKILL);
+}
+
+static void reap(pid_t pid, unsigned patience_seconds)
+{
+	if (!(awaited = pid))
+		return;
+	signal(SIGALRM, on_alarm);
+	if (!patience_seconds)
+		kill(pid, SIGKILL);
+	alarm(patience_seconds);
+	TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	alarm(0);
+}
+
+/* The keeper's whole life. Each frame brings the socket for a new broker, and is answered with its
+ * pid: a daemon gone bad gains nothing but a broker with the same ceiling. */
+static _Noreturn void keep(const struct options *o, int fd)
+{
+	prctl(PR_SET_NAME, "zuno-keeper");
+	setsid();
+	dup2(fd, KEEPER_FD);
+	closefrom(KEEPER_FD + 1);
+	child = 0;
+	struct buf storage = { 0 };
+	for (struct frame f; frame_receive(KEEPER_FD, &f, &storage) && f.fd_count == 1;) {
+		struct err e;
+		reap(TAKE(child, 0), 0);
+		if (spawn(o, f.fds[0], &e))
+			frame_send(KEEPER_FD, &(struct frame){ .id = child });
+		else
+			log_line(LOG_ERR, "%s", e.msg);
+		frame_close_fds(&f);
+	}
+	reap(child, PATIENCE_SECONDS);
+	_exit(0);
+}
+
+static void keeper_on_frame(UNUSED void *data, struct frame *f)
+{
+	broker = (pid_t)f->id;
+}
+
+static void keeper_on_end(UNUSED void *data, UNUSED const char *problem)
+{
+	channel_close(TAKE(keeper.channel, NULL));
+}
+
+static bool make_pair(int *ours, int *theirs, struct err *e)
+{
+	int ends[2];
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return fail(e, ERR_IO, errno, "cannot make a socket for zuno-broker");
+	*ours = ends[0];
+	*theirs = ends[1];
+	return true;
+}
+
+static bool start_keeper(const struct options *o, struct err *e)
+{
+	static const struct channel_ops ops = { keeper_on_frame, keeper_on_end };
+	AUTO(fd) int ours = -1, theirs = -1;
+	if (!make_pair(&ours, &theirs, e))
+		return false;
+	pid_t pid = fork();
+	if (pid < 0)
+		return fail(e, ERR_IO, errno, "cannot start the keeper of zuno-broker");
+	if (pid == 0)
+		keep(o, theirs);
+	keeper.pid = pid;
+	keeper.channel = channel_start(TAKE(ours, -1), &ops, NULL);
+	return true;
 }
 
 int broker_process_start(const struct options *o, struct err *e)
 {
 	if (o->broker_socket)
 		return unix_connect(o->broker_socket, e);
-	int ends[2];
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
-		err_set(e, ERR_IO, errno, "cannot make a socket for zuno-broker");
+	AUTO(fd) int ours = -1, theirs = -1;
+	if (!make_pair(&ours, &theirs, e) || !spawn(o, theirs, e) ||
+	    (o->serve && !start_keeper(o, e)))
 		return -1;
+	broker = child;
+	return TAKE(ours, -1);
+}
+
+static bool dies_too_often(void)
+{
+	static uint64_t window_ends;
+	static unsigned losses;
+	uint64_t now = uv_now(uv_default_loop());
+	if (now >= window_ends) {
+		window_ends = now + LOSS_WINDOW_MS;
+		losses = 0;
 	}
-	AUTO(fd) int ours = ends[0];
-	AUTO(fd) int theirs = ends[1];
-	return spawn(o, theirs, e) ? TAKE(ours, -1) : -1;
+	return ++losses > LOSSES_MAX;
+}
+
+int broker_process_replace(void)
+{
+	int ours;
+	struct frame f = { .fd_count = 1 };
+	struct err ignored;
+	if (!keeper.channel || dies_too_often() || !make_pair(&ours, &f.fds[0], &ignored))
+		return -1;
+	reap(TAKE(child, 0), 0);
+	broker = 0;
+	channel_send(keeper.channel, &f);
+	return ours;
 }
 
 pid_t broker_process_id(void)
 {
-	return pid;
-}
-
-static void on_alarm(UNUSED int signal)
-{
-	kill(pid, SIGKILL);
+	return broker;
 }
 
 void broker_process_wait(void)
 {
-	if (!pid)
-		return;
-	signal(SIGALRM, on_alarm);
-	alarm(PATIENCE_SECONDS);
-	TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
-	alarm(0);
+	if (keeper.channel)
+		channel_close(TAKE(keeper.channel, NULL));
+	reap(child, PATIENCE_SECONDS);
+	reap(keeper.pid, PATIENCE_SECONDS + 1);
 }

@@ -97,6 +97,11 @@ static void life_on_signal(UNUSED uv_signal_t *handle, int signal)
 
 void life_on_broker_lost(void)
 {
+	int successor = host.draining ? -1 : broker_process_replace();
+	if (successor >= 0) {
+		broker_connect(successor, life_on_broker_lost);
+		return;
+	}
 	life.status = 1;
 	life_leave();
 }

@@ -19,6 +19,7 @@ int life_run(void);
 
 /* Takes no new work, interrupts what runs, records it, and leaves. Calls nothing back at once. */
 void life_leave(void);
+/* A server goes on with a new broker; any other daemon leaves, to be started again on demand. */
 void life_on_broker_lost(void);
 /* Meets a client's identity. If that is not ours, the daemon begins to leave; false if it cannot.
  * `counted` says that this client is among server_clients. */

@@ -55,10 +55,16 @@ static void answer(struct process *p, const struct outcome *outcome, const struc
 		free(p);
 }
 
+/* Their callbacks may open new requests, which a new broker is to answer. */
 static void answer_all_as_lost(void)
 {
-	while (!LIST_EMPTY(&open_requests))
-		answer(LIST_FIRST(&open_requests),
+	LIST_HEAD(, process) orphans = { 0 };
+	for (struct process *p; (p = LIST_FIRST(&open_requests));) {
+		LIST_REMOVE(p, link);
+		LIST_INSERT_HEAD(&orphans, p, link);
+	}
+	while (!LIST_EMPTY(&orphans))
+		answer(LIST_FIRST(&orphans),
 		       &(struct outcome){ .kind = OUTCOME_LOST, .reason = GONE },
 		       &(struct probe){ .status = PROBE_INTERNAL, .error = GONE });
 }

@@ -3,7 +3,8 @@
 
 #include "proto/broker.h"
 
-/* If the broker goes away, on_lost fires, and then every open request is answered as lost. */
+/* If the broker goes away, on_lost fires, which may connect another. Then every request that the
+ * old one left open is answered as lost. */
 void broker_connect(int take_fd, void (*on_lost)(void));
 /* Hangs up, on which the broker ends every command and leaves. No callback follows. */
 void broker_disconnect(void);

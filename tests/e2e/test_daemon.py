@@ -79,6 +79,26 @@ def test_a_lost_broker_leaves_the_open_call_uncertain(zuno):
     assert result()["status"] == "uncertain"
 
 
+def test_a_server_outlives_its_brokers(zuno):
+    server = zuno.serve()
+    for _ in range(2):
+        session, result = occupy(zuno, server)
+        os.kill(wait_for(lambda: status(zuno)["brokerPid"]), signal.SIGKILL)
+        assert result()["status"] == "uncertain"
+        assert session.shell("rm began")["exit"] == 0
+    last = wait_for(lambda: status(zuno)["brokerPid"])
+    server.process.terminate()
+    assert server.process.wait(PATIENCE) == 0 and not alive(last)
+
+
+def test_a_killed_server_leaves_no_keeper(zuno):
+    pid = zuno.serve().process.pid
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    assert len(children) == 2
+    os.kill(pid, signal.SIGKILL)
+    wait_for(lambda: not any(map(alive, children)))
+
+
 def test_the_daemon_is_sealed(zuno):
     pid = status(zuno)["pid"]
     fields = process_status(pid)
