@@ -102,11 +102,11 @@ static bool follow(struct turn *t, json_object *body, struct err *e)
 	return !t->failed;
 }
 
-/* A session is not left behind for a prompt that was refused. */
+/* A session is not left behind for a prompt whose turn could not begin. */
 static void discard_unused(struct turn *t, const struct args *a, const struct err *why)
 {
-	if (!t->session || *t->follow.prompt.text || a->values[OPT_SESSION] ||
-	    a->values[OPT_CONTINUE] || why->kind == ERR_IO)
+	if (!t->session || t->follow.started || a->values[OPT_SESSION] || a->values[OPT_CONTINUE] ||
+	    why->kind == ERR_IO)
 		return;
 	AUTO(mem) char *path = api_session_path(t->session, "");
 	struct err ignored;

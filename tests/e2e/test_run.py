@@ -75,6 +75,13 @@ def test_a_mistake_exits_2_and_leaves_no_session(zuno, model, args, cause):
     assert not model.requests and zuno.json("session", "list", "--format=json") == []
 
 
+def test_a_refused_sandbox_leaves_no_session_to_continue(zuno, model):
+    zuno.configure(sandbox={"writableRoots": [str(zuno.root / "missing")]})
+    done = zuno.run("run", "go")
+    assert done.returncode != 0 and "missing" in done.stderr
+    assert not model.requests and zuno.json("session", "list", "--format=json") == []
+
+
 def test_without_a_model_it_says_how_to_set_one(zuno):
     done = zuno.run("run", "--format", "json", "go")
     assert done.returncode == 2 and "OPENAI_API_KEY" in done.stderr
