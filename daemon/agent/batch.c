@@ -99,10 +99,10 @@ static void slot_on_result(void *data, struct call *c)
 	store_ready(s->batch);
 }
 
-static void slot_on_ask(void *data, UNUSED json_object *request, bool waiting)
+static void slot_on_ask(UNUSED void *data, json_object *request, UNUSED bool waiting)
 {
 	store_begin();
-	goal_await(session_of(((struct slot *)data)->batch), waiting);
+	goal_follow_asks(request);
 	store_commit_or_log();
 }
 

@@ -216,6 +216,7 @@ const struct tool tool_task = {
 			{ .name = "prompt", .required = true, .description = "The whole task." },
 			{ .name = "description", .description = "A few words, for the user." },
 			{ .name = "agent",
+			  .alias = "subagent_type",
 			  .description = "One of the subagents; general by default." },
 			{ .name = "background",
 			  .type = PARAM_BOOLEAN,

@@ -47,9 +47,19 @@ static void move(const char *session, const char *from, const char *to)
 		save(session, goal, to);
 }
 
-void goal_await(const char *session, bool waiting)
+static bool shows_in(const struct pending *p, const void *session)
 {
-	move(session, waiting ? "active" : "paused", waiting ? "paused" : "active");
+	return str_eq(json_str(p->body, "sessionID"), session) ||
+	       str_eq(json_str(p->body, "rootID"), session);
+}
+
+void goal_follow_asks(json_object *request)
+{
+	const char *sessions[] = { json_str(request, "sessionID"), json_str(request, "rootID") };
+	for (size_t i = 0; i < COUNT(sessions); i++) {
+		bool waiting = pending_find(shows_in, sessions[i]);
+		move(sessions[i], waiting ? "active" : "paused", waiting ? "paused" : "active");
+	}
 }
 
 void goal_halt(const char *session)
@@ -80,9 +90,14 @@ bool goal_continue(const char *session)
 	return true;
 }
 
+static const char *action_of(const struct call *c)
+{
+	return json_str(c->input, "action") ?: json_at(c->input, "objective") ? "set" : "get";
+}
+
 static bool goal_plan(struct call *c, struct err *e)
 {
-	const char *action = json_str(c->input, "action");
+	const char *action = action_of(c);
 	const char *objective = json_str(c->input, "objective");
 	if (str_eq(action, "set") &&
 	    (!objective || !*objective || strlen(objective) > OBJECTIVE_MAX))
@@ -110,7 +125,7 @@ static json_object *set(const struct call *c, json_object *open)
 
 static bool act(struct call *c, struct err *e)
 {
-	const char *action = json_str(c->input, "action");
+	const char *action = action_of(c);
 	AUTO(json) json_object *open = load(c->session.text, false);
 	AUTO(json) json_object *goal = str_eq(action, "set") ? set(c, open) : json_object_get(open);
 	if (!goal)
@@ -140,7 +155,7 @@ const struct tool tool_goal = {
 	.params =
 		(const struct param[]){
 			{ .name = "action",
-			  .required = true,
+			  .description = "By default set, or get without an objective.",
 			  .choices = (const char *const[]){ "set", "get", "complete", "block",
 							    NULL } },
 			{ .name = "objective" },

@@ -5,11 +5,12 @@
  * inside a transaction. */
 #pragma once
 
-#include "common/scope.h"
+#include "common/json.h"
 
 /* The model has answered: true if a message was added that has it go on. */
 bool goal_continue(const char *session);
-/* A call has begun, or ceased, to wait on an ask. */
-void goal_await(const char *session, bool waiting);
+/* A request was made or answered: the goal of each session in which it shows is paused for as long
+ * as any call waits there. */
+void goal_follow_asks(json_object *request);
 /* The turn was interrupted or failed. */
 void goal_halt(const char *session);

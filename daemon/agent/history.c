@@ -62,3 +62,9 @@ void history_repair(const char *session)
 		    !strv_has(&answered, json_str(part, "id")))
 			history_add_result(session, part, "uncertain", lost, strlen(lost), NULL);
 }
+
+void history_deliver(const char *session, const char *id)
+{
+	history_repair(session);
+	inbox_deliver(session, id);
+}

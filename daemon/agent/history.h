@@ -16,5 +16,8 @@ void history_add_reply(struct history *h, json_object *message);
 /* A call's result. `images` may be NULL. Returns an estimate of its tokens. */
 int64_t history_add_result(const char *session, json_object *call, const char *status,
 			   const char *output, size_t size, json_object *images);
-/* Gives a result to each call that was left without one, since providers reject such a history. */
+/* Gives a result to each call that was left without one, since providers reject such a history.
+ * It finds them only at the history's end, so it comes before any other message is added. */
 void history_repair(const char *session);
+/* Repairs, and then moves a message from the inbox into the history; with a NULL id, all. */
+void history_deliver(const char *session, const char *id);

@@ -4,6 +4,7 @@ daemon_sources += files(
   'delegation.c',
   'goal.c',
   'history.c',
+  'leftovers.c',
   'lifecycle.c',
   'mcp_watch.c',
   'product_agent.c',

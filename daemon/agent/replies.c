@@ -24,7 +24,7 @@ static bool settle(const char *kind, json_object *request, json_object *response
 	requests_settle(kind, request, response);
 	if (!p) {
 		session_note(json_str(request, "rootID"), late_news);
-		goal_await(json_str(request, "sessionID"), false);
+		goal_follow_asks(request);
 	}
 	if (!store_commit(e))
 		return false;

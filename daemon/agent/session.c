@@ -3,6 +3,8 @@
 
 #include "common/mem.h"
 #include "common/text.h"
+#include "daemon/agent/history.h"
+#include "daemon/agent/leftovers.h"
 #include "daemon/agent/turn.h"
 #include "daemon/host.h"
 #include "daemon/store/events.h"
@@ -76,7 +78,7 @@ static bool deliver_all(struct session *s, bool steering_too)
 	for (struct prompt *p = TAILQ_FIRST(&s->queue), *next; p; p = next) {
 		next = TAILQ_NEXT(p, link);
 		if (p->delivery == DELIVER_NOTE || (steering_too && p->delivery == DELIVER_STEER)) {
-			inbox_deliver(s->id.text, p->id.text);
+			history_deliver(s->id.text, p->id.text);
 			prompt_free(dequeue(s, p));
 		}
 	}
@@ -175,6 +177,8 @@ bool session_submit(struct prompt *p, json_object *message, int64_t *cursor, str
 	if (s && s->queued >= QUEUE_MAX)
 		return fail(e, ERR_CONFLICT, 0,
 			    "%d prompts are queued already; wait for the session", QUEUE_MAX);
+	if (!leftovers_close(id, e))
+		return false;
 	p->id = id_new("msg");
 	AUTO(json) json_object *event = json_strings("promptID", p->id.text);
 	store_begin();
@@ -211,6 +215,7 @@ void session_note(const char *id, const char *text)
 		inbox_add(id, note.id.text, message);
 		enqueue(s, &note);
 	} else {
+		history_repair(id);
 		messages_append(id, message);
 	}
 }
@@ -227,6 +232,7 @@ void session_interrupt(const char *id)
 	struct session *s = find(id);
 	if (s)
 		interrupt_turn(s);
+	interrupt_turns(id);
 	calls_cancel(id);
 }
 

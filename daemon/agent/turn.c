@@ -10,6 +10,7 @@
 #include "daemon/agent/system_prompt.h"
 #include "daemon/store/events.h"
 #include "daemon/store/messages.h"
+#include "daemon/store/requests.h"
 #include "daemon/store/sessions.h"
 #include "daemon/store/store.h"
 #include "daemon/tools/table.h"
@@ -73,8 +74,10 @@ static void turn_on_recorded(void *turn)
 		json_set_str(partial, "finish", "interrupted");
 		messages_append(t->session, partial);
 	}
-	if (t->interrupted || failure)
+	if (t->interrupted || failure) {
+		history_repair(t->session);
 		goal_halt(t->session);
+	}
 	sessions_set_turn(t->session, NULL);
 	turn_record_end(t->session, t->prompt->id.text,
 			t->interrupted ? "interrupted"
@@ -354,8 +357,8 @@ void turn_start(struct turn *t)
 	}
 	t->caller.agent = xstrdup(t->prompt->agent ?: json_str(session, "agent"));
 	store_begin();
-	history_repair(t->session);
-	inbox_deliver(t->session, t->prompt->id.text);
+	history_deliver(t->session, t->prompt->id.text);
+	requests_shelve(t->session);
 	sessions_set_turn(t->session, t->prompt->id.text);
 	turn_on_phase_end(t, store_commit(&e) ? NULL : &e);
 }

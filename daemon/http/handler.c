@@ -34,7 +34,8 @@ bool request_page(struct request *r, struct page *out, struct err *e)
 
 bool request_flag(struct request *r, const char *name)
 {
-	return str_eq(request_query(r, name), "true");
+	const char *value = request_query(r, name);
+	return str_eq(value, "true") || str_eq(value, "1");
 }
 
 bool member_string(json_object *object, const char *key, size_t max, const char **out,

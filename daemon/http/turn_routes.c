@@ -1,5 +1,6 @@
 /* Routes that give a session work, wait for it, or change how it works. */
 #include "common/mem.h"
+#include "daemon/agent/leftovers.h"
 #include "daemon/agent/turn.h"
 #include "daemon/http/handler.h"
 #include "daemon/http/routes.h"
@@ -173,10 +174,14 @@ static void wait_on_gone(void *data)
 static void wait_on_idle(struct session_waiter *w)
 {
 	AUTO(mem) struct follower *f = OWNER(w, struct follower, waiter);
+	struct err e;
+	if (!leftovers_close(f->session.text, &e)) {
+		request_fail(f->request, &e);
+		return;
+	}
 	AUTO(json) json_object *end = messages_last_event(f->session.text, "turn.finished");
 	json_object *error = json_at(end, "error");
 	if (error && str_eq(json_str(end, "promptID"), f->prompt.text)) {
-		struct err e;
 		err_set(&e, err_kind_of(json_str(error, "code")), 0, "%s",
 			json_str(error, "message"));
 		request_fail(f->request, &e);

@@ -19,21 +19,24 @@ void audit_close(int64_t row, json_object *outcome)
 	db_run("UPDATE call SET outcome = ?2 WHERE seq = ?1", "ij", row, outcome);
 }
 
-void audit_close_all(void)
+#define OPEN " WHERE session = ? AND outcome IS NULL"
+
+void audit_close_open(const char *session)
 {
 	AUTO(query)
-	sqlite3_stmt *q = db_query("SELECT session, record FROM call WHERE outcome IS NULL", "");
+	sqlite3_stmt *q =
+		db_query("SELECT record FROM call INDEXED BY call_open" OPEN, "s", session);
 	while (db_row(q)) {
-		AUTO(json) json_object *record = db_column_json(q, 1);
+		AUTO(json) json_object *record = db_column_json(q, 0);
 		AUTO(json)
 		json_object *event = json_strings("callID", json_str(record, "id"), "tool",
 						  json_str(record, "tool"), "title",
 						  json_str(record, "title"), "status", "uncertain");
-		event_append(db_text(q, 0), "call.finished", event);
+		event_append(session, "call.finished", event);
 	}
-	db_run("UPDATE call SET outcome = json_object('status', 'uncertain', 'error',"
-	       " 'the daemon ended while this call was open') WHERE outcome IS NULL",
-	       "");
+	db_run("UPDATE call INDEXED BY call_open SET outcome = json_object('status', 'uncertain',"
+	       " 'error', 'the daemon ended, or could not write, while this call was open')" OPEN,
+	       "s", session);
 }
 
 #define ENTRIES                                                                                    \

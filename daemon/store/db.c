@@ -18,10 +18,12 @@ static struct prepared {
 static size_t prepared_count;
 static unsigned depth;
 static struct err failure;
+static void (*commit_failed)(void);
 
 static void note_failure(void)
 {
-	int code = sqlite3_errcode(db), sys = sqlite3_system_errno(db);
+	/* SQLite knows only ENOSPC as full, and keeps no errno from a failed COMMIT. */
+	int sys = errno, code = sqlite3_errcode(db);
 	if (failure.kind)
 		return;
 	if (code == SQLITE_FULL ||
@@ -170,7 +172,14 @@ bool store_commit(struct err *e)
 	bool committed = db_check(e);
 	events_after_transaction(committed);
 	disk_after_commit();
+	if (!committed && commit_failed)
+		commit_failed();
 	return committed;
+}
+
+void store_watch_failures(void (*on_failure)(void))
+{
+	commit_failed = on_failure;
 }
 
 bool store_commit_or_log(void)

@@ -108,8 +108,3 @@ void inbox_remove(const char *session, const char *id)
 {
 	db_run("DELETE " CHOSEN, "ss", session, id);
 }
-
-bool inbox_sessions(struct strv *out, struct err *e)
-{
-	return db_strings(db_query("SELECT DISTINCT session FROM inbox", ""), out, e);
-}

@@ -29,5 +29,3 @@ void inbox_add(const char *session, const char *id, json_object *message);
 /* Moves one message into the history; with a NULL id, all of them. */
 void inbox_deliver(const char *session, const char *id);
 void inbox_remove(const char *session, const char *id);
-/* Appends the sessions whose inbox holds anything. */
-bool inbox_sessions(struct strv *out, struct err *e);

@@ -43,13 +43,28 @@ void requests_settle(const char *kind, json_object *body, json_object *response)
 void requests_abandon(const char *kind, json_object *body)
 {
 	const char *id = json_str(body, "id");
-	db_run("UPDATE request INDEXED BY request_pending SET abandoned = 1 WHERE response IS NULL"
-	       " AND NOT abandoned AND (?1 IS NULL OR id = ?1)",
-	       "s", id);
-	if (!body)
-		return;
+	db_run("UPDATE request SET abandoned = 1 WHERE id = ? AND response IS NULL", "s", id);
 	AUTO(json) json_object *data = json_strings("id", id);
 	tell(kind, "abandoned", body, data);
+}
+
+void requests_abandon_all(const char *session)
+{
+	AUTO(query)
+	sqlite3_stmt *q = db_query("SELECT kind, body FROM request WHERE session = ? AND"
+				   " response IS NULL AND NOT abandoned",
+				   "s", session);
+	while (db_row(q)) {
+		AUTO(json) json_object *body = db_column_json(q, 1);
+		AUTO(mem) char *kind = xstrdup(db_text(q, 0));
+		if (body)
+			requests_abandon(kind, body);
+	}
+}
+
+void requests_shelve(const char *session)
+{
+	db_run("UPDATE request SET abandoned = 2 WHERE root = ? AND abandoned = 1", "s", session);
 }
 
 bool requests_pending(const char *kind, const char *session, const char *id, json_object **out,
@@ -73,7 +88,8 @@ bool requests_pending(const char *kind, const char *session, const char *id, jso
 bool requests_page(const char *kind, const char *session, bool all, const struct page *p,
 		   struct buf *out, struct err *e)
 {
-	const char *sql = all ? LISTED("seq", "")
-			      : LISTED("(abandoned << 48) + seq", " AND response IS NULL");
+	const char *sql =
+		all ? LISTED("seq", "")
+		    : LISTED("(abandoned << 48) + seq", " AND response IS NULL AND abandoned < 2");
 	return db_page(db_query(sql, "ssi", kind, session, p->cursor), p, out, e);
 }

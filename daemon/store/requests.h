@@ -10,9 +10,11 @@
 /* With a response it is settled from the start, and nobody is asked. */
 void requests_add(const char *kind, json_object *body, json_object *response);
 void requests_settle(const char *kind, json_object *body, json_object *response);
-/* Notes that the asker is gone; with a NULL kind and body, that all are. The request stays pending.
- */
+/* Notes that the asker is gone. The request can still be answered. */
 void requests_abandon(const char *kind, json_object *body);
+void requests_abandon_all(const char *session);
+/* Takes the abandoned requests that show in a session off its list of pending ones. */
+void requests_shelve(const char *session);
 /* The body of a request that is pending and shows in the session; otherwise ERR_NOT_FOUND. */
 bool requests_pending(const char *kind, const char *session, const char *id, json_object **out,
 		      struct err *e);

@@ -31,7 +31,8 @@ static const char *const steps[] = {
 	"CREATE INDEX call_session ON call (session);"
 	"CREATE INDEX call_open ON call (session) WHERE outcome IS NULL;"
 
-	/* A subagent's request also shows in `root`. It is `abandoned` once its asker is gone. */
+	/* A subagent's request also shows in `root`. `abandoned` is 1 once its asker is gone,
+	 * and 2 once the session has gone on to another turn. */
 	"CREATE TABLE request (seq INTEGER PRIMARY KEY, id TEXT NOT NULL, kind TEXT NOT NULL,"
 	" session TEXT NOT NULL, root TEXT NOT NULL, abandoned INTEGER NOT NULL DEFAULT 0,"
 	" response TEXT, body TEXT NOT NULL);"

@@ -171,15 +171,22 @@ void sessions_set_turn(const char *id, const char *prompt)
 	       next_stamp_us());
 }
 
-bool sessions_open_turns(struct strv *out, struct err *e)
+struct id sessions_turn(const char *id)
 {
-	AUTO(query)
-	sqlite3_stmt *q = db_query("SELECT id, turn FROM session WHERE turn IS NOT NULL", "");
-	while (db_row(q)) {
-		strv_add(out, db_text(q, 0));
-		strv_add(out, db_text(q, 1));
-	}
-	return db_check(e);
+	AUTO(query) sqlite3_stmt *q = db_query("SELECT turn FROM session WHERE id = ?", "s", id);
+	return id_from(db_row(q) ? db_text(q, 0) : NULL);
+}
+
+bool sessions_unfinished(struct strv *out, struct err *e)
+{
+	return db_strings(
+		db_query(
+			"SELECT id FROM session INDEXED BY session_open WHERE turn IS NOT NULL"
+			" UNION SELECT session FROM call INDEXED BY call_open WHERE outcome IS NULL"
+			" UNION SELECT session FROM request INDEXED BY request_pending"
+			" WHERE response IS NULL AND NOT abandoned UNION SELECT session FROM inbox",
+			""),
+		out, e);
 }
 
 void sessions_add_usage(const char *id, json_object *message, int64_t context)

@@ -56,8 +56,10 @@ void sessions_suggest_title(const char *id, const char *title);
 void sessions_touch(const char *id);
 /* The prompt whose turn is open, or NULL for none. */
 void sessions_set_turn(const char *id, const char *prompt);
-/* Appends pairs: a session, and the prompt of its open turn. */
-bool sessions_open_turns(struct strv *out, struct err *e);
+/* That prompt; an empty id for none. */
+struct id sessions_turn(const char *id);
+/* Appends those with an open turn or call, an awaited request, or a message in their inbox. */
+bool sessions_unfinished(struct strv *out, struct err *e);
 /* Adds an assistant message's usage and cost to the totals, the parent's too. `context` is the
  * history's size in tokens. */
 void sessions_add_usage(const char *id, json_object *message, int64_t context);

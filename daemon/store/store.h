@@ -13,6 +13,8 @@ void store_begin(void);
 bool store_commit(struct err *e);
 /* For a change that has nobody to report to. */
 bool store_commit_or_log(void);
+/* Registers the one function that is told of each failed commit. It must not use the store. */
+void store_watch_failures(void (*on_failure)(void));
 
 /* Calls back, never at once, when all that is committed is on the disk; e is NULL on success. */
 void store_sync(void (*done)(void *data, const struct err *e), void *data);

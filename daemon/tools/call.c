@@ -138,14 +138,25 @@ void call_fail(struct call *c, const struct err *e)
 	call_complete(c);
 }
 
+/* The number of a row that was rolled back would go to another call. */
+static bool commit_decision(struct passage *p, bool allowed, struct err *e)
+{
+	int64_t row = p->record.row;
+	store_begin();
+	record_decision(&p->record, &p->call, allowed ? "allow" : "ask", p->approval.responses);
+	if (allowed)
+		record_start(&p->record, &p->call);
+	if (store_commit(e))
+		return true;
+	p->record.row = row;
+	return false;
+}
+
 /* A call is on record as started before anything of it happens. */
 static bool run(struct passage *p, struct err *e)
 {
 	struct call *c = &p->call;
-	store_begin();
-	record_decision(&p->record, c, "allow", p->approval.responses);
-	record_start(&p->record, c);
-	if (!store_commit(e))
+	if (!commit_decision(p, true, e))
 		return false;
 	p->phase = RUNNING;
 	/* launch_start does the same for commands. */
@@ -219,12 +230,7 @@ static bool ask(struct passage *p, struct err *e)
 	json_object *preview = c->tool->preview ? c->tool->preview(c) : NULL;
 	if (preview)
 		json_set(p->approval.about, "preview", preview);
-	store_begin();
-	record_decision(&p->record, c, "ask", NULL);
-	if (store_commit(e))
-		return seek_approval(p, e);
-	p->record.row = 0;
-	return false;
+	return commit_decision(p, false, e) && seek_approval(p, e);
 }
 
 static bool admit(struct passage *p, struct err *e)

@@ -136,6 +136,8 @@ bool tool_check_input(const struct tool *t, json_object *input, struct err *e)
 		return fail(e, ERR_INVALID, 0, "%s: the input must be an object", t->name);
 	for (const struct param *p = t->params; p->name; p++) {
 		json_object *value = json_at(input, p->name);
+		if (!value && p->alias && json_at(input, p->alias))
+			value = json_set(input, p->name, json_object_get(json_at(input, p->alias)));
 		if (!value && p->required)
 			return fail(e, ERR_INVALID, 0, "%s: the argument \"%s\" is required",
 				    t->name, p->name);

@@ -17,6 +17,7 @@ struct param {
 	const char *const *choices; /* for a string: NULL-terminated */
 	bool binary;		    /* a string that may hold NUL */
 	const char *schema;	    /* for PARAM_JSON, which the tool checks itself */
+	const char *alias;	    /* what models that learnt another agent's tools call it */
 };
 
 struct call;

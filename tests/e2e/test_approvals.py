@@ -137,6 +137,19 @@ def test_a_late_reply_reaches_the_session_and_grants_nothing(zuno, session, mode
     assert_asks(session)
 
 
+def test_an_abandoned_request_leaves_the_list_with_the_next_turn(session, model):
+    model.script(call("shell", command="touch a"))
+    session.prompt("go")
+    request = session.asked()
+    session.post("/interrupt")
+    session.post("/wait")
+    assert session.asked()["abandoned"]
+    session.turn("never mind")
+    assert session.get("/permission") == []
+    session.post(f"/permission/{request['id']}/reply", {"reply": "reject"})
+    assert session.get("/permission?all=1")[0]["response"]["reply"] == "reject"
+
+
 def test_a_committed_reply_is_final_although_its_connection_dropped(session):
     result = session.begin("shell", command="touch a")
     route = f"{session.path}/permission/{session.asked()['id']}/reply"

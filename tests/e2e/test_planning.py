@@ -116,6 +116,37 @@ def test_a_goal_pauses_on_an_ask_and_resumes_on_its_reply(zuno, model):
     held.release()
 
 
+def test_a_goal_is_paused_for_as_long_as_any_subagent_asks(zuno, model):
+    zuno.configure(permission={"rules": {"shell": "ask"}})
+    held = Held(call("goal", action="complete"))
+    tasks = calls(("task", {"prompt": "a"}), ("task", {"prompt": "b"}))
+    by_prompt(model, go=[call("goal", objective="x"), tasks, held],
+              a=[call("shell", command="true")], b=[call("shell", command="true")])
+    session = zuno.session(agent="orchestrator")
+    session.prompt("go")
+    wait_for(lambda: len(session.get("/permission")) == 2)
+    for expected in ("paused", "active"):
+        session.answer("once")
+        assert session.get()["goal"]["status"] == expected
+    held.release()
+
+
+def test_a_subagent_named_as_other_agents_tools_do_it_is_the_one_that_runs(zuno, model):
+    session = zuno.session(agent="orchestrator")
+    job = session.tool("task", prompt="look", subagent_type="explorer")["jobID"]
+    assert Session(session.api, job).get()["agent"] == "explorer"
+
+
+def test_an_interrupt_reaches_a_subagent_that_no_turn_started(zuno, model):
+    model.script(held := Held(say("too late")))
+    session = zuno.session(agent="orchestrator")
+    job = session.tool("task", prompt="child", background=True)["jobID"]
+    held.wait()
+    session.post("/interrupt")
+    assert "interrupted" in session.tool("job", jobID=job)["output"]
+    held.release()
+
+
 def test_questions_are_for_plan_alone(zuno):
     questions = [{"question": "Which store?", "options": ["SQLite", "files"]}]
     assert zuno.session().tool("question", questions=questions)["status"] == "denied"

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import resource
 import signal
 import sqlite3
 import subprocess
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness import ZUNO, Session, processes_with, sleeper, wait_for
-from model import call
+from model import Held, call, say
 
 
 @pytest.mark.parametrize("victim", ["pid", "brokerPid"])
@@ -76,3 +77,76 @@ def test_a_full_disk_is_named_and_outlived(zuno, model):
     assert statuses == ["status 0", "status 125", "status 1", "status 0"], done.stderr
     assert done.stderr.count("disk is full") == 2 and not (zuno.workspace / "ran").exists()
     assert "before" in str(model.requests[-1]["messages"])
+
+
+@contextlib.contextmanager
+def unwritable(session):
+    """While this lasts, no write of the daemon's finds room."""
+    pid = session.api.get("/api/daemon")["pid"]
+    before = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (0, before[1]))
+    yield
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, before)
+
+
+def refuse_rows(zuno, table, condition):
+    """Make the commits fail that add such a row, and no others."""
+    with contextlib.closing(sqlite3.connect(zuno.data_dir / "zuno.db")) as database:
+        database.execute(f"CREATE TRIGGER refusal BEFORE INSERT ON {table} WHEN {condition}"
+                         " BEGIN SELECT RAISE(FAIL, 'refused'); END")
+
+
+def test_what_a_full_disk_left_open_is_closed_once_there_is_room(zuno, model):
+    model.script(call("shell", command="touch began; until [ -e go ]; do sleep .01; done"))
+    session = zuno.session()
+    session.prompt("first")
+    wait_for((zuno.workspace / "began").exists)
+    session.prompt("queued")
+    with unwritable(session):
+        zuno.write("go", "")
+        status, reply = session.api.request("POST", session.path + "/wait", {})
+        assert status == 507 and "disk is full" in reply["error"]["message"]
+    wait_for(lambda: session.get()["status"] == "idle")
+    assert [entry["status"] for entry in session.get("/audit")] == ["uncertain"]
+    assert [m["role"] for m in session.get("/message")] == ["user", "assistant", "tool", "user"]
+    assert session.turn()["status"] == "completed" and len(model.requests) == 2
+
+
+def test_a_call_that_could_not_be_recorded_takes_no_other_calls_row(zuno):
+    session = zuno.session()
+    session.shell("echo first")
+    refuse_rows(zuno, "event", "NEW.type = 'call.started'")
+    assert session.shell("touch second")["status"] == "failed"
+    assert not (zuno.workspace / "second").exists()
+    assert [(entry["title"], entry["status"]) for entry in session.get("/audit")] == [
+        ("echo first", "completed"), ("touch second", "failed")]
+
+
+def test_no_message_comes_between_a_call_and_its_lost_result(zuno, model):
+    zuno.configure(permission={"rules": {"shell": {"touch *": "ask"}}})
+    held = Held(call("shell", command="echo un''storable"))
+    model.script(call("shell", command="touch a"), held, say("fine"))
+    session = zuno.session()
+    session.prompt("first")
+    request = session.asked()
+    session.post("/interrupt")
+    session.post("/wait")
+    refuse_rows(zuno, "event", "NEW.data LIKE '%unstorable%'")
+    session.prompt("second")
+    held.wait()
+    session.post(f"/permission/{request['id']}/reply", {"reply": "once"})
+    held.release()
+    assert session.post("/wait")["turn"]["status"] == "failed"
+    assert [m["role"] for m in session.get("/message")][-3:] == ["assistant", "tool", "user"]
+
+
+def test_the_first_format_is_what_a_new_database_gets(zuno):
+    def tables(database):
+        with contextlib.closing(database):
+            return sorted(database.execute("SELECT name, ifnull(sql, '') FROM sqlite_schema"))
+
+    zuno.session()
+    zuno.run("daemon", "stop")
+    sample = sqlite3.connect(":memory:")
+    sample.executescript((Path(__file__).parent / "formats/1.sql").read_text())
+    assert tables(sample) == tables(sqlite3.connect(zuno.data_dir / "zuno.db"))

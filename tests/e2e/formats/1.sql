@@ -27,6 +27,7 @@ CREATE TABLE session (id TEXT PRIMARY KEY, parent TEXT, kind TEXT NOT NULL, dire
 INSERT INTO "session" VALUES('ses_01a2d4b1d90a87886e8fc52013',NULL,'chat','/home/user/project','say hi','build',NULL,1798864754954,1798864755109000,NULL,NULL,0,15,10,5,0,0,0,0.0,NULL,NULL);
 CREATE INDEX session_recent ON session (archived IS NULL, updated);
 CREATE INDEX session_place ON session (directory, kind, updated);
+CREATE INDEX session_kind ON session (directory, kind, archived IS NULL, updated);
 CREATE INDEX session_children ON session (parent) WHERE parent IS NOT NULL;
 CREATE INDEX session_open ON session (turn) WHERE turn IS NOT NULL;
 CREATE INDEX event_session ON event (session);
