@@ -43,7 +43,7 @@ struct job {
 /* By its canonical directory, or by one of the names that workspaces_stored gives. */
 struct workspace *workspace_hold(const char *directory);
 struct workspace *workspace_hold_stored(const char *name);
-void drop_workspace(struct workspace **w);
+void drop_workspace(struct workspace **held);
 /* Appends a name for each workspace that has a ledger. */
 void workspaces_stored(struct strv *out);
 /* The daemon is busy until the job is done. */

@@ -10,6 +10,8 @@
 #include <fcntl.h>
 #include <limits.h>
 
+enum { SMALL_MAX = 256 << 10 };
+
 int snapshot_hold_parent(int root, const char *path)
 {
 	int held = pinned_step(root, ".");
@@ -66,6 +68,10 @@ enum gap snapshot_read(int directory, const char *name, const struct stat *st, s
 	struct err e;
 	if (fd < 0 || fstat(fd, &opened) < 0 || !S_ISREG(opened.st_mode))
 		return GAP_UNREADABLE;
+	/* A buffer this large is mapped by itself, so that freeing it gives back what was touched.
+	 * One of a few MiB would stay with the thread for good. */
+	if (st->st_size > SMALL_MAX)
+		buf_reserve(out, SNAPSHOT_MAX);
 	if (file_read_fd(fd, SNAPSHOT_MAX, out, &e))
 		return 0;
 	return e.kind == ERR_TOO_LARGE ? GAP_LARGE : GAP_UNREADABLE;

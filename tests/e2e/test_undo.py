@@ -6,10 +6,13 @@ import random
 import shutil
 import stat
 import subprocess
+import time
 
 import pytest
 from harness import ZUNO, Session, processes_with, sleeper, wait_for
 from model import Held, call, say
+
+TICK = 0.011  # Before Linux 6.13, change times that are closer than this can be equal.
 
 
 def tree(root, skip=(".git",)):
@@ -124,6 +127,14 @@ def test_the_verbs_show_a_patch_and_work_after_a_restart(zuno, model):
     assert sorted(tree(zuno.workspace)) == ["f"] and path.read_text() == "one\n"
 
 
+def test_a_diff_cannot_steer_the_terminal(zuno, model, terminal):
+    turn(zuno.session(), model, shell(r"printf '\033]0;title\a\n' > f"))
+    assert "\033]0;title" in zuno.run("diff").stdout
+    for kind in "dumb", "xterm":
+        assert terminal.finish(terminal.start("diff", env={"TERM": kind})) == 0
+    assert terminal.screen.count(b"]0;title") == 2 and b"\033]" not in terminal.screen
+
+
 def test_the_diff_is_net_and_paged(zuno, model):
     for name in "kept", "gone", "back":
         zuno.write(name, "0\n")
@@ -159,8 +170,10 @@ def test_an_edit_made_while_the_model_thinks_is_not_the_turns(zuno, model):
 
     def meanwhile(then):
         def step(_):
+            time.sleep(TICK)
             for name in "mine", "shared", "fresh/file":
                 zuno.write(name, "user\n")
+            time.sleep(TICK)
             return then
         return step
 
