@@ -26,7 +26,7 @@ INSERT INTO "request" VALUES(1,'per_01a2d4b1d95589f2c2e2c75859','permission','se
 CREATE TABLE session (id TEXT PRIMARY KEY, parent TEXT, kind TEXT NOT NULL, directory TEXT NOT NULL, title TEXT, agent TEXT NOT NULL, model TEXT, created INTEGER NOT NULL, updated INTEGER NOT NULL, archived INTEGER, turn TEXT, history_start INTEGER NOT NULL DEFAULT 0, context INTEGER NOT NULL DEFAULT 0, input INTEGER NOT NULL DEFAULT 0, output INTEGER NOT NULL DEFAULT 0, cache_read INTEGER NOT NULL DEFAULT 0, cache_write INTEGER NOT NULL DEFAULT 0, reasoning INTEGER NOT NULL DEFAULT 0, cost REAL NOT NULL DEFAULT 0, todos TEXT, goal TEXT);
 INSERT INTO "session" VALUES('ses_01a2d4b1d90a87886e8fc52013',NULL,'chat','/home/user/project','say hi','build',NULL,1798864754954,1798864755109000,NULL,NULL,0,15,10,5,0,0,0,0.0,NULL,NULL);
 CREATE INDEX session_recent ON session (archived IS NULL, updated);
-CREATE INDEX session_place ON session (directory, kind, updated);
+CREATE INDEX session_place ON session (directory, archived IS NULL, updated);
 CREATE INDEX session_kind ON session (directory, kind, archived IS NULL, updated);
 CREATE INDEX session_children ON session (parent) WHERE parent IS NOT NULL;
 CREATE INDEX session_open ON session (turn) WHERE turn IS NOT NULL;
