@@ -54,17 +54,24 @@ static void approval_on_response(struct pending *p, json_object *body, json_obje
 	a->on_answer(a, body);
 }
 
+/* The permission.rules that would let this through from now on. */
+static json_object *rules_allowing(const struct ask *ask)
+{
+	json_object *rules = json_object_new_object();
+	json_object *patterns = json_set(rules, ask->permission, json_object_new_object());
+	STRV_EACH (pattern, &ask->always)
+		json_set_str(patterns, pattern, "allow");
+	return rules;
+}
+
 static bool refuse_unattended(const struct approval *a, const struct ask *ask, struct err *e)
 {
-	AUTO(mem) char *pieces = strv_join(&ask->patterns, "`, `");
+	AUTO(json) json_object *rules = rules_allowing(ask);
 	AUTO(mem) char *attach = xformat("from `zuno attach %s`", a->asker->root.text);
-	return fail(
-		e, ERR_DENIED, 0,
-		"refused: `%.300s` needs approval under permission \"%s\", and nobody is here to "
-		"ask. %s Approve it %s%s.",
-		pieces, ask->permission, ask->reason ?: "",
-		a->asker->policy == ASK_WATCHED ? attach : "on a terminal",
-		ask->always.count ? ", or allow it in permission.rules" : "");
+	return fail(e, ERR_DENIED, 0, "refused, since nobody is here to ask. %s Approve it %s%s%s",
+		    ask->reason, a->asker->policy == ASK_WATCHED ? attach : "on a terminal",
+		    ask->always.count ? ", or add to permission.rules: " : ".",
+		    ask->always.count ? json_text(rules, NULL) : "");
 }
 
 static bool not_rejected(const struct approval *a, struct err *e)

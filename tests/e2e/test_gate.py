@@ -1,5 +1,7 @@
 """The permission gate, through `zuno debug permissions` and `zuno exec`."""
 
+import json
+
 import pytest
 
 REFUSED = 126
@@ -121,3 +123,11 @@ def test_a_line_that_mixes_git_with_other_work_is_told_to_split(zuno):
     assert done.returncode == REFUSED and "split" in done.stderr
     assert zuno.run("exec", "--", "sh", "-c", "echo x > new && git add new").returncode == 0
     assert zuno.git("status", "--short") == "A  new"
+
+
+def test_a_refusal_for_want_of_a_person_shows_the_rule_that_would_allow_it(zuno):
+    zuno.make_repository()
+    refused = zuno.run("exec", "--", "git", "tag", "v1")
+    assert refused.returncode == REFUSED
+    zuno.configure(permission={"rules": json.loads(refused.stderr.split("permission.rules:")[1])})
+    assert zuno.run("exec", "--", "git", "tag", "v1").returncode == 0
