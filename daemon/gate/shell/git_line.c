@@ -7,6 +7,7 @@
 
 #define HAS(letters, names) OPTION(&git->options, letters, names)
 #define UNCOMMITTED "uncommitted changes"
+#define FALSE_VALUES "false no off 0"
 #define REF_FILTERS "contains no-contains merged no-merged points-at"
 
 const struct option_set git_global_valued = {
@@ -33,6 +34,16 @@ static bool is_full_lease(const char *lease)
 	return !colon[1 + digits] && (digits == 40 || digits == 64);
 }
 
+/* `value` may start with the `=` that joins it to the key. */
+static bool makes_pushes_force(const char *key, const char *value)
+{
+	value += *value == '=';
+	if (strncasecmp(key, "remote.", strlen("remote.")) != 0)
+		return false;
+	return strcasestr(key, ".mirror") ? !among(FALSE_VALUES, value)
+					  : strcasestr(key, ".push") && *value == '+';
+}
+
 /* --force and a leading + switch a lease off, so one beside them does not help. */
 static void read_push(struct git_line *git)
 {
@@ -46,9 +57,8 @@ static void read_push(struct git_line *git)
 		git->forces_blindly |= *operand(git, i) == '+';
 	for (size_t i = 0; i < git->global.flag_count; i++) {
 		const char *setting = git->global.flags[i].value.text;
-		if (setting && strncasecmp(setting, "remote.", strlen("remote.")) == 0)
-			git->forces_blindly |=
-				strcasestr(setting, ".push=+") || strcasestr(setting, ".mirror");
+		git->forces_blindly |=
+			setting && makes_pushes_force(setting, strchrnul(setting, '='));
 	}
 }
 
@@ -65,16 +75,16 @@ static void read_rebase(struct git_line *git)
 
 static void read_pull(struct git_line *git)
 {
-	static const char off[] = "false no off 0";
 	for (size_t i = 0; i < git->global.flag_count; i++) {
 		const char *setting = git->global.flags[i].value.text, *key = "pull.rebase";
 		if (setting && strncasecmp(setting, key, strlen(key)) == 0)
-			git->rewrites = !among(off, str_after(setting + strlen(key), "=") ?: "");
+			git->rewrites =
+				!among(FALSE_VALUES, str_after(setting + strlen(key), "=") ?: "");
 	}
 	const struct flag *last = HAS("r", "rebase no-rebase");
 	if (last)
 		git->rewrites = !flag_is(last, (struct option_set){ NULL, "no-rebase" }) &&
-				!among(off, last->value.text ?: "");
+				!among(FALSE_VALUES, last->value.text ?: "");
 }
 
 static void read_filter(struct git_line *git)
@@ -176,6 +186,15 @@ static void read_config(struct git_line *git)
 		str_eq(operand(git, 0), "edit");
 	reads_if(git, !changes && (git->options.operands.count < 2 ||
 				   HAS("l", "list get-all get-regexp get-urlmatch get-colorbool")));
+	size_t key = str_eq(operand(git, 0), "set");
+	git->forces_blindly = git->effect != GIT_READS && git->options.operands.count > key + 1 &&
+			      makes_pushes_force(operand(git, key), operand(git, key + 1));
+}
+
+static void read_remote(struct git_line *git)
+{
+	const struct flag *mirror = HAS(NULL, "mirror");
+	git->forces_blindly = mirror && !str_eq(mirror->value.text, "fetch");
 }
 
 static void read_symbolic_ref(struct git_line *git)
@@ -258,7 +277,7 @@ static const struct verb {
 	{ "apply", GIT_WRITES_METADATA, .read = read_apply },
 	{ "hash-object", GIT_WRITES_METADATA, .read = read_hash_object },
 	{ "fsck", GIT_WRITES_METADATA, .read = read_fsck },
-	{ "remote", GIT_WRITES_METADATA, .reading = "- show get-url" },
+	{ "remote", GIT_WRITES_METADATA, .read = read_remote, .reading = "- show get-url" },
 	{ "submodule", GIT_WRITES_METADATA, .reading = "- status summary foreach" },
 	{ "notes", GIT_WRITES_METADATA, { "m", "message ref" }, .reading = "- list show get-ref" },
 	{ "bisect", GIT_WRITES_METADATA, .reading = "- log terms view visualize" },

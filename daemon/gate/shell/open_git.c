@@ -5,6 +5,7 @@
 #include "daemon/gate/shell/spelling.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 /* Settings that name code, in lower case. */
 static const char naming_code[] =
@@ -56,6 +57,13 @@ void open_git(struct opening *o)
 		else if (f->value.text && flag_is(f, (struct option_set){ NULL, "exec-path" }))
 			opening_add(o, START_UNCLEAR);
 	}
+	/* The same line may go on to use an alias that it defines. */
+	size_t key = str_eq(options_operand(&git.options, 0), "set");
+	const char *meaning = options_operand(&git.options, key + 1);
+	if (str_eq(git.verb, "config") && git.effect != GIT_READS && *meaning &&
+	    strncasecmp(options_operand(&git.options, key), "alias.", strlen("alias.")) == 0)
+		add_guess(o, *meaning == '!' ? meaning + 1
+					     : ARENA_FORMAT(o->arena, "git %s", meaning));
 	struct option_set executing = {
 		among("rebase difftool", git.verb) ? "x" : NULL,
 		"exec extcmd upload-pack receive-pack tree-filter index-filter"
