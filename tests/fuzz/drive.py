@@ -1,4 +1,4 @@
-"""Runs the fuzz targets of one build: for a time each, or briefly and the same way every time."""
+"""Runs the fuzz targets of one build: for a time each, or for a fixed count of seeded inputs."""
 
 import argparse
 import os
@@ -30,7 +30,8 @@ def fuzz(build: Path, seconds: int, target: str) -> bool:
     if seconds:
         argv += [f"-max_total_time={seconds}", "-timeout=30"]
     else:
-        argv += [f"-runs={BRIEF_RUNS}", "-seed=1", "-reload=0"]
+        # Mutations that copy from comparisons would take in addresses, which change each time.
+        argv += [f"-runs={BRIEF_RUNS}", "-seed=1", "-reload=0", "-use_cmp=0", "-use_memmem=0"]
     before = children_cpu_seconds()
     with tempfile.TemporaryDirectory(dir=build) as scratch:
         argv += [str(kept) if seconds else scratch, str(HERE / "seeds" / target)]
