@@ -246,12 +246,12 @@ static void think(struct turn *t)
 			conversation_new(t->model, system, json_count(tools) ? tools : NULL,
 					 history_next, &t->history);
 	}
-	static const struct checkpoint_ops checkpoint_ops = { turn_on_warning, turn_on_recorded };
-	if (!t->checkpoint && !t->prompt->parent)
-		t->checkpoint = checkpoint_open(t->session, t->authority, &checkpoint_ops, t);
 	t->phase = THINKING;
 	conversation_reply(t->conversation, &ops, t);
 	authority_warm(t->authority);
+	static const struct checkpoint_ops checkpoint_ops = { turn_on_warning, turn_on_recorded };
+	if (!t->checkpoint && !t->prompt->parent)
+		t->checkpoint = checkpoint_open(t->session, t->authority, &checkpoint_ops, t);
 }
 
 bool turn_possible(const struct authority *a, struct err *e)

@@ -11,7 +11,7 @@
 enum {
 	/* How far into a pause a scan starts: the first once the request has left, and a later one
 	 * once the stamps of the last changes can be trusted. */
-	HEAD_START_MS = 5,
+	HEAD_START_MS = 10,
 	SETTLING_MS = 25,
 	/* A command waits for a new scan after a pause that is long, and many times what a scan
 	 * takes. An edit of the user's in that pause could otherwise not be told from the command's
@@ -285,6 +285,7 @@ struct checkpoint *checkpoint_open(const char *session, struct authority *a,
 	c->workspace->turns++;
 	uv_timer_init(uv_default_loop(), &c->timer);
 	c->timer.data = c;
+	uv_update_time(uv_default_loop()); /* preparing the request may have taken a while */
 	if (can_write(a))
 		uv_timer_start(&c->timer, checkpoint_on_timer, HEAD_START_MS, 0);
 	return c;

@@ -25,7 +25,7 @@ struct checkpoint_ops {
 	void (*on_closed)(void *data);
 };
 
-/* For a turn that is about to ask its model. Nothing is read until the model has had a head start.
+/* For a turn that has just asked its model. Nothing is read until the model has had a head start.
  */
 struct checkpoint *checkpoint_open(const char *session, struct authority *a,
 				   const struct checkpoint_ops *ops, void *data);
