@@ -14,7 +14,7 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from statistics import median
+from statistics import quantiles
 from typing import IO, Any, cast
 
 from contenders import configure_zuno
@@ -25,6 +25,8 @@ from scripted_model import FINAL_TEXT, RequestReader, ToolUse, chat_events, even
 COMMAND = {"command": "true"}
 # Time for the broker to build the next sandbox, which a model would give it.
 PAUSE = 0.020
+# On a busy machine the median is mostly the wait for a core.
+PERCENTILES = {"p10": 0, "p50": 4}
 
 
 def play_model(listener: socket.socket) -> None:
@@ -73,7 +75,7 @@ def run_turn(path: str, session: str, invocation: object) -> None:
             raise RunFailed(end.decode())
 
 
-def medians_ms(shots: int, *rivals: Callable[[], object]) -> list[float]:
+def deciles_ms(shots: int, *rivals: Callable[[], object]) -> list[list[float]]:
     """They take turns, so noise hits all alike."""
     samples: list[list[float]] = [[] for _ in rivals]
     for _ in range(shots):
@@ -82,7 +84,7 @@ def medians_ms(shots: int, *rivals: Callable[[], object]) -> list[float]:
             started = time.monotonic()
             act()
             seconds.append(time.monotonic() - started)
-    return [median(seconds) * 1000 for seconds in samples]
+    return [[cut * 1000 for cut in quantiles(seconds, n=10)] for seconds in samples]
 
 
 def measure(space: Workspace, zuno: str, shots: int) -> None:
@@ -96,26 +98,28 @@ def measure(space: Workspace, zuno: str, shots: int) -> None:
     session = acp.request("session/new", cwd=str(space.repo), mcpServers=[])["sessionId"]
     prompt = [{"type": "text", "text": "go"}]
 
-    print("| work | `bash -c true`, ms | socket, ms | stdio, ms | added, in floors | CPU, ms |")
-    print("|---|---|---|---|---|---|")
+    print("| work | at | `bash -c true`, ms | socket, ms | stdio, ms | added, floors | CPU, ms |")
+    print("|---|---|---|---|---|---|---|")
     rows: dict[str, tuple[Callable[[], object], ...]] = {
-        "a `shell` call through `mcp serve`": (
+        "`mcp serve`: a `shell` call": (
             lambda: client.post(f"/api/session/{client.session}/tool", call),
             lambda: mcp.request("tools/call", name="shell", arguments=COMMAND),
         ),
-        "a turn with one such call through `acp`": (
+        "`acp`: a turn with one": (
             lambda: run_turn(path, talker.session, invocation),
             lambda: acp.request("session/prompt", sessionId=session, prompt=prompt),
         ),
     }
     for server, (name, rivals) in zip((mcp, acp), rows.items(), strict=True):
         before = server.cpu_ms()
-        floor, direct, served = medians_ms(
+        timings = deciles_ms(
             shots, lambda: os.waitpid(space.spawn(["bash", "-c", "true"], 2), 0), *rivals
         )
         cpu = (server.cpu_ms() - before) / shots
-        figures = (floor, direct, served, (served - direct) / floor, cpu)
-        print(f"| {name} |", *(f"{figure:.2f} |" for figure in figures))
+        for label, index in PERCENTILES.items():
+            floor, direct, served = (deciles[index] for deciles in timings)
+            figures = (floor, direct, served, (served - direct) / floor, cpu)
+            print(f"| {name} | {label} |", *(f"{figure:.2f} |" for figure in figures))
         server.process.communicate()
 
 
