@@ -390,5 +390,5 @@ def test_a_refused_socket_of_the_hosts_is_named(zuno):
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(str(zuno.home / "s"))
         listener.listen()
-        source = f"from socket import *; socket(AF_UNIX).connect('../s')"
+        source = "from socket import *; socket(AF_UNIX).connect('../s')"
         assert "Sandbox:" in zuno.sh(f'python3 -c "{source}"').stderr
