@@ -131,8 +131,10 @@ static bool receive(struct framed *f)
 	return size > 0;
 }
 
-static void framed_on_readable(uv_poll_t *poll, UNUSED int status, UNUSED int events)
+static void framed_on_readable(uv_poll_t *poll, int status, UNUSED int events)
 {
+	if (status < 0) /* libuv stopped watching, but more may remain to be read */
+		uv_poll_start(poll, UV_READABLE, framed_on_readable);
 	receive(poll->data);
 }
 

@@ -17,6 +17,7 @@ static struct curl_loop {
 struct watch {
 	uv_poll_t poll;
 	curl_socket_t fd;
+	int events;
 };
 
 static void work(curl_socket_t fd, int events)
@@ -27,10 +28,13 @@ static void work(curl_socket_t fd, int events)
 
 static void watch_on_ready(uv_poll_t *poll, int status, int events)
 {
-	work(OWNER(poll, struct watch, poll)->fd,
-	     (status < 0 ? CURL_CSELECT_IN | CURL_CSELECT_OUT : 0) |
-		     (events & UV_READABLE ? CURL_CSELECT_IN : 0) |
-		     (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0));
+	struct watch *w = poll->data;
+	/* libuv stopped watching, but libcurl meets the error only after what is still unread. */
+	if (status < 0)
+		uv_poll_start(poll, w->events, watch_on_ready);
+	work(w->fd, (status < 0 ? CURL_CSELECT_IN | CURL_CSELECT_OUT : 0) |
+			    (events & UV_READABLE ? CURL_CSELECT_IN : 0) |
+			    (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0));
 	loop->on_worked();
 }
 
@@ -57,9 +61,9 @@ static int on_socket(CURL *easy UNUSED, curl_socket_t fd, int what, void *data U
 		w->poll.data = w;
 		curl_multi_assign(loop->multi, fd, w);
 	}
-	int events =
+	w->events =
 		(what & CURL_POLL_IN ? UV_READABLE : 0) | (what & CURL_POLL_OUT ? UV_WRITABLE : 0);
-	uv_poll_start(&w->poll, events, watch_on_ready);
+	uv_poll_start(&w->poll, w->events, watch_on_ready);
 	return 0;
 }
 

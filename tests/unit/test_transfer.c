@@ -37,17 +37,22 @@ static void serve(void *data UNUSED)
 	}
 }
 
-static void server_start(const char *answer)
+static void server_listen(void)
 {
 	struct sockaddr_in address;
 	socklen_t size = sizeof(address);
 	uv_ip4_addr("127.0.0.1", 0, &address);
-	server.answer = answer;
 	server.listener = socket(AF_INET, SOCK_STREAM, 0);
 	ck_assert_int_eq(bind(server.listener, (struct sockaddr *)&address, size), 0);
 	ck_assert_int_eq(listen(server.listener, 4), 0);
 	getsockname(server.listener, (struct sockaddr *)&address, &size);
 	server.url = xformat("http://127.0.0.1:%d/a/b", ntohs(address.sin_port));
+}
+
+static void server_start(const char *answer)
+{
+	server_listen();
+	server.answer = answer;
 	uv_thread_create(&server.thread, serve, NULL);
 }
 
@@ -160,6 +165,22 @@ TEST(a_redirect_is_reported_and_not_followed)
 	ck_assert_int_eq(got.status, 302);
 	ck_assert(str_after(got.redirect, "http://127.0.0.1:") && str_ends(got.redirect, "/c"));
 	server_stop();
+}
+
+TEST(a_connection_that_is_reset_with_much_unread_ends_the_transfer_at_once)
+{
+	static char answer[60000] = "HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\n";
+	server_listen();
+	struct transfer_request request = { .url = server.url, .env = &no_env, .timeout_ms = 3000 };
+	got.transfer = transfer_start(&request, &plain, NULL);
+	int fd = accept(server.listener, NULL, NULL);
+	while (recv(fd, &(char){ 0 }, 1, MSG_DONTWAIT) < 1)
+		uv_run(uv_default_loop(), UV_RUN_NOWAIT);
+	ck_assert(file_write_all(fd, answer, sizeof(answer)));
+	close(fd); /* with the request unread, which resets */
+	while (got.transfer)
+		uv_run(uv_default_loop(), UV_RUN_ONCE);
+	ck_assert_msg(strstr(got.error.msg, "reset"), "%s", got.error.msg);
 }
 
 TEST(only_http_is_spoken)
