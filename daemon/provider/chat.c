@@ -141,6 +141,20 @@ static void take_text(struct reply *r, json_object *text)
 		reply_append(r, &reply_block(r, BLOCK_TEXT, -1)->text, text);
 }
 
+/* Mistral's reasoning models send a list of chunks in place of the text. */
+static void take_content(struct reply *r, json_object *content)
+{
+	take_text(r, content);
+	JSON_EACH (chunk, content) {
+		if (reply_is_too_large(r))
+			return;
+		take_text(r, json_at(chunk, "text"));
+		JSON_EACH (thought, json_at(chunk, "thinking"))
+			reply_append(r, &reply_block(r, BLOCK_REASONING, -1)->text,
+				     json_at(thought, "text"));
+	}
+}
+
 /* Servers that send both names send the same text under each. */
 static void take_reasoning(struct reply *r, json_object *delta)
 {
@@ -232,7 +246,7 @@ static void decode(struct reply *r, const char *type UNUSED, json_object *event)
 	JSON_EACH (detail, json_at(delta, "reasoning_details"))
 		if (!reply_is_too_large(r))
 			take_detail(r, detail);
-	take_text(r, json_at(delta, "content"));
+	take_content(r, json_at(delta, "content"));
 	take_text(r, json_at(delta, "refusal"));
 	JSON_EACH (call, json_at(delta, "tool_calls"))
 		if (!reply_is_too_large(r))

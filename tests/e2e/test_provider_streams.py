@@ -241,6 +241,17 @@ def test_reasoning_goes_back_under_its_own_name(zuno, model, field):
     assert replayed == {field: "I think"}
 
 
+def test_content_may_be_a_list_of_thinking_and_text(zuno, model):
+    thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "Hmm."}]}
+    contents = [[thinking], [thinking, {"type": "text", "text": "The "}], "answer"]
+    model.script(reply(*(chunk({"content": content}) for content in contents), finish="stop"))
+    session = zuno.session()
+    session.turn()
+    parts = session.get("/message")[-1]["parts"]
+    assert [(part["type"], part["text"]) for part in parts] == [
+        ("reasoning", "Hmm.Hmm."), ("text", "The answer")]
+
+
 def test_signed_reasoning_details_go_back_whole(zuno, model):
     text = {"type": "reasoning.text", "index": 0}
     sealed = {"type": "reasoning.encrypted", "index": 0, "data": "opaque"}
