@@ -72,7 +72,34 @@ static json_object *made_valid(json_object *value)
 	return json_parse(valid.data, valid.size, &copy, &e) ? copy : NULL;
 }
 
-/* Providers refuse a whole request for one schema that is not an object's, or not UTF-8. */
+/* A schema that admits what either admits. It may be `known` itself, extended. */
+static json_object *either(json_object *known, json_object *other)
+{
+	bool is_union = json_count(json_at(known, "anyOf"));
+	json_object *both = is_union ? json_object_get(known) : json_object_new_object();
+	if (!is_union)
+		json_push(json_set(both, "anyOf", json_object_new_array()), json_object_get(known));
+	json_push(json_at(both, "anyOf"), json_object_get(other));
+	return both;
+}
+
+/* Keeps the properties that the branches name, and leaves it to the server to check the rest. */
+static void fold_branches(json_object *schema, const char *combinator)
+{
+	json_object *properties = json_at(schema, "properties");
+	JSON_EACH (branch, json_at(schema, combinator))
+		JSON_MEMBERS (name, property, json_at(branch, "properties")) {
+			json_object *known = json_at(properties, name);
+			if (known && !json_object_equal(known, property))
+				json_set(properties, name, either(known, property));
+			else
+				json_set(properties, name, json_object_get(property));
+		}
+	json_object_object_del(schema, combinator);
+}
+
+/* Providers refuse a whole request for one schema that is not UTF-8, or not a plain object's at
+ * its top level. */
 static json_object *parameters(json_object *given)
 {
 	json_object *schema =
@@ -81,6 +108,10 @@ static json_object *parameters(json_object *given)
 	json_set_str(schema, "type", "object");
 	if (!json_object_is_type(json_at(schema, "properties"), json_type_object))
 		json_set(schema, "properties", json_object_new_object());
+	fold_branches(schema, "allOf");
+	fold_branches(schema, "anyOf");
+	fold_branches(schema, "oneOf");
+	json_object_object_del(schema, "not");
 	return schema;
 }
 

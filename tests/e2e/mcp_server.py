@@ -47,7 +47,9 @@ class Logic:
         return {key: items[at:at + 2]} | ({"nextCursor": str(at + 2)} if more else {})
 
     def tools_list(self, params):
-        return self.page("tools", [{"name": name} for name in self.tools], params)
+        schema = json.loads(self.quirks.get("schema", "{}"))
+        tools = [{"name": name, "inputSchema": schema} for name in self.tools]
+        return self.page("tools", tools, params)
 
     def resources_list(self, params):
         return self.page("resources", [{"uri": f"note://{n}"} for n in range(5)], params)

@@ -128,6 +128,20 @@ def test_a_changed_list_reaches_the_next_request(zuno, model):
     assert 'no tool named "db_echo"' in session.texts("tool")[2]
 
 
+@pytest.mark.parametrize("combinator", ["allOf", "anyOf", "oneOf"])
+def test_a_schema_is_offered_as_a_plain_object_with_the_properties_of_its_branches(
+        zuno, model, combinator):
+    kinds = [{"const": kind} for kind in "abc"]
+    branches = [{"properties": {"kind": kind, "id": {"type": "string"}}} for kind in kinds]
+    schema = {"properties": {"own": {}}, combinator: [*branches, {"required": ["own"]}]}
+    zuno.configure(mcp={"db": local(zuno, "schema=" + json.dumps(schema))})
+    assert states(zuno)["db"]["tools"]
+    zuno.run("run", "go")
+    assert offered(model.requests[0])["db_echo"]["parameters"] == {
+        "type": "object",
+        "properties": {"own": {}, "kind": {"anyOf": kinds}, "id": {"type": "string"}}}
+
+
 def test_names_are_made_safe_and_never_those_of_built_ins(zuno):
     names = ["a.b", "a_b", "patch", "x" * 70 + "1", "x" * 70 + "2"]
     zuno.configure(mcp={"apply": local(zuno, "tools=" + ",".join(names)),
