@@ -80,11 +80,12 @@ static void add_subagents(const struct authority *a, struct buf *out)
 				name, json_str(entry, "description") ?: "");
 }
 
-static void add_skills(const struct authority *a, struct buf *out)
+static void add_skills(const struct authority *a, struct buf *out, struct strv *problems)
 {
 	AUTO(skills) struct skills skills = { 0 };
 	if (contract_grants(a->contract, "skill"))
 		skills_find(a, &skills);
+	strv_extend(problems, skills.problems.items);
 	if (skills.count)
 		buf_add_str(out,
 			    "\n# Skills\nLoad one with the skill tool when it fits the task.\n");
@@ -92,22 +93,19 @@ static void add_skills(const struct authority *a, struct buf *out)
 		buf_printf(out, "- %s: %s\n", skills.items[i].name, skills.items[i].description);
 }
 
-static void add_instructions(const struct authority *a, struct buf *out)
+static void add_instructions(const struct authority *a, struct buf *out, struct strv *problems)
 {
 	AUTO(strv) struct strv places = { 0 };
 	guidance_places(a, &places);
 	STRV_EACH (place, &places) {
 		AUTO(mem) char *path = path_join(place, "AGENTS.md");
 		AUTO(buf) struct buf text = { 0 };
-		struct err e;
-		if (guidance_read(a, path, &text, &e))
+		if (guidance_load(a, path, &text, problems))
 			buf_printf(out, "\n# Instructions from %s\n%s\n", path, buf_str(&text));
-		else if (e.kind != ERR_NOT_FOUND)
-			buf_printf(out, "\n# Instructions that were not loaded\n%s\n", e.msg);
 	}
 }
 
-char *system_prompt(struct authority *a)
+char *system_prompt(struct authority *a, struct strv *problems)
 {
 	AUTO(buf) struct buf raw = { 0 };
 	buf_add_str(&raw, conduct);
@@ -115,9 +113,13 @@ char *system_prompt(struct authority *a)
 		buf_printf(&raw, "\n%s\n", a->contract->prompt);
 	add_authority(a, &raw);
 	add_subagents(a, &raw);
-	add_skills(a, &raw);
+	add_skills(a, &raw, problems);
 	mcp_watch_add_notice(a, &raw);
-	add_instructions(a, &raw);
+	add_instructions(a, &raw, problems);
+	if (problems->count)
+		buf_add_str(&raw, "\n# Instructions that were not fully loaded\n");
+	STRV_EACH (problem, problems)
+		buf_printf(&raw, "- %s\n", problem);
 	struct buf valid = { 0 };
 	text_add_valid(&valid, raw.data, raw.size);
 	return buf_take(&valid);

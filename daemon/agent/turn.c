@@ -240,7 +240,10 @@ static void think(struct turn *t)
 	static const struct reply_ops ops = { turn_on_text, turn_on_retry, turn_on_reply };
 	follow_servers(t);
 	if (!t->conversation) {
-		AUTO(mem) char *system = system_prompt(t->authority);
+		AUTO(strv) struct strv problems = { 0 };
+		AUTO(mem) char *system = system_prompt(t->authority, &problems);
+		STRV_EACH (problem, &problems)
+			turn_warn(t->session, problem);
 		AUTO(json) json_object *tools = tools_offered(t->authority);
 		t->conversation =
 			conversation_new(t->model, system, json_count(tools) ? tools : NULL,

@@ -51,6 +51,19 @@ bool guidance_read(const struct authority *a, const char *path, struct buf *out,
 	return syntax_text(valid.data, valid.size, out, e) || fail_in(e, "%s", path);
 }
 
+bool guidance_load(const struct authority *a, const char *path, struct buf *out,
+		   struct strv *problems)
+{
+	struct err e;
+	bool loaded = guidance_read(a, path, out, &e);
+	if (!loaded && e.kind != ERR_NOT_FOUND)
+		strv_push(problems, xformat("%s; the file is not loaded", e.msg));
+	if (loaded && strstr(buf_str(out), "\uFFFD"))
+		strv_push(problems,
+			  xformat("%s has characters that cannot be read; save it as UTF-8", path));
+	return loaded;
+}
+
 static void drop_skill(struct skill *s)
 {
 	free(s->name);
@@ -72,9 +85,11 @@ static void add_skill(const struct authority *a, const char *directory, struct s
 	AUTO(buf) struct buf text = { 0 };
 	AUTO(json) json_object *keys = NULL;
 	struct err e;
-	if (!guidance_read(a, path, &text, &e))
+	if (!guidance_load(a, path, &text, &out->problems))
 		return;
-	markdown_parse(buf_str(&text), &keys, &e);
+	if (!markdown_parse(buf_str(&text), &keys, &e))
+		strv_push(&out->problems,
+			  xformat("%s: %s; the skill is listed with no description", path, e.msg));
 	const char *name = json_str(keys, "name") ?: path_name(directory);
 	size_t at = 0;
 	while (at < out->count && !str_eq(out->items[at].name, name))
@@ -118,4 +133,5 @@ void drop_skills(struct skills *s)
 	for (size_t i = 0; i < s->count; i++)
 		drop_skill(&s->items[i]);
 	free(s->items);
+	drop_strv(&s->problems);
 }

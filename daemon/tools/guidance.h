@@ -11,6 +11,9 @@ void guidance_places(const struct authority *a, struct strv *out);
  * file must really lie in the worktree and be readable under the rules: a link cannot fetch a key.
  */
 bool guidance_read(const struct authority *a, const char *path, struct buf *out, struct err *e);
+/* The same for a file that need not exist. What its author should hear is added to `problems`. */
+bool guidance_load(const struct authority *a, const char *path, struct buf *out,
+		   struct strv *problems);
 
 struct skill {
 	char *name, *description, *directory;
@@ -19,6 +22,7 @@ struct skill {
 struct skills {
 	struct skill *items;
 	size_t count;
+	struct strv problems;
 };
 
 /* Those that the rules do not deny, in a stable order. The place nearest the workspace wins a name.

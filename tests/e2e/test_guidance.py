@@ -1,5 +1,6 @@
 """What the model is told: its authority, AGENTS.md and skills."""
 
+import pytest
 from model import call
 
 
@@ -54,3 +55,15 @@ def test_skills_are_listed_and_loaded_on_demand(zuno, model):
     two, more, outside, barred = model.results()
     assert "body-two" in two and "further-reading" in more
     assert "outside the skill" in outside and "refused" in barred
+
+
+@pytest.mark.parametrize("name, content, cause", [
+    ("AGENTS.md", "Use tabs.".encode("utf-16"), "UTF-8"),
+    ("AGENTS.md", "Пиши тесты.".encode("cp1251"), "UTF-8"),
+    (".zuno/skills/a/SKILL.md", "Ship it.".encode("utf-16"), "UTF-8"),
+    (".zuno/skills/a/SKILL.md", "---\ndescription: Use when: shipping\n---\n", "line 2"),
+])
+def test_the_user_hears_of_instructions_that_do_not_load_whole(zuno, model, name, content, cause):
+    path = zuno.write(name, content)
+    done = zuno.run("run", "go")
+    assert done.returncode == 0 and str(path) in done.stderr and cause in done.stderr
