@@ -5,8 +5,10 @@
 #include <ctype.h>
 #include <math.h>
 #include <sys/param.h>
+#include <unictype.h>
+#include <unistr.h>
 
-enum { NAME_SIZE_MAX = 64 };
+enum { NAME_SIZE_MAX = 64, ZERO_WIDTH_SPACE = 0x200B, BYTE_ORDER_MARK = 0xFEFF };
 
 /* The number of edits between two names, whatever their case. */
 static size_t distance(const char *a, const char *b)
@@ -87,6 +89,21 @@ static bool has_form(const struct key *k, json_object *value, bool resolved)
 	return false;
 }
 
+/* Pasted text brings characters that look like a space, or like nothing. A deny that held one
+ * would match nothing, without a word. */
+static bool check_visible(const char *path, const char *text, struct err *e)
+{
+	ucs4_t c;
+	for (const uint8_t *at = (const uint8_t *)text; (at = u8_next(&c, at));)
+		if ((c != ' ' && uc_is_general_category_withtable(c, UC_CATEGORY_MASK_Z)) ||
+		    c == ZERO_WIDTH_SPACE || c == BYTE_ORDER_MARK)
+			return fail(e, ERR_CONFIG, 0,
+				    "%s holds the invisible character U+%04X; type it anew, or "
+				    "write `*` where a name really has one",
+				    path, c);
+	return true;
+}
+
 static bool validate(const struct key *k, const char *path, json_object *value, bool resolved,
 		     struct err *e)
 {
@@ -95,9 +112,13 @@ static bool validate(const struct key *k, const char *path, json_object *value, 
 		return fail(e, ERR_CONFIG, 0, "%s must be %s", path, expects);
 	}
 	/* An empty path would stand for the whole workspace. */
-	JSON_EACH (item, value)
+	JSON_EACH (item, value) {
 		if (!json_object_get_string_len(item) && !str_ends(k->name, ".command"))
 			return fail(e, ERR_CONFIG, 0, "%s has an empty item; remove it", path);
+		if (str_eq(k->name, "sandbox.hiddenPaths") &&
+		    !check_visible(path, json_object_get_string(item), e))
+			return false;
+	}
 	if (!(k->forms & KEY_OBJECT) || !json_object_is_type(value, json_type_object))
 		return true;
 	JSON_MEMBERS (name, member, value) {
@@ -110,7 +131,7 @@ static bool validate(const struct key *k, const char *path, json_object *value, 
 				e, ERR_CONFIG, 0,
 				"%s: references work in values only; write the key out, with `~` for home",
 				below);
-		if (!validate(child, below, member, resolved, e))
+		if (!check_visible(below, name, e) || !validate(child, below, member, resolved, e))
 			return false;
 	}
 	return true;

@@ -43,6 +43,8 @@ static const char *const bad_files[][2] = {
 	{ "{'sandbox': {'hiddenPaths': ['**/*.pem']}}", "does not search a tree" },
 	{ "{'sandbox': {'allowedDomains': ['https://example.org']}}", "cannot match" },
 	{ "{'sandbox': {'allowedDomains': ['*']}}", "cannot match" },
+	{ "{'sandbox': {'hiddenPaths': ['secrets\u200b']}}", "invisible character U+200B" },
+	{ "{'permission': {'rules': {'shell': {'git\u00a0push*': 'deny'}}}}", "character U+00A0" },
 	{ "{'shellTimeout': 0}", "a whole number from 1" },
 	{ "{'shellTimeout': 1.5}", "a whole number" },
 	{ "{'shellTimeout': 1e999}", "a whole number" },
