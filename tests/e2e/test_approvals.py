@@ -55,6 +55,26 @@ def test_always_covers_its_own_session_and_leaves_a_standing_row(zuno, session):
     assert_asks(zuno.session())
 
 
+def test_the_permission_report_counts_no_grant(zuno, session):
+    approve(session, "touch a", "always")
+    query = ["--session", session.id, "--permission", "shell", "--resource", "touch a"]
+    assert zuno.json("debug", "permissions", *query)["decision"]["effectiveAction"] == "ask"
+
+
+def test_a_later_deny_outranks_a_grant(zuno, session):
+    approve(session, "touch a", "always")
+    zuno.configure(permission={"rules": {"shell": {"touch *": "deny"}}})
+    assert session.shell("touch a")["status"] == "denied"
+
+
+def test_one_grant_of_a_directory_serves_the_shell_and_the_file_tools(zuno, session):
+    file = zuno.write(zuno.home / "notes/a", "text")
+    assert approve(session, f"cat {file}", "always")["always"] == [f"{file.parent}/*"]
+    assert session.tool("read", filePath=str(file))["status"] == "completed"
+    for tool, more in {"grep": {"pattern": "text"}, "glob": {"pattern": "*"}, "list": {}}.items():
+        assert session.tool(tool, path=str(file.parent), **more)["status"] == "completed"
+
+
 def test_always_lets_a_call_through_that_was_waiting_already(session):
     first = session.begin("shell", command="touch a")
     second = session.begin("shell", command="touch b")

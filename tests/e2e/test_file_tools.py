@@ -337,6 +337,13 @@ def test_a_report_follows_no_link(zuno, link):
     assert os.listdir(elsewhere) == ["other"]
 
 
+def test_a_report_needs_the_tool_and_meets_its_rules(zuno):
+    zuno.configure(permission={"rules": {"report_write": {"*secret*": "deny"}}})
+    for agent, name in [("explorer", "r.md"), ("review", "secret.md")]:
+        result = zuno.session(agent=agent).tool("report_write", name=name, content="x")
+        assert result["status"] == "denied" and not (zuno.workspace / ".zuno").exists()
+
+
 def test_strict_mode_asks_for_each_report(zuno):
     zuno.configure(permission={"mode": "strict"})
     session = zuno.session()

@@ -1,6 +1,8 @@
 """The permission gate, through `zuno debug permissions` and `zuno exec`."""
 
 import json
+import os
+import pwd
 
 import pytest
 
@@ -66,6 +68,72 @@ def test_each_permission_is_judged_as_its_tool_judges_it(zuno, permission, resou
     zuno.configure(permission={"rules": {"edit": {"Cargo.lock": "deny"},
                                          "external_directory": {"~/shared/*": "allow"}}})
     assert decide(zuno, permission, resource)["effectiveAction"] == expected
+
+
+@pytest.mark.parametrize("spelling", [
+    "C:/build-cache/*", "C:/build-cache", "C:/build-cache/", r"C:\build-cache\sub",
+    r"\\?\C:\build-cache\*",
+])
+def test_a_windows_directory_has_one_spelling(zuno, spelling):
+    [ask] = decide(zuno, "external_directory", spelling)["asks"]
+    assert ask["patterns"] in (["C:/build-cache/*"], ["C:/build-cache/sub/*"])
+    for action in ("allow", "deny"):
+        zuno.configure(permission={"rules": {"external_directory": {"C:/build-cache/*": action}}})
+        assert decide(zuno, "external_directory", spelling)["effectiveAction"] == action
+
+
+@pytest.mark.parametrize("agent", ["deep", "general", "fixer"])
+def test_allowing_reads_opens_no_outside_directory(zuno, agent):
+    zuno.configure(permission={"rules": {"read": "allow"}})
+    [ask] = decide(zuno, "read", "~/notes/a", "--agent", agent)["asks"]
+    assert (ask["permission"], ask["patterns"]) == ("external_directory", [f"{zuno.home}/notes/*"])
+
+
+def test_a_refusal_names_the_tool_and_the_permission_that_really_failed(zuno):
+    file = zuno.write(zuno.home / "notes/a", "text")
+    zuno.configure(permission={"mode": "allow_all", "rules": {"external_directory": "deny"}})
+    result = zuno.session().tool("read", filePath=str(file))
+    parts = ("read", "external_directory", f"{file.parent}/*", '"*": "deny"', "zuno.json")
+    assert result["status"] == "denied" and all(part in result["output"] for part in parts)
+
+
+def test_a_catch_all_that_is_written_last_overrides_the_denies_above_it(zuno):
+    for rules, expected in [({"*": "ask", "git push*": "deny"}, "deny"),
+                            ({"git push*": "deny", "*": "ask"}, "ask")]:
+        zuno.configure(permission={"rules": {"shell": rules}})
+        assert decide(zuno, "shell", "git push")["ruleAction"] == expected
+
+
+def test_a_deny_of_the_whole_shell_holds_when_nothing_is_asked(zuno):
+    zuno.configure(permission={"mode": "allow_all", "rules": {"shell": "deny"}})
+    for flags in ([], ["--sandbox", "danger-full-access"]):
+        assert zuno.run("exec", *flags, "--", "true").returncode == REFUSED
+
+
+def test_the_native_backend_keeps_the_mode_and_a_read_only_agents_role(zuno):
+    zuno.configure(sandbox={"backend": "native"}, permission={"mode": "strict"})
+    assert zuno.json("debug", "permissions")["mode"] == "strict"
+    zuno.configure(permission={})
+    cases = [("edit", "a", "deny"), ("shell", "rm -rf ~", "deny"), ("shell", "make", "ask"),
+             ("shell", "ls", "allow")]
+    for permission, resource, expected in cases:
+        assert decide(zuno, permission, resource, "--agent", "plan")["effectiveAction"] == expected
+
+
+def test_without_the_variable_home_is_the_accounts(zuno):
+    home = pwd.getpwuid(os.getuid()).pw_dir
+    zuno.env |= {"XDG_CONFIG_HOME": str(zuno.config_dir.parent),
+                 "XDG_DATA_HOME": str(zuno.data_dir.parent)}
+    del zuno.env["HOME"]
+    zuno.configure(permission={"mode": "allow_all"})
+    for line in ("rm -rf ~/.ssh", f"rm -rf {home}/.ssh"):
+        assert decide(zuno, "shell", line)["effectiveAction"] == "deny"
+
+
+@pytest.mark.parametrize("line", ["rm -rf /usr", "rm -rf $HOME", "/usr/bin/rm -rf ~/.ssh"])
+def test_catastrophes_are_refused_under_a_shell_that_is_not_bash(zuno, line):
+    zuno.configure(shell="/opt/powershell/pwsh", permission={"mode": "allow_all"})
+    assert "catastrophic" in decide(zuno, "shell", line)["reason"]
 
 
 def test_a_tool_that_the_contract_does_not_name_is_denied(zuno):

@@ -148,6 +148,24 @@ def test_y_runs_this_process_natively(zuno, host, terminal, agent):
     assert terminal.finish(child) == 0 and not list(zuno.config_dir.iterdir())
 
 
+def test_a_switch_to_an_agent_that_cannot_be_confined_keeps_the_current_one(zuno, host, terminal):
+    child = start_on(host, terminal, "--sandbox-on-unavailable", "run-unconfined")
+    terminal.expect("NATIVE")
+    terminal.type("/agent plan\r")
+    terminal.expect("--sandbox-backend")
+    terminal.type("!touch made; echo ran-$?\r")
+    terminal.expect("ran-0")
+    terminal.type("\x04")
+    assert terminal.finish(child) == 0
+    assert [session["agent"] for session in zuno.api().get("/api/session")] == ["build"]
+
+
+@pytest.mark.parametrize("verb", [["run", "go"], ["exec", "--", "true"]])
+def test_only_the_interactive_session_offers_to_run_natively(host, terminal, model, verb):
+    assert terminal.finish(start_on(host, terminal, *verb)) != 0
+    assert QUESTION.encode() not in terminal.screen and b"ZUNO_SANDBOX_BACKEND" in terminal.screen
+
+
 def test_a_saves_the_answer_for_good(zuno, host, terminal):
     before = b'\xef\xbb\xbf{\r\n  // mine\r\n  "shellTimeout": 5000 // ms\r\n}'
     path = zuno.write(zuno.config_dir / "zuno.jsonc", before)

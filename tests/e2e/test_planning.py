@@ -36,11 +36,11 @@ def test_a_subagent_has_no_more_authority_than_its_parent(zuno, model):
     zuno.configure(agent={"lead": {"tools": ["task", "shell", "read"], "permission": permission}})
     by_prompt(model, go=[call("task", prompt="child", agent="general")],
               child=[call("shell", command="id"), call("write", filePath="made", content="x"),
-                     call("task", prompt="deeper")])
+                     call("report_write", name="r.md", content="x"), call("task", prompt="deeper")])
     session = zuno.session(agent="lead")
     assert session.turn()["status"] == "completed"
     child = Session(session.api, session.api.get("/api/session?kind=task")[0]["id"])
-    assert [entry["status"] for entry in child.get("/audit")] == ["denied"] * 3
+    assert [entry["status"] for entry in child.get("/audit")] == ["denied"] * 4
 
 
 def test_a_subagents_ask_shows_in_its_parent(zuno, model):

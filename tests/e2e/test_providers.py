@@ -103,6 +103,16 @@ def test_text_blocks_are_joined_only_on_request(zuno, model, mode, texts):
     assert [block["text"] for block in model.requests[0]["input"][-1]["content"]] == texts
 
 
+def test_text_on_both_sides_of_an_image_is_never_flattened(zuno, model):
+    use(zuno, model, "responses", responsesTextBlocks="single")
+    parts = [{"type": "image", "mime": "image/png", "data": "iVBORw0KGgo="},
+             {"type": "text", "text": "after"}]
+    session = zuno.session()
+    session.post("/prompt", {"prompt": {"text": "before", "parts": parts}})
+    error = session.post("/wait")["turn"]["error"]["message"]
+    assert "unsupported_content_block_projection" in error and not model.requests
+
+
 @pytest.mark.parametrize("surface", SURFACES)
 def test_an_attached_image_reaches_the_model(zuno, model, surface):
     use(zuno, model, surface)

@@ -1,5 +1,6 @@
 """Diagnosis, refusal and fallback on hosts that cannot confine."""
 
+import json
 import os
 import platform
 
@@ -132,6 +133,27 @@ def test_a_fallback_warns_is_recorded_and_keeps_the_rules(zuno, host):
     assert host.run("exec", "--", "cat", "made").returncode == 126
     audit = host.run("audit", "--format", "json").stdout
     assert "unavailable_fallback" in audit and "bubblewrap_not_found" in audit
+
+
+def test_a_fallback_keeps_the_mode_the_risk_gate_and_time_limits(zuno, host):
+    absent(host)
+    zuno.configure(sandbox={"onUnavailable": "run-unconfined"})
+    done = host.run("debug", "permissions", "--permission", "shell", "--resource", "rm -rf ~")
+    report = json.loads(done.stdout)
+    assert (report["mode"], report["decision"]["effectiveAction"]) == ("standard", "deny")
+    assert host.run("exec", "--timeout", "0.1", "--", "sleep", "600").returncode == 124
+
+
+def test_a_launcher_on_the_path_is_not_used(zuno, host):
+    absent(host)
+    assert host.script("PATH=/real-bin:$PATH zuno exec -- true").returncode == 125
+
+
+def test_a_turn_does_not_start_without_its_shell(host, model):
+    absent(host)
+    done = host.run("run", "go")
+    assert done.returncode != 0 and not model.requests
+    assert "no trusted system bubblewrap executable was found" in done.stderr
 
 
 @pytest.mark.parametrize("narrowed", [("--agent", "plan"), ("--sandbox", "read-only")])

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import ZUNO, wait_for
+from harness import BIN, ZUNO, wait_for
 
 SECRET = "s3cret-value"
 NATIVE = ("--sandbox-backend", "native")
@@ -73,6 +73,19 @@ def test_a_read_only_agent_stays_confined_under_full_access(zuno):
     done = zuno.sh(f"touch made {zuno.runtime}/made ~/.cache/made", "--agent", "plan")
     assert done.returncode == 1 and not list(zuno.root.rglob("made"))
     assert zuno.json("debug", "permissions", "--agent", "plan")["mode"] == "standard"
+
+
+def test_skipping_asks_leaves_the_sandbox_read_only(zuno):
+    zuno.configure(sandbox={"mode": "read-only"}, permission={"mode": "allow_all"})
+    done = zuno.sh("touch made")
+    assert "Read-only file system" in done.stderr and not (zuno.workspace / "made").exists()
+
+
+def test_zunos_programs_are_read_only_inside_a_writable_root(zuno):
+    zuno.configure(sandbox={"writableRoots": [str(BIN)]})
+    source = "import os, sys; print(*(os.statvfs(p).f_flag & os.ST_RDONLY for p in sys.argv[1:]))"
+    done = zuno.sh(f"cd {BIN}; python3 -c '{source}' . zuno zunod zuno-broker")
+    assert done.stdout.split() == ["0", "1", "1", "1"], done.stderr
 
 
 def test_flags_reach_a_nested_zuno(zuno):
