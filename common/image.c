@@ -32,3 +32,14 @@ json_object *image_part(const char *data, size_t size)
 	base64_encode_raw(text, size, (const uint8_t *)data);
 	return json_strings("type", "image", "mime", mime, "data", text);
 }
+
+bool image_decode(const char *base64, struct buf *out)
+{
+	struct base64_decode_ctx decoder;
+	size_t length = strlen(base64), size = 0;
+	base64_decode_init(&decoder);
+	uint8_t *room = (uint8_t *)buf_reserve(out, BASE64_DECODE_LENGTH(length));
+	bool valid = base64_decode_update(&decoder, &size, room, length, base64);
+	buf_grew(out, valid ? size : 0);
+	return valid;
+}

@@ -6,18 +6,10 @@
 #include "common/image.h"
 #include "common/mem.h"
 
-#include <nettle/base64.h>
-
 static bool decode(const char *text, struct buf *out, struct err *e)
 {
-	struct base64_decode_ctx context;
-	size_t length = text ? strlen(text) : 0, size = 0;
-	uint8_t *room = (uint8_t *)buf_reserve(out, BASE64_DECODE_LENGTH(length));
-	base64_decode_init(&context);
-	if (!text || !base64_decode_update(&context, &size, room, length, text))
-		return fail(e, ERR_INVALID, 0, "its content is missing, or not base64");
-	buf_grew(out, size);
-	return true;
+	return (text && image_decode(text, out)) ||
+	       fail(e, ERR_INVALID, 0, "its content is missing, or not base64");
 }
 
 static bool read_text(json_object *block, json_object **part, struct err *e)

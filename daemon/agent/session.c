@@ -132,6 +132,8 @@ static void session_on_turn_end(void *data)
 {
 	struct session *s = data;
 	struct id root = s->prompt->parent ? s->prompt->asker.root : id_from(NULL);
+	if (s->prompt->parent) /* nobody else can read or cancel a subagent's commands */
+		background_cancel(s->id.text, 0);
 	s->turn = NULL;
 	prompt_free(TAKE(s->prompt, NULL));
 	interrupt_turns(s->id.text);

@@ -1,4 +1,5 @@
 /* Routes that give a session work, wait for it, or change how it works. */
+#include "common/image.h"
 #include "common/mem.h"
 #include "daemon/agent/leftovers.h"
 #include "daemon/agent/turn.h"
@@ -38,14 +39,16 @@ static json_object *text_part(json_object *text)
 	return part;
 }
 
+/* An image's bytes decide its type: one that the provider refuses would fail every later turn. */
 static json_object *part_from(json_object *given)
 {
 	const char *type = json_str(given, "type"), *text = json_str(given, "text");
-	const char *mime = json_str(given, "mime"), *data = json_str(given, "data");
+	const char *data = json_str(given, "data");
+	AUTO(buf) struct buf bytes = { 0 };
 	if (str_eq(type, "text") && text)
 		return text_part(json_at(given, "text"));
-	if (str_eq(type, "image") && data && mime && str_after(mime, "image/"))
-		return json_strings("type", type, "mime", mime, "data", data);
+	if (str_eq(type, "image") && data && image_decode(data, &bytes) && bytes.size <= IMAGE_MAX)
+		return image_part(bytes.data, bytes.size);
 	return NULL;
 }
 
@@ -60,7 +63,9 @@ static bool read_message(json_object *prompt, json_object **out, struct err *e)
 		if (!json_push(parts, part_from(given)))
 			return fail(
 				e, ERR_INVALID, 0,
-				"a part must be {type: \"text\", text} or {type: \"image\", mime, data}");
+				"a part must be {type: \"text\", text} or {type: \"image\", data}, with a "
+				"PNG, JPEG, GIF or WebP image of up to %d KiB in base64",
+				IMAGE_MAX >> 10);
 	if (!json_count(parts))
 		return fail(e, ERR_INVALID, 0,
 			    "the prompt is empty; send {\"prompt\": {\"text\": \"...\"}}");

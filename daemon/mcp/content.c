@@ -3,26 +3,13 @@
 
 #include "common/image.h"
 
-#include <nettle/base64.h>
-
 enum { IMAGES_MAX = 8 };
-
-static bool decode(const char *base64, struct buf *out)
-{
-	struct base64_decode_ctx decoder;
-	size_t length = strlen(base64), size = 0;
-	base64_decode_init(&decoder);
-	uint8_t *room = (uint8_t *)buf_reserve(out, BASE64_DECODE_LENGTH(length));
-	bool valid = base64_decode_update(&decoder, &size, room, length, base64);
-	buf_grew(out, valid ? size : 0);
-	return valid;
-}
 
 /* The bytes say what they are: a provider refuses a whole request for one mislabelled image. */
 static void add_binary(const char *base64, const char *mime, struct buf *text, json_object **images)
 {
 	AUTO(buf) struct buf bytes = { 0 };
-	if (!decode(base64, &bytes)) {
+	if (!image_decode(base64, &bytes)) {
 		buf_add_str(text, "[data that is not valid base64]");
 		return;
 	}

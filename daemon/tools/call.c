@@ -100,6 +100,13 @@ static void add_error(struct call *c, enum call_status status, const char *messa
 	buf_add_str(&c->output, message);
 }
 
+static const char *unrun_decision(const struct passage *p)
+{
+	bool unanswered =
+		p->approval.about && json_count(p->approval.responses) < p->call.verdict.ask_count;
+	return p->call.status == CALL_DENIED ? "deny" : unanswered ? "ask" : "none";
+}
+
 void call_complete(struct call *c)
 {
 	struct passage *p = passage_of(c);
@@ -114,8 +121,7 @@ void call_complete(struct call *c)
 	struct err e;
 	store_begin();
 	if (!ran)
-		record_decision(&p->record, c, c->status == CALL_DENIED ? "deny" : "none",
-				p->approval.responses);
+		record_decision(&p->record, c, unrun_decision(p), p->approval.responses);
 	record_outcome(&p->record, c);
 	if (p->ops->on_result)
 		p->ops->on_result(p->data, c);

@@ -164,6 +164,7 @@ def test_an_abandoned_request_leaves_the_list_with_the_next_turn(session, model)
     session.post("/interrupt")
     session.post("/wait")
     assert session.asked()["abandoned"]
+    assert session.get("/audit")[0]["decision"]["action"] == "ask"
     session.turn("never mind")
     assert session.get("/permission") == []
     session.post(f"/permission/{request['id']}/reply", {"reply": "reject"})

@@ -86,6 +86,16 @@ def test_an_interrupt_reaches_subagents(zuno, model):
     assert not processes_with(marker)
 
 
+def test_a_subagents_background_commands_end_with_it(zuno, model):
+    command, marker = sleeper()
+    model.script(call("shell", command=command, background=True), held := Held(say("started")))
+    result = zuno.session(agent="orchestrator").begin("task", prompt="child")
+    wait_for(lambda: processes_with(marker))
+    held.release()
+    assert result()["status"] == "completed"
+    wait_for(lambda: not processes_with(marker))
+
+
 def test_a_goal_carries_on_until_it_is_complete(zuno, model):
     model.script(call("goal", action="set", objective="green tests"), say("a start"),
                  call("goal", action="complete"), say("all green"))

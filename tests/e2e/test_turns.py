@@ -185,3 +185,15 @@ def test_each_request_extends_the_one_before(zuno, model):
     first, second, third, other = model.requests
     assert third["messages"][:len(second["messages"])] == second["messages"]
     assert other == first and third["tools"] == first["tools"]
+
+
+def test_an_image_that_no_provider_would_take_never_enters_the_history(zuno, model):
+    session = zuno.session()
+
+    def send(data):
+        prompt = {"parts": [{"type": "image", "mime": "image/png", "data": data}]}
+        return session.api.request("POST", session.path + "/prompt", {"prompt": prompt})[0]
+
+    assert [send(data) for data in ("!!", "bm8gaW1hZ2U=", "R0lGODlh")] == [400, 400, 200]
+    session.post("/wait")
+    assert session.get("/message")[0]["parts"][0]["mime"] == "image/gif"
