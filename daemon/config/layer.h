@@ -71,6 +71,8 @@ bool project_restrict(struct config *c, struct layer *l, struct err *e);
 
 /* rules.c. Refuses keys that govern nothing, and turns the `tools` switch into rules. */
 bool rules_fold(json_object *layer, struct err *e);
+/* Any name may be a runtime tool's, so another program's word for a built-in one only warns. */
+void rules_warn(struct config *c, const struct layer *l);
 
 /* merge.c. */
 struct lh_table *origins_new(void);

@@ -28,6 +28,7 @@ static bool assemble(struct config *c, const struct strv *env, struct err *e)
 			continue;
 		if (l->kind == LAYER_PROJECT && !project_restrict(c, l, e))
 			return fail_in(e, "%s", l->source);
+		rules_warn(c, l);
 		merge_layer(c, l);
 	}
 	c->rules = config_list_rules(c, NULL, &c->rule_count);

@@ -112,6 +112,34 @@ bool rules_fold(json_object *layer, struct err *e)
 	return true;
 }
 
+static void warn_if_misnamed(struct config *c, const struct layer *l, const char *name)
+{
+	const char *meant = strcasecmp(name, "bash") == 0 ? "shell" : NULL;
+	for (const struct builtin_tool *t = builtin_tools; t->name; t++)
+		if (strcasecmp(name, t->name) == 0)
+			meant = t->name;
+	if (!meant || str_eq(meant, name))
+		return;
+	AUTO(mem)
+	char *warning = xformat("%s: \"%s\" names no built-in tool, and governs none; write \"%s\"",
+				l->source, name, meant);
+	strv_add_once(&c->warnings, warning);
+}
+
+void rules_warn(struct config *c, const struct layer *l)
+{
+	JSON_MEMBERS (name, rule, rules_of(l->value))
+		warn_if_misnamed(c, l, name);
+	JSON_MEMBERS (agent, entry, json_at(l->value, "agent")) {
+		JSON_MEMBERS (name, rule, rules_of(entry))
+			warn_if_misnamed(c, l, name);
+		JSON_MEMBERS (name, on, json_at(entry, "tools"))
+			warn_if_misnamed(c, l, name);
+		JSON_EACH (name, json_at(entry, "tools"))
+			warn_if_misnamed(c, l, json_object_get_string(name));
+	}
+}
+
 struct rule_list {
 	struct config_rule *items;
 	size_t count;

@@ -3,6 +3,7 @@
 
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/config/agents.h"
 #include "daemon/gate/pinned.h"
 #include "daemon/gate/product_agents.h"
 #include "daemon/gate/rules.h"
@@ -81,7 +82,8 @@ static void judge(const struct authority *a, const struct permission_query *q, s
 	else if (str_eq(q->permission, "task") && product_agent_find(a->config, q->resource))
 		product_agent_judge(a, q->resource, v);
 	else
-		gate_judge(&a->gate, q->permission, q->resource, q->resource, q->side_effect, v);
+		gate_judge(&a->gate, tool_permission(q->permission), q->resource, q->resource,
+			   q->side_effect, v);
 }
 
 static json_object *decision_json(const struct authority *a, const struct permission_query *q)

@@ -89,6 +89,11 @@ def test_allowing_reads_opens_no_outside_directory(zuno, agent):
     assert (ask["permission"], ask["patterns"]) == ("external_directory", [f"{zuno.home}/notes/*"])
 
 
+def test_the_resource_tools_are_reported_under_the_read_rules(zuno):
+    zuno.configure(permission={"rules": {"read": {"mcp:db:*": "deny"}}})
+    assert decide(zuno, "read_mcp_resource", "mcp:db:note://1")["effectiveAction"] == "deny"
+
+
 def test_a_refusal_names_the_tool_and_the_permission_that_really_failed(zuno):
     file = zuno.write(zuno.home / "notes/a", "text")
     zuno.configure(permission={"mode": "allow_all", "rules": {"external_directory": "deny"}})

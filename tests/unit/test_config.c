@@ -184,6 +184,24 @@ TEST_ROWS(rules_merge_in_the_written_order, COUNT(rule_merges))
 	ck_assert_str_eq(buf_str(&all), rule_merges[_i][2]);
 }
 
+static const char *const misnamed[][2] = {
+	{ "{" RULES("'bash': {'rm *': 'deny'}") "}", "shell" },
+	{ "{'tools': {'WebFetch': false}}", "webfetch" },
+	{ "{'agent': {'build': {'tools': {'bash': false}}}}", "shell" },
+	{ "{'agent': {'a': {'tools': ['Read', 'grep']}}}", "read" },
+	{ "{'agent': {'a': {" RULES("'Edit': 'deny', 'db_query': 'ask'") "}}}", "edit" },
+};
+
+TEST_ROWS(another_programs_name_for_a_tool_loads_with_a_warning, COUNT(misnamed))
+{
+	set_up();
+	put(GLOBAL, misnamed[_i][0]);
+	load();
+	AUTO(mem) char *remedy = xformat("write \"%s\"", misnamed[_i][1]);
+	ck_assert(warns(remedy));
+	ck_assert_uint_eq(config_warnings(config)->count, 1);
+}
+
 TEST(a_reference_yields_text_that_is_not_read_again)
 {
 	set_up();
