@@ -71,7 +71,11 @@ def test_the_forbidden_namespace_is_named(host, brokers, kind, check):
 
 
 def test_a_masked_proc_is_a_matter_of_deployment(host, brokers):
-    host.options += ["--tmpfs", "/proc/sys/fs"]
+    # One whole procfs anywhere, such as a chroot's, would satisfy the kernel.
+    with open("/proc/mounts") as mounts:
+        for _, place, kind, *_ in map(str.split, mounts):
+            if kind == "proc" and os.path.isdir(f"{place}/sys/fs"):
+                host.options += ["--tmpfs", f"{place}/sys/fs"]
     host.prefix = ["/real-bin/unshare", "--map-root-user", "--mount"]
     report = brokers.start(wrapper=host.wrapper()).probe()
     assert (report["status"], failed(report)) == ("deployment", "mounts")
