@@ -49,6 +49,7 @@ daemon_sources += files(
   'shell/scope.c',
   'shell/spelling.c',
   'shell/targets.c',
+  'shell/uses.c',
   'shell/walk.c',
   'shell/walk_run.c',
   'shell/words.c',
