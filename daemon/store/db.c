@@ -206,7 +206,7 @@ bool db_connect(const char *path, struct err *e)
 	int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
 	if (sqlite3_open_v2(path, &db, flags, NULL) != SQLITE_OK)
 		return fail(e, ERR_IO, sqlite3_system_errno(db), "cannot open %s", path);
-	sqlite3_busy_timeout(db, 1000);
+	sqlite3_busy_timeout(db, DB_BUSY_MS);
 	sqlite3_create_function(db, "within", 2, SQLITE_UTF8, NULL, sql_within, NULL, NULL);
 	return true;
 }

@@ -8,6 +8,8 @@
 
 #include <sqlite3.h>
 
+enum { DB_BUSY_MS = 1000 };
+
 extern sqlite3 *db;
 
 /* A statement ready to step, prepared once: sql must be a literal. `types` has a letter for each

@@ -87,10 +87,22 @@ static void sync_from_now_on(void)
 
 static void checkpoint_work(UNUSED uv_work_t *work)
 {
-	if (!checkpoint.connection)
-		sqlite3_open_v2(checkpoint.path, &checkpoint.connection, SQLITE_OPEN_READWRITE,
-				NULL);
-	sqlite3_exec(checkpoint.connection, "PRAGMA wal_checkpoint(PASSIVE)", NULL, NULL, NULL);
+	sqlite3 **own = &checkpoint.connection;
+	/* A failed open yields a handle too, which would never work. */
+	if (!*own &&
+	    sqlite3_open_v2(checkpoint.path, own, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK) {
+		sqlite3_close(TAKE(*own, NULL));
+		return;
+	}
+	sqlite3_exec(*own, "PRAGMA wal_checkpoint(PASSIVE)", NULL, NULL, NULL);
+}
+
+/* This mode waits for readers, and another program's, such as a backup, may stay for long. */
+static void empty_log(void)
+{
+	sqlite3_busy_timeout(db, 0);
+	sqlite3_wal_checkpoint_v2(db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+	sqlite3_busy_timeout(db, DB_BUSY_MS);
 }
 
 /* The log starts over only when nothing was added during a checkpoint. Under steady load the loop
@@ -100,7 +112,7 @@ static void checkpoint_on_done(UNUSED uv_work_t *work, UNUSED int status)
 	checkpoint.running = false;
 	void (*compacted)(void) = TAKE(checkpoint.compacted, NULL);
 	if (db && (compacted || checkpoint.log_pages > CATCH_UP_PAGES))
-		sqlite3_wal_checkpoint_v2(db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+		empty_log();
 	checkpoint.log_pages = 0;
 	if (compacted)
 		compacted();
