@@ -237,7 +237,8 @@ static void turn_on_warning(void *data, const char *message)
 
 static void think(struct turn *t)
 {
-	static const struct reply_ops ops = { turn_on_text, turn_on_retry, turn_on_reply };
+	static const struct reply_ops ops = { turn_on_text, turn_on_retry, turn_on_reply,
+					      turn_on_warning };
 	follow_servers(t);
 	if (!t->conversation) {
 		AUTO(strv) struct strv problems = { 0 };

@@ -58,6 +58,10 @@ static void on_paused(uv_timer_t *pause)
 static void retry(struct conversation *c, const struct failure *f, int64_t delay_ms)
 {
 	uv_timer_start(&c->pause, on_paused, delay_ms, 0);
+	if (f->quirk == QUIRK_NO_IMAGES && c->ops->on_warning) {
+		AUTO(mem) char *warning = xformat("going on without images: %s", f->err.msg);
+		c->ops->on_warning(c->data, warning);
+	}
 	if (c->ops->on_retry)
 		c->ops->on_retry(c->data, f->err.msg, delay_ms);
 }

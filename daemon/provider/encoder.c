@@ -33,6 +33,15 @@ static bool check_part(const char *role, json_object *part, struct err *e)
 		    json_str(part, "mime") ?: "");
 }
 
+static void leave_out_images(json_object *parts)
+{
+	static const char note[] = "\n[An image is left out here: the provider refused images.]\n";
+	JSON_EACH (part, parts)
+		if (part_is(part, "image"))
+			json_object_array_put_idx(parts, part_index,
+						  json_strings("type", "text", "text", note));
+}
+
 bool encoder_add(struct encoder *c, json_object *message, struct err *e)
 {
 	const struct surface *surface = c->model->surface;
@@ -40,6 +49,8 @@ bool encoder_add(struct encoder *c, json_object *message, struct err *e)
 	JSON_EACH (part, json_at(message, "parts"))
 		if (!check_part(role, part, e))
 			return false;
+	if (c->quirks & QUIRK_NO_IMAGES)
+		leave_out_images(json_at(message, "parts"));
 	if (str_eq(role, "assistant"))
 		surface->add_assistant(c, message);
 	else if (str_eq(role, "tool"))

@@ -7,12 +7,13 @@
 
 /* Ways to put a request that some servers need, learned from their refusals. */
 enum quirk {
-	QUIRK_NO_SEALING = 1,	     /* the model has no reasoning to seal */
-	QUIRK_STALE_SEALS = 2,	     /* it refuses the sealed reasoning made so far */
-	QUIRK_SHORT_IDS = 4,	     /* call ids must be nine letters and digits */
-	QUIRK_ALTERNATE_ROLES = 8,   /* a user message must follow the assistant's */
-	QUIRK_NO_EXTRAS = 16,	     /* it knows no stream_options or prompt_cache_key */
-	QUIRK_OTHER_TOKEN_LIMIT = 32 /* max_tokens for max_completion_tokens, or the reverse */
+	QUIRK_NO_SEALING = 1,	      /* the model has no reasoning to seal */
+	QUIRK_STALE_SEALS = 2,	      /* it refuses the sealed reasoning made so far */
+	QUIRK_SHORT_IDS = 4,	      /* call ids must be nine letters and digits */
+	QUIRK_ALTERNATE_ROLES = 8,    /* a user message must follow the assistant's */
+	QUIRK_NO_EXTRAS = 16,	      /* it knows no stream_options or prompt_cache_key */
+	QUIRK_OTHER_TOKEN_LIMIT = 32, /* max_tokens for max_completion_tokens, or the reverse */
+	QUIRK_NO_IMAGES = 64,	      /* it takes none, or not one of those in the history */
 };
 
 struct encoder {
@@ -33,7 +34,8 @@ struct encoder {
 };
 
 void encoder_begin(struct encoder *c, const char *system, json_object *tools);
-/* What the surface cannot represent is ERR_UNSUPPORTED. After a failure, c can only be dropped. */
+/* What the surface cannot represent is ERR_UNSUPPORTED. After a failure, c can only be dropped.
+ * It may change the message's parts. */
 bool encoder_add(struct encoder *c, json_object *message, struct err *e);
 /* Readies the request for encoder_read, and gives its size. More messages may follow later. */
 uint64_t encoder_end(struct encoder *c);

@@ -56,6 +56,13 @@ static const struct sign {
 	{ "stream_options", REFUSED, QUIRK_NO_EXTRAS },
 	{ "prompt_cache_key", REFUSED, QUIRK_NO_EXTRAS },
 	{ "max_completion_tokens", REFUSED, QUIRK_OTHER_TOKEN_LIMIT },
+	{ "image dimensions exceed", REFUSED, QUIRK_NO_IMAGES },
+	{ "could not process image", REFUSED, QUIRK_NO_IMAGES },
+	{ "valid image", REFUSED, QUIRK_NO_IMAGES },
+	{ "unsupported image", REFUSED, QUIRK_NO_IMAGES },
+	{ "image input", REFUSED, QUIRK_NO_IMAGES },
+	{ "image_url", REFUSED, QUIRK_NO_IMAGES },
+	{ "not a multimodal model", REFUSED, QUIRK_NO_IMAGES },
 };
 
 json_object *failure_in(json_object *root)

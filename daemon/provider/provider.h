@@ -44,6 +44,8 @@ struct reply_ops {
 	void (*on_retry)(void *data, const char *why, int64_t delay_ms);
 	/* Once, and last: an assistant message that the callee owns, or NULL and the reason. */
 	void (*on_done)(void *data, json_object *take_message, const struct err *e);
+	/* Optional, before on_retry: the model will not see all of the history. */
+	void (*on_warning)(void *data, const char *message);
 };
 
 /* Takes in the messages that are new, and asks for the next reply. No callback fires before this

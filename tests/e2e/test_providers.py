@@ -121,6 +121,17 @@ def test_an_attached_image_reaches_the_model(zuno, model, surface):
     assert base64.b64encode(PNG).decode() in json.dumps(model.requests[0])
 
 
+@pytest.mark.parametrize("surface", SURFACES)
+def test_a_refused_image_does_not_end_the_session(zuno, model, surface):
+    use(zuno, model, surface)
+    reason = "At least one of the image dimensions exceed max allowed size: 8000 pixels"
+    model.script(refusal(400, reason), saying(surface, "end"))
+    done = zuno.run("run", "-f", zuno.write("shot.png", PNG), "go")
+    assert done.returncode == 0 and reason in done.stderr
+    again = json.dumps(model.requests[1])
+    assert base64.b64encode(PNG).decode() not in again and "image is left out" in again
+
+
 @pytest.mark.parametrize("options, step, words", [
     ({"headerTimeout": 100}, until_hung_up, "headerTimeout"),
     ({"timeout": 300}, left_open(b"\n", sse(chunk({"content": "on "}))), "timed out"),
