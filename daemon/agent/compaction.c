@@ -190,7 +190,7 @@ static void compaction_on_retry(UNUSED void *data, UNUSED const char *why, UNUSE
 static bool ask_for_summary(struct compaction *c, struct err *e)
 {
 	static const struct reply_ops ops = { compaction_on_text, compaction_on_retry,
-					      compaction_on_reply };
+					      compaction_on_reply, NULL };
 	if (!transcribe(c, e))
 		return false;
 	c->conversation = conversation_new(c->model, instructions, NULL, transcript_next, c);
