@@ -10,6 +10,7 @@ import select
 import signal
 import socket
 import subprocess
+import tempfile
 import time
 import urllib.parse
 from pathlib import Path
@@ -21,6 +22,7 @@ ZUNO = str(BIN / "zuno")
 MODULES = Path(os.environ.get("ZUNO_MODULES", BIN.parent / "modules/node_modules"))
 PATIENCE = 60
 PASSWORD = "open: sesame"
+PRIVATE_PLACES = (Path("/tmp"), Path("/var/tmp"))
 
 
 def wait_for(condition, seconds=PATIENCE):
@@ -318,3 +320,22 @@ class Account:
                 if "serve" in child.args and child.stderr and not child.stderr.closed:
                     log += str(child.stderr.read())
         assert "Sanitizer" not in log and "runtime error" not in log, log
+
+
+def scratch_parent():
+    """A place that sandboxes see as they see a real home: outside the temporary directories."""
+    home = Path.home().resolve()
+    usable = home.is_dir() and not any(home.is_relative_to(place) for place in PRIVATE_PLACES)
+    return home if usable else "/var/tmp"
+
+
+@contextlib.contextmanager
+def temporary_account():
+    root = Path(tempfile.mkdtemp(prefix=".zt", dir=scratch_parent()))
+    account = Account(root)
+    try:
+        with contextlib.closing(account):
+            yield account
+    finally:
+        subprocess.run(["chmod", "-Rf", "u+rwX", root], check=False)
+        subprocess.run(["rm", "-rf", root], check=True)
