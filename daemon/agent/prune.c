@@ -19,6 +19,7 @@
 #include "daemon/tools/seen.h"
 #include "daemon/undo/undo.h"
 
+#include <sys/param.h>
 #include <uv.h>
 
 enum { SLICE_SESSIONS = 64 };
@@ -33,6 +34,7 @@ struct pruning {
 	json_object *seen; /* the selected ids, as keys */
 	json_object *excluded;
 	struct err failure;
+	struct squeeze squeeze;
 	uv_idle_t idle;
 	uv_work_t work;
 };
@@ -141,14 +143,27 @@ static void consider(struct pruning *p, const char *id, struct strv *chosen)
 	}
 }
 
+static void resume(void);
+
 static void pruning_on_idle(uv_idle_t *idle)
 {
 	struct pruning *p = OWNER(idle, struct pruning, idle);
 	AUTO(strv) struct strv chosen = { 0 };
+	size_t slice = p->squeeze.cramped ? 1 : SLICE_SESSIONS, excluded = json_count(p->excluded);
+	size_t end = MIN(p->considered + slice, p->candidates.count);
 	store_begin();
-	for (int n = 0; n < SLICE_SESSIONS && p->considered < p->candidates.count; n++)
-		consider(p, p->candidates.items[p->considered++], &chosen);
+	for (size_t i = p->considered; i < end; i++)
+		consider(p, p->candidates.items[i], &chosen);
 	bool stored = store_commit(&p->failure);
+	if (store_make_room(&p->squeeze, &p->failure, resume)) {
+		STRV_EACH (id, &chosen)
+			json_object_object_del(p->seen, id);
+		json_object_array_del_idx(p->excluded, excluded,
+					  json_count(p->excluded) - excluded);
+		uv_idle_stop(idle);
+		return;
+	}
+	p->considered = end;
 	for (size_t i = 0; stored && i < chosen.count; i++) {
 		strv_add(&p->selected, chosen.items[i]);
 		if (!p->request.apply)
@@ -163,13 +178,18 @@ static void pruning_on_idle(uv_idle_t *idle)
 		uv_close((uv_handle_t *)idle, pruning_on_chosen);
 }
 
+static void resume(void)
+{
+	uv_idle_start(&STAILQ_FIRST(&queue)->idle, pruning_on_idle);
+}
+
 static void begin_next(void)
 {
 	struct pruning *p = STAILQ_FIRST(&queue);
 	if (!p)
 		return;
 	uv_idle_init(uv_default_loop(), &p->idle);
-	uv_idle_start(&p->idle, pruning_on_idle);
+	resume();
 }
 
 static struct pruning *enqueue(const struct prune_request *r)

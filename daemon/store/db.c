@@ -20,6 +20,14 @@ static unsigned depth;
 static struct err failure;
 static void (*commit_failed)(void);
 
+static void note_full(void)
+{
+	err_set(&failure, ERR_FULL, 0,
+		"no space left for %s: the disk is full. Free some, as `zuno session prune` does, "
+		"and try again",
+		sqlite3_db_filename(db, "main"));
+}
+
 static void note_failure(void)
 {
 	/* SQLite knows only ENOSPC as full, and keeps no errno from a failed COMMIT. */
@@ -28,9 +36,7 @@ static void note_failure(void)
 		return;
 	if (code == SQLITE_FULL ||
 	    (code == SQLITE_IOERR && (sys == ENOSPC || sys == EDQUOT || sys == EFBIG)))
-		err_set(&failure, ERR_FULL, 0,
-			"no space left for %s: the disk is full. Free some and try again",
-			sqlite3_db_filename(db, "main"));
+		note_full();
 	else
 		err_set(&failure, ERR_IO, 0, "the database %s: %s", sqlite3_db_filename(db, "main"),
 			sqlite3_errmsg(db));
@@ -163,6 +169,8 @@ void store_begin(void)
 
 bool store_commit(struct err *e)
 {
+	if (depth == 1 && !failure.kind && !disk_before_commit())
+		note_full();
 	if (depth == 1)
 		db_run("COMMIT", "");
 	if (--depth)

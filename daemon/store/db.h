@@ -41,7 +41,13 @@ void db_disconnect(void);
 bool schema_upgrade(const char *path, struct err *e);
 bool disk_open(const char *directory, const char *path, struct err *e);
 void disk_close(void);
+/* False if the disk has no room for the database as the open transaction leaves it. */
+bool disk_before_commit(void);
 void disk_after_commit(void);
 /* Moves the whole log into the database, and shortens both files. */
 void disk_compact(void (*done)(void));
+/* Gives up the reserve on a disk that is full, and makes it on one that is not. */
+void room_review(const char *path);
+/* disk_before_commit, for the database's file. */
+bool room_claim(int fd);
 void events_after_transaction(bool committed);

@@ -114,6 +114,8 @@ static void checkpoint_on_done(UNUSED uv_work_t *work, UNUSED int status)
 	if (db && (compacted || checkpoint.log_pages > CATCH_UP_PAGES))
 		empty_log();
 	checkpoint.log_pages = 0;
+	if (db)
+		room_review(checkpoint.path);
 	if (compacted)
 		compacted();
 }
@@ -124,6 +126,11 @@ static void checkpoint_start(void)
 		return;
 	sync_from_now_on();
 	uv_queue_work(uv_default_loop(), &checkpoint.work, checkpoint_work, checkpoint_on_done);
+}
+
+bool disk_before_commit(void)
+{
+	return room_claim(files[MAIN_FILE]);
 }
 
 void disk_after_commit(void)
@@ -143,7 +150,8 @@ bool disk_open(const char *directory, const char *path, struct err *e)
 	AUTO(mem) char *log = xformat("%s-wal", path);
 	const char *paths[] = { [LOG_FILE] = log, [MAIN_FILE] = path, [DIRECTORY] = directory };
 	for (size_t i = 0; i < FILE_COUNT; i++)
-		if ((files[i] = open(paths[i], O_RDONLY | O_CLOEXEC)) < 0)
+		if ((files[i] = open(paths[i], (i == MAIN_FILE ? O_RDWR : O_RDONLY) | O_CLOEXEC)) <
+		    0)
 			return fail(e, ERR_IO, errno, "cannot open %s", paths[i]);
 	checkpoint.path = sqlite3_db_filename(db, "main");
 	sqlite3_wal_hook(db, log_on_commit, NULL);

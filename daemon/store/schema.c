@@ -60,7 +60,8 @@ bool schema_upgrade(const char *path, struct err *e)
 {
 	size_t version = db_run("PRAGMA user_version", "");
 	if (!db_check(e))
-		return fail(e, e->kind, 0, "%s. Restore it, or move it away to start afresh",
+		return e->kind != ERR_FULL &&
+		       fail(e, e->kind, 0, "%s. Restore it, or move it away to start afresh",
 			    e->msg);
 	if (version > COUNT(steps))
 		return fail(
@@ -68,8 +69,10 @@ bool schema_upgrade(const char *path, struct err *e)
 			"%s was written by a newer Zuno (format %zu; this one reads up to %zu) and "
 			"is left untouched. Upgrade Zuno, or set XDG_DATA_HOME to another place",
 			path, version, COUNT(steps));
-	/* disk.c does the syncing, off the loop. */
-	if (!run(path, "PRAGMA synchronous = OFF; PRAGMA cache_size = -1024", e) ||
+	/* disk.c does the syncing, off the loop. Freed pages are cut off, so none is wiped. */
+	if (!run(path,
+		 "PRAGMA synchronous = OFF; PRAGMA cache_size = -1024; PRAGMA secure_delete = FAST",
+		 e) ||
 	    (version == 0 &&
 	     !run(path, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL", e)))
 		return false;

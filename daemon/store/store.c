@@ -7,6 +7,7 @@
 bool store_open(const char *directory, struct err *e)
 {
 	AUTO(mem) char *path = path_join(directory, "zuno.db");
+	room_review(path);
 	if (db_connect(path, e) && schema_upgrade(path, e) && disk_open(directory, path, e))
 		return true;
 	/* A database that we could not take is left exactly as it was. */

@@ -16,5 +16,14 @@ bool store_commit_or_log(void);
 /* Registers the one function that is told of each failed commit. It must not use the store. */
 void store_watch_failures(void (*on_failure)(void));
 
+/* The state of work that frees space, in many transactions, on a disk that may be full. */
+struct squeeze {
+	bool cramped; /* each transaction is to be as small as it can */
+	bool retrying;
+};
+/* Call it after each commit, with `failure` zeroed or as the commit left it. True if the disk was
+ * full and another try may work: `failure` is cleared, and `resume` fires later. One at a time. */
+bool store_make_room(struct squeeze *s, struct err *failure, void (*resume)(void));
+
 /* Calls back, never at once, when all that is committed is on the disk; e is NULL on success. */
 void store_sync(void (*done)(void *data, const struct err *e), void *data);

@@ -26,6 +26,7 @@ static struct {
 	size_t swept;
 	void (*done)(const struct err *e);
 	struct err failure;
+	struct squeeze squeeze;
 } sweep;
 
 void sweep_doom(const char *session)
@@ -52,7 +53,7 @@ bool sweep_doomed(struct strv *out, struct err *e)
 static bool sweep_step(void)
 {
 	if (sweep.swept == sweep.sessions->count) {
-		AUTO(query) sqlite3_stmt *q = db_query("PRAGMA incremental_vacuum(64)", "");
+		AUTO(query) sqlite3_stmt *q = db_query("PRAGMA incremental_vacuum(8)", "");
 		bool freed = false;
 		while (db_row(q))
 			freed = true;
@@ -77,19 +78,34 @@ static void sweep_on_close(UNUSED uv_handle_t *handle)
 	disk_compact(sweep_on_compacted);
 }
 
+static void sweep_resume(void);
+
 static void sweep_on_idle(uv_idle_t *idle)
 {
-	bool more = true;
+	size_t swept = sweep.swept;
+	uint64_t until = sweep.squeeze.cramped ? 0 : uv_hrtime() + SLICE_NS;
+	bool more;
 	store_begin();
-	for (uint64_t until = uv_hrtime() + SLICE_NS; more && uv_hrtime() < until;)
+	do
 		more = sweep_step();
-	if (!store_commit(&sweep.failure) || !more)
+	while (more && uv_hrtime() < until);
+	bool stored = store_commit(&sweep.failure);
+	if (store_make_room(&sweep.squeeze, &sweep.failure, sweep_resume)) {
+		sweep.swept = swept;
+		uv_idle_stop(idle);
+	} else if (!stored || !more) {
 		uv_close((uv_handle_t *)idle, sweep_on_close);
+	}
+}
+
+static void sweep_resume(void)
+{
+	uv_idle_start(&sweep.idle, sweep_on_idle);
 }
 
 void sweep_start(const struct strv *sessions, void (*done)(const struct err *e))
 {
 	sweep = (__typeof__(sweep)){ .sessions = sessions, .done = done };
 	uv_idle_init(uv_default_loop(), &sweep.idle);
-	uv_idle_start(&sweep.idle, sweep_on_idle);
+	sweep_resume();
 }

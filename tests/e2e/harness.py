@@ -300,8 +300,8 @@ class Account:
         body = {"location": {"directory": str(self.workspace)}} | fields
         return Session(api, api.post("/api/session", body)["id"])
 
-    def kill_daemon(self):
-        pid = self.api().get("/api/daemon")["pid"]
+    def kill_daemon(self, api=None):
+        pid = (api or self.api()).get("/api/daemon")["pid"]
         gone = os.pidfd_open(pid)
         os.kill(pid, signal.SIGKILL)
         select.select([gone], [], [], PATIENCE)
