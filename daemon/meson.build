@@ -1,5 +1,6 @@
 daemon_sources = files(
   'digest.c',
+  'drafts.c',
   'host.c',
 )
 subdir('agent')

@@ -4,6 +4,7 @@
 #include "daemon/agent/leftovers.h"
 #include "daemon/agent/prune.h"
 #include "daemon/agent/session.h"
+#include "daemon/drafts.h"
 #include "daemon/gate/git_watch.h"
 #include "daemon/mcp/pool.h"
 #include "daemon/tools/background.h"
@@ -12,6 +13,7 @@
 bool agent_recover(struct err *e)
 {
 	git_watch_recover();
+	drafts_recover();
 	leftovers_watch();
 	return prune_resume(e);
 }

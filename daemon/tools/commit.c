@@ -3,15 +3,14 @@
 
 #include "common/file.h"
 #include "common/mem.h"
+#include "daemon/drafts.h"
 #include "daemon/edit/lines.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/vfs.h>
-#include <uv.h>
 
 enum { ATOMIC_WRITE_MAX = 4096 };
 
@@ -39,23 +38,15 @@ struct journal {
 	mode_t umask;
 };
 
-static void note(struct journal *j, int kind, int take_fd, const char *name, const char *backup,
+static void note(struct journal *j, int kind, int take_fd, const char *name, char *take_backup,
 		 const struct file_change *f)
 {
-	*PUSH(j->steps, j->count) =
-		(struct step){ kind, take_fd, xstrdup(name), xstrdup(backup), f };
+	*PUSH(j->steps, j->count) = (struct step){ kind, take_fd, xstrdup(name), take_backup, f };
 }
 
 static int copy_fd(int fd)
 {
 	return fcntl(fd, F_DUPFD_CLOEXEC, 0);
-}
-
-static char *spare_name(void)
-{
-	uint64_t bits = 0;
-	uv_random(NULL, NULL, &bits, sizeof(bits), 0, NULL);
-	return xformat(".zuno-%016" PRIx64 ".tmp", bits);
 }
 
 static bool cannot_write(const struct file_change *f, struct err *e)
@@ -139,14 +130,15 @@ static bool replace(struct journal *j, const struct file_change *f, int old, con
 {
 	const struct buf *content = &f->after.content;
 	const char *name = f->path->rest;
-	AUTO(mem) char *draft = spare_name(), *backup = spare_name();
+	AUTO(draft) char *draft = draft_name(f->path->directory);
+	AUTO(draft) char *backup = draft_name(f->path->directory);
 	AUTO(fd) int directory = copy_fd(f->path->directory), fd = create_at(directory, draft);
 	if (fd < 0)
 		return false;
 	if (write_range(fd, content, 0, content->size) && file_copy_attributes(old, st, fd) &&
 	    close(TAKE(fd, -1)) == 0 && linkat(directory, name, directory, backup, 0) == 0) {
 		if (renameat(directory, draft, directory, name) == 0) {
-			note(j, SET_ASIDE, TAKE(directory, -1), name, backup, f);
+			note(j, SET_ASIDE, TAKE(directory, -1), name, TAKE(backup, NULL), f);
 			return true;
 		}
 		unlinkat(directory, backup, 0);
@@ -228,11 +220,11 @@ static bool create(struct journal *j, const struct file_change *f, struct err *e
 
 static bool set_aside(struct journal *j, const struct file_change *f, struct err *e)
 {
-	AUTO(mem) char *backup = spare_name();
+	AUTO(draft) char *backup = draft_name(f->path->directory);
 	AUTO(fd) int directory = copy_fd(f->path->directory);
 	if (directory < 0 || renameat(directory, f->path->rest, directory, backup) < 0)
 		return fail(e, ERR_IO, errno, "cannot remove %s", f->path->path);
-	note(j, SET_ASIDE, TAKE(directory, -1), f->path->rest, backup, f);
+	note(j, SET_ASIDE, TAKE(directory, -1), f->path->rest, TAKE(backup, NULL), f);
 	return true;
 }
 
@@ -303,7 +295,7 @@ bool commit_changes(struct file_change *const *changes, size_t count, mode_t uma
 					s->change->path->path);
 		close(s->fd);
 		free(s->name);
-		free(s->backup);
+		drop_draft(&s->backup);
 	}
 	free(j.steps);
 	for (size_t i = 0; finished && i < count; i++) {

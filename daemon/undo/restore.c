@@ -2,9 +2,9 @@
 #include "daemon/undo/restore.h"
 
 #include "common/file.h"
-#include "common/id.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/drafts.h"
 #include "daemon/gate/policy.h"
 #include "daemon/undo/snapshot.h"
 
@@ -121,8 +121,7 @@ static bool write_draft(const struct place *p, const char *draft)
  * are. */
 static enum restore_result put_file(const struct place *p)
 {
-	struct id id = id_new("undo");
-	AUTO(mem) char *draft = xformat(".zuno-%s.tmp", id.text);
+	AUTO(draft) char *draft = draft_name(p->directory);
 	enum restore_result result = RESTORE_FAILED;
 	if (write_draft(p, draft)) {
 		if (!is_as_seen(p))

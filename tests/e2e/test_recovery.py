@@ -34,6 +34,25 @@ def test_a_crash_loses_nothing_and_repeats_nothing(zuno, model, victim):
     assert (zuno.workspace / "count").read_text() == "ran\n"
 
 
+def test_a_crash_during_a_patch_leaves_whole_files_and_no_draft(zuno):
+    names = [f"file{number}" for number in range(200)]
+    versions = [f"{word}\n" + "same\n" * 2000 for word in ("old", "new")]
+    for name in names:
+        zuno.write(name, versions[0])
+    patch = "".join(f"*** Update File: {name}\n@@\n-old\n+new\n" for name in names)
+    session = zuno.session()
+    pid = session.api.get("/api/daemon")["pid"]
+    first = (zuno.workspace / names[0]).stat().st_ino
+    with contextlib.closing(session.api.send("POST", session.path + "/tool", {
+        "tool": "apply_patch", "input": {"patchText": f"*** Begin Patch\n{patch}*** End Patch\n"},
+    })):
+        wait_for(lambda: (zuno.workspace / names[0]).stat().st_ino != first)
+        os.kill(pid, signal.SIGKILL)
+    assert zuno.run("exec", "--", "true").returncode == 0
+    assert set(os.listdir(zuno.workspace)) == set(names)
+    assert all((zuno.workspace / name).read_text() in versions for name in names)
+
+
 def test_a_newer_database_is_refused_untouched(zuno):
     zuno.session()
     zuno.run("daemon", "stop")

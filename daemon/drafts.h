@@ -1,0 +1,11 @@
+/* Names for the files that stand beside a user's file while it is changed. */
+#pragma once
+
+/* A new name in a directory. Should the daemon die before drop_draft, the next one removes whatever
+ * has that name. Both block briefly, and are safe off the loop. */
+char *draft_name(int directory);
+/* Frees the name. The file is the caller's to rename or remove first. */
+void drop_draft(char **name);
+
+/* Removes the drafts of an earlier daemon. Blocks. */
+void drafts_recover(void);
