@@ -1,9 +1,9 @@
 /* The broker's own child processes. */
 #include "broker/child.h"
 
-#include "broker/tree.h"
 #include "common/file.h"
 #include "common/mem.h"
+#include "common/tree.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -72,14 +72,21 @@ bool child_init(struct err *e)
 	return true;
 }
 
-/* Leaves the child with fds[i] as descriptor i, /dev/null up to `total`, and nothing else. */
+/* Leaves the child with fds[i] as descriptor i, /dev/null up to `total`, and nothing else. Want of
+ * room is found before any descriptor is replaced. */
 static bool arrange(int *fds, int count, int total)
 {
 	AUTO(fd) int opened = open("/dev/null", O_RDWR | O_CLOEXEC);
 	int null = fcntl(opened, F_DUPFD_CLOEXEC, total);
 	drop_fd(&opened);
-	for (int i = 0; i < count; i++)
-		fds[i] = fds[i] < 0 ? null : fcntl(fds[i], F_DUPFD_CLOEXEC, total);
+	for (int i = 0; i < count; i++) {
+		int moved = fds[i] < 0 ? null : fcntl(fds[i], F_DUPFD_CLOEXEC, total);
+		if (moved < 0) {
+			errno = EMFILE;
+			return false;
+		}
+		fds[i] = moved;
+	}
 	for (int i = 0; i < total; i++)
 		if (dup2(i < count ? fds[i] : null, i) < 0)
 			return false;
@@ -89,10 +96,10 @@ static bool arrange(int *fds, int count, int total)
 
 static _Noreturn void execute(const char *path, char *const *argv, int *fds, int count, int total)
 {
-	if (setsid() >= 0 && arrange(fds, count, total) &&
-	    setrlimit(RLIMIT_NOFILE, &first_file_limit) == 0)
+	bool arranged = setsid() >= 0 && arrange(fds, count, total);
+	if (arranged && setrlimit(RLIMIT_NOFILE, &first_file_limit) == 0)
 		execve(path, argv, (char *const[]){ NULL });
-	dprintf(STDERR_FILENO, "cannot start %s: %m\n", argv[0]);
+	dprintf(arranged ? STDERR_FILENO : fds[STDERR_FILENO], "cannot start %s: %m\n", argv[0]);
 	_exit(EXIT_NOT_STARTED);
 }
 

@@ -38,7 +38,8 @@ static void egress_on_end(void *data, UNUSED const char *problem)
 
 static bool start_proxy(struct egress *g, struct err *e)
 {
-	static const struct channel_ops ops = { egress_on_frame, egress_on_end };
+	static const struct channel_ops ops = { .on_frame = egress_on_frame,
+						.on_end = egress_on_end };
 	AUTO(pair) struct pair p = PAIR_NONE;
 	if (!pair_open(&p, e))
 		return false;

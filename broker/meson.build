@@ -33,7 +33,6 @@ broker_sources = files(
   'stage/streams.c',
   'stage/view.c',
   'survey.c',
-  'tree.c',
 )
 
 broker_needs = [proto, seccomp, capng, threads]

@@ -238,7 +238,7 @@ static void peer_on_frame(void *data, struct frame *f)
 
 void peer_start(int take_fd, const struct ceiling *ceiling, void (*on_deserted)(void))
 {
-	static const struct channel_ops ops = { peer_on_frame, peer_on_end };
+	static const struct channel_ops ops = { .on_frame = peer_on_frame, .on_end = peer_on_end };
 	struct peer *p = NEW(struct peer);
 	p->ceiling = ceiling;
 	p->on_deserted = on_deserted;

@@ -169,7 +169,10 @@ static enum probe_status check_options(struct probe *p)
 	AUTO(strv) struct strv missing = { 0 };
 	if (!child_run((char *const[]){ p->launcher.path, "--help", NULL }, &help)) {
 		p->error = xformat("%s --help failed: %s", p->launcher.path, first_line(&help));
-		strv_add(&p->remedies, "Reinstall bubblewrap.");
+		strv_add(&p->remedies,
+			 strstr(p->error, strerror(EMFILE))
+				 ? "End some commands, or raise the hard limit on open files."
+				 : "Reinstall bubblewrap.");
 		return PROBE_INTERNAL;
 	}
 	for (size_t i = 0; i < COUNT(required_options); i++)

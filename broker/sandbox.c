@@ -12,6 +12,7 @@
 #include "broker/survey.h"
 #include "common/mem.h"
 
+#include <stdio.h>
 #include <sys/mman.h>
 
 enum { ERRORS_MAX = 4096 };
@@ -95,13 +96,15 @@ static void sandbox_on_frame(void *data, struct frame *f)
 }
 
 /* The stage left without a word. What it, or bubblewrap, printed is the only clue. */
-static void sandbox_on_end(void *data, UNUSED const char *problem)
+static void sandbox_on_end(void *data, const char *problem)
 {
 	struct sandbox *s = data;
 	char printed[ERRORS_MAX];
 	ssize_t size = pread(s->errors, printed, sizeof(printed), 0);
 	while (size > 0 && printed[size - 1] == '\n')
 		size--;
+	if (problem && size <= 0)
+		size = snprintf(printed, sizeof(printed), "%s", problem);
 	AUTO(outcome)
 	struct outcome o = {
 		.kind = s->begun ? OUTCOME_LOST : OUTCOME_NOT_RUN,
@@ -113,7 +116,8 @@ static void sandbox_on_end(void *data, UNUSED const char *problem)
 	s->ops->on_end(s->data, &o);
 }
 
-static const struct channel_ops channel_ops = { sandbox_on_frame, sandbox_on_end };
+static const struct channel_ops channel_ops = { .on_frame = sandbox_on_frame,
+						.on_end = sandbox_on_end };
 
 static bool launch(struct sandbox *s, const struct blueprint *b, struct child_spec spec,
 		   struct err *e)

@@ -3,9 +3,9 @@
 
 #include "broker/child.h"
 #include "broker/peer.h"
-#include "broker/tree.h"
 #include "common/log.h"
 #include "common/notify.h"
+#include "common/tree.h"
 #include "common/unix_socket.h"
 
 #include <sys/prctl.h>

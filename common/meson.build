@@ -20,6 +20,7 @@ common = declare_dependency(
     'sse.c',
     'strv.c',
     'text.c',
+    'tree.c',
     'unix_socket.c',
     include_directories: root,
     dependencies: [uv, unistring],

@@ -24,6 +24,7 @@ struct outgoing {
 struct arrivals {
 	int fds[2 * FRAME_FDS_MAX];
 	size_t count;
+	bool starved; /* the kernel has dropped some */
 };
 
 struct channel {
@@ -106,6 +107,7 @@ static ssize_t receive(int fd, struct buf *in, size_t room, struct arrivals *a, 
 	if (size <= 0)
 		return size;
 	buf_grew(in, size);
+	a->starved |= message.msg_flags & MSG_CTRUNC;
 	struct cmsghdr *header = CMSG_FIRSTHDR(&message);
 	if (!header || header->cmsg_type != SCM_RIGHTS)
 		return size;
@@ -134,6 +136,7 @@ static void drop_arrivals(struct arrivals *a)
 {
 	while (a->count)
 		close(a->fds[--a->count]);
+	a->starved = false;
 }
 
 bool frame_send(int fd, const struct frame *f)
@@ -222,12 +225,17 @@ static void deliver(struct channel *c)
 			end(c, "a frame is over the size limit");
 		} else if (c->in.size - at - HEADER_SIZE < f.size) {
 			break;
-		} else if (!claim_fds(&c->arrivals, &f)) {
-			end(c, "a frame lacks its descriptors");
-		} else {
+		} else if (claim_fds(&c->arrivals, &f)) {
 			at += HEADER_SIZE + f.size;
 			c->ops->on_frame(c->data, &f);
 			frame_close_fds(&f);
+		} else if (c->arrivals.starved && c->ops->on_starved) {
+			at += HEADER_SIZE + f.size;
+			drop_arrivals(&c->arrivals);
+			c->ops->on_starved(c->data, &f);
+		} else {
+			end(c, c->arrivals.starved ? strerror(EMFILE)
+						   : "a frame lacks its descriptors");
 		}
 	}
 	buf_consume(&c->in, at);

@@ -25,6 +25,8 @@ struct channel_ops {
 	/* At most once, and the owner must then close the channel. problem is NULL at a clean end.
 	 */
 	void (*on_end)(void *data, const char *problem);
+	/* Optional. A frame whose descriptors this process had no room for; otherwise the end. */
+	void (*on_starved)(void *data, const struct frame *f);
 };
 
 /* Reads on the default loop. */

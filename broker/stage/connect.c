@@ -8,8 +8,8 @@
 #include "broker/listeners.h"
 #include "broker/mounts.h"
 #include "broker/thread.h"
-#include "broker/tree.h"
 #include "common/mem.h"
+#include "common/tree.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Keeping a runaway command from taking the machine. */
 #include "broker/stage/limits.h"
 
-#include "broker/tree.h"
+#include "common/tree.h"
 
 #include <fts.h>
 #include <inttypes.h>

@@ -10,7 +10,7 @@
 #include "broker/stage/gateway.h"
 #include "broker/stage/limits.h"
 #include "broker/stage/view.h"
-#include "broker/tree.h"
+#include "common/tree.h"
 #include "proto/channel.h"
 
 #include <fcntl.h>

@@ -213,7 +213,8 @@ static void client_on_frame(void *data, struct frame *f)
 
 bool route_exec(struct request *r, UNUSED struct err *e)
 {
-	static const struct channel_ops ops = { client_on_frame, client_on_end };
+	static const struct channel_ops ops = { .on_frame = client_on_frame,
+						.on_end = client_on_end };
 	int fd = request_upgrade(r, EXEC_UPGRADE);
 	if (fd < 0)
 		return true;

@@ -5,6 +5,7 @@
 #include "common/log.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "common/tree.h"
 #include "common/unix_socket.h"
 #include "proto/broker.h"
 #include "proto/channel.h"
@@ -24,6 +25,16 @@ static struct {
 	pid_t pid;
 	struct channel *channel;
 } keeper;
+static bool adopts;
+
+/* Bubblewrap, killed with the broker at the wrong moment, leaves a child that waits for it for
+ * ever. A process that has or inherits the children of others could not tell which are ours. */
+static void adopt_orphans(void)
+{
+	adopts = getpid() != 1 &&
+		 waitid(P_ALL, 0, &(siginfo_t){ 0 }, WEXITED | WNOHANG | WNOWAIT) < 0 &&
+		 prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+}
 
 static bool spawn(const struct options *o, int end, struct err *e)
 {
@@ -61,6 +72,13 @@ static void reap(pid_t pid, unsigned patience_seconds)
 	alarm(0);
 }
 
+static void reap_broker(unsigned patience_seconds)
+{
+	reap(TAKE(child, 0), patience_seconds);
+	if (adopts)
+		tree_end_except(keeper.pid);
+}
+
 /* The keeper's whole life. Each frame brings the socket for a new broker, and is answered with its
  * pid: a daemon gone bad gains nothing but a broker with the same ceiling. */
 static _Noreturn void keep(const struct options *o, int fd)
@@ -70,17 +88,18 @@ static _Noreturn void keep(const struct options *o, int fd)
 	dup2(fd, KEEPER_FD);
 	closefrom(KEEPER_FD + 1);
 	child = 0;
+	adopt_orphans();
 	struct buf storage = { 0 };
 	for (struct frame f; frame_receive(KEEPER_FD, &f, &storage) && f.fd_count == 1;) {
 		struct err e;
-		reap(TAKE(child, 0), 0);
+		reap_broker(0);
 		if (spawn(o, f.fds[0], &e))
 			frame_send(KEEPER_FD, &(struct frame){ .id = child });
 		else
 			log_line(LOG_ERR, "%s", e.msg);
 		frame_close_fds(&f);
 	}
-	reap(child, PATIENCE_SECONDS);
+	reap_broker(PATIENCE_SECONDS);
 	_exit(0);
 }
 
@@ -106,7 +125,8 @@ static bool make_pair(int *ours, int *theirs, struct err *e)
 
 static bool start_keeper(const struct options *o, struct err *e)
 {
-	static const struct channel_ops ops = { keeper_on_frame, keeper_on_end };
+	static const struct channel_ops ops = { .on_frame = keeper_on_frame,
+						.on_end = keeper_on_end };
 	AUTO(fd) int ours = -1, theirs = -1;
 	if (!make_pair(&ours, &theirs, e))
 		return false;
@@ -124,6 +144,7 @@ int broker_process_start(const struct options *o, struct err *e)
 {
 	if (o->broker_socket)
 		return unix_connect(o->broker_socket, e);
+	adopt_orphans();
 	AUTO(fd) int ours = -1, theirs = -1;
 	if (!make_pair(&ours, &theirs, e) || !spawn(o, theirs, e) ||
 	    (o->serve && !start_keeper(o, e)))
@@ -151,7 +172,7 @@ int broker_process_replace(void)
 	struct err ignored;
 	if (!keeper.channel || dies_too_often() || !make_pair(&ours, &f.fds[0], &ignored))
 		return -1;
-	reap(TAKE(child, 0), 0);
+	reap_broker(0);
 	broker = 0;
 	channel_send(keeper.channel, &f);
 	return ours;
@@ -166,6 +187,6 @@ void broker_process_wait(void)
 {
 	if (keeper.channel)
 		channel_close(TAKE(keeper.channel, NULL));
-	reap(child, PATIENCE_SECONDS);
+	reap_broker(PATIENCE_SECONDS);
 	reap(keeper.pid, PATIENCE_SECONDS + 1);
 }

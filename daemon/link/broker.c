@@ -16,6 +16,7 @@ struct process {
 	LIST_ENTRY(process) link;
 	uint32_t id;
 	bool kept;
+	bool starved; /* its streams could not be received, so it is being killed */
 	const struct process_ops *ops;
 	void (*probed)(void *data, const struct probe *p);
 	void *data;
@@ -113,23 +114,44 @@ static bool take_frame(struct process *p, struct frame *f)
 	if (p->probed ? !probe_decode(f->data, f->size, &probe)
 		      : f->type != BROKER_EXITED || !outcome_decode(f->data, f->size, &outcome))
 		return false;
+	if (p->starved) {
+		drop_outcome(&outcome);
+		outcome = (struct outcome){
+			.kind = OUTCOME_LOST,
+			.reason = xformat("zunod could not take the command's streams: %s",
+					  strerror(EMFILE))
+		};
+	}
 	answer(p, &outcome, &probe);
 	return true;
 }
 
-static void link_on_frame(UNUSED void *data, struct frame *f)
+static struct process *find(uint32_t id)
 {
 	struct process *p;
 	LIST_FOREACH (p, &open_requests, link)
-		if (p->id == f->id)
+		if (p->id == id)
 			break;
+	return p;
+}
+
+static void link_on_starved(UNUSED void *data, const struct frame *f)
+{
+	struct process *p = find(f->id);
+	if (p && !TAKE(p->starved, true))
+		process_kill(p);
+}
+
+static void link_on_frame(UNUSED void *data, struct frame *f)
+{
+	struct process *p = find(f->id);
 	if (!p || !take_frame(p, f))
 		link_on_end(NULL, "it sent a frame that makes no sense");
 }
 
 void broker_connect(int take_fd, void (*on_lost)(void))
 {
-	static const struct channel_ops ops = { link_on_frame, link_on_end };
+	static const struct channel_ops ops = { link_on_frame, link_on_end, link_on_starved };
 	channel = channel_start(take_fd, &ops, NULL);
 	lost = on_lost;
 }

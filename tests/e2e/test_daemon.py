@@ -11,7 +11,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BIN, PATIENCE, wait_for
+from harness import BIN, PATIENCE, processes_with, sleeper, wait_for
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 STRANGER = {"Zuno-Identity": "0 0 0"}
@@ -89,6 +89,20 @@ def test_a_server_outlives_its_brokers(zuno):
     last = wait_for(lambda: status(zuno)["brokerPid"])
     server.process.terminate()
     assert server.process.wait(PATIENCE) == 0 and not alive(last)
+
+
+@pytest.mark.parametrize("serving", [False, True])
+def test_what_a_dead_broker_leaves_behind_is_ended(zuno, serving):
+    zuno.configure(sandbox={"backend": "native"})
+    session = zuno.session(zuno.serve() if serving else None)
+    for _ in range(1 + serving):
+        command, marker = sleeper()
+        # A stage that is stopped cannot end its command when the broker dies.
+        result = session.begin("shell", command=f"kill -STOP $PPID; touch {marker}; {command}")
+        wait_for((zuno.workspace / marker).exists)
+        os.kill(wait_for(lambda: status(zuno)["brokerPid"]), signal.SIGKILL)
+        assert result()["status"] == "uncertain"
+        wait_for(lambda: not processes_with(marker))
 
 
 def test_a_killed_server_leaves_no_keeper(zuno):

@@ -159,7 +159,7 @@ static void on_end(void *data, UNUSED const char *problem)
 
 static struct buf read_on_the_loop(struct slice left)
 {
-	static const struct channel_ops ops = { on_frame, on_end };
+	static const struct channel_ops ops = { .on_frame = on_frame, .on_end = on_end };
 	struct reading r = { 0 };
 	int ends[2];
 	REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0);

@@ -32,7 +32,7 @@ static void reader_on_end(void *data, const char *problem)
 	channel_close(r->channel);
 }
 
-static const struct channel_ops ops = { reader_on_frame, reader_on_end };
+static const struct channel_ops ops = { .on_frame = reader_on_frame, .on_end = reader_on_end };
 
 TEST(frames_arrive_in_order_with_their_descriptors)
 {

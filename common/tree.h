@@ -18,3 +18,5 @@ uint64_t tree_read_number(pid_t pid, const char *file, const char *field);
 bool tree_holds_socket(uint32_t inode);
 /* Kills and reaps every descendant that this process may signal. Blocks. */
 void tree_end(void);
+/* The same, but for one child and its descendants. Not for PID 1. */
+void tree_end_except(pid_t spared);

@@ -1,5 +1,5 @@
 /* Reading the process table, and ending the descendants of a subreaper. */
-#include "broker/tree.h"
+#include "common/tree.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -87,15 +87,21 @@ bool tree_holds_socket(uint32_t inode)
 	return search.found;
 }
 
-static void kill_child(const struct process_facts *p, void *killed)
+struct cull {
+	pid_t spared;
+	bool killed;
+};
+
+static void kill_child(const struct process_facts *p, void *data)
 {
-	if (p->parent == getpid() && kill(p->pid, SIGKILL) == 0)
-		*(bool *)killed = true;
+	struct cull *c = data;
+	if (p->parent == getpid() && p->pid != c->spared && kill(p->pid, SIGKILL) == 0)
+		c->killed = true;
 }
 
 /* Only children are signalled: their pids cannot be reused before we reap them. As each dies, its
  * own children become ours. */
-void tree_end(void)
+void tree_end_except(pid_t spared)
 {
 	for (;;) {
 		pid_t reaped = waitpid(-1, NULL, WNOHANG | __WALL);
@@ -103,13 +109,18 @@ void tree_end(void)
 			return;
 		if (reaped > 0)
 			continue;
-		bool killed = false;
+		struct cull c = { .spared = spared };
 		if (getpid() == 1)
-			killed = kill(-1, SIGKILL) == 0;
+			c.killed = kill(-1, SIGKILL) == 0;
 		else
-			tree_each(kill_child, &killed);
-		if (!killed)
+			tree_each(kill_child, &c);
+		if (!c.killed)
 			return;
 		waitpid(-1, NULL, __WALL);
 	}
+}
+
+void tree_end(void)
+{
+	tree_end_except(0);
 }
