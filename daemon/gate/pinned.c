@@ -160,6 +160,14 @@ static bool refuse_link(const struct pinned *p, struct err *e)
 		    p->refusal);
 }
 
+/* A write would make the missing directories, the workspace among them. */
+static bool lacks_workspace(const struct pinned *p)
+{
+	const char *inside = path_within(p->path, p->authority->invocation->directory);
+	return inside && *inside && !p->problem && !p->is_private &&
+	       strlen(p->rest) > strlen(inside);
+}
+
 bool pinned_new(const struct authority *a, const char *spelled, enum pin_use use,
 		const char *permission, struct verdict *v, struct pinned **out, struct err *e)
 {
@@ -178,6 +186,9 @@ bool pinned_new(const struct authority *a, const char *spelled, enum pin_use use
 	judge(p, spelled, use, permission, v);
 	if (v->action == ACTION_DENY)
 		return true;
+	if (lacks_workspace(p))
+		return fail(e, ERR_NOT_FOUND, 0, "the workspace %s no longer exists",
+			    a->invocation->directory);
 	if (use == PIN_PUBLISH && p->through_link)
 		return fail(e, ERR_DENIED, 0, "%s is a symbolic link", spelled);
 	/* What lies outside is not told of until that is approved. */
