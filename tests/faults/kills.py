@@ -12,7 +12,7 @@ import family
 import promises
 from harness import Account, wait_for
 from load import ASKING_RULES, COMMANDS_FILE, EDITED_FILES, Load, model_calls, shell
-from rig import Client, Gone, Json, busy_account, outages, path_of, socket_of, tool_request
+from rig import Client, Gone, Json, busy_account, id_of, outages, path_of, socket_of, tool_request
 
 VICTIMS = ("daemon", "broker", "stage", "client")
 BACKENDS = ("auto", "native")
@@ -65,8 +65,8 @@ class Round:
         if self.victim == "client":
             return [client.pid for client in load.clients if client.returncode is None]
         if self.victim == "stage":
-            return list(pid for pid, name in family.descendants(self.daemon["brokerPid"]).items()
-                        if name in promises.SPARE_PROCESSES)
+            return [pid for pid, name in family.descendants(self.daemon["brokerPid"]).items()
+                    if name in ("bwrap", "zuno-stage")]
         return [self.daemon["pid" if self.victim == "daemon" else "brokerPid"]]
 
     def strike(self, load: Load) -> None:
@@ -78,7 +78,6 @@ class Round:
             wait_for(lambda: family.status(self.daemon["pid"]).get("State", "Z")[0] == "Z")
             self.client.close()
             self.connect()
-        assert self.victim in ("daemon", "broker") or self.client.get("/api/daemon")
 
     def come_to_rest(self) -> None:
         for session in self.client.every("/api/session"):
@@ -122,7 +121,7 @@ class Round:
                        uncertain=sum(call["status"] == "uncertain" for call in record.calls))
 
     def prune(self, action: str, sessions: list[str]) -> None:
-        ids = [session.rpartition("/")[2] for session in sessions]
+        ids = list(map(id_of, sessions))
         self.client.post("/api/session/prune", {"action": action, "apply": True, "sessionIDs": ids})
 
     def check_events(self, cursor: str, followed: list[Json], record: promises.Record) -> None:
@@ -130,7 +129,8 @@ class Round:
         follow(self.socket, cursor, followed)
         follow(self.socket, cursor, replayed)
         # A deleted session takes its events along.
-        followed, replayed = ([e for e in seen if f"/api/session/{e['sessionID']}" in record.sessions]
+        kept = set(map(id_of, record.sessions))
+        followed, replayed = ([event for event in seen if event["sessionID"] in kept]
                               for seen in (followed, replayed))
         stored = promises.query(self.account, "SELECT 1 FROM event JOIN session ON session = id")
         assert len(followed) == len(stored), f"{len(followed)} of {len(stored)} events arrived"

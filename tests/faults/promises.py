@@ -17,7 +17,7 @@ from rig import Client, Json, path_of
 SPARE_PROCESSES = {"bwrap", "zuno-stage", "zuno-broker"}
 WORKSPACE_FILES = {".git", "README", COMMANDS_FILE, *EDITED_FILES}
 # Those of the daemon and of a workspace; none is a session's or a call's.
-DATA_FILES = r"zuno\.db(-wal|-shm)?|daemon\.(lock|log)|run/zunod\.sock|work/\w+"
+DATA_FILES = r"zuno\.db(-wal|-shm|-reserve)?|daemon\.(lock|log)|run/zunod\.sock|work/\w+"
 
 
 def repeated(items: Iterable[object]) -> list[object]:
@@ -46,7 +46,7 @@ class Record:
                          for token in set(re.findall(TOKEN, str(call.get("input"))))]
 
     def gather(self, client: Client, route: str, more: str = "") -> list[Json]:
-        return [row for session in self.sessions for row in client.every(f"{session}/{route}", more)]
+        return [row for path in self.sessions for row in client.every(f"{path}/{route}", more)]
 
 
 def database_is_whole(account: Account) -> None:

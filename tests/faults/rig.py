@@ -96,6 +96,10 @@ def path_of(session: Json) -> str:
     return f"/api/session/{session['id']}"
 
 
+def id_of(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
 @contextlib.contextmanager
 def busy_account(next_calls: Callable[[], list[Call]]) -> Iterator[Account]:
     """Its workspace is a repository, and its model answers each prompt with `next_calls`."""

@@ -55,7 +55,8 @@ class Soak:
 
     def turn(self) -> None:
         self.client.post(f"{self.session}/prompt", {"prompt": {"text": "go"}})
-        assert (end := self.client.post(f"{self.session}/wait"))["turn"]["status"] == "completed", end
+        turn = self.client.post(f"{self.session}/wait")["turn"]
+        assert turn["status"] == "completed", turn
         self.counts.update({"calls": len(MODEL_CALLS), "confined commands": 1, "turns": 1})
 
     def execute(self) -> None:
@@ -91,7 +92,7 @@ def measure(pid: int) -> dict[str, int]:
 
 
 def has_grown(values: list[int], slack: int) -> bool:
-    """Spare sandboxes come and go, so the usual late value is held against the highest early one."""
+    """Spare sandboxes come and go, so the usual late value is held to the highest early one."""
     warm = values[WARM_UP_SAMPLES:]
     third = len(warm) // 3
     return statistics.median_low(warm[-third:]) > max(warm[:third]) + slack
