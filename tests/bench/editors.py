@@ -17,8 +17,8 @@ from pathlib import Path
 from statistics import quantiles
 from typing import IO, Any, cast
 
+from client import Client
 from contenders import configure_zuno
-from file_tools import Client
 from isolation import RunFailed, Workspace, add_scratch_option, positive, resolved, workspace
 from scripted_model import FINAL_TEXT, RequestReader, ToolUse, chat_events, event_stream
 

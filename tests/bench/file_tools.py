@@ -6,40 +6,14 @@ from __future__ import annotations
 import argparse
 import json
 import os
-import socket
 import time
 from collections.abc import Callable
 from statistics import median
-from typing import Any
 
-from isolation import RunFailed, Workspace, add_scratch_option, positive, resolved, workspace
+from client import Client
+from isolation import Workspace, add_scratch_option, positive, resolved, workspace
 
 SOURCE = "".join(f"int value_{n} = {n};\n" for n in range(100))
-
-
-class Client:
-    """A session on one kept-alive connection. Python's own HTTP client would outweigh a call."""
-
-    def __init__(self, path: str, space: Workspace) -> None:
-        self.socket = socket.socket(socket.AF_UNIX)
-        self.socket.connect(path)
-        self.replies = self.socket.makefile("rb")
-        self.session = self.post("/api/session", {"location": {"directory": str(space.repo)}})["id"]
-
-    def post(self, path: str, body: object) -> Any:
-        text = json.dumps(body)
-        head = f"Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(text)}"
-        self.socket.sendall(f"POST {path} HTTP/1.1\r\n{head}\r\n\r\n{text}".encode())
-        size = 0
-        while line := self.replies.readline().strip().lower():
-            if line.startswith(b"content-length:"):
-                size = int(line.split(b":")[1])
-        return json.loads(self.replies.read(size))["data"]
-
-    def tool(self, tool: str, **arguments: str) -> None:
-        result = self.post(f"/api/session/{self.session}/tool", {"tool": tool, "input": arguments})
-        if result["status"] != "completed":
-            raise RunFailed(result["output"])
 
 
 def compare(shots: int, rivals: dict[str, Callable[[int], object]]) -> None:
