@@ -4,6 +4,24 @@
 #include "client/workspace.h"
 #include "common/text.h"
 
+#define UNRECORDED "what `zuno exec` and `zuno mcp serve` change is not recorded"
+
+/* Only a conversation has checkpoints. Somebody whose last act was another kind of session's may
+ * well mean that act, and so is told. The caller frees *id. */
+static bool find_conversation(struct api *api, const struct args *a, char **id, struct err *e)
+{
+	AUTO(mem) char *latest = NULL;
+	if (!workspace_session(api, a, NULL, &latest, e))
+		return false;
+	if (!workspace_session(api, a, "chat", id, e))
+		return e->kind == ERR_NOT_FOUND &&
+		       fail(e, ERR_NOT_FOUND, 0,
+			    "no turn has run in this workspace, and " UNRECORDED);
+	if (!str_eq(*id, latest))
+		say("this is about the latest conversation; " UNRECORDED);
+	return true;
+}
+
 /* A pipe gets the bytes as they are, so that the output is a patch. */
 static bool print_change(UNUSED void *data, json_object *change, struct err *e)
 {
@@ -22,7 +40,7 @@ bool verb_diff(const struct args *a, UNUSED int *status, struct err *e)
 {
 	AUTO(api) struct api api = api_local();
 	AUTO(mem) char *session = NULL;
-	if (!workspace_session(&api, a, "chat", &session, e))
+	if (!find_conversation(&api, a, &session, e))
 		return false;
 	AUTO(mem)
 	char *path = api_session_path(session, a->values[OPT_LAST] ? "/diff?last=true" : "/diff");
@@ -52,7 +70,7 @@ static bool step(const struct args *a, const char *route, struct err *e)
 	AUTO(api) struct api api = api_local();
 	AUTO(mem) char *session = NULL;
 	AUTO(json) json_object *body = NULL, *result = NULL;
-	if (!workspace_session(&api, a, "chat", &session, e) || !invocation_body(a, &body, e))
+	if (!find_conversation(&api, a, &session, e) || !invocation_body(a, &body, e))
 		return false;
 	AUTO(mem) char *path = api_session_path(session, route);
 	return api_call(&api, "POST", path, body, &result, e) &&

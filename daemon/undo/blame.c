@@ -22,6 +22,13 @@ static struct state restorable(struct state state)
 	return S_ISDIR(state.mode) ? (struct state){ state.mode, 0 } : state;
 }
 
+/* Left out on purpose, and not for want of a way to capture it. */
+static bool is_off_limits(struct state state)
+{
+	return state.content == -GAP_IGNORED || state.content == -GAP_HIDDEN ||
+	       state.content == -GAP_GIT;
+}
+
 void blame(const struct scan_request *r, const struct sighting *s)
 {
 	struct state old = s->old->state, new = s->new->state;
@@ -38,7 +45,7 @@ void blame(const struct scan_request *r, const struct sighting *s)
 	if (gap)
 		ledger_add_gap(r->ledger, turn, gap, s->relative);
 	struct change c = { (char *)s->relative, restorable(old), restorable(new), false };
-	if (c.old.content < 0 || c.new.content < 0 || state_eq(c.old, c.new))
+	if (state_eq(c.old, c.new) || is_off_limits(c.old) || is_off_limits(c.new))
 		return;
 	c.secret = path_read_denied(&r->authority->gate, s->absolute, false);
 	ledger_add_change(r->ledger, turn, &c);

@@ -171,7 +171,8 @@ void ledger_add_change(struct ledger *l, int64_t turn, const struct change *c)
 		"iseei", turn, c->path, c->old, c->new, (int64_t)c->secret);
 	ledger_run(l,
 		   "DELETE FROM change WHERE turn = ? AND path = ?"
-		   " AND old_mode = new_mode AND old_content = new_content",
+		   " AND (old_mode = new_mode AND old_content = new_content"
+		   " OR old_content < 0 OR (new_content < 0 AND old_content = 0))",
 		   "is", turn, c->path);
 }
 

@@ -76,7 +76,8 @@ void ledger_remove_entry(struct ledger *l, const char *directory, const char *na
 int64_t ledger_open_turn(struct ledger *l, const char *session);
 /* A turn that changed nothing is forgotten. Any other ends the chance to redo its session's. */
 void ledger_close_turn(struct ledger *l, int64_t turn, bool ran_commands);
-/* Merges a change with the turn's earlier one to that path, if it starts where that ended. */
+/* Merges a change with the turn's earlier one to that path, if it starts where that ended. One
+ * that ends in something uncaptured is kept only if it has earlier content to give back. */
 void ledger_add_change(struct ledger *l, int64_t turn, const struct change *c);
 /* path is "" for a gap that names none. Turn 0 stands for every open one. */
 void ledger_add_gap(struct ledger *l, int64_t turn, enum gap gap, const char *path);

@@ -155,6 +155,48 @@ static enum restore_result put(struct place *p)
 	return mkdirat(p->directory, p->name, S_IRWXU) == 0 ? RESTORE_DONE : RESTORE_FAILED;
 }
 
+/* Whether a file that could not be read has the old content, which its old mode lets us see. */
+static bool reopen(struct place *p)
+{
+	const struct change *c = p->change;
+	if (!S_ISREG(c->old.mode) || !S_ISREG(p->state.mode) || !state_eq(p->state, c->new) ||
+	    p->state.content != -GAP_UNREADABLE || set_mode(p, c->old.mode) != RESTORE_DONE)
+		return false;
+	if (look(p) && state_eq(p->state, c->old))
+		return true;
+	set_mode(p, c->new.mode);
+	return false;
+}
+
+/* A copy under another name would escape the rule that keeps a secret file from being read. */
+static enum restore_result put_beside(struct place *p)
+{
+	if (p->change->secret || p->directory < 0)
+		return RESTORE_NEEDLESS;
+	AUTO(mem) char *name = xformat("%s" BESIDE_SUFFIX, p->name);
+	struct place beside = { p->ledger, &(struct change){ .old = p->change->old }, p->directory,
+				.name = name };
+	enum restore_result result = look(&beside) ? put(&beside) : RESTORE_FAILED;
+	p->directory_mode = beside.directory_mode;
+	if (result == RESTORE_CONFLICT)
+		errno = EEXIST;
+	return result <= RESTORE_DONE ? RESTORE_BESIDE : RESTORE_FAILED;
+}
+
+/* Where one side was not captured, no content is overwritten: only a mode can be taken back. */
+static enum restore_result salvage(struct place *p)
+{
+	const struct change *c = p->change;
+	if (state_eq(p->state, c->old))
+		return RESTORE_NEEDLESS;
+	if (c->new.content < 0)
+		return reopen(p) ? RESTORE_DONE : put_beside(p);
+	if (c->old.content != -GAP_UNREADABLE || c->old.mode == c->new.mode ||
+	    !state_eq(p->state, c->new))
+		return RESTORE_NEEDLESS;
+	return set_mode(p, c->old.mode);
+}
+
 /* Bottom up: gives directories their modes, now that they are filled. */
 static enum restore_result close_up(struct place *p)
 {
@@ -171,9 +213,15 @@ static bool is_to_clear(const struct change *c, UNUSED enum restore_result so_fa
 	return needs_clearing(c);
 }
 
-static bool is_to_put(const struct change *c, UNUSED enum restore_result so_far)
+static bool is_to_salvage(const struct change *c, UNUSED enum restore_result so_far)
 {
-	return c->old.mode && !(S_ISDIR(c->old.mode) && S_ISDIR(c->new.mode));
+	return c->old.content < 0 || c->new.content < 0;
+}
+
+static bool is_to_put(const struct change *c, enum restore_result so_far)
+{
+	return c->old.mode && !(S_ISDIR(c->old.mode) && S_ISDIR(c->new.mode)) &&
+	       !is_to_salvage(c, so_far);
 }
 
 static bool is_to_close(const struct change *c, enum restore_result so_far)
@@ -186,9 +234,8 @@ static const struct sweep {
 	step_fn *step;
 	bool bottom_up;
 } sweeps[] = {
-	{ is_to_open, open_up, false },
-	{ is_to_clear, clear, true },
-	{ is_to_put, put, false },
+	{ is_to_open, open_up, false },	 { is_to_clear, clear, true },
+	{ is_to_put, put, false },	 { is_to_salvage, salvage, false },
 	{ is_to_close, close_up, true },
 };
 

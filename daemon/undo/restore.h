@@ -4,9 +4,12 @@
 #include "daemon/gate/authority.h"
 #include "daemon/undo/ledger.h"
 
+#define BESIDE_SUFFIX ".before-turn"
+
 enum restore_result {
 	RESTORE_NEEDLESS, /* it is as wanted already, or is a directory that others now use */
 	RESTORE_DONE,
+	RESTORE_BESIDE,	   /* what is there has no copy, so the old content has another name */
 	RESTORE_CONFLICT,  /* somebody has changed it since */
 	RESTORE_FORBIDDEN, /* the sandbox policy does not let it be written */
 	RESTORE_FAILED,

@@ -35,6 +35,8 @@ static bool add_diff(struct ledger *l, const struct change *c, struct buf *out)
 		buf_printf(out, "old mode %o\nnew mode %o\n", c->old.mode, c->new.mode);
 	if (c->secret)
 		buf_add_str(out, "Not shown, because a rule denies reading this file\n");
+	else if (c->new.content < 0)
+		buf_add_str(out, "Not shown, because what is there now was not captured\n");
 	else if ((existed && !ledger_load(l, c->old.content, &old)) ||
 		 (exists && !ledger_load(l, c->new.content, &new)))
 		buf_add_str(out, "Not shown, because the checkpoint of this file is damaged\n");

@@ -10,6 +10,8 @@
 
 #include <sys/stat.h>
 
+#define BESIDE_NOTE "Left as they are, with the earlier version beside them as NAME" BESIDE_SUFFIX
+
 struct step {
 	struct job job;
 	struct id session;
@@ -85,6 +87,7 @@ static void report(struct step *s, int64_t turn, const struct group *groups)
 	add_sentence(sentences, failed, &groups[RESTORE_FAILED]);
 	add_sentence(sentences, "Protected paths were left as they are",
 		     &groups[RESTORE_FORBIDDEN]);
+	add_sentence(sentences, BESIDE_NOTE, &groups[RESTORE_BESIDE]);
 	gaps_describe(s->job.workspace->ledger, turn, sentences);
 
 	buf_add_str(
@@ -96,6 +99,7 @@ static void report(struct step *s, int64_t turn, const struct group *groups)
 	buf_add_str(&s->note, " Read a file again before you rely on it.");
 	tell_of(&s->note, s->redo ? "Changed again" : "Reverted", &groups[RESTORE_DONE]);
 	tell_of(&s->note, "Edited since, and so left alone", &groups[RESTORE_CONFLICT]);
+	tell_of(&s->note, BESIDE_NOTE, &groups[RESTORE_BESIDE]);
 	tell_of(&s->note, "Protected, and so left alone", &groups[RESTORE_FORBIDDEN]);
 	tell_of(&s->note, "Could not be written", &groups[RESTORE_FAILED]);
 }
@@ -105,7 +109,8 @@ static bool nothing_to_do(const struct step *s, struct err *e)
 	return fail(
 		e, ERR_CONFLICT, 0,
 		s->redo ? "nothing to redo: no turn of this session is undone"
-			: "nothing to undo: no turn of this session has changes left to revert");
+			: "nothing to undo: no turn of this session has changes left to revert. Commands "
+			  "that you ran yourself are not recorded");
 }
 
 static bool take_step(struct step *s, struct ledger *l, struct err *e)

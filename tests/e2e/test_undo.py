@@ -216,6 +216,19 @@ def test_direct_calls_and_idle_turns_are_not_steps(zuno, model):
     assert sorted(tree(zuno.workspace)) == ["by-user"]
 
 
+def test_the_verbs_say_that_exec_is_not_recorded(zuno, model):
+    assert zuno.run("exec", "--", "touch", "early").returncode == 0
+    for verb in "diff", "undo", "redo":
+        done = zuno.run(verb)
+        assert done.returncode == 1 and "`zuno exec`" in done.stderr
+    model.script(shell("touch by-turn"))
+    assert zuno.run("run", "go").returncode == 0
+    assert zuno.run("diff").stderr == ""
+    assert zuno.run("exec", "--", "rm", "early").returncode == 0
+    done = zuno.run("undo")
+    assert done.stdout == "restored  by-turn\n" and "`zuno exec`" in done.stderr
+
+
 def test_new_changes_end_the_chance_to_redo(zuno, model):
     session = zuno.session()
     turn(session, model, shell("touch a"))
@@ -352,6 +365,40 @@ def test_a_file_moved_out_of_an_ignored_place_is_not_removed(zuno, model):
     assert result["restored"] == ["copy", "plain", "private-d", "renamed"]
     assert "left where they are: d/f, public" in gaps(result)
     assert {"public", "d/f"} < set(tree(zuno.workspace))
+
+
+@pytest.mark.parametrize("script", ["mv private f", "truncate -s 70M f", "rm f; mkfifo f"])
+def test_a_file_that_something_uncaptured_replaced_comes_back_beside_it(zuno, model, script):
+    zuno.write(".gitignore", "private\n")
+    zuno.write("private", "only copy\n")
+    path = zuno.write("f", "first\n")
+    session = zuno.session()
+    turn(session, model, call("edit", filePath="f", oldString="first", newString="second"),
+         shell(script))
+    assert changed(session) == {"f": "modified"}
+    left = path.lstat()
+    for _ in range(2):
+        result = session.post("/undo")
+        assert result["restored"] == [] and "NAME.before-turn: f" in gaps(result)
+        assert (zuno.workspace / "f.before-turn").read_text() == "first\n"
+        assert session.post("/redo")["conflicts"] == [] and path.lstat() == left
+    mine = zuno.write("f.before-turn", "mine\n")
+    assert "File exists" in gaps(session.post("/undo")) and mine.read_text() == "mine\n"
+
+
+def test_a_file_that_was_made_unreadable_gets_its_mode_back(zuno, model):
+    locked, rewritten = (zuno.write(name, "first\n") for name in ("locked", "rewritten"))
+    before = tree(zuno.workspace)
+    session = zuno.session()
+    turn(session, model, shell("echo second > rewritten; chmod 200 locked rewritten"))
+    assert "locked" in session.post("/undo")["restored"]
+    assert "locked" in session.post("/redo")["restored"]
+    assert stat.S_IMODE(locked.stat().st_mode) == 0o200
+    session.post("/undo")
+    if os.geteuid() != 0:  # Root can read it, and so has captured it.
+        assert stat.S_IMODE(rewritten.stat().st_mode) == 0o200
+        rewritten.with_suffix(".before-turn").replace(rewritten)
+    assert tree(zuno.workspace) == before
 
 
 def test_commits_and_removed_repositories_are_said_to_stay(zuno, model):
