@@ -111,6 +111,24 @@ const char *block_diff_body(const char *diff)
 	return body;
 }
 
+/* A file's last line that has no line end, or the remark that says so. */
+static bool is_unended(const char *line)
+{
+	return *line == '\\' || *layout_skip(line, 1) == '\\';
+}
+
+/* Whether every line of text in a diff ends in CRLF, so that marking those would tell nothing. */
+static bool is_all_crlf(const char *diff)
+{
+	for (struct hunk h = { 0 }; *diff; diff = layout_skip(diff, 1)) {
+		size_t size = strcspn(diff, "\n");
+		if (classify(&h, diff) >= DIFF_CONTEXT && !is_unended(diff) &&
+		    (!size || diff[size - 1] != '\r'))
+			return false;
+	}
+	return true;
+}
+
 void block_add_diff(struct buf *out, const char *diff, size_t count, size_t width)
 {
 	static const char *const styles[] = {
@@ -118,10 +136,14 @@ void block_add_diff(struct buf *out, const char *diff, size_t count, size_t widt
 		[DIFF_CONTEXT] = PLAIN, [DIFF_ADDED] = GREEN, [DIFF_REMOVED] = RED,
 	};
 	struct hunk h = { 0 };
+	bool crlf = is_all_crlf(diff);
 	for (; *diff && count; diff = layout_skip(diff, 1), count--) {
 		AUTO(buf) struct buf line = { 0 };
-		buf_add_str(&line, styles[classify(&h, diff)]);
-		text_add_visible(&line, diff, strcspn(diff, "\n"), "\t");
+		enum diff_line kind = classify(&h, diff);
+		size_t size = strcspn(diff, "\n");
+		size -= crlf && kind >= DIFF_CONTEXT && !is_unended(diff);
+		buf_add_str(&line, styles[kind]);
+		text_add_visible(&line, diff, size, "\t");
 		layout_wrap(out, line.data, width,
 			    (struct margins){ GUTTER, DIM "  │ ↪" PLAIN, false });
 	}

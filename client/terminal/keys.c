@@ -71,6 +71,18 @@ static bool read_paste(struct keys *k)
 	return end;
 }
 
+/* Programs that play the terminal end a line with CRLF or LF, and so does the kernel for a line
+ * that was typed before we started. Ctrl-J comes by itself. */
+static uint32_t read_line_end(struct keys *k, uint32_t key)
+{
+	if (key == KEY_ENTER) {
+		k->sends_cr = true;
+		k->at += k->bytes.data[k->at] == '\n';
+	}
+	bool ends_burst = k->at > 1 && k->at == k->bytes.size && k->bytes.data[k->at - 1] == '\n';
+	return ends_burst && !k->sends_cr ? KEY_ENTER : key;
+}
+
 static uint32_t read_key(struct keys *k, bool settled)
 {
 	if (!k->pasting && k->at < k->bytes.size) {
@@ -82,7 +94,7 @@ static uint32_t read_key(struct keys *k, bool settled)
 			return 0;
 		k->at += size ?: 1;
 		if (key != KEY_PASTE)
-			return key;
+			return read_line_end(k, key);
 		k->pasting = true;
 		drop_buf(&k->pasted);
 	}

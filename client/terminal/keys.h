@@ -31,6 +31,7 @@ struct keys {
 	struct buf bytes;
 	size_t at;
 	bool pasting;
+	bool sends_cr;	   /* Enter has come as a carriage return */
 	struct buf pasted; /* after KEY_PASTE, and until the next one: with LF line ends */
 };
 

@@ -19,7 +19,6 @@ static const char explanation[] =
 static char ask(void)
 {
 	static const char *const answers[] = { "y", "yes", "a", "always", "n", "no" };
-	tcflush(STDIN_FILENO, TCIFLUSH);
 	for (;;) {
 		char line[LINE_MAX] = "";
 		fputs("Run this session natively? [y/a/n] ", stderr);
@@ -50,6 +49,7 @@ bool offer_native(struct app *app, json_object *preflight, struct err *e)
 	if (!json_flag(preflight, "mayOfferNative") || !isatty(STDIN_FILENO) ||
 	    !isatty(STDERR_FILENO))
 		return false;
+	tcflush(STDIN_FILENO, TCIFLUSH); /* what was typed before the offer is no answer to it */
 	say("this host cannot confine commands: %s",
 	    json_str(json_at(json_at(preflight, "sandbox"), "fallbackReason"), "detail"));
 	fputs(explanation, stderr);

@@ -315,6 +315,35 @@ def test_keys_typed_before_the_daemon_is_up_are_kept(model, terminal):
     assert prompts(model) == ["early"]
 
 
+def test_a_line_that_was_typed_before_the_start_is_sent(model, terminal):
+    terminal.type("early\r")
+    terminal.start(env=XTERM)
+    terminal.expect("done")
+    assert prompts(model) == ["early"]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_program_may_end_its_lines_with_lf_or_crlf(model, terminal, end):
+    child = terminal.start(env=XTERM)
+    terminal.expect("$0.")
+    terminal.type("one")
+    terminal.expect("one")
+    terminal.type("\ntwo" + end)
+    terminal.expect("done")
+    terminal.type("/exit" + end)
+    assert terminal.finish(child) == 0 and prompts(model) == ["one\ntwo"]
+
+
+def test_a_diff_shows_carriage_returns_only_where_they_tell_something(zuno, model, tmux):
+    zuno.write("dos", "old\r\nlast")
+    model.script(call("edit", filePath="dos", oldString="old", newString="new"),
+                 call("write", filePath="mixed", content="unix\ndos\r\n"))
+    pane = tmux.start()
+    pane.enter("go")
+    text = pane.expect("done")
+    assert "│ +new\n" in text and "│ +dos\\x0d\n" in text
+
+
 def test_a_failed_start_says_why_and_restores_the_terminal(zuno, terminal):
     before = terminal.settings()
     assert terminal.finish(terminal.start("--agent", "nobody", env=XTERM)) == 2
