@@ -23,6 +23,7 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -56,6 +57,14 @@ static void fill_standard_fds(void)
 }
 
 /* As far as the hard limit allows. */
+/* Left to itself, malloc raises these after the first large job, and each thread of the pool then
+ * keeps the most memory that it ever used. */
+static void give_memory_back(void)
+{
+	mallopt(M_MMAP_THRESHOLD, 256 << 10);
+	mallopt(M_TRIM_THRESHOLD, 512 << 10);
+}
+
 static void raise_limit(int resource, rlim_t least)
 {
 	struct rlimit limit;
@@ -132,6 +141,7 @@ bool start_daemon(const struct options *o, struct err *e)
 	seal_memory();
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	give_memory_back();
 	fill_standard_fds();
 	fill_host();
 	if (o->on_demand)

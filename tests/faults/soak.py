@@ -12,8 +12,10 @@ from rig import Call, Client, busy_account, socket_of
 
 SAMPLES = 24
 WARM_UP_SAMPLES = 6
-# The allocator's own ups and downs. Over 100,000 calls it hides a leak of 10 bytes in each.
-SLACK = {"KiB": 512, "descriptors": 0}
+# For the allocator's ups and downs; over 100,000 calls it hides about 10 bytes in each. In a short
+# run, the daemon's bounded caches are still filling too.
+SLACK_KIB, SHORT_RUN_SLACK_KIB, SHORT_RUN_CALLS = 512, 4096, 50_000
+SANITIZED_KIB = 1 << 30  # of address space
 MODEL_CALLS: list[Call] = [("shell", {"command": "date > made"}), ("read", {"filePath": "made"})]
 
 
@@ -31,7 +33,8 @@ class Soak:
         return str(result.get("taskID"))
 
     def files(self) -> None:
-        self.call("write", filePath="notes", content="one\n" * self.dice.randint(1, 2000) + "two\n")
+        content = ("one " * 20 + "\n") * self.dice.randint(1, 100) + "two\n"
+        self.call("write", filePath="notes", content=content)
         self.call("edit", filePath="notes", oldString="two", newString="three")
         self.call("read", filePath="notes", limit=20)
         self.call("list", path=".")
@@ -87,8 +90,11 @@ class Soak:
 def measure(pid: int) -> dict[str, int]:
     """Only root may list a sealed process's descriptors, but since Linux 6.2 all can count them."""
     fields = family.status(pid)
-    return {"KiB": int(fields["RssAnon"].split()[0]) + int(fields["VmSwap"].split()[0]),
-            "descriptors": os.stat(f"/proc/{pid}/fd").st_size or int(fields["FDSize"])}
+    size, resident, swapped = (int(fields[name].split()[0])
+                               for name in ("VmSize", "RssAnon", "VmSwap"))
+    # AddressSanitizer holds on to what is freed.
+    memory = {"KiB": resident + swapped} if size < SANITIZED_KIB else {}
+    return memory | {"descriptors": os.stat(f"/proc/{pid}/fd").st_size or int(fields["FDSize"])}
 
 
 def has_grown(values: list[int], slack: int) -> bool:
@@ -111,6 +117,7 @@ def trial(calls: int, seed: int) -> str:
                     series.setdefault((program, unit), []).append(value)
     lines = [", ".join(f"{total} {name}" for name, total in soak.counts.items())]
     lines += [f"{program}, {unit}: {values}" for (program, unit), values in series.items()]
-    grown = [key for key, values in series.items() if has_grown(values, SLACK[key[1]])]
+    slack = {"KiB": SHORT_RUN_SLACK_KIB if calls < SHORT_RUN_CALLS else SLACK_KIB, "descriptors": 0}
+    grown = [key for key, values in series.items() if has_grown(values, slack[key[1]])]
     assert not grown, "\n".join([f"not flat: {grown}", *lines])
     return "\n".join(lines)
