@@ -4,7 +4,6 @@ import contextlib
 import http.client
 import json
 import select
-from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -105,12 +104,13 @@ def busy_account(next_calls: Callable[[], list[Call]]) -> Iterator[Account]:
     """Its workspace is a repository, and its model answers each prompt with `next_calls`."""
 
     def answer(handler: Any) -> Any:
+        handler.server.requests.clear()
+        handler.server.headers.clear()
         prompted = handler.body["messages"][-1]["role"] == "user"
         return calls(*next_calls()) if prompted else say("done")
 
     with temporary_account() as account, Model() as model:
         model.otherwise = answer
-        model.requests = model.headers = deque(maxlen=0)
         account.configure(model="test/m", provider={"test": model.provider()})
         account.make_repository()
         try:
