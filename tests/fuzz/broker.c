@@ -74,7 +74,10 @@ static void the_plan_keeps_the_policy(const struct sandbox_policy *p)
 	for (const struct mount *m = s.plan.mounts + 1; m < s.plan.mounts + s.plan.count; m++) {
 		AUTO(mem) char *above = path_parent(m->target);
 		const struct mount *around = seen_at(&s.plan, above);
-		REQUIRE(seen_at(&s.plan, m->target) == m, "%s is covered", m->target);
+		const struct mount *seen = seen_at(&s.plan, m->target);
+		/* A link is a file in its directory, which a pin shows again. */
+		REQUIRE(seen == m || (m->kind == MOUNT_LINK && seen->pin), "%s is covered",
+			m->target);
 		REQUIRE(m->kind == MOUNT_LINK || !mount_persists(around->kind) ||
 				str_eq(around->target, above),
 			"%s can be moved", m->target);
