@@ -386,6 +386,16 @@ def test_a_file_that_something_uncaptured_replaced_comes_back_beside_it(zuno, mo
     assert "File exists" in gaps(session.post("/undo")) and mine.read_text() == "mine\n"
 
 
+def test_a_file_that_may_not_be_read_gets_no_second_name(zuno, model):
+    zuno.configure(permission={"rules": {"read": {"*.key": "deny"}}})
+    zuno.write("a.key", "classified\n")
+    zuno.write("script", "truncate -s 70M a.key")
+    session = zuno.session()
+    turn(session, model, shell("sh script"))
+    assert "64 MiB were not captured: a.key" in gaps(session.post("/undo"))
+    assert sorted(os.listdir(zuno.workspace)) == ["a.key", "script"]
+
+
 def test_a_file_that_was_made_unreadable_gets_its_mode_back(zuno, model):
     locked, rewritten = (zuno.write(name, "first\n") for name in ("locked", "rewritten"))
     before = tree(zuno.workspace)
@@ -395,9 +405,8 @@ def test_a_file_that_was_made_unreadable_gets_its_mode_back(zuno, model):
     assert "locked" in session.post("/redo")["restored"]
     assert stat.S_IMODE(locked.stat().st_mode) == 0o200
     session.post("/undo")
-    if os.geteuid() != 0:  # Root can read it, and so has captured it.
-        assert stat.S_IMODE(rewritten.stat().st_mode) == 0o200
-        rewritten.with_suffix(".before-turn").replace(rewritten)
+    assert stat.S_IMODE(rewritten.stat().st_mode) == 0o200
+    rewritten.with_suffix(".before-turn").replace(rewritten)
     assert tree(zuno.workspace) == before
 
 
