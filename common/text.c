@@ -26,6 +26,22 @@ static bool steers_display(ucs4_t c)
 	       (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
 }
 
+/* These take no room, and unlike the joiners are no part of any script. Tags can spell whole
+ * sentences that only a model sees. */
+static bool is_unseen(ucs4_t c)
+{
+	return c == 0x200B || (c >= 0x2060 && c <= 0x2064) || (c >= 0xE0000 && c <= 0xE007F);
+}
+
+/* Beyond ASCII, as JSON does. */
+static void spell_out(struct buf *out, ucs4_t c)
+{
+	uint16_t units[2];
+	int count = u16_uctomb(units, c, COUNT(units));
+	for (int i = 0; i < count; i++)
+		buf_printf(out, c < 0x80 ? "\\x%02x" : "\\u%04x", units[i]);
+}
+
 void text_add_visible(struct buf *out, const char *data, size_t size, const char *keep)
 {
 	for (size_t at = 0; at < size;) {
@@ -33,10 +49,11 @@ void text_add_visible(struct buf *out, const char *data, size_t size, const char
 		int length = u8_mbtouc(&c, (const uint8_t *)data + at, size - at);
 		if (c == 0xFFFD)
 			text_add_valid(out, data + at, length);
-		else if (!steers_display(c) || (c && c < 0x20 && strchr(keep, (int)c)))
+		else if (!(steers_display(c) || is_unseen(c)) ||
+			 (c && c < 0x20 && strchr(keep, (int)c)))
 			buf_add(out, data + at, length);
 		else
-			buf_printf(out, c < 0x80 ? "\\x%02x" : "\\u%04x", c);
+			spell_out(out, c);
 		at += length;
 	}
 }

@@ -6,8 +6,8 @@
 bool text_is_valid(const char *data, size_t size);
 /* Appends data as valid UTF-8: each bad sequence becomes U+FFFD. */
 void text_add_valid(struct buf *out, const char *data, size_t size);
-/* The same for a terminal or a log: control and bidirectional characters are spelled out, apart
- * from those named in `keep`, such as "\n\t". */
+/* The same for a terminal or a log: control, bidirectional and invisible characters are spelled
+ * out, apart from those named in `keep`, such as "\n\t". */
 void text_add_visible(struct buf *out, const char *data, size_t size, const char *keep);
 /* The length of data less a UTF-8 character that its end cuts through. */
 size_t text_whole(const char *data, size_t size);

@@ -83,13 +83,13 @@ def test_a_session_from_its_first_prompt_to_its_audit(zuno, model, page):
 
 def test_text_stays_text(zuno, model, page):
     zuno.configure(permission={"rules": {"shell": "ask"}})
-    model.script(say(MARKUP), call("shell", command=f"echo '{MARKUP}\u202e'"))
+    model.script(say(MARKUP), call("shell", command=f"echo '{MARKUP}\u202e\U000e0041'"))
     server = zuno.serve()
     session = zuno.session(server, title=MARKUP)
     session.turn(MARKUP)
     session.prompt("again")
     page.visit(server, session)
-    page.shows(MARKUP + "\\u202e", ".ask")
+    page.shows(MARKUP + "\\u202e\\udb40\\udc41", ".ask")
     page.shows(MARKUP, "#sessions")
     assert page.text("#transcript").count(MARKUP) == 3
     assert page.script("return document.querySelectorAll('img, b').length") == 0

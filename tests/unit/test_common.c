@@ -38,6 +38,14 @@ TEST(bad_bytes_are_replaced_and_controls_spelled_out)
 	ck_assert_uint_eq(text_whole("a\xE2\x82\xAC", 4), 4);
 }
 
+TEST(invisible_characters_are_spelled_out_but_joiners_are_not)
+{
+	AUTO(buf) struct buf shown = { 0 };
+	const char raw[] = "a\u200B\u2060\U000E0041\u200D";
+	text_add_visible(&shown, raw, strlen(raw), "");
+	ck_assert_str_eq(shown.data, "a\\u200b\\u2060\\udb40\\udc41\u200D");
+}
+
 TEST(lists_stay_terminated_as_they_grow_and_shrink)
 {
 	AUTO(strv) struct strv list = { 0 };

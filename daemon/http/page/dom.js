@@ -1,13 +1,19 @@
 // Building elements. A string only ever becomes a text node.
 
 const STEERING = /[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
+const UNSEEN = /[\u200b\u2060-\u2064\u{e0000}-\u{e007f}]/gu;
+
+/** @param {string} character */
+function spelled(character) {
+  return character.replace(/./gs, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
 
 /**
  * Spells out the characters that would hide or reorder what is shown.
  * @param {string} text
  */
 export function visible(text) {
-  return text.replace(STEERING, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return text.replace(STEERING, spelled).replace(UNSEEN, spelled);
 }
 
 /**
