@@ -61,7 +61,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        self.body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        size = int(self.headers["Content-Length"])
+        if len(text := self.rfile.read(size)) < size:
+            raise ConnectionResetError
+        self.body = json.loads(text)
         model = self.server
         model.requests.append(self.body)
         model.headers.append(self.headers)
