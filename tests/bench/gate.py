@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import os
 import statistics
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 ORDINARY = [
@@ -32,11 +32,11 @@ SIZES = (10_000, 100_000, 1_000_000)
 
 
 def floor_us() -> float:
+    """In CPU time, as a decision is, so that a busy machine does not raise it."""
     times = []
     for _ in range(200):
-        start = time.perf_counter()
-        subprocess.run(["/bin/bash", "-c", "true"], check=True, close_fds=False)
-        times.append(time.perf_counter() - start)
+        usage = os.wait4(os.posix_spawn("/bin/bash", ["bash", "-c", "true"], os.environ), 0)[2]
+        times.append(usage.ru_utime + usage.ru_stime)
     return statistics.median(times) * 1e6
 
 
