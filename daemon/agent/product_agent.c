@@ -17,6 +17,7 @@ void product_agent_plan(struct call *c)
 {
 	const char *name = json_str(c->input, "agent");
 	c->title = xformat("%s: %s", name, json_str(c->input, "prompt"));
+	c->effect.external = true;
 	product_agent_judge(c->authority, name, &c->verdict);
 }
 

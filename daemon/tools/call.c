@@ -186,9 +186,11 @@ static bool run_undoably(struct passage *p, struct err *e)
 	struct call *c = &p->call;
 	const struct tool *t = c->tool;
 	c->effect.writes_git = c->verdict.git_metadata;
-	c->effect.external = !str_eq(t->permission, "shell");
+	c->effect.external |= !t->delegates && !str_eq(t->permission, "shell");
 	c->effect.on_ready = passage_on_checkpoint;
-	if (!p->in_turn || t->reads_only || t->delegates || t->leaves_files ||
+	/* A subagent's calls come here themselves. An outside agent's do not. */
+	bool indirect = t->delegates && !c->effect.external;
+	if (!p->in_turn || t->reads_only || indirect || t->leaves_files ||
 	    !checkpoint_enter(p->asker.root.text, c->authority, &c->effect))
 		return run(p, e);
 	p->phase = AWAITING_CHECKPOINT;

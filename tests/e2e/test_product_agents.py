@@ -29,6 +29,16 @@ def test_the_prompt_goes_to_stdin_and_stdout_is_the_answer(zuno, model):
     assert "Shouts." in model.requests[0]["messages"][0]["content"]
 
 
+def test_what_it_changes_in_the_workspace_can_be_undone(zuno, model):
+    path = zuno.write("f", "old\n")
+    session = orchestrator(zuno, "echo new > f")
+    model.script(call("task", agent="other", prompt="go"))
+    session.prompt("go")
+    session.answer("once")
+    session.post("/wait")
+    assert session.post("/undo")["restored"] == ["f"] and path.read_text() == "old\n"
+
+
 def test_a_prompt_as_an_argument_stays_one_word_and_is_no_option(zuno):
     session = orchestrator(zuno, 'printf "[%s]" "$@"; cat', "-p", "$PROMPT")
     assert approved(session, "--yolo 'a' b")()["output"] == "[-p][ --yolo 'a' b]"
