@@ -22,8 +22,8 @@
 #include "daemon/store/store.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <malloc.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -56,7 +56,6 @@ static void fill_standard_fds(void)
 			open("/dev/null", O_RDWR);
 }
 
-/* As far as the hard limit allows. */
 /* Left to itself, malloc raises these after the first large job, and each thread of the pool then
  * keeps the most memory that it ever used. */
 static void give_memory_back(void)
@@ -65,6 +64,7 @@ static void give_memory_back(void)
 	mallopt(M_TRIM_THRESHOLD, 512 << 10);
 }
 
+/* As far as the hard limit allows. */
 static void raise_limit(int resource, rlim_t least)
 {
 	struct rlimit limit;

@@ -206,8 +206,9 @@ static void use_request(struct transfer *t, const struct transfer_request *r)
 		return;
 	}
 	/* One bufferful leaves before transfer_start returns; each further one waits for the loop.
-	 */
-	curl_easy_setopt(t->easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)UPLOAD_BUFFER_SIZE);
+	 * A buffer larger than the body would be mapped and unmapped for every request. */
+	curl_easy_setopt(t->easy, CURLOPT_UPLOAD_BUFFERSIZE,
+			 (long)MIN(r->body_size, UPLOAD_BUFFER_SIZE));
 	curl_easy_setopt(t->easy, CURLOPT_READFUNCTION, on_read);
 	curl_easy_setopt(t->easy, CURLOPT_READDATA, t);
 	curl_easy_setopt(t->easy, CURLOPT_SEEKFUNCTION, on_seek);
