@@ -33,7 +33,7 @@ SIZES = (10_000, 100_000, 1_000_000)
 
 def floor_us() -> float:
     """In CPU time, as a decision is, so that a busy machine does not raise it."""
-    times = []
+    times: list[float] = []
     for _ in range(200):
         usage = os.wait4(os.posix_spawn("/bin/bash", ["bash", "-c", "true"], os.environ), 0)[2]
         times.append(usage.ru_utime + usage.ru_stime)
