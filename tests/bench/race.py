@@ -22,6 +22,7 @@ from pathlib import Path
 from statistics import median
 from typing import TypeVar
 
+from chart import chart
 from contenders import Contender, line_up
 from isolation import (
     MIB,
@@ -279,6 +280,7 @@ def main() -> int:
     parser.add_argument("--shots", type=positive, default=20, help="timings per short command")
     parser.add_argument("--tables", nargs="+", choices=events, default=events)
     parser.add_argument("--json", action="store_true", help="print figures and samples as JSON")
+    parser.add_argument("--chart", type=resolved, metavar="FILE", help="also draw them, as SVG")
     add_scratch_option(parser)
     args = parser.parse_args()
     if args.think_ms < 0:
@@ -299,6 +301,8 @@ def main() -> int:
         tables["version"] = race_commands(contenders, settings, version)
 
     report = {"calls": args.calls, "think_ms": args.think_ms, "runs": args.runs, "tables": tables}
+    if args.chart:
+        args.chart.write_text(chart(tables))
     print(json.dumps(report) if args.json else render(report))
     return int(any("error" in row for results in tables.values() for row in results.values()))
 
