@@ -1,6 +1,7 @@
 daemon_sources = files(
   'digest.c',
   'drafts.c',
+  'file_clock.c',
   'host.c',
 )
 subdir('agent')

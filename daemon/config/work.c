@@ -7,11 +7,10 @@
 #include "common/path.h"
 #include "daemon/config/journal.h"
 #include "daemon/config/layer.h"
+#include "daemon/file_clock.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <time.h>
 
 /* These are looked at before and after each call in their workspace, which is more exact than
  * time: one that existed was protected from a confined call, and one that is still absent was not
@@ -23,34 +22,6 @@ struct config_work {
 	size_t count;
 	struct entry entries[]; /* the workspace's first, then each other writable root's */
 };
-
-static int64_t change_time(int fd)
-{
-	struct stat st;
-	return fstat(fd, &st) < 0 ? 0 : st.st_ctim.tv_sec * 1000000000 + st.st_ctim.tv_nsec;
-}
-
-static int64_t clock_ns(clockid_t clock)
-{
-	struct timespec now;
-	clock_gettime(clock, &now);
-	return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
-/* A time above that of every earlier write, and not above that of any later one. From Linux 6.13,
- * a file that is touched after being looked at gets such a stamp; before, all writes within a tick
- * look alike, and `fallback` decides to which side they go. */
-static int64_t dividing_time(clockid_t fallback)
-{
-	static int fd = -1;
-	if (fd < 0)
-		fd = memfd_create("zuno-clock", MFD_CLOEXEC);
-	futimens(fd, NULL);
-	int64_t first = change_time(fd);
-	futimens(fd, NULL);
-	int64_t second = change_time(fd);
-	return second > first ? second : clock_ns(fallback);
-}
 
 /* Of the places outside `known`, those that exist or those that do not. */
 static uint64_t places_where(const char *workspace, uint64_t known, bool exists)
@@ -81,7 +52,7 @@ struct config_work *config_work_begin(const struct config *c)
 	w->workspace = xstrdup(c->directory);
 	w->count = roots.count;
 	uint64_t own = surely_confined(c) ? places_where(w->workspace, 0, true) : SPAN_UNWATCHED;
-	int64_t start = dividing_time(CLOCK_REALTIME_COARSE);
+	int64_t start = file_clock_begin();
 	for (size_t i = 0; i < w->count; i++) {
 		AUTO(mem) char *real = i ? realpath(roots.items[i], NULL) : NULL;
 		struct err e;
@@ -99,7 +70,7 @@ void config_work_end(struct config_work *w)
 		return;
 	struct span *own = &w->entries[0].span;
 	own->untouched |= places_where(w->workspace, own->untouched, false);
-	int64_t end = dividing_time(CLOCK_REALTIME);
+	int64_t end = file_clock_end();
 	for (size_t i = 0; i < w->count; i++) {
 		w->entries[i].span.end = end;
 		journal_close(&w->entries[i]);
@@ -113,23 +84,19 @@ struct age {
 	int64_t born, changed;
 };
 
-static int64_t stamp_ns(struct statx_timestamp t)
-{
-	return t.tv_sec * 1000000000 + t.tv_nsec;
-}
-
 static struct age age_of(const char *path)
 {
 	struct statx st = { 0 };
 	statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_CTIME | STATX_BTIME, &st);
-	return (struct age){ stamp_ns(st.stx_mask & STATX_BTIME ? st.stx_btime : st.stx_ctime),
-			     stamp_ns(st.stx_ctime) };
+	int64_t changed = file_time_statx(st.stx_ctime);
+	int64_t born = st.stx_mask & STATX_BTIME ? file_time_statx(st.stx_btime) : changed;
+	return (struct age){ born, changed };
 }
 
 static bool during(const struct span *s, int64_t time)
 {
 	/* A filesystem that counts whole seconds rounds down. */
-	int64_t latest = time % 1000000000 ? time : time + 999999999;
+	int64_t latest = time % SECOND_NS ? time : time + SECOND_NS - 1;
 	return latest >= s->start && time < s->end;
 }
 

@@ -1,20 +1,14 @@
 /* When each turn's calls were running in a workspace, so that a file's change time tells whose
- * change it was. Times are nanoseconds since the epoch. Safe on any thread. */
+ * change it was. Times are those of daemon/file_clock.h. Safe on any thread. */
 #pragma once
 
 #include "common/scope.h"
-
-#include <time.h>
 
 /* Zeroed is empty. */
 struct activity {
 	struct period *periods;
 	size_t count;
 };
-
-/* A time that no later change to a file is stamped before. */
-int64_t activity_now(void);
-int64_t activity_time(struct timespec t);
 
 /* A turn has one period open at most. */
 void activity_start(struct activity *a, int64_t turn);

@@ -4,6 +4,7 @@
 #include "common/id.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/file_clock.h"
 #include "daemon/gate/policy.h"
 #include "daemon/undo/queue.h"
 #include "daemon/undo/scan.h"
@@ -83,7 +84,7 @@ static void pass_prepare(struct job *j)
 static bool pass_scan(struct pass *p, struct err *e)
 {
 	struct workspace *w = p->job.workspace;
-	int64_t began = activity_now();
+	int64_t began = file_clock_begin();
 	uint64_t began_ns = uv_hrtime();
 	if (!scan_workspace(&p->request, e))
 		return false;

@@ -5,6 +5,7 @@
 #include "common/id.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/file_clock.h"
 #include "daemon/gate/policy.h"
 #include "daemon/undo/blame.h"
 #include "daemon/undo/git_index.h"
@@ -150,7 +151,7 @@ static int64_t descend(struct scan *s, const struct directory *in, const struct 
 		if (fd < 0)
 			return -GAP_UNREADABLE;
 	}
-	int64_t time = activity_time(st->st_ctim);
+	int64_t time = file_time(st->st_ctim);
 	bool was_unknown = S_ISDIR(old->state.mode) && old->state.content < 0;
 	struct directory d = { .path = path,
 			       .fd = fd,
@@ -210,7 +211,7 @@ static void examine(struct scan *s, const struct directory *in, char *name, cons
 	}
 	if (is_news(s, in, old))
 		blame(s->request, &(struct sighting){ s->path.data, relative(s), old, &new,
-						      activity_time(st.st_ctim), in->changed_at });
+						      file_time(st.st_ctim), in->changed_at });
 	if (s->request->fresh && !st.st_mode)
 		ledger_remove_entry(s->ledger, in->path, name);
 	else if (!old->name || !state_eq(old->state, new.state) || old->stamp != new.stamp ||
@@ -327,8 +328,8 @@ static bool run(const struct scan_request *r, const char *pin, bool known_only)
 				  .ignore.base = s.root_size + 1,
 				  .ignored = known_only,
 				  .unknown = root_entry(r->ledger).state.content < 0,
-				  .changed_at = fstat(fd, &st) == 0 ? activity_time(st.st_ctim)
-								    : activity_now() };
+				  .changed_at = fstat(fd, &st) == 0 ? file_time(st.st_ctim)
+								    : file_clock_begin() };
 	AUTO(repository) struct repository around = { 0 };
 	bool is_top = pin || known_only || faccessat(fd, ".git", F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 	if (!is_top && git_repo_find(workspace, &around.git) &&

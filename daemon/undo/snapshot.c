@@ -4,6 +4,7 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/text.h"
+#include "daemon/file_clock.h"
 #include "daemon/gate/pinned.h"
 #include "daemon/undo/activity.h"
 
@@ -41,11 +42,9 @@ int64_t snapshot_stamp(const struct stat *st)
 bool snapshot_predates(int directory, const char *name, const struct stat *st, int64_t time)
 {
 	struct statx more;
-	return S_ISREG(st->st_mode) && st->st_nlink == 1 && activity_time(st->st_mtim) < time &&
+	return S_ISREG(st->st_mode) && st->st_nlink == 1 && file_time(st->st_mtim) < time &&
 	       statx(directory, name, AT_SYMLINK_NOFOLLOW, STATX_BTIME, &more) == 0 &&
-	       more.stx_mask & STATX_BTIME &&
-	       activity_time((struct timespec){ more.stx_btime.tv_sec, more.stx_btime.tv_nsec }) <
-		       time;
+	       more.stx_mask & STATX_BTIME && file_time_statx(more.stx_btime) < time;
 }
 
 enum gap snapshot_read(int directory, const char *name, const struct stat *st, struct buf *out)

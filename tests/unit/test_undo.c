@@ -2,6 +2,7 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/file_clock.h"
 #include "daemon/undo/activity.h"
 #include "daemon/undo/git_index.h"
 #include "daemon/undo/ignore.h"
@@ -74,11 +75,11 @@ TEST(a_change_belongs_to_the_turn_that_was_active)
 {
 	enum { TURN = 7, LONG_NS = 1000000001 };
 	AUTO(activity) struct activity a = { 0 };
-	int64_t before = (activity_now() - LONG_NS) | 1;
+	int64_t before = (file_clock_begin() - LONG_NS) | 1;
 	activity_start(&a, TURN);
-	int64_t during = activity_now();
+	int64_t during = file_clock_begin();
 	activity_stop(&a, TURN);
-	int64_t after = (activity_now() + LONG_NS) | 1;
+	int64_t after = (file_clock_begin() + LONG_NS) | 1;
 	ck_assert_int_eq(activity_owner(&a, before, true), 0);
 	ck_assert_int_eq(activity_owner(&a, during, false), TURN);
 	ck_assert_int_eq(activity_owner(&a, after, false), 0);
