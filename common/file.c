@@ -126,6 +126,27 @@ bool file_make_private_dir(const char *path, struct err *e)
 	return true;
 }
 
+static bool is_dots(const char *name)
+{
+	return str_eq(name, ".") || str_eq(name, "..");
+}
+
+bool file_list(const char *directory, struct strv *out)
+{
+	DIR *dir = opendir(directory);
+	if (!dir)
+		return false;
+	struct dirent *entry;
+	while (errno = 0, (entry = readdir(dir)))
+		if (!is_dots(entry->d_name))
+			strv_add(out, entry->d_name);
+	int problem = errno;
+	closedir(dir);
+	strv_sort(out);
+	errno = problem;
+	return !problem;
+}
+
 /* Descends through handles: a command may be swapping the tree's directories for links. */
 static bool remove_at(int parent, const char *name)
 {
@@ -140,7 +161,7 @@ static bool remove_at(int parent, const char *name)
 		return false;
 	int held = TAKE(fd, -1);
 	for (struct dirent *entry; (entry = readdir(dir));)
-		if (!str_eq(entry->d_name, ".") && !str_eq(entry->d_name, ".."))
+		if (!is_dots(entry->d_name))
 			remove_at(held, entry->d_name);
 	closedir(dir);
 	return unlinkat(parent, name, AT_REMOVEDIR) == 0;

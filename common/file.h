@@ -22,6 +22,8 @@ bool file_copy_attributes(int from, const struct stat *st, int to);
 bool file_make_dirs(const char *path, mode_t mode, struct err *e);
 /* Makes a directory that only this user can enter. One that belongs to another is ERR_DENIED. */
 bool file_make_private_dir(const char *path, struct err *e);
+/* Appends a directory's names but `.` and `..`, and sorts out by bytes. Leaves errno on failure. */
+bool file_list(const char *directory, struct strv *out);
 /* Removes a tree, read-only directories included, and follows no link. Missing is success. */
 bool file_remove_tree(const char *path, struct err *e);
 /* A clean absolute path with every link resolved, a dangling one too; the part that does not exist

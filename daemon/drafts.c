@@ -1,12 +1,12 @@
 /* Noting each draft, as a link from the data directory, so that a crash leaves none behind. */
 #include "daemon/drafts.h"
 
+#include "common/file.h"
 #include "common/id.h"
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/host.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <limits.h>
 #include <sys/stat.h>
@@ -43,15 +43,13 @@ void drafts_recover(void)
 {
 	AUTO(mem) char *notes = note_path("");
 	mkdir(notes, 0700);
-	struct dirent **entries = NULL;
-	int count = scandir(notes, &entries, NULL, NULL);
-	for (int i = 0; i < count; i++) {
-		AUTO(mem) struct dirent *entry = entries[i];
-		if (!str_after(entry->d_name, PREFIX))
+	AUTO(strv) struct strv names = { 0 };
+	file_list(notes, &names);
+	STRV_EACH (noted, &names) {
+		if (!str_after(noted, PREFIX))
 			continue;
-		AUTO(draft) char *name = xstrdup(entry->d_name);
+		AUTO(draft) char *name = xstrdup(noted);
 		AUTO(mem) char *note = note_path(name), *draft = path_join(note, name);
 		unlink(draft);
 	}
-	free(entries);
 }

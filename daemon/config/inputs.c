@@ -5,7 +5,6 @@
 #include "common/mem.h"
 #include "daemon/digest.h"
 
-#include <dirent.h>
 #include <sys/stat.h>
 
 typedef bool fetch_fn(const char *path, struct buf *out, struct err *e);
@@ -28,24 +27,15 @@ static bool fetch_file(const char *path, struct buf *out, struct err *e)
 	return file_read(path, INPUT_SIZE_MAX, out, e);
 }
 
-static int by_name(const struct dirent **a, const struct dirent **b)
-{
-	return strcmp((*a)->d_name, (*b)->d_name);
-}
-
 /* Each name, with its NUL. */
 static bool fetch_names(const char *path, struct buf *out, struct err *e)
 {
-	struct dirent **entries = NULL;
-	int count = scandir(path, &entries, NULL, by_name);
-	if (count < 0)
+	AUTO(strv) struct strv names = { 0 };
+	if (!file_list(path, &names))
 		return errno == ENOENT || errno == ENOTDIR ||
 		       fail(e, ERR_IO, errno, "cannot list %s", path);
-	for (int i = 0; i < count; i++) {
-		buf_add(out, entries[i]->d_name, strlen(entries[i]->d_name) + 1);
-		free(entries[i]);
-	}
-	free(entries);
+	STRV_EACH (name, &names)
+		buf_add(out, name, strlen(name) + 1);
 	return true;
 }
 

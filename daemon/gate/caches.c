@@ -8,7 +8,6 @@
 #include "daemon/gate/presence.h"
 #include "daemon/host.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -84,13 +83,12 @@ static void doom_if_unused(const char *directory, const char *name)
 static void pruning_on_due(UNUSED uv_timer_t *timer)
 {
 	AUTO(mem) char *directory = path_join(host.dirs.data, "caches");
-	DIR *stores = pruning.doomed.count ? NULL : opendir(directory);
-	if (!stores)
+	AUTO(strv) struct strv names = { 0 };
+	if (pruning.doomed.count || !file_list(directory, &names))
 		return;
-	for (struct dirent *entry; (entry = readdir(stores));)
-		if (*entry->d_name != '.')
-			doom_if_unused(directory, entry->d_name);
-	closedir(stores);
+	STRV_EACH (name, &names)
+		if (*name != '.')
+			doom_if_unused(directory, name);
 	if (pruning.doomed.count)
 		uv_queue_work(uv_default_loop(), &pruning.work, remove_doomed, pruning_on_removed);
 }

@@ -6,7 +6,6 @@
 #include "common/path.h"
 #include "daemon/gate/git_config.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <sys/stat.h>
 
@@ -54,15 +53,11 @@ static void list(const struct walk *w, const char *directory, struct strv *out)
 	struct stat st;
 	if (lstat(directory, &st) < 0 || S_ISREG(st.st_mode))
 		return;
-	DIR *dir = S_ISDIR(st.st_mode) ? opendir(directory) : NULL;
-	if (!dir) {
+	AUTO(strv) struct strv names = { 0 };
+	if (!S_ISDIR(st.st_mode) || !file_list(directory, &names))
 		note(w, directory, false);
-		return;
-	}
-	for (struct dirent *entry; (entry = readdir(dir));)
-		if (!str_eq(entry->d_name, ".") && !str_eq(entry->d_name, ".."))
-			strv_push(out, path_join(directory, entry->d_name));
-	closedir(dir);
+	STRV_EACH (name, &names)
+		strv_push(out, path_join(directory, name));
 }
 
 static void walk_store(const struct walk *w, const char *directory);

@@ -8,7 +8,6 @@
 #include "daemon/config/syntax.h"
 #include "daemon/gate/policy.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -107,13 +106,12 @@ static void add_skills(const struct authority *a, const char *place, const char 
 		       struct skills *out)
 {
 	AUTO(mem) char *parent = path_join(place, folder);
-	AUTO(mem) struct dirent **entries = NULL;
-	int count = scandir(parent, &entries, NULL, alphasort);
-	for (int i = 0; i < count; i++) {
-		AUTO(mem) char *directory = path_join(parent, entries[i]->d_name);
-		if (entries[i]->d_name[0] != '.')
+	AUTO(strv) struct strv names = { 0 };
+	file_list(parent, &names);
+	STRV_EACH (name, &names) {
+		AUTO(mem) char *directory = path_join(parent, name);
+		if (*name != '.')
 			add_skill(a, directory, out);
-		free(entries[i]);
 	}
 }
 

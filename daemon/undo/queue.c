@@ -1,11 +1,11 @@
 /* The work on each workspace's ledger. */
 #include "daemon/undo/queue.h"
 
+#include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/host.h"
 
-#include <dirent.h>
 #include <malloc.h>
 
 /* Jobs can be long, and must leave the thread pool room for the rest of the daemon. */
@@ -25,13 +25,11 @@ static char *ledgers_directory(void)
 void workspaces_stored(struct strv *out)
 {
 	AUTO(mem) char *path = ledgers_directory();
-	DIR *directory = opendir(path);
-	if (!directory)
-		return;
-	for (struct dirent *entry; (entry = readdir(directory));)
-		if (str_ends(entry->d_name, SUFFIX))
-			strv_add(out, entry->d_name);
-	closedir(directory);
+	AUTO(strv) struct strv names = { 0 };
+	file_list(path, &names);
+	STRV_EACH (name, &names)
+		if (str_ends(name, SUFFIX))
+			strv_add(out, name);
 }
 
 struct workspace *workspace_hold_stored(const char *name)
