@@ -5,4 +5,5 @@ daemon_sources += files(
   'peer.c',
   'tail.c',
   'transfer.c',
+  'url.c',
 )

@@ -2,9 +2,8 @@
 #include "daemon/provider/model.h"
 
 #include "common/mem.h"
+#include "daemon/link/url.h"
 #include "daemon/provider/surface.h"
-
-#include <curl/curl.h>
 
 enum {
 	SILENCE_MS = 300000,
@@ -98,21 +97,6 @@ static void keep_query_secrets(struct model *m, char *query)
 	for (char *value; (value = strsep(&query, "&"));)
 		if (names_a_secret(strsep(&value, "=")) && value)
 			keep_secret(m, value);
-}
-
-static void drop_url(CURLU **url)
-{
-	curl_url_cleanup(*url);
-}
-
-/* "" if the URL has none. The caller frees the result. */
-static char *url_part(CURLU *url, CURLUPart part)
-{
-	char *found = NULL;
-	curl_url_get(url, part, &found, 0);
-	char *copy = xstrdup(found ?: "");
-	curl_free(found);
-	return copy;
 }
 
 static bool set_url(struct model *m, const char *base)

@@ -1,10 +1,9 @@
 /* The three tools for the resources of MCP servers, all under the `read` permission. */
 #include "common/file.h"
 #include "common/mem.h"
+#include "daemon/link/url.h"
 #include "daemon/mcp/content.h"
 #include "daemon/tools/mcp.h"
-
-#include <curl/curl.h>
 
 /* A call's request to one server. */
 struct part {
@@ -33,7 +32,7 @@ static bool is_configured(const struct authority *a)
 /* A resource that is a file of this machine's comes under the rules for that file too. */
 static void judge_file(struct call *c, const char *uri)
 {
-	CURLU *url = curl_url();
+	AUTO(url) CURLU *url = curl_url();
 	char *path = NULL;
 	if (strncasecmp(uri, "file:", strlen("file:")) == 0 &&
 	    curl_url_set(url, CURLUPART_URL, uri, CURLU_ALLOW_SPACE) == CURLUE_OK &&
@@ -42,7 +41,6 @@ static void judge_file(struct call *c, const char *uri)
 		gate_judge_file(&c->authority->gate, "read", path, real, false, false, &c->verdict);
 	}
 	curl_free(path);
-	curl_url_cleanup(url);
 }
 
 static bool choose_servers(struct call *c, struct strv *chosen, struct err *e)

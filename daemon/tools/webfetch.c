@@ -5,10 +5,10 @@
 #include "daemon/gate/grants.h"
 #include "daemon/gate/rules.h"
 #include "daemon/link/transfer.h"
+#include "daemon/link/url.h"
 #include "daemon/tools/html.h"
 #include "daemon/tools/tool.h"
 
-#include <curl/curl.h>
 #include <unistr.h>
 
 enum { SIZE_MAX_BYTES = 5 << 20, URL_MAX = 8 << 10, REDIRECTS_MAX = 10, TIMEOUT_MS = 30000 };
@@ -21,20 +21,6 @@ struct fetch {
 	char *type;
 	struct buf body;
 };
-
-static void drop_url(CURLU **url)
-{
-	curl_url_cleanup(*url);
-}
-
-static char *url_part(CURLU *url, CURLUPart which)
-{
-	char *part = NULL;
-	curl_url_get(url, which, &part, 0);
-	char *copy = xstrdup(part);
-	curl_free(part);
-	return copy;
-}
 
 /* The host gets one spelling, and libcurl is handed the URL as it read it itself. */
 static bool aim(struct fetch *f, const char *given, struct err *e)
@@ -50,7 +36,7 @@ static bool aim(struct fetch *f, const char *given, struct err *e)
 			    problem ? ": " : "", problem ? curl_url_strerror(problem) : "");
 	AUTO(mem) char *host = url_part(url, CURLUPART_HOST);
 	struct buf plain = { 0 };
-	for (const char *at = host; at && *at; at++)
+	for (const char *at = host; *at; at++)
 		if (*at != '[' && *at != ']' && (*at != '.' || at[1]))
 			buf_add_char(&plain, (char)(*at >= 'A' && *at <= 'Z' ? *at | 0x20 : *at));
 	free(TAKE(f->host, buf_take(&plain)));
