@@ -68,6 +68,12 @@ size_t text_whole(const char *data, size_t size)
 	return size;
 }
 
+const char *text_next_line(const char *line)
+{
+	const char *end = strchrnul(line, '\n');
+	return *end ? end + 1 : end;
+}
+
 void text_add_quoted(struct buf *out, const char *word)
 {
 	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"

@@ -9,8 +9,16 @@ void text_add_valid(struct buf *out, const char *data, size_t size);
 /* The same for a terminal or a log: control, bidirectional and invisible characters are spelled
  * out, apart from those named in `keep`, such as "\n\t". */
 void text_add_visible(struct buf *out, const char *data, size_t size, const char *keep);
+/* Whether a byte of UTF-8 is not the first of its character. */
+static inline bool text_continues(unsigned char byte)
+{
+	return (byte & 0xC0) == 0x80;
+}
+
 /* The length of data less a UTF-8 character that its end cuts through. */
 size_t text_whole(const char *data, size_t size);
+/* The start of the line after this one, or the end of the text. */
+const char *text_next_line(const char *line);
 /* Appends word so that a POSIX shell reads it back as one word. */
 void text_add_quoted(struct buf *out, const char *word);
 /* A quick hash of data, continued from an earlier one or from 0. No defence against forgery. */

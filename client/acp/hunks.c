@@ -4,6 +4,7 @@
 #include "common/buf.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "common/text.h"
 
 enum { OLD, NEW, SIDES };
 
@@ -13,12 +14,6 @@ struct side {
 	long start,
 		missing; /* the hunk's first line, and how many of its lines are still to come */
 };
-
-static const char *next_line(const char *line)
-{
-	const char *end = strchrnul(line, '\n');
-	return end + (*end == '\n');
-}
 
 static void read_name(struct side *s, const char *directory, const char *name)
 {
@@ -40,10 +35,10 @@ static const char *read_range(struct side *s, const char *at)
 static const char *read_hunk(struct side sides[SIDES], const char *line)
 {
 	read_range(&sides[NEW], read_range(&sides[OLD], line + strlen("@@")));
-	line = next_line(line);
+	line = text_next_line(line);
 	while ((sides[OLD].missing > 0 || sides[NEW].missing > 0) && *line &&
 	       strchr(" -+", *line)) {
-		const char *end = next_line(line);
+		const char *end = text_next_line(line);
 		bool unended = str_after(end, "\\ No newline");
 		for (int i = OLD; i < SIDES; i++) {
 			if (*line != ' ' && *line != "-+"[i])
@@ -51,7 +46,7 @@ static const char *read_hunk(struct side sides[SIDES], const char *line)
 			buf_add(&sides[i].text, line + 1, end - line - 1 - unended);
 			sides[i].missing--;
 		}
-		line = unended ? next_line(end) : end;
+		line = unended ? text_next_line(end) : end;
 	}
 	return line;
 }
@@ -82,7 +77,7 @@ json_object *hunks_read(const char *diff, const char *directory)
 			read_name(&sides[*text == '+' ? NEW : OLD], directory, name);
 		else if (*text)
 			json_push(hunks, json_strings("remark", str_after(text, "\\ ") ?: text));
-		line = next_line(line);
+		line = text_next_line(line);
 	}
 	for (int i = OLD; i < SIDES; i++) {
 		free(sides[i].path);

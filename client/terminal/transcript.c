@@ -39,7 +39,7 @@ static void remark(struct transcript *t, const char *sign, const char *style, co
 	screen_say(sign, styled.data);
 }
 
-void transcript_user(struct transcript *t, const char *text)
+static void print_user(struct transcript *t, const char *text)
 {
 	const char *rest = layout_skip(text, PROMPT_ROWS);
 	AUTO(buf) struct buf shown = { 0 };
@@ -125,7 +125,7 @@ static void on_user_message(struct transcript *t, json_object *message)
 		transcript_note(t, "The history was compacted.");
 	if (json_flag(message, "synthetic") || !json_count(parts))
 		return;
-	transcript_user(t, json_str(json_object_array_get_idx(parts, 0), "text") ?: "(an image)");
+	print_user(t, json_str(json_object_array_get_idx(parts, 0), "text") ?: "(an image)");
 	if (json_count(parts) > 1)
 		transcript_note(t, "%zu attached", json_count(parts) - 1);
 }

@@ -26,7 +26,6 @@ void transcript_restart(struct transcript *t);
 void drop_transcript(struct transcript *t);
 
 /* Each prints text from anywhere. A warning is printed only once. */
-void transcript_user(struct transcript *t, const char *text);
 void transcript_warn(struct transcript *t, const char *text);
 void transcript_error(struct transcript *t, const char *text);
 PRINTF(2) void transcript_note(struct transcript *t, const char *fmt, ...);

@@ -1,6 +1,8 @@
 /* Reading an agent from Markdown with YAML frontmatter. */
 #include "daemon/config/syntax.h"
 
+#include "common/text.h"
+
 #include <ctype.h>
 #include <yaml.h>
 
@@ -125,12 +127,6 @@ static bool is_fence(const char *line)
 	return rest && strchr("\n", rest[strspn(rest, " \t")]);
 }
 
-static const char *next_line(const char *line)
-{
-	const char *end = strchrnul(line, '\n');
-	return *end ? end + 1 : end;
-}
-
 /* YAML has no need of brackets around `tools: read, grep`, so people leave them out. */
 static void split_tools(json_object *agent)
 {
@@ -149,14 +145,14 @@ bool markdown_parse(const char *text, json_object **out, struct err *e)
 	const char *body = text + strspn(text, " \t\n");
 	if (is_fence(body)) {
 		do
-			body = next_line(body);
+			body = text_next_line(body);
 		while (*body && !is_fence(body));
 		if (!*body)
 			return fail(e, ERR_CONFIG, 0,
 				    "line 1: the frontmatter is never closed; end it with `---`");
 		if (!read_frontmatter(text, body - text, agent, e))
 			return false;
-		body = next_line(body);
+		body = text_next_line(body);
 		body += strspn(body, " \t\n");
 	}
 	size_t size = strlen(body);

@@ -105,7 +105,7 @@ static bool substitute(struct splice *s, size_t end, struct slice text, struct e
 
 static bool inside_character(struct slice s, size_t at)
 {
-	return at < s.size && (s.data[at] & 0xC0) == 0x80;
+	return at < s.size && text_continues(s.data[at]);
 }
 
 static bool replace_middle(struct splice *s, struct slice old, struct slice text, struct err *e)

@@ -2,6 +2,7 @@
 #include "daemon/gate/pattern.h"
 
 #include "common/mem.h"
+#include "common/text.h"
 
 static bool is_wild(char c)
 {
@@ -33,11 +34,6 @@ static bool runs_occur(const char *runs, const char *runs_end, char gap, const c
 	return true;
 }
 
-static bool continues_character(unsigned char c)
-{
-	return (c & 0xc0) == 0x80;
-}
-
 /* Follows every way through the pattern at once, with a bit for each of its positions. */
 static bool automaton_accepts(const char *pattern, size_t size, const char *text, const char *end)
 {
@@ -54,7 +50,7 @@ static bool automaton_accepts(const char *pattern, size_t size, const char *text
 	}
 	for (state[0] = 1; text < end; text++) {
 		const uint64_t *literal = rows + (unsigned char)*text * words;
-		bool inside = continues_character(*text);
+		bool inside = text_continues(*text);
 		uint64_t carry = 0;
 		for (size_t w = 0; w < words; w++) {
 			uint64_t was = state[w];

@@ -109,7 +109,7 @@ struct slice lsp_line(const struct lines *text, int64_t line)
 /* The UTF-16 units of the character that a byte of valid UTF-8 starts; 0 if it starts none. */
 static int units_of(unsigned char byte)
 {
-	return byte >= 0xF0 ? 2 : (byte & 0xC0) != 0x80;
+	return byte >= 0xF0 ? 2 : !text_continues(byte);
 }
 
 int64_t lsp_units_in(struct slice line, int64_t characters)

@@ -88,7 +88,7 @@ void spool_show(const struct spool *s, struct buf *out)
 	bool cut = s->total > head + s->tail.size;
 	if (cut)
 		head = text_whole(s->head.data, head);
-	while (cut && skipped < 3 && (s->tail.data[skipped] & 0xC0) == 0x80)
+	while (cut && skipped < 3 && text_continues(s->tail.data[skipped]))
 		skipped++;
 	buf_add(out, s->head.data, head);
 	if (cut) {
