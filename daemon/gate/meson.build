@@ -1,4 +1,5 @@
 daemon_sources += files(
+  'approval.c',
   'authority.c',
   'boundary.c',
   'caches.c',
@@ -13,10 +14,12 @@ daemon_sources += files(
   'git_state.c',
   'git_tree.c',
   'git_watch.c',
+  'grants.c',
   'launch.c',
   'path_rules.c',
   'path_walk.c',
   'pattern.c',
+  'pending.c',
   'permission_report.c',
   'pinned.c',
   'policy.c',
@@ -55,8 +58,4 @@ daemon_sources += files(
   'shell/words.c',
   'shell/wrappers.c',
   'verdict.c',
-  'contract.c',
-  'approval.c',
-  'grants.c',
-  'pending.c',
 )

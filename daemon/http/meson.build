@@ -1,12 +1,16 @@
 daemon_sources += files(
+  'call_routes.c',
   'config_routes.c',
   'connection.c',
   'daemon_routes.c',
   'dispatch.c',
   'event_routes.c',
+  'exec_routes.c',
   'gate_routes.c',
+  'handler.c',
   'mcp_routes.c',
   'message.c',
+  'page_routes.c',
   'password.c',
   'preflight_routes.c',
   'remote.c',
@@ -15,15 +19,11 @@ daemon_sources += files(
   'routes.c',
   'sandbox_routes.c',
   'server.c',
+  'session_routes.c',
   'stream.c',
   'tcp.c',
-  'call_routes.c',
-  'exec_routes.c',
-  'handler.c',
-  'session_routes.c',
   'turn_routes.c',
   'undo_routes.c',
-  'page_routes.c',
 )
 
 # Each becomes the C string embedded_NAME. The compiler does not report what .incbin reads, so each
