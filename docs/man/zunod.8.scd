@@ -13,7 +13,7 @@ with *bwrap*(1), and ends a command's whole process tree with the command.
 
 Neither is usually run by hand. *zuno*(1) starts both on demand, *zuno serve*
 runs them in the foreground with a TCP listener, and the systemd units start them
-by socket activation. The three programs must be in one directory.
+by socket activation. Zuno's programs must all be in one directory.
 
 One daemon owns one data directory. *zuno daemon status* shows it, and *zuno
 daemon stop* or SIGTERM ends it with everything that it runs.
