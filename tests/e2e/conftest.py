@@ -8,6 +8,7 @@ pytest.register_assert_rewrite("harness")
 
 from frames import Brokers  # noqa: E402
 from harness import temporary_account  # noqa: E402
+from hosts import Host  # noqa: E402
 from model import Model  # noqa: E402
 from stdio_client import Clients  # noqa: E402
 from terminal import Terminal  # noqa: E402
@@ -27,6 +28,11 @@ def model(zuno):
         zuno.configure(model="test/m", provider={"test": server.provider()})
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def host(zuno):
+    return Host(zuno)
 
 
 @pytest.fixture

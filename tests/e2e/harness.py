@@ -11,6 +11,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 import urllib.parse
 from pathlib import Path
@@ -48,6 +49,17 @@ def sleeper():
     """A command that is easy to find among the host's processes."""
     seconds = f"600.{secrets.randbelow(10**12)}"
     return f"sleep {seconds}", seconds
+
+
+def serve_in_background(server):
+    """The short poll is what lets server.shutdown() return quickly."""
+    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+
+
+def done(result):
+    """The output of a tool call that must have completed."""
+    assert result["status"] == "completed", result
+    return result["output"]
 
 
 class UnixConnection(http.client.HTTPConnection):

@@ -6,6 +6,8 @@ import json
 import sys
 import threading
 
+from harness import serve_in_background
+
 CALL_IDS = itertools.count(1)
 
 
@@ -93,7 +95,7 @@ class Model(http.server.ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.steps, self.requests, self.headers, self.clients = [], [], [], set()
         self.otherwise = say("done")
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        serve_in_background(self)
 
     def handle_error(self, request, client_address):
         if not isinstance(sys.exception(), ConnectionError):  # An interrupted turn hangs up.

@@ -6,10 +6,9 @@ import socket
 import socketserver
 import ssl
 import subprocess
-import threading
 
 import pytest
-from harness import PASSWORD, ZUNO, wait_for
+from harness import PASSWORD, ZUNO, serve_in_background, wait_for
 from model import Held, call, say
 from tmux import ARMED
 
@@ -25,7 +24,7 @@ class Relay(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), None)
         self.upstream, self.tls, self.up, self.heard = upstream, tls, True, b""
         self.url = f"http{'s' if tls else ''}://localhost:{self.server_address[1]}"
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        serve_in_background(self)
 
     def finish_request(self, request, _address):
         with contextlib.suppress(OSError), socket.create_connection(self.upstream) as far:

@@ -3,10 +3,10 @@
 import http.server
 import select
 import socket
-import threading
 
 import pytest
 from frames import python, without
+from harness import serve_in_background
 
 KERNELS = {
     "this": [],
@@ -202,7 +202,7 @@ class Echo(http.server.BaseHTTPRequestHandler):
 def site():
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Echo) as server:
         server.seen = []
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        serve_in_background(server)
         yield server
         server.shutdown()
 

@@ -4,7 +4,6 @@ import os
 import struct
 
 import pytest
-from hosts import Host
 
 
 def failed(report):
@@ -13,11 +12,6 @@ def failed(report):
     at = results.index("failed")
     assert results == ["passed"] * at + ["failed"] + ["skipped"] * (len(results) - at - 1)
     return list(report["checks"])[at]
-
-
-@pytest.fixture
-def host(zuno):
-    return Host(zuno)
 
 
 def test_a_working_host_passes_every_check(broker):

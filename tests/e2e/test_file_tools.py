@@ -7,16 +7,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import ZUNO, Api, UnixConnection
+from harness import ZUNO, Api, UnixConnection, done
 
 PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
 )
-
-
-def done(result):
-    assert result["status"] == "completed", result
-    return result["output"]
 
 
 def failed(result):

@@ -5,17 +5,12 @@ import secrets
 from pathlib import Path
 
 import pytest
-from harness import processes_with, wait_for
+from harness import done, processes_with, wait_for
 
 PATIENT = {"timeout": 60000, "diagnosticsWait": 60000}
 CLANGD = {"command": ["clangd"], "extensions": [".c", ".h"], **PATIENT}
 HEADER = "/* Adds two numbers. */\nint add(int a, int b);\nstruct point { int x; };\n"
 MAIN = '#include "sum.h"\nint main(void)\n{\n\treturn add(1, 2);\n}\n'
-
-
-def done(result):
-    assert result["status"] == "completed", result
-    return result["output"]
 
 
 def lsp(session, operation, path="main.c", **more):

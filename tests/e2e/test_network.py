@@ -4,11 +4,10 @@ import functools
 import http.server
 import json
 import socket
-import threading
 import zipfile
 
 import pytest
-from harness import wait_for
+from harness import serve_in_background, wait_for
 
 
 @pytest.fixture
@@ -18,7 +17,7 @@ def site(zuno):
     files = functools.partial(http.server.SimpleHTTPRequestHandler, directory=zuno.root / "site")
     zuno.configure(sandbox={"allowedDomains": ["localhost", "127.0.0.1"]})
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), files) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        serve_in_background(server)
         yield f"http://localhost:{server.server_port}"
         server.shutdown()
 

@@ -5,14 +5,9 @@ import os
 import platform
 
 import pytest
-from hosts import BWRAP, Host
+from hosts import BWRAP
 
 FALL_BACK = ("--sandbox-on-unavailable", "run-unconfined")
-
-
-@pytest.fixture
-def host(zuno):
-    return Host(zuno)
 
 
 def absent(host):

@@ -2,9 +2,9 @@
 
 import gzip
 import http.server
-import threading
 
 import pytest
+from harness import serve_in_background
 
 PAGE = """<!doctype html><title>Café</title><style>p {color: red}</style><script>hidden()</script>
 <h2>Use</h2><p>One &amp;
@@ -30,7 +30,7 @@ class Site(http.server.ThreadingHTTPServer):
     def __init__(self, address, port=0):
         super().__init__((address, port), Handler)
         self.pages, self.seen = {}, []
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        serve_in_background(self)
 
     def page(self, body=b"text", status=200, host=None, **headers):
         path = f"/{len(self.pages)}"
