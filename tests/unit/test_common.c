@@ -69,6 +69,22 @@ TEST_ROWS(only_one_whole_value_is_json, COUNT(not_json))
 	ck_assert_int_eq(json_object_get_int(value), 12);
 }
 
+TEST(a_listing_is_sorted_and_has_no_dots)
+{
+	struct err e;
+	const char *directory = unit_scratch();
+	static const char *const made[] = { "b", ".hidden", "a", "B" };
+	for (size_t i = 0; i < COUNT(made); i++) {
+		AUTO(mem) char *path = path_join(directory, made[i]);
+		ck_assert(file_make_dirs(path, 0700, &e));
+	}
+	AUTO(strv) struct strv names = { 0 };
+	ck_assert(file_list(directory, &names));
+	AUTO(mem) char *all = strv_join(&names, " "), *missing = path_join(directory, "c");
+	ck_assert_str_eq(all, ".hidden B a b");
+	ck_assert(!file_list(missing, &names) && errno == ENOENT);
+}
+
 TEST(removing_a_tree_follows_no_link)
 {
 	struct err e;
