@@ -189,11 +189,6 @@ static void inquiry_on_step(void *data, struct lsp_server *s)
 		conclude(q, q->answer->result);
 }
 
-static void fail_as_interrupted(struct call *c)
-{
-	call_fail(c, &(struct err){ .kind = ERR_CONFLICT, .msg = "interrupted" });
-}
-
 static void begin_visit(struct call *c)
 {
 	static const struct visit_ops ops = { inquiry_on_step, inquiry_on_failed };
@@ -204,7 +199,7 @@ static void begin_visit(struct call *c)
 					 lsp_timeout_ms(&q->program), .restart_if_mute = true };
 	struct err e;
 	if (q->cancelled)
-		fail_as_interrupted(c);
+		call_fail_interrupted(c);
 	else if (!(q->visit = visit_start(&request, &ops, q, &e)))
 		call_fail(c, &e);
 }
@@ -219,7 +214,7 @@ static void cancel(struct call *c)
 	struct inquiry *q = c->state;
 	q->cancelled = true;
 	if (q->visit)
-		fail_as_interrupted(c);
+		call_fail_interrupted(c);
 }
 
 static void release(struct call *c)

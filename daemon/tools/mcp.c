@@ -129,7 +129,7 @@ static void mcp_run(struct call *c)
 static void mcp_cancel(struct call *c)
 {
 	mcp_request_cancel(((struct use *)c->state)->request);
-	call_fail(c, &(struct err){ .kind = ERR_CONFLICT, .msg = "interrupted" });
+	call_fail_interrupted(c);
 }
 
 static void mcp_release(struct call *c)

@@ -164,11 +164,6 @@ static void read_run(struct call *c)
 	inquire(c, (struct mcp_query){ "resources/read", params, .on_done = part_on_contents });
 }
 
-static void resources_cancel(struct call *c)
-{
-	call_fail(c, &(struct err){ .kind = ERR_CONFLICT, .msg = "interrupted" });
-}
-
 static void resources_release(struct call *c)
 {
 	AUTO(mem) struct inquiry *q = c->state;
@@ -187,7 +182,7 @@ static const struct param list_params[] = {
 
 #define RESOURCE_TOOL                                                                              \
 	.permission = "read", .reads_only = true, .available = is_configured,                      \
-	.cancel = resources_cancel, .release = resources_release
+	.cancel = call_fail_interrupted, .release = resources_release
 
 const struct tool tool_list_mcp_resources = {
 	.name = "list_mcp_resources",

@@ -13,6 +13,11 @@ bool call_judge(struct call *c, const char *resource, bool side_effect)
 	return true;
 }
 
+void call_fail_interrupted(struct call *c)
+{
+	call_fail(c, &(struct err){ .kind = ERR_CONFLICT, .msg = "interrupted" });
+}
+
 void call_now(struct call *c, bool (*work)(struct call *, struct err *))
 {
 	struct err e;

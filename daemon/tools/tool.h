@@ -73,6 +73,8 @@ struct call {
 void call_complete(struct call *c);
 /* ERR_DENIED makes it denied. The message is appended to the output. */
 void call_fail(struct call *c, const struct err *e);
+/* For a tool whose work was cancelled. */
+void call_fail_interrupted(struct call *c);
 /* Runs `work` here and now, and ends the call by its result. */
 void call_now(struct call *c, bool (*work)(struct call *, struct err *));
 /* Runs `work` off the loop, and then `after` on it, or call_complete if that is NULL. If work

@@ -198,7 +198,7 @@ static void webfetch_run(struct call *c)
 static void webfetch_cancel(struct call *c)
 {
 	if (((struct fetch *)c->state)->transfer)
-		call_fail(c, &(struct err){ ERR_CONFLICT, .msg = "interrupted" });
+		call_fail_interrupted(c);
 }
 
 static void webfetch_release(struct call *c)
