@@ -1,6 +1,7 @@
 /* The circumstances of this process. */
 #include "client/invocation.h"
 
+#include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
 
@@ -9,8 +10,7 @@
 static bool same_file(const char *one, const char *other)
 {
 	struct stat a, b;
-	return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
+	return stat(one, &a) == 0 && stat(other, &b) == 0 && file_is_same(&a, &b);
 }
 
 bool invocation_directory(const struct args *a, char **out, struct err *e)

@@ -35,6 +35,8 @@ void file_find_links(const char *path, struct strv *out);
  * Without a `*` that is the path itself, whether or not it exists. */
 void file_find_matches(const char *pattern, struct strv *out);
 
+/* Whether both describe one file, changed or not. */
+bool file_is_same(const struct stat *a, const struct stat *b);
 /* Whether two looks at a path saw one file, unchanged. That proves nothing while the earlier look
  * is recent: so soon after a change that another could get the same time stamp. */
 bool file_stamps_equal(const struct stat *a, const struct stat *b);

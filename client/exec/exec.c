@@ -3,6 +3,7 @@
 #include "client/exec/job.h"
 #include "client/invocation.h"
 #include "client/say.h"
+#include "common/file.h"
 #include "proto/channel.h"
 #include "proto/command.h"
 
@@ -13,7 +14,7 @@ static bool outputs_are_merged(void)
 {
 	struct stat out, err;
 	return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&
-	       out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+	       file_is_same(&out, &err);
 }
 
 static uint32_t choose_stdio(const struct terminal *t)

@@ -233,11 +233,6 @@ static bool cannot_open(const struct pinned *p, int cause, struct err *e)
 			       : fail(e, ERR_IO, cause, "cannot open %s", p->path);
 }
 
-static bool same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 bool pinned_is_locked_by_us(const struct stat *st)
 {
 	static const char *const names[] = { "zuno.db", "zuno.db-wal", "zuno.db-shm",
@@ -245,7 +240,7 @@ bool pinned_is_locked_by_us(const struct stat *st)
 	for (size_t i = 0; st->st_nlink > 1 && i < COUNT(names); i++) {
 		AUTO(mem) char *path = path_join(host.dirs.data, names[i]);
 		struct stat ours;
-		if (stat(path, &ours) == 0 && same_file(st, &ours))
+		if (stat(path, &ours) == 0 && file_is_same(st, &ours))
 			return true;
 	}
 	return false;
@@ -308,7 +303,7 @@ bool pinned_open_directory(const struct pinned *p, int *fd, struct err *e)
 
 bool pinned_check_same(const struct pinned *p, const struct stat *st, struct err *e)
 {
-	return (p->st.st_mode && same_file(st, &p->st)) ||
+	return (p->st.st_mode && file_is_same(st, &p->st)) ||
 	       fail(e, ERR_CONFLICT, 0, "%s was replaced after it was authorized; try again",
 		    p->path);
 }

@@ -1,6 +1,8 @@
 /* Socket activation. */
 #include "daemon/life/systemd.h"
 
+#include "common/file.h"
+
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -25,8 +27,7 @@ bool systemd_socket_is(int fd, const char *path)
 	return getsockname(fd, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) - 1 }) ==
 		       0 &&
 	       address.sun_family == AF_UNIX && stat(address.sun_path, &bound) == 0 &&
-	       stat(path, &named) == 0 && bound.st_dev == named.st_dev &&
-	       bound.st_ino == named.st_ino;
+	       stat(path, &named) == 0 && file_is_same(&bound, &named);
 }
 
 bool systemd_manages_us(void)

@@ -113,8 +113,7 @@ static bool check_distinct(const struct changes *set, size_t index, struct err *
 	const struct file_change *f = set->files[index];
 	for (size_t i = 0; f->before.exists && i < index; i++) {
 		const struct file_change *other = set->files[i];
-		if (other->before.exists && other->st.st_ino == f->st.st_ino &&
-		    other->st.st_dev == f->st.st_dev)
+		if (other->before.exists && file_is_same(&other->st, &f->st))
 			return fail(e, ERR_INVALID, 0,
 				    "%s and %s are one file; name it only one way",
 				    other->path->path, f->path->path);

@@ -64,7 +64,7 @@ bool file_change_matters(const struct file_change *f)
 static bool reopen(const struct file_change *f, int access, int *fd, struct stat *st, struct err *e)
 {
 	return pinned_open(f->path, access, fd, st, e) &&
-	       ((st->st_dev == f->st.st_dev && st->st_ino == f->st.st_ino) ||
+	       (file_is_same(st, &f->st) ||
 		fail(e, ERR_CONFLICT, 0, "%s was replaced meanwhile; try again", f->path->path));
 }
 
