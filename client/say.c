@@ -25,8 +25,7 @@ void say(const char *fmt, ...)
 	va_start(args, fmt);
 	add_formatted(&line, "\n\t", fmt, args);
 	va_end(args);
-	if (line.data[line.size - 1] != '\n')
-		buf_add_char(&line, '\n');
+	buf_end_line(&line);
 	file_write_all(STDERR_FILENO, line.data, line.size);
 }
 

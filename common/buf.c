@@ -57,6 +57,12 @@ void buf_printf(struct buf *b, const char *fmt, ...)
 	}
 }
 
+void buf_end_line(struct buf *b)
+{
+	if (b->size && b->data[b->size - 1] != '\n')
+		buf_add_char(b, '\n');
+}
+
 void buf_cut(struct buf *b, size_t size)
 {
 	if (size < b->size)

@@ -15,6 +15,8 @@ void buf_add(struct buf *b, const void *data, size_t size);
 void buf_add_str(struct buf *b, const char *s);
 void buf_add_char(struct buf *b, char c);
 PRINTF(2) void buf_printf(struct buf *b, const char *fmt, ...);
+/* Adds a newline, unless b is empty or ends in one. */
+void buf_end_line(struct buf *b);
 /* Keeps the first `size` bytes. */
 void buf_cut(struct buf *b, size_t size);
 /* Removes the first `size` bytes, moving the rest. */

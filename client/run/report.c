@@ -128,7 +128,6 @@ bool report_end(struct report *r, bool completed, struct err *e)
 {
 	if (!completed || !r->answer.size)
 		return end_line(r, e);
-	if (r->answer.data[r->answer.size - 1] != '\n')
-		buf_add_char(&r->answer, '\n');
+	buf_end_line(&r->answer);
 	return print_buf(&r->answer, e);
 }

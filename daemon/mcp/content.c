@@ -30,8 +30,7 @@ static void add_block(json_object *block, struct buf *text, json_object **images
 {
 	json_object *body = json_at(block, "resource") ?: block;
 	const char *binary = json_str(body, "data") ?: json_str(body, "blob");
-	if (text->size && text->data[text->size - 1] != '\n')
-		buf_add_char(text, '\n');
+	buf_end_line(text);
 	if (body != block)
 		buf_printf(text, "[resource %s]\n", json_str(body, "uri") ?: "");
 	if (json_str(body, "text"))

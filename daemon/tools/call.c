@@ -95,8 +95,7 @@ static void add_error(struct call *c, enum call_status status, const char *messa
 {
 	c->status = status;
 	json_set_str(c->details, "error", message);
-	if (c->output.size && c->output.data[c->output.size - 1] != '\n')
-		buf_add_char(&c->output, '\n');
+	buf_end_line(&c->output);
 	buf_add_str(&c->output, message);
 }
 
