@@ -263,6 +263,11 @@ void sessions_stop(void)
 	interrupt_turns(NULL);
 }
 
+const char *session_model(json_object *session, const struct contract *agent, const char *chosen)
+{
+	return chosen ?: json_str(session, "model") ?: agent->model;
+}
+
 bool session_working(const char *id)
 {
 	return find(id);

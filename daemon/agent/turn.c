@@ -290,8 +290,8 @@ static bool configure(struct turn *t, struct err *e)
 		return false;
 	const char *model = t->announced ? NULL : t->prompt->model;
 	drop_model(&t->model);
-	if (!model_resolve(a->config, a->invocation,
-			   model ?: json_str(session, "model") ?: a->contract->model, &t->model, e))
+	if (!model_resolve(a->config, a->invocation, session_model(session, a->contract, model),
+			   &t->model, e))
 		return false;
 	t->history.tokens = json_int(session, "context", 0);
 	if (TAKE(t->announced, true))

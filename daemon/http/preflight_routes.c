@@ -1,4 +1,6 @@
 /* The route that tells a client what a turn would run with, before there is one. */
+#include "common/mem.h"
+#include "daemon/agent/session.h"
 #include "daemon/agent/turn.h"
 #include "daemon/gate/grants.h"
 #include "daemon/gate/permission_report.h"
@@ -7,13 +9,11 @@
 #include "daemon/provider/provider.h"
 #include "daemon/store/messages.h"
 
-#include "common/mem.h"
-
 static void add_model(json_object *out, const struct authority *a, const char *name)
 {
 	AUTO(model) struct model *model = NULL;
 	struct err e;
-	if (model_resolve(a->config, a->invocation, name ?: a->contract->model, &model, &e)) {
+	if (model_resolve(a->config, a->invocation, name, &model, &e)) {
 		json_set_str(out, "model", model_name(model));
 		json_set_int(out, "contextLimit", model_context_limit(model));
 	} else {
@@ -50,7 +50,7 @@ static json_object *preflight(const struct request *r, const struct authority *a
 	if (a->resolution.warning)
 		json_push(warnings,
 			  json_new_text(a->resolution.warning, strlen(a->resolution.warning)));
-	add_model(out, a, json_str(r->body, "model") ?: json_str(r->session, "model"));
+	add_model(out, a, session_model(r->session, a->contract, json_str(r->body, "model")));
 	if (json_flag(r->body, "rules"))
 		add_rules(out, a, r->ids[0]);
 	if (r->ids[0] && session_working(r->ids[0]))

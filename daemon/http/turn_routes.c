@@ -82,8 +82,7 @@ static bool check_choice(json_object *session, const struct invocation *i, const
 	const struct contract *contract;
 	return config_load(i, &config, e) &&
 	       contract_find(config, agent ?: json_str(session, "agent"), &contract, e) &&
-	       model_resolve(config, i, model ?: json_str(session, "model") ?: contract->model,
-			     &resolved, e);
+	       model_resolve(config, i, session_model(session, contract, model), &resolved, e);
 }
 
 static bool submit(struct request *r, struct prompt *p, int64_t *cursor, struct err *e)
