@@ -28,6 +28,7 @@ daemon_sources += files(
   'reach.c',
   'resolver.c',
   'rules.c',
+  'ruleset.c',
   'shell/arena.c',
   'shell/args.c',
   'shell/braces.c',
