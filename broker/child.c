@@ -2,7 +2,6 @@
 #include "broker/child.h"
 
 #include "common/file.h"
-#include "common/mem.h"
 #include "common/tree.h"
 
 #include <fcntl.h>

@@ -1,8 +1,6 @@
 /* Reading a command line against the tables. */
 #include "client/args.h"
 
-#include "common/mem.h"
-
 static bool is_choice(const char *choices, const char *word)
 {
 	for (const char *at = choices; *at; at += *at == '|') {

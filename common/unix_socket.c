@@ -1,7 +1,6 @@
 /* Unix stream sockets by name. */
 #include "common/unix_socket.h"
 
-#include "common/mem.h"
 #include "common/path.h"
 
 #include <fcntl.h>

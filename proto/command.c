@@ -1,7 +1,6 @@
 /* The PreparedCommand and its policy as bytes. */
 #include "proto/command.h"
 
-#include "common/mem.h"
 #include "common/path.h"
 #include "proto/wire.h"
 

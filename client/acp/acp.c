@@ -1,7 +1,6 @@
 /* `zuno acp`: the methods of the Agent Client Protocol, version 1. */
 #include "client/acp/replay.h"
 #include "client/acp/turn.h"
-#include "common/mem.h"
 
 #include <time.h>
 

@@ -4,7 +4,6 @@
 #include "client/acp/asks.h"
 #include "client/acp/calls.h"
 #include "client/stdio/content.h"
-#include "common/mem.h"
 #include "common/text.h"
 
 #include <sys/param.h>

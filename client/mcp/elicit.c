@@ -3,7 +3,6 @@
 
 #include "client/ask.h"
 #include "client/say.h"
-#include "common/mem.h"
 
 static json_object *read_choice(json_object *request, json_object *result)
 {

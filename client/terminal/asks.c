@@ -5,7 +5,6 @@
 #include "client/say.h"
 #include "client/terminal/ask_view.h"
 #include "client/terminal/screen.h"
-#include "common/mem.h"
 
 static void present(struct app *app);
 

@@ -6,7 +6,6 @@
 #include "client/terminal/completion.h"
 #include "client/terminal/screen.h"
 #include "client/terminal/tty.h"
-#include "common/mem.h"
 
 #include <unistr.h>
 

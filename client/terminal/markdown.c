@@ -3,7 +3,6 @@
 
 #include "client/terminal/layout.h"
 #include "client/terminal/table.h"
-#include "common/mem.h"
 #include "common/text.h"
 
 #include <md4c.h>

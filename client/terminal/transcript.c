@@ -1,7 +1,6 @@
 /* A session's events as rows. */
 #include "client/terminal/transcript.h"
 
-#include "client/say.h"
 #include "client/terminal/blocks.h"
 #include "client/terminal/screen.h"
 #include "common/mem.h"

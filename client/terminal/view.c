@@ -3,7 +3,6 @@
  * first. */
 #include "client/terminal/view.h"
 
-#include "client/say.h"
 #include "client/terminal/input.h"
 #include "client/terminal/screen.h"
 #include "client/terminal/status.h"

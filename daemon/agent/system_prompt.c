@@ -1,7 +1,6 @@
 /* What the model is told before the history. */
 #include "daemon/agent/system_prompt.h"
 
-#include "common/mem.h"
 #include "common/path.h"
 #include "common/text.h"
 #include "daemon/agent/mcp_watch.h"

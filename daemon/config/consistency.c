@@ -1,5 +1,4 @@
 /* Checking what only the merged configuration can show: keys that contradict each other. */
-#include "common/mem.h"
 #include "common/path.h"
 #include "daemon/config/agents.h"
 #include "daemon/config/layer.h"

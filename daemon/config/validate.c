@@ -1,5 +1,4 @@
 /* Checking one layer against the key table. No message repeats a value, which may be a secret. */
-#include "common/mem.h"
 #include "daemon/config/layer.h"
 
 #include <ctype.h>

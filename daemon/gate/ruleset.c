@@ -1,7 +1,6 @@
 /* Building the ordered rules, each with the ways to spell what it names. */
 #include "daemon/gate/ruleset.h"
 
-#include "common/buf.h"
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/config/agents.h"

@@ -6,7 +6,6 @@
 #include "daemon/http/routes.h"
 #include "daemon/store/requests.h"
 #include "daemon/store/sessions.h"
-#include "daemon/store/store.h"
 #include "daemon/tools/call.h"
 #include "daemon/tools/question.h"
 #include "daemon/tools/table.h"

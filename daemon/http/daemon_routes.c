@@ -1,7 +1,6 @@
 /* The routes about the daemon itself. */
 #include "common/launch.h"
 #include "common/lock.h"
-#include "common/mem.h"
 #include "common/path.h"
 #include "daemon/host.h"
 #include "daemon/http/password.h"

@@ -3,7 +3,6 @@
 #include "common/mem.h"
 #include "daemon/agent/replies.h"
 #include "daemon/host.h"
-#include "daemon/http/handler.h"
 #include "daemon/http/routes.h"
 #include "daemon/store/sessions.h"
 #include "daemon/tools/call.h"

@@ -1,7 +1,6 @@
 /* Routes that show, undo and redo what a session's turns changed. */
 #include "common/mem.h"
 #include "daemon/agent/session.h"
-#include "daemon/config/agents.h"
 #include "daemon/gate/policy.h"
 #include "daemon/http/handler.h"
 #include "daemon/http/routes.h"

@@ -3,7 +3,6 @@
 
 #include "common/apart.h"
 #include "common/log.h"
-#include "common/mem.h"
 #include "common/path.h"
 #include "common/tree.h"
 #include "common/unix_socket.h"

@@ -1,7 +1,6 @@
 /* A server's tools as a model is offered them: under runtime names, and within bounds. */
 #include "daemon/mcp/catalog.h"
 
-#include "common/mem.h"
 #include "common/text.h"
 #include "daemon/config/agents.h"
 #include "daemon/gate/rules.h"

@@ -2,7 +2,6 @@
 #include "daemon/tools/spool.h"
 
 #include "common/file.h"
-#include "common/mem.h"
 #include "common/path.h"
 #include "common/text.h"
 #include "daemon/host.h"

@@ -6,7 +6,6 @@
 #include "common/text.h"
 #include "daemon/file_clock.h"
 #include "daemon/gate/pinned.h"
-#include "daemon/undo/activity.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,5 +1,4 @@
 /* Judging a command line: each thing that it would do meets the rules and the guards. */
-#include "common/path.h"
 #include "daemon/gate/path_rules.h"
 #include "daemon/gate/shell/command_rules.h"
 #include "daemon/gate/shell/git_guards.h"

@@ -1,8 +1,6 @@
 /* Telling a command's options from its operands. */
 #include "daemon/gate/shell/options.h"
 
-#include "daemon/gate/shell/spelling.h"
-
 static bool abbreviates_one(const char *names, const char *name)
 {
 	if (!names || !*name)
