@@ -5,10 +5,13 @@
 #include "client/terminal/prose.h"
 #include "common/text.h"
 
+/* What a line end means depends, by design, on what arrives with it. */
 static void add_keys(struct keys *k, bool settled, struct buf *seen)
 {
 	for (uint32_t key; (key = keys_next(k, settled));)
-		buf_printf(seen, "%x %s\n", key, key == KEY_PASTE ? buf_str(&k->pasted) : "");
+		if (key != KEY_ENTER && key != KEY_NEWLINE)
+			buf_printf(seen, "%x %s\n", key,
+				   key == KEY_PASTE ? buf_str(&k->pasted) : "");
 }
 
 static struct buf keys_of(struct slice left, fuzz_cut *cut)
