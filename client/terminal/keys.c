@@ -80,7 +80,7 @@ static uint32_t read_line_end(struct keys *k, uint32_t key)
 		k->at += k->bytes.data[k->at] == '\n';
 	}
 	bool ends_burst = k->at > 1 && k->at == k->bytes.size && k->bytes.data[k->at - 1] == '\n';
-	return ends_burst && !k->sends_cr ? KEY_ENTER : key;
+	return key == KEY_NEWLINE && ends_burst && !k->sends_cr ? KEY_ENTER : key;
 }
 
 static uint32_t read_key(struct keys *k, bool settled)
