@@ -2,18 +2,9 @@
 #include "client/args.h"
 #include "client/help.h"
 #include "client/say.h"
+#include "common/apart.h"
 
 #include <fcntl.h>
-
-/* Left closed, a standard descriptor's number would go to the next socket. These stand-ins read as
- * empty and refuse writes. */
-static bool fill_standard_descriptors(void)
-{
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != fd)
-			return false;
-	return true;
-}
 
 static bool dispatch(const struct args *a, int *status, struct err *e)
 {
@@ -26,7 +17,7 @@ static bool dispatch(const struct args *a, int *status, struct err *e)
 
 int main(int argc, char **argv)
 {
-	if (argc < 1 || !fill_standard_descriptors())
+	if (argc < 1 || !fill_standard_fds(O_RDONLY))
 		return EXIT_FAILURE;
 	AUTO(args) struct args a = { 0 };
 	struct err e;

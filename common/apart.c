@@ -1,6 +1,7 @@
 /* Starting one of Zuno's own programs with nothing of its parent's. */
 #include "common/apart.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/param.h>
@@ -39,4 +40,12 @@ int spawn_apart(char *const *argv, char *const *env, const int *fds, int fd_coun
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
 	return error;
+}
+
+bool fill_standard_fds(int flags)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", flags) != fd)
+			return false;
+	return true;
 }

@@ -15,7 +15,6 @@
 #include "daemon/store/sessions.h"
 #include "daemon/store/store.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/queue.h>
 #include <sys/stat.h>
@@ -350,12 +349,8 @@ void git_watch_recover(void)
 {
 	AUTO(mem) char *directory = path_join(host.dirs.data, JOURNALS);
 	mkdir(directory, 0700);
-	struct dirent **entries = NULL;
-	int count = scandir(directory, &entries, NULL, alphasort);
-	for (int i = 0; i < count; i++) {
-		if (*entries[i]->d_name != '.')
-			recover(path_join(directory, entries[i]->d_name));
-		free(entries[i]);
-	}
-	free(entries);
+	AUTO(strv) struct strv names = { 0 };
+	file_list(directory, &names);
+	STRV_EACH (name, &names)
+		recover(path_join(directory, name));
 }

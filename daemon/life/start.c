@@ -1,6 +1,7 @@
 /* Bringing the daemon up. */
 #include "daemon/life/start.h"
 
+#include "common/apart.h"
 #include "common/launch.h"
 #include "common/log.h"
 #include "common/mem.h"
@@ -46,14 +47,6 @@ static void fill_host(void)
 	}
 	/* Taken now, because an upgrade may replace the files that it describes. */
 	launch_identity();
-}
-
-/* Otherwise a socket or the lock could get the number that the log is written to. */
-static void fill_standard_fds(void)
-{
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) < 0)
-			open("/dev/null", O_RDWR);
 }
 
 /* Left to itself, malloc raises these after the first large job, and each thread of the pool then
@@ -142,7 +135,7 @@ bool start_daemon(const struct options *o, struct err *e)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	give_memory_back();
-	fill_standard_fds();
+	fill_standard_fds(O_RDWR);
 	fill_host();
 	if (o->on_demand)
 		settle_in_background();
