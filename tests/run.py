@@ -52,7 +52,7 @@ def settled(counts: Counter[str], status: int) -> Counter[str]:
 
 def end_to_end(tests: Path, report: Path, arguments: list[str], **options: Any) -> Counter[str]:
     argv = [sys.executable, "-m", "pytest", "-q", "-nauto", "-pno:cacheprovider"]
-    argv += [f"--junitxml={report}", *arguments]
+    argv += ["--timeout=300", f"--junitxml={report}", *arguments]
     status = subprocess.run(argv, cwd=tests / "e2e", check=False, **options).returncode
     counts: Counter[str] = Counter()
     for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():

@@ -1,6 +1,7 @@
 """Fixtures for the end-to-end tests."""
 
 import contextlib
+import signal
 
 import pytest
 
@@ -13,6 +14,13 @@ from model import Model  # noqa: E402
 from stdio_client import Clients  # noqa: E402
 from terminal import Terminal  # noqa: E402
 from tmux import Tmux  # noqa: E402
+
+
+def pytest_configure():
+    """A shell starts its background jobs with these ignored, and zuno would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in (signal.SIGQUIT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.fixture
