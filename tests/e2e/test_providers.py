@@ -269,7 +269,8 @@ def aimock(tmp_path_factory):
         {"match": {"hasToolResult": True}, "response": {"content": "Both ran, naïvely."}},
         {"match": {"userMessage": "go"}, "response": {"toolCalls": calls, "reasoning": "Hm."}},
     ]}))
-    command = ["node", MODULES / "@copilotkit/aimock/dist/cli.js", "-p", "0", "-c", "3", "-f"]
+    # The CommonJS build, since the other does not load on Debian 12's Node 18.
+    command = ["node", MODULES / "@copilotkit/aimock/dist/cli.cjs", "-p", "0", "-c", "3", "-f"]
     with subprocess.Popen([*command, fixtures], stdout=subprocess.PIPE, text=True) as server:
         try:
             found = (re.search(r"http://127\.0\.0\.1:\d+", line) for line in server.stdout)
