@@ -307,9 +307,10 @@ static void turn_on_authority(void *data, struct authority *take_a, const struct
 	struct err e;
 	drop_authority(&t->authority);
 	t->authority = take_a;
-	if (take_a && !t->interrupted && !configure(t, &e))
-		failure = &e;
-	turn_on_phase_end(t, failure);
+	if (!take_a)
+		finish(t, failure);
+	else
+		turn_on_phase_end(t, t->interrupted || configure(t, &e) ? NULL : &e);
 }
 
 static void load(struct turn *t)
