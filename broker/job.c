@@ -12,11 +12,6 @@
 enum {
 	BUILD_MS_MAX = 60 * 1000,
 	KILL_MS_MAX = 3000,
-	/* A build competes with the command and with the daemon's next request. So it waits until
-	 * the command is over and answered, or has turned out to be a long one. Only when commands
-	 * come back to back does it start at once. */
-	SPARE_AFTER_START_MS = 20,
-	SPARE_AFTER_END_MS = 2,
 };
 
 struct job {

@@ -130,7 +130,7 @@ static bool handle_prepare(struct peer *p, const struct frame *f, UNUSED struct 
 	if (policy_decode(f->data, f->size, &policy, &ignored) &&
 	    ceiling_admits(p->ceiling, &policy, false, &ignored) &&
 	    (!policy.tmp || file_make_dirs(policy.tmp, 0700, &ignored)))
-		spares_wish(&policy, false, 0);
+		spares_wish(&policy, false, SPARE_AFTER_END_MS);
 	return true;
 }
 

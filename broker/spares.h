@@ -3,6 +3,11 @@
 
 #include "broker/sandbox.h"
 
+/* A build competes with the command and with the daemon's next request. So it waits until the
+ * command is over and answered, or has turned out to be a long one. Only when commands come back to
+ * back does it start at once. */
+enum { SPARE_AFTER_START_MS = 20, SPARE_AFTER_END_MS = 2 };
+
 /* Builds one for this policy after delay_ms, or two while commands are hurried, unless they are
  * there and still fit. An earlier wish for the same policy is replaced. The policy's /tmp must
  * exist. Failures are left for the command to meet. */

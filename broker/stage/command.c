@@ -4,12 +4,14 @@
 #include "broker/stage/gateway.h"
 #include "broker/stage/limits.h"
 #include "broker/stage/streams.h"
+#include "broker/stage/view.h"
 #include "common/mem.h"
 #include "common/path.h"
 #include "proto/channel.h"
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -110,16 +112,40 @@ static _Noreturn void execute(struct prepared_command *c)
 	give_up(OUTCOME_NOT_EXECUTABLE, &e);
 }
 
-void command_main(const struct setup *s, int stage, uint16_t proxy_port)
+static bool announce(const struct command_start *start, struct err *e)
 {
+	struct frame ready = { .type = STAGE_READY,
+			       .fds = { start->gateway },
+			       .fd_count = start->gateway >= 0 };
+	return frame_send(STAGE_CHANNEL_FD, &ready) ||
+	       fail(e, ERR_IO, errno, "the broker has gone");
+}
+
+/* The stage cannot watch the mounts until the command is executed, so until then we do. */
+static void await_command(const struct command_start *start)
+{
+	struct pollfd sources[] = { { .fd = STAGE_CHANNEL_FD, .events = POLLIN },
+				    { .fd = start->mounts, .events = POLLPRI } };
+	struct err e;
+	while (!sources[0].revents)
+		if (poll(sources, COUNT(sources), -1) > 0 && sources[1].revents &&
+		    !view_is_intact(&start->setup->plan, &e))
+			give_up(OUTCOME_STOPPED, &e);
+}
+
+int command_main(void *data)
+{
+	const struct command_start *start = data;
+	const struct setup *s = start->setup;
 	struct prepared_command c;
 	struct buf storage = { 0 };
 	struct frame f;
 	struct err e;
-	if (!restrict_self(s, stage, &e)) {
+	if (!restrict_self(s, start->stage, &e) || !announce(start, &e)) {
 		dprintf(STDERR_FILENO, "%s\n", e.msg);
 		_exit(EXIT_NO_COMMAND);
 	}
+	await_command(start);
 	if (!frame_receive(STAGE_CHANNEL_FD, &f, &storage))
 		_exit(EXIT_NO_COMMAND);
 	if (!command_decode(f.data, f.size, &c, &e))
@@ -129,8 +155,8 @@ void command_main(const struct setup *s, int stage, uint16_t proxy_port)
 			s->confined ? " in the sandbox" : "");
 		give_up(OUTCOME_NOT_RUN, &e);
 	}
-	if (proxy_port)
-		gateway_announce(&c, proxy_port);
+	if (start->proxy_port)
+		gateway_announce(&c, start->proxy_port);
 	if (!streams_connect(&c, &e))
 		give_up(OUTCOME_NOT_RUN, &e);
 	execute(&c);

@@ -3,8 +3,16 @@
 
 #include "broker/setup.h"
 
-/* Restricts itself, and sends `stage` a frame, with the filter's listener if there is one. Then it
- * waits for BROKER_RUN, and executes that. proxy_port is 0 if there is no proxy. */
-_Noreturn void command_main(const struct setup *s, int stage, uint16_t proxy_port);
+struct command_start {
+	const struct setup *setup;
+	int stage;	     /* gets one frame, with the filter's listener if there is one */
+	int mounts;	     /* tells of changes to the sandbox's mounts; -1 if there is none */
+	int gateway;	     /* the proxy's listener, for the broker; -1 if there is no proxy... */
+	uint16_t proxy_port; /* ...and then 0 */
+};
+
+/* For clone, with a struct command_start. Restricts itself, sends STAGE_READY, waits for BROKER_RUN
+ * and executes that. It never returns. */
+int command_main(void *data);
 /* Sends BROKER_EXITED. The first report is the one that counts. */
 void command_report(const struct outcome *o);

@@ -15,6 +15,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -26,6 +27,10 @@ enum {
 	EXIT_NO_STAGE = 125,
 	/* Long enough for make or Git to remove a half-written file or a lock. */
 	TERMINATE_MS = 100,
+	/* Taking the namespaces down is heavy work, which would hold up the outcome on its way. */
+	LINGER_MS = 1,
+	/* The command's process runs on our stack until it executes, this far below our frames. */
+	STACK_GAP = 256 << 10,
 };
 
 enum source {
@@ -33,7 +38,6 @@ enum source {
 	FROM_BROKER,
 	FROM_MOUNTS,
 	FROM_FILTER,
-	FROM_EXEC, /* hangs up when the command is executed */
 	SOURCE_COUNT,
 };
 
@@ -55,6 +59,7 @@ static _Noreturn void finish(struct stage *s, enum outcome_kind kind, uint32_t c
 		command_report(&(struct outcome){ OUTCOME_STOPPED, 0, e.msg });
 	else
 		command_report(&(struct outcome){ kind, code, reason });
+	poll(NULL, 0, LINGER_MS);
 	_exit(EXIT_SUCCESS);
 }
 
@@ -113,12 +118,6 @@ static void look_later(struct stage *s)
 	s->next_look_ms = clock_ms() + limits_period_ms(&s->limits);
 }
 
-static void on_exec(struct stage *s)
-{
-	drop_fd(&s->sources[FROM_EXEC].fd);
-	look_later(s);
-}
-
 /* Looks the sandbox over if that is due, and returns how long poll may sleep. The mounts are part
  * of it, since no event tells that the host has moved a guarded directory aside. */
 static int look(struct stage *s)
@@ -139,8 +138,10 @@ static int look(struct stage *s)
 static _Noreturn void supervise(struct stage *s)
 {
 	static void (*const handlers[SOURCE_COUNT])(struct stage *) = {
-		[FROM_CHILDREN] = on_children, [FROM_BROKER] = on_broker, [FROM_MOUNTS] = on_mounts,
-		[FROM_FILTER] = on_filter,     [FROM_EXEC] = on_exec,
+		[FROM_CHILDREN] = on_children,
+		[FROM_BROKER] = on_broker,
+		[FROM_MOUNTS] = on_mounts,
+		[FROM_FILTER] = on_filter,
 	};
 	for (;;) {
 		if (poll(s->sources, SOURCE_COUNT, look(s)) < 0)
@@ -190,25 +191,37 @@ static bool confine(struct stage *s, struct err *e)
 	       landlock_restrict(&s->setup.plan, e);
 }
 
-/* The command's process is forked and filtered now, and then waits for its arguments. */
-static bool fork_command(struct stage *s, uint16_t proxy_port, struct err *e)
+/* The command's process is made and filtered now, and then waits for its arguments. It shares our
+ * memory, which spares it the page faults after a fork and the unmapping before an exec. So until
+ * it has executed or ended we only wait, as after vfork, whose wait would count as system load. */
+static bool start_command(struct stage *s, struct command_start *start, struct err *e)
 {
 	AUTO(pair) struct pair p = PAIR_NONE;
 	if (!pair_open(&p, e))
 		return false;
-	if ((s->command = fork()) < 0)
+	start->stage = p.theirs;
+	char *stack = (char *)__builtin_frame_address(0) - STACK_GAP;
+	if ((s->command = clone(command_main, stack, CLONE_VM | SIGCHLD, start)) < 0)
 		return fail(e, ERR_IO, errno, "cannot start the command's process");
-	if (s->command == 0)
-		command_main(&s->setup, p.theirs, proxy_port);
 	drop_fd(&p.theirs);
+	if (start->gateway >= 0)
+		close(start->gateway);
+	struct pollfd hang_ups[] = { { .fd = p.ours }, { .fd = STAGE_CONTROL_FD } };
+	while (poll(hang_ups, COUNT(hang_ups), -1) < 0) {
+	}
+	if (!hang_ups[0].revents) {
+		kill(s->command, SIGKILL);
+		waitpid(s->command, NULL, 0);
+		finish(s, OUTCOME_KILLED, 0, NULL);
+	}
 	AUTO(buf) struct buf storage = { 0 };
-	struct frame ready;
-	if (!frame_receive(p.ours, &ready, &storage))
+	struct frame filtered;
+	if (!frame_receive(p.ours, &filtered, &storage))
 		return fail(e, ERR_IO, 0, "the command's process could not be set up");
-	if (ready.fd_count)
-		s->sources[FROM_FILTER].fd = ready.fds[0];
+	if (filtered.fd_count)
+		s->sources[FROM_FILTER].fd = filtered.fds[0];
 	if (s->setup.confined)
-		s->sources[FROM_EXEC].fd = TAKE(p.ours, -1);
+		look_later(s);
 	return true;
 }
 
@@ -222,13 +235,9 @@ static bool get_ready(struct stage *s, struct err *e)
 	if (!read_setup(&s->setup, e) || !listen_to_all(s, e) ||
 	    (s->setup.confined && !confine(s, e)))
 		return false;
-	uint16_t port = 0;
-	AUTO(fd) int gateway = s->setup.proxy ? gateway_open(&port, e) : -1;
-	if ((s->setup.proxy && gateway < 0) || !fork_command(s, port, e))
-		return false;
-	struct frame ready = { .type = STAGE_READY, .fds = { gateway }, .fd_count = gateway >= 0 };
-	return frame_send(STAGE_CHANNEL_FD, &ready) ||
-	       fail(e, ERR_IO, errno, "the broker has gone");
+	struct command_start start = { .setup = &s->setup, .mounts = s->sources[FROM_MOUNTS].fd };
+	start.gateway = s->setup.proxy ? gateway_open(&start.proxy_port, e) : -1;
+	return (!s->setup.proxy || start.gateway >= 0) && start_command(s, &start, e);
 }
 
 void stage_main(void)

@@ -12,7 +12,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { BACKLOG_MAX = 32 << 10, EVENTS_PER_TURN = 256, STREAMS_PER_TURN = 32, HEARTBEAT_MS = 10000 };
+enum { BACKLOG_MAX = 32 << 10, EVENTS_PER_TURN = 256, STREAMS_PER_TURN = 32 };
+enum { ROUTINE_MS = 6, HEARTBEAT_MS = 10000 };
 
 struct stream {
 	struct connection *connection;
@@ -35,7 +36,7 @@ static struct {
 	TAILQ_HEAD(, stream) due;
 	uv_prepare_t flush;
 	uv_idle_t awake; /* keeps the loop from sleeping while more are due than a turn takes */
-	uv_timer_t heartbeat;
+	uv_timer_t heartbeat, routine;
 	bool ready;
 	bool one_left; /* an ask may have lost the last client that could answer it */
 } streams;
@@ -180,18 +181,33 @@ static void streams_on_flush(uv_prepare_t *flush)
 		uv_idle_start(&streams.awake, streams_on_awake);
 }
 
-static void flush_soon(struct stream *s)
+static void mark_due(struct stream *s)
 {
 	if (!TAKE(s->due, true))
 		TAILQ_INSERT_TAIL(&streams.due, s, due_link);
+}
+
+static void flush_soon(struct stream *s)
+{
+	mark_due(s);
 	uv_prepare_start(&streams.flush, streams_on_flush);
 }
 
-static void stream_on_append(struct event_watcher *w)
+static void streams_on_routine(UNUSED uv_timer_t *timer)
+{
+	uv_prepare_start(&streams.flush, streams_on_flush);
+}
+
+/* Routine events wait a moment, so that their readers do not take a core from the call itself. */
+static void stream_on_append(struct event_watcher *w, bool routine)
 {
 	struct stream *s = OWNER(w, struct stream, watcher);
 	s->behind = true;
-	flush_soon(s);
+	mark_due(s);
+	if (!routine)
+		uv_prepare_start(&streams.flush, streams_on_flush);
+	else if (!uv_is_active((uv_handle_t *)&streams.routine))
+		uv_timer_start(&streams.routine, streams_on_routine, ROUTINE_MS, 0);
 }
 
 static void stream_on_preview(struct event_watcher *w, const struct event *event)
@@ -255,6 +271,7 @@ static struct stream *stream_new(struct connection *c, const char *session, int6
 		uv_idle_init(uv_default_loop(), &streams.awake);
 		uv_prepare_init(uv_default_loop(), &streams.flush);
 		uv_timer_init(uv_default_loop(), &streams.heartbeat);
+		uv_timer_init(uv_default_loop(), &streams.routine);
 	}
 	if (LIST_EMPTY(&streams.all))
 		uv_timer_start(&streams.heartbeat, streams_on_heartbeat, HEARTBEAT_MS,

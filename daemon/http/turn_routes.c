@@ -125,7 +125,7 @@ static void run_on_gone(void *data)
 		free(f);
 }
 
-static void run_on_append(struct event_watcher *w)
+static void run_on_append(struct event_watcher *w, UNUSED bool routine)
 {
 	drop_strv(&OWNER(w, struct follower, watcher)->early);
 }

@@ -8,6 +8,7 @@
 
 static LIST_HEAD(, event_watcher) watchers;
 static struct strv appended; /* the sessions that the open transaction has written to */
+static bool urgent;
 
 /* Types and session ids are ours, and need no escaping. */
 static void compose(struct buf *out, const char *session, const char *type, int64_t time,
@@ -25,18 +26,20 @@ int64_t event_append(const char *session, const char *type, json_object *data)
 	db_run("INSERT INTO event (session, type, time, data) VALUES (?, ?, ?, ?)", "ssij", session,
 	       type, now_ms(), data);
 	strv_add_once(&appended, session);
+	urgent |= !str_eq(type, "message") && !str_after(type, "call.");
 	return sqlite3_last_insert_rowid(db);
 }
 
 void events_after_transaction(bool committed)
 {
 	AUTO(strv) struct strv sessions = TAKE(appended, (struct strv){ 0 });
+	bool routine = !TAKE(urgent, false);
 	if (!committed || !sessions.count)
 		return;
 	for (struct event_watcher *w = LIST_FIRST(&watchers), *next; w; w = next) {
 		next = LIST_NEXT(w, link);
 		if (!w->session || strv_has(&sessions, w->session))
-			w->on_append(w);
+			w->on_append(w, routine);
 	}
 }
 

@@ -30,8 +30,9 @@ bool event_read(const char *session, int64_t after,
 
 struct event_watcher {
 	const char *session; /* NULL for all */
-	/* The log has grown. Fires inside the commit, so only note it, and read later. */
-	void (*on_append)(struct event_watcher *w);
+	/* The log has grown. Fires inside the commit, so only note it, and read later.
+	 * `routine` if by nothing but messages and calls, which no client has to act on. */
+	void (*on_append)(struct event_watcher *w, bool routine);
 	void (*on_preview)(struct event_watcher *w, const struct event *event);
 	LIST_ENTRY(event_watcher) link;
 };
