@@ -18,8 +18,8 @@ struct slot {
 	uint64_t wished_ms;
 	char *session;
 	bool used, hurried;
-	struct sandbox *spares[2]; /* either may be NULL */
-	size_t next;		   /* the index of the older */
+	struct sandbox *spares[4]; /* any may be NULL */
+	size_t next;		   /* the index of the oldest */
 	struct buf blueprint;
 	unsigned mounts;
 };
@@ -105,7 +105,7 @@ static void slot_on_due(uv_timer_t *timer)
 	empty_if_stale(s, &b);
 	s->mounts = mounts_generation();
 	bool built = false;
-	/* A build takes several times as long as a short command, so two must be under way. */
+	/* A build takes several times as long as a short command, so several must be under way. */
 	for (size_t i = 0; i < (s->hurried ? COUNT(s->spares) : 1); i++) {
 		struct sandbox **spare = &s->spares[(s->next + i) % COUNT(s->spares)];
 		if (!*spare && (*spare = sandbox_start(&b, &ops, spare, &ignored)))
