@@ -151,7 +151,7 @@ static void on_call_started(struct transcript *t, json_object *call)
 {
 	const char *id = json_str(call, "callID");
 	t->calls = t->calls ?: json_object_new_object();
-	if (id && !str_eq(id, t->reported))
+	if (id && !strv_has(&t->reported, id))
 		json_set(t->calls, id, json_object_get(call));
 }
 
@@ -192,7 +192,7 @@ static void on_call_finished(struct transcript *t, json_object *call)
 {
 	const char *id = json_str(call, "callID") ?: "", *title = json_str(call, "title") ?: "";
 	forget_call(t, call);
-	if (str_eq(id, t->reported) ||
+	if (strv_has(&t->reported, id) ||
 	    (t->own_command && *title && str_after(t->own_command, title)))
 		return;
 	/* A command's output ends with its error, and comes with the message that follows. */
@@ -206,7 +206,7 @@ void transcript_own_result(struct transcript *t, json_object *result)
 	AUTO(mem) char *command = TAKE(t->own_command, NULL);
 	if (!json_str(result, "callID"))
 		return;
-	free(TAKE(t->reported, xstrdup(json_str(result, "callID"))));
+	strv_add(&t->reported, json_str(result, "callID"));
 	forget_call(t, result);
 	json_set_str(result, "tool", "shell");
 	json_set_str(result, "title", command);
@@ -304,6 +304,6 @@ void drop_transcript(struct transcript *t)
 	drop_strv(&t->warnings);
 	free(t->expected);
 	free(t->own_command);
-	free(t->reported);
+	drop_strv(&t->reported);
 	*t = (struct transcript){ 0 };
 }

@@ -11,7 +11,8 @@ struct transcript {
 	json_object *calls;   /* those that run, by id, with the end of their `output` */
 	char *expected;	      /* the call whose output the next tool message should add */
 	char *own_command;    /* the user's running `!command`, which its reply will report */
-	char *reported;	      /* the last such call, whose events may still be on their way */
+	struct strv reported; /* the ids of such calls, whose events may come well after their
+				 results */
 	struct strv warnings; /* those that were shown */
 	bool listing;	      /* the last rows were a call's, so another needs no gap */
 };
