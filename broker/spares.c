@@ -7,7 +7,7 @@
 #include <sys/queue.h>
 #include <uv.h>
 
-enum { SLOTS_MAX = 4, HURRY_MS = 10, SPARE_LIFE_MS = 10 * 60 * 1000 };
+enum { SLOTS_MAX = 4, HURRY_MS = 10, CALM_MS = 500, SPARE_LIFE_MS = 10 * 60 * 1000 };
 
 /* The place for one policy's spares. */
 struct slot {
@@ -76,6 +76,16 @@ static void slot_on_expiry(uv_timer_t *timer)
 	slot_close(OWNER(timer, struct slot, timer));
 }
 
+/* Once a burst of commands is over, one spare is enough. */
+static void slot_on_calm(uv_timer_t *timer)
+{
+	struct slot *s = OWNER(timer, struct slot, timer);
+	for (size_t i = 0; i < COUNT(s->spares); i++)
+		if (i != s->next)
+			discard(&s->spares[i]);
+	uv_timer_start(timer, slot_on_expiry, SPARE_LIFE_MS, 0);
+}
+
 static void spare_on_end(void *spare, UNUSED const struct outcome *o)
 {
 	discard(spare);
@@ -101,7 +111,7 @@ static void slot_on_due(uv_timer_t *timer)
 		slot_close(s);
 		return;
 	}
-	uv_timer_start(timer, slot_on_expiry, SPARE_LIFE_MS, 0);
+	uv_timer_start(timer, slot_on_calm, CALM_MS, 0);
 	empty_if_stale(s, &b);
 	s->mounts = mounts_generation();
 	bool built = false;

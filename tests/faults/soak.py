@@ -84,6 +84,8 @@ class Soak:
             self.dice.choices(list(weights), list(weights.values()))[0]()
         # Every sample finds the daemon in the same state.
         self.change_session()
+        for session in self.client.get("/api/session?kind=exec"):
+            self.client.data("DELETE", f"/api/session/{session['id']}")
         wait_for(lambda: not self.client.get("/api/daemon")["busy"])
 
 
