@@ -66,7 +66,8 @@ def everything(zuno, request):
         yield
         return
     node_18 = 'globalThis.crypto ??= require("crypto").webcrypto;\n'
-    argv = [NODE, "-r", zuno.write("first.cjs", node_18 + ON_LOOPBACK), EVERYTHING, "streamableHttp"]
+    preload = zuno.write("first.cjs", node_18 + ON_LOOPBACK)
+    argv = [NODE, "-r", preload, EVERYTHING, "streamableHttp"]
     with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as server:
         port = next(line for line in server.stdout if line.startswith("port")).split()[1]
         zuno.configure(mcp={"all": {"type": "remote", "url": f"http://127.0.0.1:{port}/mcp"}})
