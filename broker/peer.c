@@ -175,13 +175,15 @@ static bool handle_kill(struct peer *p, const struct frame *f, UNUSED struct err
 	return true;
 }
 
-static bool handle_release(UNUSED struct peer *p, const struct frame *f, struct err *problem)
+static bool handle_release(struct peer *p, const struct frame *f, struct err *problem)
 {
 	struct wire w = { .at = f->data, .left = f->size };
 	AUTO(mem) char *session = wire_get_str(&w);
 	if (!session || !wire_done(&w))
 		return fail(problem, ERR_INVALID, 0, "a release frame is malformed");
 	spares_release(session);
+	if (f->id)
+		command_on_end(request_new(p, f->id), &(struct outcome){ 0 });
 	return true;
 }
 

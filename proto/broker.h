@@ -13,7 +13,8 @@ enum broker_frame {
 	BROKER_RUN,	  /* a PreparedCommand; answered in the end by one BROKER_EXITED */
 	BROKER_SIGNAL,	  /* u32: a signal for the command's process group */
 	BROKER_KILL,	  /* ends the command's whole tree */
-	BROKER_RELEASE,	  /* str: a session whose spares and loopback can go; no answer */
+	BROKER_RELEASE, /* str: a session whose spares and loopback can go. With an id other than 0,
+			 * a BROKER_EXITED tells that nothing more will be built for it. */
 	/* To the daemon. */
 	BROKER_PROBED,	/* struct probe */
 	BROKER_STARTED, /* u32: one bit for each enum stream whose descriptor is attached, in order

@@ -31,6 +31,7 @@ struct pruning {
 	void *data;
 	struct strv candidates, selected;
 	size_t considered;
+	size_t awaited;	   /* before files are removed: the choosing, and the broker's releases */
 	json_object *seen; /* the selected ids, as keys */
 	json_object *excluded;
 	struct err failure;
@@ -94,13 +95,22 @@ static void pruning_on_forgotten(void *data)
 	uv_queue_work(uv_default_loop(), &p->work, remove_files, pruning_on_removed);
 }
 
-static void pruning_on_chosen(uv_handle_t *idle)
+static void pruning_on_released(void *data, UNUSED const struct outcome *o)
 {
-	struct pruning *p = OWNER(idle, struct pruning, idle);
+	struct pruning *p = data;
+	if (--p->awaited)
+		return;
 	if (p->request.apply)
 		undo_forget(&p->selected, pruning_on_forgotten, p);
 	else
 		pruning_on_forgotten(p);
+}
+
+static const struct process_ops release_ops = { .on_exit = pruning_on_released };
+
+static void pruning_on_chosen(uv_handle_t *idle)
+{
+	pruning_on_released(OWNER(idle, struct pruning, idle), NULL);
 }
 
 /* Why a session stays; NULL if it and all of `family` can go. */
@@ -172,7 +182,7 @@ static void pruning_on_idle(uv_idle_t *idle)
 		seen_forget(chosen.items[i]);
 		lsp_forget(chosen.items[i]);
 		mcp_pool_release(chosen.items[i]);
-		broker_release(chosen.items[i]);
+		p->awaited += broker_release(chosen.items[i], &release_ops, p);
 	}
 	if (!stored || p->considered == p->candidates.count)
 		uv_close((uv_handle_t *)idle, pruning_on_chosen);
@@ -188,6 +198,7 @@ static void begin_next(void)
 	struct pruning *p = STAILQ_FIRST(&queue);
 	if (!p)
 		return;
+	p->awaited++;
 	uv_idle_init(uv_default_loop(), &p->idle);
 	resume();
 }

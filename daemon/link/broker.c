@@ -11,7 +11,7 @@
 
 #define GONE "zuno-broker has ended; the next call starts a new one"
 
-/* A request that awaits its last answer: a command, or with `probed` a probe. */
+/* A request that awaits its last answer: a command or a release, or with `probed` a probe. */
 struct process {
 	LIST_ENTRY(process) link;
 	uint32_t id;
@@ -193,11 +193,16 @@ void broker_prepare(const struct sandbox_policy *p)
 	send_policy(BROKER_PREPARE, 0, p);
 }
 
-void broker_release(const char *session)
+bool broker_release(const char *session, const struct process_ops *ops, void *data)
 {
+	if (!channel)
+		return false;
+	struct process *p = open_request(data);
+	p->ops = ops;
 	AUTO(buf) struct buf payload = { 0 };
 	wire_put_str(&payload, session);
-	send_frame(BROKER_RELEASE, 0, &payload);
+	send_frame(BROKER_RELEASE, p->id, &payload);
+	return true;
 }
 
 struct process *broker_run(const struct prepared_command *c, const struct process_ops *ops,

@@ -13,7 +13,6 @@ void broker_disconnect(void);
 void broker_probe(const struct sandbox_policy *p, void (*done)(void *data, const struct probe *p),
 		  void *data);
 void broker_prepare(const struct sandbox_policy *p);
-void broker_release(const char *session);
 
 struct process;
 
@@ -33,3 +32,7 @@ void process_signal(struct process *p, int signal);
 void process_kill(struct process *p);
 /* For an owner that tells of the exit later: p outlives on_exit, until the owner calls free. */
 void process_keep(struct process *p);
+
+/* Until ops->on_exit, a build may still be making the session's /tmp. False if there is no broker,
+ * and then no callback fires. */
+bool broker_release(const char *session, const struct process_ops *ops, void *data);
