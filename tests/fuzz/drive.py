@@ -1,6 +1,7 @@
 """Runs the fuzz targets of one build: for a time each, or for a fixed count of seeded inputs."""
 
 import argparse
+import math
 import os
 import re
 import resource
@@ -21,7 +22,7 @@ def children_cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def fuzz(build: Path, seconds: int, target: str) -> bool:
+def run_once(build: Path, seconds: int, target: str) -> subprocess.CompletedProcess[str]:
     """Timed runs keep what they learn in the build directory. Brief ones start from the seeds."""
     kept = build / "corpus" / target
     kept.mkdir(parents=True, exist_ok=True)
@@ -32,19 +33,31 @@ def fuzz(build: Path, seconds: int, target: str) -> bool:
     else:
         # Mutations that copy from comparisons would take in addresses, which change each time.
         argv += [f"-runs={BRIEF_RUNS}", "-seed=1", "-reload=0", "-use_cmp=0", "-use_memmem=0"]
-    before = children_cpu_seconds()
     with tempfile.TemporaryDirectory(dir=build) as scratch:
         argv += [str(kept) if seconds else scratch, str(HERE / "seeds" / target)]
         env = {"PATH": os.defpath, "TMPDIR": scratch, "UBSAN_OPTIONS": "print_stacktrace=1"}
-        done = subprocess.run(argv, env=env, capture_output=True, check=False)
-    log = done.stderr.decode(errors="replace")
+        return subprocess.run(argv, env=env, capture_output=True, errors="replace", check=False)
+
+
+def last_number(pattern: str, log: str) -> int:
+    return int(["0", *re.findall(pattern, log)][-1])
+
+
+def fuzz(build: Path, seconds: int, target: str) -> bool:
+    """libFuzzer goes by the clock, so on a busy machine it is rerun until it has had its CPU."""
+    before, used, inputs = children_cpu_seconds(), 0.0, 0
+    while True:
+        done = run_once(build, math.ceil(seconds - used), target)
+        used = children_cpu_seconds() - before
+        inputs += last_number(r"number_of_executed_units: (\d+)", done.stderr)
+        if done.returncode or used >= seconds:
+            break
     if done.returncode:
-        print(re.sub(r"(?m)^(#\d+|\tNEW_FUNC).*\n", "", log))
-    runs = re.findall(r"number_of_executed_units: (\d+)", log) or ["0"]
-    edges = re.findall(r" cov: (\d+)", log) or ["0"]
+        print(re.sub(r"(?m)^(#\d+|\tNEW_FUNC).*\n", "", done.stderr))
+    edges = last_number(r" cov: (\d+)", done.stderr)
     print(
-        f"{target}: {'failed' if done.returncode else 'passed'}, {int(runs[-1]):,} inputs,"
-        f" {edges[-1]} edges, {children_cpu_seconds() - before:.0f} s of CPU",
+        f"{target}: {'failed' if done.returncode else 'passed'}, {inputs:,} inputs,"
+        f" {edges} edges, {used:.0f} s of CPU",
         flush=True,
     )
     return done.returncode == 0
