@@ -34,17 +34,22 @@ static bool has_status(json_object *goal, const char *status)
 	return str_eq(json_str(goal, "status"), status);
 }
 
+static bool is_open(json_object *goal)
+{
+	return has_status(goal, "active") || has_status(goal, "paused");
+}
+
 static void save(const char *session, json_object *goal, const char *status)
 {
 	json_set_str(goal, "status", status);
 	sessions_set_plan(session, NULL, goal);
 }
 
-static void move(const char *session, const char *from, const char *to)
+static void move_open(const char *session, const char *status)
 {
 	AUTO(json) json_object *goal = load(session, false);
-	if (has_status(goal, from))
-		save(session, goal, to);
+	if (is_open(goal) && !has_status(goal, status))
+		save(session, goal, status);
 }
 
 static bool shows_in(const struct pending *p, const void *session)
@@ -56,21 +61,20 @@ static bool shows_in(const struct pending *p, const void *session)
 void goal_follow_asks(json_object *request)
 {
 	const char *sessions[] = { json_str(request, "sessionID"), json_str(request, "rootID") };
-	for (size_t i = 0; i < COUNT(sessions); i++) {
-		bool waiting = pending_find(shows_in, sessions[i]);
-		move(sessions[i], waiting ? "active" : "paused", waiting ? "paused" : "active");
-	}
+	for (size_t i = 0; i < COUNT(sessions); i++)
+		move_open(sessions[i], pending_find(shows_in, sessions[i]) ? "paused" : "active");
 }
 
 void goal_halt(const char *session)
 {
-	move(session, "active", "stopped");
+	move_open(session, "stopped");
 }
 
 bool goal_continue(const char *session)
 {
 	AUTO(json) json_object *goal = load(session, false);
-	if (!has_status(goal, "active"))
+	/* One that is still paused waited for a call that has ended without its reply. */
+	if (!is_open(goal))
 		return false;
 	int64_t turns = json_int(goal, "turns", 0) + 1, max_turns = json_int(goal, "maxTurns", 0);
 	bool spent = turns >= max_turns ||
@@ -112,7 +116,7 @@ static bool goal_plan(struct call *c, struct err *e)
 /* Restating an open goal keeps its budget, or the model could go on for ever. */
 static json_object *set(const struct call *c, json_object *open)
 {
-	bool keep = has_status(open, "active") || has_status(open, "paused");
+	bool keep = is_open(open);
 	json_object *goal = keep ? json_object_get(open) : load(c->session.text, true);
 	json_set_str(goal, "objective", json_str(c->input, "objective"));
 	if (!keep) {

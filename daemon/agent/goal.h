@@ -12,5 +12,5 @@ bool goal_continue(const char *session);
 /* A request was made or answered: the goal of each session in which it shows is paused for as long
  * as any call waits there. */
 void goal_follow_asks(json_object *request);
-/* The turn was interrupted or failed. */
+/* The turn was interrupted, failed or lost in a crash. No reply to an ask brings the goal back. */
 void goal_halt(const char *session);

@@ -2,7 +2,6 @@
 #include "daemon/agent/replies.h"
 
 #include "common/mem.h"
-#include "daemon/agent/goal.h"
 #include "daemon/agent/session.h"
 #include "daemon/gate/approval.h"
 #include "daemon/store/requests.h"
@@ -22,10 +21,8 @@ static bool settle(const char *kind, json_object *request, json_object *response
 	struct pending *p = pending_find(has_id, json_str(request, "id"));
 	store_begin();
 	requests_settle(kind, request, response);
-	if (!p) {
+	if (!p)
 		session_note(json_str(request, "rootID"), late_news);
-		goal_follow_asks(request);
-	}
 	if (!store_commit(e))
 		return false;
 	if (p)

@@ -2,6 +2,7 @@
 
 import threading
 
+import pytest
 from harness import Session, processes_with, sleeper, wait_for
 from model import Held, call, calls, say
 
@@ -112,18 +113,57 @@ def test_restating_a_goal_does_not_renew_its_budget(zuno, model):
     assert session.get()["goal"]["status"] == "exhausted" and len(model.requests) == 6
 
 
-def test_a_goal_pauses_on_an_ask_and_resumes_on_its_reply(zuno, model):
+@pytest.mark.parametrize("hang_up", [False, True])
+def test_a_goal_pauses_on_an_ask_and_resumes_on_its_reply(zuno, model, hang_up):
     zuno.configure(permission={"rules": {"shell": "ask"}})
     held = Held(call("goal", action="complete"))
-    model.script(call("goal", action="set", objective="x"), call("shell", command="true"), held)
+    model.script(call("goal", objective="x"), call("shell", command="true"), say("so far"), held)
     session = zuno.session()
     session.prompt("go")
-    session.asked()
+    route = f"{session.path}/permission/{session.asked()['id']}/reply"
     assert session.get()["goal"]["status"] == "paused"
-    session.answer("once")
+    sent = session.api.send("POST", route, {"reply": "once"})
+    if hang_up:
+        sent.close()
+    else:
+        assert session.api.receive(sent)[0] == 204
     held.wait()
     assert session.get()["goal"]["status"] == "active"
     held.release()
+
+
+@pytest.mark.parametrize("ending", ["interrupt", "restart"])
+def test_a_goal_stops_with_the_turn_that_asked_and_no_reply_revives_it(zuno, model, ending):
+    zuno.configure(permission={"rules": {"shell": "ask"}})
+    model.script(call("goal", objective="x"), call("shell", command="true"))
+    session = zuno.session()
+    session.prompt("go")
+    session.asked()
+    if ending == "interrupt":
+        session.post("/interrupt")
+    else:
+        zuno.kill_daemon()
+        session = Session(zuno.api(), session.id)
+    session.post("/wait")
+    assert session.get()["goal"]["status"] == "stopped"
+    session.answer("once")
+    model.script(call("shell", command="true"))
+    session.prompt("something else")
+    session.answer("once")
+    session.post("/wait")
+    assert session.get()["goal"]["status"] == "stopped" and len(model.requests) == 4
+
+
+def test_a_goal_goes_on_when_only_the_subagent_that_asked_is_interrupted(zuno, model):
+    zuno.configure(permission={"rules": {"shell": "ask"}})
+    by_prompt(model, child=[call("shell", command="true")],
+              go=[call("goal", objective="x"), call("task", prompt="child"), say("so far"),
+                  call("goal", action="complete")])
+    session = zuno.session(agent="orchestrator")
+    session.prompt("go")
+    Session(session.api, session.asked()["sessionID"]).post("/interrupt")
+    session.post("/wait")
+    assert session.get()["goal"]["status"] == "complete"
 
 
 def test_a_goal_is_paused_for_as_long_as_any_subagent_asks(zuno, model):
@@ -157,12 +197,15 @@ def test_an_interrupt_reaches_a_subagent_that_no_turn_started(zuno, model):
     held.release()
 
 
-def test_questions_are_for_plan_alone(zuno):
+@pytest.mark.parametrize("mode", ["standard", "allow_all"])
+def test_questions_are_for_plan_alone_and_are_no_approvals(zuno, mode):
+    zuno.configure(permission={"mode": mode})
     questions = [{"question": "Which store?", "options": ["SQLite", "files"]}]
     assert zuno.session().tool("question", questions=questions)["status"] == "denied"
     session = zuno.session(agent="plan")
     result = session.begin("question", questions=questions)
     route = f"{session.path}/question/{wait_for(lambda: session.get('/question'))[0]['id']}/reply"
+    assert session.get("/permission?all=true") == []
     assert session.api.request("POST", route, {"answers": []})[0] == 400
     assert session.api.request("POST", route, {"answers": [["SQLite"]]})[0] == 204
     assert "SQLite" in result()["output"]
