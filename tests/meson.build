@@ -36,6 +36,7 @@ suites = {
   'edit': daemon,
   'jsonrpc': common_json,
   'lsp': daemon,
+  'model': daemon,
   'provider': daemon,
   'rules': daemon,
   'shell_gate': daemon,

@@ -265,7 +265,7 @@ class Account:
         for step in (["init", "-qb", "main"], ["add", "."], ["commit", "-qm", "Start"]):
             self.git(*step)
 
-    def start(self, *args, env=None, **options):
+    def start(self, *args, env=None, wrapper=(), **options):
         """Start the client. By default it has no input and no terminal, and its output is piped."""
         defaults = {
             "cwd": self.workspace,
@@ -275,7 +275,7 @@ class Account:
             "text": True,
             "start_new_session": True,
         }
-        argv = [ZUNO, *args]
+        argv = [*wrapper, ZUNO, *args]
         child = subprocess.Popen(argv, env=self.env | (env or {}), **(defaults | options))
         self.children.append(child)
         return child

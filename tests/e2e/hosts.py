@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness import PATIENCE, ZUNO
+from harness import PASSWORD, PATIENCE, ZUNO, Server
 
 BWRAP = "/usr/bin/bwrap"
 
@@ -70,6 +70,12 @@ class Host:
 
     def run(self, *args, env=None):
         return self.script('zuno "$@"', *args, env=env)
+
+    def serve(self, *args):
+        """Start `zuno serve` there, on a free port."""
+        env = {"ZUNO_SERVER_PASSWORD": PASSWORD}
+        child = self.account.start("serve", "--port=0", *args, env=env, wrapper=self.wrapper())
+        return Server(child, PASSWORD)
 
     def report(self, *args):
         """The exit status and the report of `zuno debug sandbox`."""

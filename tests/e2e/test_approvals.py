@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import Session, wait_for
-from model import call
+from model import Held, call
 
 
 @pytest.fixture
@@ -99,6 +99,29 @@ def test_a_grant_does_not_survive_an_archive(session):
     assert_asks(session)
 
 
+def test_deleting_a_session_withdraws_its_grants_and_no_others(zuno, session):
+    assert zuno.run("exec", "true").returncode == 0
+    deleted = Session(session.api, session.api.get("/api/session?kind=exec")[0]["id"])
+    for each in (deleted, session):
+        approve(each, "touch a", "always")
+    assert zuno.run("exec", "touch", "b").returncode == 0
+    session.api.post("/api/session/prune",
+                     {"action": "delete", "apply": True, "sessionIDs": [deleted.id]})
+    assert zuno.run("exec", "touch", "c").returncode == 126
+    assert zuno.run("exec", "-s", deleted.id, "touch", "c").returncode == 125
+    assert session.shell("touch d")["status"] == "completed"
+
+
+def test_a_grant_holds_for_every_client_of_its_session_until_serve_restarts(zuno):
+    zuno.configure(permission={"rules": {"shell": {"touch *": "ask"}}})
+    session = zuno.session(zuno.serve())
+    approve(session, "touch a", "always")
+    assert zuno.run("exec", "-s", session.id, "touch", "b").returncode == 0
+    assert zuno.run("exec", "touch", "b").returncode == 126
+    zuno.run("daemon", "stop")
+    assert_asks(Session(zuno.serve(), session.id))
+
+
 def test_a_grant_does_not_survive_a_restart(zuno, session):
     approve(session, "touch a", "always")
     zuno.run("daemon", "stop")
@@ -155,6 +178,20 @@ def test_a_late_reply_reaches_the_session_and_grants_nothing(zuno, session, mode
     assert "fine by me" in str(model.requests[-1]["messages"])
     assert not (zuno.workspace / "a").exists()
     assert_asks(session)
+
+
+def test_a_late_reply_that_waits_in_the_inbox_survives_a_crash(zuno, session, model):
+    model.script(call("shell", command="touch a"), held := Held(None))
+    session.prompt("go")
+    request = session.asked()
+    session.post("/interrupt")
+    session.prompt("think")
+    held.wait()
+    session.post(f"/permission/{request['id']}/reply", {"reply": "once", "message": "fine by me"})
+    zuno.kill_daemon()
+    held.release()
+    Session(zuno.api(), session.id).turn("and now?")
+    assert str(model.requests[-1]["messages"]).count("fine by me") == 1
 
 
 def test_an_abandoned_request_leaves_the_list_with_the_next_turn(session, model):

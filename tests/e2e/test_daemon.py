@@ -113,6 +113,13 @@ def test_a_killed_server_leaves_no_keeper(zuno):
     wait_for(lambda: not any(map(alive, children)))
 
 
+def test_the_daemon_and_the_broker_are_never_taken_from_the_path(zuno):
+    for name in ("zunod", "zuno-broker"):
+        zuno.write(name, f"#!/bin/sh\ntouch {zuno.root}/ran\n").chmod(0o755)
+    done = zuno.run("exec", "true", env={"PATH": f"{zuno.workspace}:{zuno.env['PATH']}"})
+    assert done.returncode == 0 and not (zuno.root / "ran").exists()
+
+
 def test_the_daemon_is_sealed(zuno):
     pid = status(zuno)["pid"]
     fields = process_status(pid)

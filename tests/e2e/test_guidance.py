@@ -17,6 +17,11 @@ def test_the_prompt_states_the_real_authority(zuno, model):
     assert "Sandbox: none" in system(zuno, model, "--sandbox-backend", "native")
 
 
+def test_ordinary_work_is_told_to_ask_in_its_answer_and_has_no_question_tool(zuno, model):
+    assert "take a safe default and say so. Ask, in your answer, only" in system(zuno, model)
+    assert "question" not in [tool["function"]["name"] for tool in model.requests[-1]["tools"]]
+
+
 def test_instructions_come_from_the_user_and_from_the_root_down(zuno, model):
     zuno.make_repository()
     zuno.write(zuno.config_dir / "AGENTS.md", "from-user")

@@ -1,10 +1,11 @@
 """Asks, Plan's questions and the question about running natively, at the terminal."""
 
-import os
+import json
 import re
+import subprocess
 
 import pytest
-from harness import ZUNO, Session, wait_for
+from harness import PASSWORD, ZUNO, Server, Session, wait_for
 from hosts import Host
 from model import Held, call
 from tmux import ARMED
@@ -166,6 +167,50 @@ def test_only_the_interactive_session_offers_to_run_natively(host, terminal, mod
     assert QUESTION.encode() not in terminal.screen and b"ZUNO_SANDBOX_BACKEND" in terminal.screen
 
 
+def test_serve_asks_nothing_on_a_terminal_and_refuses_the_call(zuno, host, terminal):
+    child = start_on(host, terminal, "serve", "--port=0", env={"ZUNO_SERVER_PASSWORD": PASSWORD},
+                     stdout=subprocess.PIPE, text=True)
+    terminal.type("y\n")
+    result = zuno.session(Server(child, PASSWORD)).shell("touch made")
+    assert "ZUNO_SANDBOX_BACKEND" in result["output"] and not (zuno.workspace / "made").exists()
+    zuno.run("daemon", "stop")
+    assert terminal.finish(child) == 0 and QUESTION.encode() not in terminal.screen
+
+
+def test_acp_asks_nothing_on_a_terminal_and_refuses_the_prompt(zuno, host, terminal, model):
+    child = start_on(host, terminal, "acp", stdout=subprocess.PIPE, text=True)
+
+    def request(method, **params):
+        terminal.type(json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
+        terminal.type("\n")
+        return next(message for message in map(json.loads, child.stdout) if "id" in message)
+
+    request("initialize", protocolVersion=1)
+    opened = request("session/new", cwd=str(zuno.workspace), mcpServers=[])["result"]
+    answer = request("session/prompt", sessionId=opened["sessionId"],
+                     prompt=[{"type": "text", "text": "go"}])
+    assert "ZUNO_SANDBOX_BACKEND" in answer["error"]["message"] and not model.requests
+    terminal.type("\x04")
+    assert terminal.finish(child) == 0 and QUESTION.encode() not in terminal.screen
+
+
+@pytest.mark.parametrize("choice, inherited", [("flag", True), ("y", False), ("a", True)])
+def test_a_nested_zuno_inherits_the_flag_and_the_file_but_no_answer(zuno, host, terminal, choice,
+                                                                    inherited):
+    child = start_on(host, terminal, *["--sandbox-backend=native"] * (choice == "flag"))
+    if choice != "flag":
+        terminal.expect(QUESTION)
+        terminal.type(choice + "\n")
+    terminal.expect("NATIVE")
+    terminal.type(f"!{ZUNO} exec true; echo nested-$?\r")
+    terminal.expect("nested-0" if inherited else "nested-125")
+    terminal.type("\x04")
+    assert terminal.finish(child) == 0
+    api = zuno.api()
+    [outer] = Session(api, api.get("/api/session?kind=chat")[0]["id"]).get("/audit")
+    assert outer["authority"]["resolutionKind"] == "trusted_native"
+
+
 def test_a_saves_the_answer_for_good(zuno, host, terminal):
     before = b'\xef\xbb\xbf{\r\n  // mine\r\n  "shellTimeout": 5000 // ms\r\n}'
     path = zuno.write(zuno.config_dir / "zuno.jsonc", before)
@@ -191,7 +236,8 @@ def test_anything_but_yes_exits_with_the_refusal(host, terminal, answer):
 
 
 @pytest.mark.parametrize("sandbox", [{"onUnavailable": "deny"}, {"backend": "auto"},
-                                     {"network": "deny"}, {"protectedPaths": ["."]}])
+                                     {"network": "deny"}, {"protectedPaths": ["."]},
+                                     {"writableRoots": ["."]}])
 def test_a_stated_wish_for_confinement_is_not_questioned(zuno, host, terminal, sandbox):
     zuno.configure(sandbox=sandbox)
     assert terminal.finish(start_on(host, terminal)) == 1
@@ -203,6 +249,6 @@ def test_nothing_is_asked_off_the_terminal_or_about_an_untrusted_launcher(zuno, 
     host.launcher.chmod(0o777)
     assert terminal.finish(start_on(host, terminal)) == 1
     host.launcher.unlink()
-    with open(os.devnull, "w") as nowhere:
-        assert terminal.finish(start_on(host, terminal, stderr=nowhere)) == 1
+    assert terminal.finish(start_on(host, terminal, stderr=subprocess.DEVNULL)) == 1
+    assert terminal.finish(start_on(host, terminal, stdin=subprocess.DEVNULL)) == 2
     assert QUESTION.encode() not in terminal.screen

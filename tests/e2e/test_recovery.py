@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from frames import without
 from harness import ZUNO, Session, processes_with, sleeper, wait_for
 from model import Held, call, say
 
@@ -169,3 +170,17 @@ def test_the_first_format_is_what_a_new_database_gets(zuno):
     sample = sqlite3.connect(":memory:")
     sample.executescript((Path(__file__).parent / "formats/1.sql").read_text())
     assert tables(sample) == tables(sqlite3.connect(zuno.data_dir / "zuno.db"))
+
+
+def test_no_prompt_or_reply_is_acknowledged_that_the_disk_did_not_sync(zuno, model):
+    zuno.configure(permission={"rules": {"shell": "ask"}})
+    made = zuno.session()
+    zuno.run("daemon", "stop")
+    assert zuno.run("debug", "paths", wrapper=without("fdatasync")).returncode == 0
+    session = Session(zuno.api(), made.id)
+    result = session.begin("shell", command="true")
+    for route, body in [(f"/permission/{session.asked()['id']}/reply", {"reply": "reject"}),
+                        ("/prompt", {"prompt": {"text": "go"}})]:
+        status, reply = session.api.request("POST", session.path + route, body)
+        assert status == 500 and "cannot sync" in reply["error"]["message"]
+    assert result()["status"] == "denied"

@@ -405,3 +405,9 @@ def test_a_refused_socket_of_the_hosts_is_named(zuno):
         listener.listen()
         source = "from socket import *; socket(AF_UNIX).connect('../s')"
         assert "Sandbox:" in zuno.sh(f'python3 -c "{source}"').stderr
+
+
+def test_proc_and_dev_are_the_sandboxs_own(zuno):
+    done = zuno.sh(f"cat /proc/{os.getpid()}/cmdline; find /dev -type b; stat -c %d /proc /dev")
+    devices = [int(device) for device in done.stdout.split()]
+    assert len(devices) == 2 and not {os.stat("/proc").st_dev, os.stat("/dev").st_dev} & {*devices}
