@@ -138,16 +138,56 @@ bool path_read_denied(const struct gate *g, const char *resolved, bool is_direct
 	return false;
 }
 
-bool path_is_inside(const struct gate *g, const char *resolved)
+static bool is_in_workspace(const struct gate *g, const char *resolved)
 {
-	if (path_within(resolved, g->invocation->directory))
-		return true;
 	/* A repository of dotfiles does not make all of home the workspace. */
-	if (path_within(resolved, g->worktree) &&
-	    !path_within(g->invocation->dirs.home, g->worktree))
-		return true;
+	return path_within(resolved, g->invocation->directory) ||
+	       (path_within(resolved, g->worktree) &&
+		!path_within(g->invocation->dirs.home, g->worktree));
+}
+
+static bool is_in_trusted_root(const struct gate *g, const char *resolved)
+{
 	for (size_t i = 0; g->trusted_roots && i < g->trusted_roots->count; i++)
 		if (path_within(resolved, g->trusted_roots->items[i]))
+			return true;
+	return false;
+}
+
+bool path_is_inside(const struct gate *g, const char *resolved)
+{
+	return is_in_workspace(g, resolved) || is_in_trusted_root(g, resolved);
+}
+
+/* What external_directory calls the directory that is or holds a path. */
+static char *external_resource(const char *resolved, bool is_directory)
+{
+	AUTO(mem) char *directory = is_directory ? xstrdup(resolved) : path_parent(resolved);
+	return path_join(directory, "*");
+}
+
+static const struct rule *external_rule(const struct gate *g, const char *resolved,
+					bool is_directory)
+{
+	AUTO(mem) char *resource = external_resource(resolved, is_directory);
+	return ruleset_find_name(g->rules, "external_directory", resource);
+}
+
+bool path_is_exempt(const struct gate *g, const char *resolved, bool is_directory, bool is_system)
+{
+	if (is_in_workspace(g, resolved))
+		return true;
+	if (!is_system && !is_in_trusted_root(g, resolved))
+		return false;
+	const struct rule *rule = external_rule(g, resolved, is_directory);
+	return rule->action != ACTION_DENY || pattern_match_str(rule->pattern, "/*");
+}
+
+bool path_external_denied(const struct gate *g, const char *resolved, bool is_directory)
+{
+	for (; g; g = g->parent)
+		if (!path_is_exempt(g, resolved, is_directory, false) &&
+		    external_rule(g, resolved, is_directory)->action == ACTION_DENY)
 			return true;
 	return false;
 }
@@ -155,11 +195,11 @@ bool path_is_inside(const struct gate *g, const char *resolved)
 void path_judge_external(const struct gate *g, const char *resolved, bool is_directory,
 			 struct verdict *v)
 {
-	AUTO(mem) char *directory = is_directory ? xstrdup(resolved) : path_parent(resolved);
-	AUTO(mem) char *pattern = path_join(directory, "*");
-	verdict_add_rule(v, g, ruleset_find_name(g->rules, "external_directory", pattern),
-			 "external_directory", pattern,
-			 pattern_is_literal(directory) ? pattern : NULL);
+	AUTO(mem) char *resource = external_resource(resolved, is_directory);
+	AUTO(mem) char *directory = path_parent(resource);
+	verdict_add_rule(v, g, ruleset_find_name(g->rules, "external_directory", resource),
+			 "external_directory", resource,
+			 pattern_is_literal(directory) ? resource : NULL);
 }
 
 static void judge_file(const struct gate *g, const char *permission,
@@ -196,7 +236,7 @@ void gate_judge_path(const struct gate *g, const char *permission, const char *s
 		     const char *resolved, bool is_directory, bool side_effect, struct verdict *v)
 {
 	for (const struct gate *each = g; each; each = each->parent)
-		if (!path_is_inside(each, resolved))
+		if (!path_is_exempt(each, resolved, is_directory, false))
 			path_judge_external(each, resolved, is_directory, v);
 	gate_judge_file(g, permission, spelled, resolved, is_directory, side_effect, v);
 }

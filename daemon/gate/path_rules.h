@@ -17,6 +17,11 @@ const struct rule_entry *path_rule(const struct gate *g, const char *permission,
 bool path_read_denied(const struct gate *g, const char *resolved, bool is_directory);
 /* Whether a resolved path is in the workspace, its worktree or a trusted root. */
 bool path_is_inside(const struct gate *g, const char *resolved);
+/* Whether external_directory has no say on it. A trusted root, and a path that the caller counts as
+ * the system's, are exempt from all but a deny that singles them out. */
+bool path_is_exempt(const struct gate *g, const char *resolved, bool is_directory, bool is_system);
+/* Whether an external_directory rule of g or a parent denies it. May run off the loop. */
+bool path_external_denied(const struct gate *g, const char *resolved, bool is_directory);
 /* The external_directory rule's say on the directory that is or holds a path. Ignores g->parent. */
 void path_judge_external(const struct gate *g, const char *resolved, bool is_directory,
 			 struct verdict *v);

@@ -339,7 +339,8 @@ struct pinned *pinned_below(const struct pinned *p, const char *relative)
 bool pinned_shows(const struct pinned *p, const char *relative, bool is_directory, bool content)
 {
 	AUTO(mem) char *path = path_join(p->path, relative), *real = path_join(p->real, relative);
-	if (why_unseen(p, path, real))
+	if (why_unseen(p, path, real) ||
+	    (!p->is_private && path_external_denied(&p->authority->gate, path, is_directory)))
 		return false;
 	if (content)
 		return gate_may_read(&p->authority->gate, path);

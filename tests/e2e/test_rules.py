@@ -97,6 +97,23 @@ def test_no_spelling_takes_a_tool_past_a_deny(zuno, spelling):
     assert file.read_text() == "old"
 
 
+@pytest.mark.parametrize("permission, resource, place", [
+    ("read", "~/root/a", "~/root/*"), ("edit", "~/root/sub/a", "~/root"), ("list", "~/root", "~/*"),
+    ("shell", "cat ~/root/a", "~/root/*"), ("shell", "cat ~/root/*", "~/root/*"),
+    ("shell", "cat /etc/hosts", "/etc/*"), ("shell", "cd /etc && cat hosts", "/etc/*"),
+    ("shell", "echo > /tmp/a", "/tmp/*"),
+])
+def test_a_place_that_needs_no_grant_is_closed_by_a_deny_that_names_it(zuno, permission, resource,
+                                                                       place):
+    zuno.write(zuno.home / "root/a", "")
+    zuno.configure(sandbox={"writableRoots": ["~/root"]})
+    for rule, expected in [({place: "deny"}, "deny"), ({place: "ask"}, "allow"),
+                           ({"*": "deny"}, "allow"), ({"/*": "deny"}, "allow")]:
+        zuno.configure(permission={"rules": {"external_directory": rule}})
+        assert decide(zuno, permission, resource)["effectiveAction"] == expected, rule
+        assert decide(zuno, "read", "file")["effectiveAction"] == "allow"
+
+
 def test_kept_output_is_no_way_past_a_deny(zuno):
     zuno.configure(permission={"mode": "allow_all"})
     session = zuno.session()
@@ -114,3 +131,14 @@ def test_the_guards_hold_with_no_sandbox_and_no_asks(zuno, flag, line):
     zuno.make_repository()
     zuno.configure(permission={"mode": "allow_all", "rules": {"*": "allow"}})
     assert decide(zuno, "shell", line, flag)["effectiveAction"] == "deny"
+
+
+def test_a_search_does_not_descend_into_a_directory_that_is_denied(zuno):
+    for name in ("open", "closed/secret"):
+        zuno.write(zuno.home / "notes" / name, "needle")
+    rules = {"*": "deny", "~/notes/*": "allow", "~/notes/closed/*": "deny"}
+    zuno.configure(permission={"rules": {"external_directory": rules}})
+    session = zuno.session()
+    for tool, more in {"grep": {"pattern": "needle"}, "glob": {"pattern": "*"}, "list": {}}.items():
+        found = done(session.tool(tool, path="~/notes", **more))
+        assert "open" in found and "closed" not in found

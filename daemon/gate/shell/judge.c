@@ -98,12 +98,16 @@ static bool is_plausible(struct judge *j, struct arena *a, const struct target *
 	return !j->lookups.left || target_of(a, &j->lookups, "/", top, false).mode;
 }
 
+static bool is_exempt(const struct gate *g, const char *path, bool is_directory)
+{
+	return path_is_exempt(g, path, is_directory, risk_is_system_path(g, path));
+}
+
 static void judge_external(struct judge *j, const struct run *run, const struct operand *file,
 			   const struct target *t)
 {
 	const char *path = t->resolved;
-	if (run->guessed || *path != '/' || path_is_inside(j->gate, path) ||
-	    risk_is_system_path(j->gate, path))
+	if (run->guessed || *path != '/' || is_exempt(j->gate, path, S_ISDIR(t->mode)))
 		return;
 	if (str_eq(path, "/") ? !file->recursive
 			      : file->access == ACCESS_MAYBE && !is_plausible(j, run->arena, t))
@@ -112,7 +116,8 @@ static void judge_external(struct judge *j, const struct run *run, const struct 
 	size_t known = strcspn(path, file->arg.glob ? HOLE "*?[" : HOLE);
 	if (path[known]) {
 		path = arena_copy(run->arena, path, known);
-		if (str_eq(path, "/") || (str_ends(path, "/") && path_is_inside(j->gate, path)))
+		if (str_eq(path, "/") ||
+		    (str_ends(path, "/") && path_is_exempt(j->gate, path, true, false)))
 			return;
 	}
 	path_judge_external(j->gate, path, S_ISDIR(t->mode), j->verdict);
@@ -240,7 +245,7 @@ static void judge_line(const struct gate *g, const struct shell_line *line, stru
 	if (!j.saw_command)
 		verdict_add_rule(v, g, ruleset_find_name(g->rules, "shell", line->text), "shell",
 				 line->text, NULL);
-	if (!path_is_inside(g, line->directory) && !risk_is_system_path(g, line->directory))
+	if (!is_exempt(g, line->directory, true))
 		path_judge_external(g, line->directory, true, v);
 	v->git_metadata = false;
 	if (v->action != ACTION_DENY)
