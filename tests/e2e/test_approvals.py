@@ -75,6 +75,12 @@ def test_one_grant_of_a_directory_serves_the_shell_and_the_file_tools(zuno, sess
         assert session.tool(tool, path=str(file.parent), **more)["status"] == "completed"
 
 
+def test_an_approved_command_is_confined_like_any_other(zuno, session):
+    file = zuno.write(zuno.home / "notes/a", "old")
+    assert approve(session, f"echo new > {file}", "always")["permission"] == "external_directory"
+    assert file.read_text() == "old"
+
+
 def test_always_lets_a_call_through_that_was_waiting_already(session):
     first = session.begin("shell", command="touch a")
     second = session.begin("shell", command="touch b")

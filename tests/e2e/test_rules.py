@@ -61,9 +61,10 @@ def test_a_rule_under_a_key_that_governs_nothing_is_refused(zuno, key, governor)
     assert refused.returncode == 2 and f"permission.rules.{governor}" in refused.stderr
 
 
+@pytest.mark.parametrize("permission", [{"rules": {"edit": "ask"}}, {"mode": "strict"}])
 @pytest.mark.parametrize("tool", CHANGES)
-def test_every_change_of_a_file_is_asked_under_edit(zuno, tool):
-    zuno.configure(permission={"rules": {"edit": "ask"}})
+def test_every_change_of_a_file_is_asked_under_edit(zuno, tool, permission):
+    zuno.configure(permission=permission)
     file = zuno.write("file", "old")
     session = zuno.session()
     done(session.tool("read", filePath=str(file)))

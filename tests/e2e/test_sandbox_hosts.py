@@ -135,12 +135,17 @@ def in_a_writable_directory(host):
     host.bin.chmod(0o775)
 
 
+def below_a_writable_directory(host):
+    host.options += ["--chmod", "0775", "/usr"]
+
+
 @pytest.mark.parametrize(
     "play, fact",
     [
         (writable_by_all, "groupOrWorldWritable"),
         (setuid, "specialPermissions"),
         (in_a_writable_directory, "rootOwned"),
+        (below_a_writable_directory, "rootOwned"),
     ],
 )
 def test_an_untrusted_launcher_never_falls_back(zuno, host, play, fact):
