@@ -4,6 +4,7 @@ daemon_sources += files(
   'feed.c',
   'peer.c',
   'tail.c',
+  'tap.c',
   'transfer.c',
   'url.c',
 )

@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "daemon/link/feed.h"
 #include "daemon/link/tail.h"
+#include "daemon/link/tap.h"
 #include "daemon/store/events.h"
 #include "daemon/tools/shell.h"
 
@@ -13,7 +14,7 @@
 #include <uv.h>
 
 /* A preview shows the newest output now and then, so a quick command needs none. */
-enum { READ_SIZE = 64 << 10, PREVIEW_MS = 50, PREVIEW_SIZE = 8 << 10, DRAIN_READS = 64 };
+enum { PREVIEW_MS = 50, PREVIEW_SIZE = 8 << 10 };
 enum { STDERR_KEPT = 2 << 10 };
 
 struct collector {
@@ -26,10 +27,8 @@ struct collector {
 	char *input;
 	struct tail *errors; /* NULL if stderr is part of the output */
 
-	int fd;
-	uv_poll_t poll;
+	struct tap *output;
 	uv_timer_t timer;
-	unsigned open_handles;
 	struct buf unseen;
 };
 
@@ -43,46 +42,27 @@ static void collector_on_timer(uv_timer_t *timer)
 	buf_consume(&c->unseen, size);
 }
 
-/* As read(2). */
-static ssize_t collect(struct collector *c)
+static void collector_on_output(void *data, const char *chunk, size_t size)
 {
-	static char chunk[READ_SIZE];
-	ssize_t size = TEMP_FAILURE_RETRY(read(c->fd, chunk, sizeof(chunk)));
-	if (size <= 0)
-		return size;
+	struct collector *c = data;
 	spool_add(&c->command.spool, chunk, size);
 	size_t shown = MIN(size, PREVIEW_SIZE);
 	buf_consume(&c->unseen, MAX(c->unseen.size + shown, PREVIEW_SIZE) - PREVIEW_SIZE);
 	buf_add(&c->unseen, chunk + size - shown, shown);
 	if (!uv_is_active((uv_handle_t *)&c->timer))
 		uv_timer_start(&c->timer, collector_on_timer, PREVIEW_MS, 0);
-	return size;
-}
-
-static void collector_on_readable(uv_poll_t *poll, UNUSED int status, UNUSED int events)
-{
-	ssize_t size = collect(poll->data);
-	if (size == 0 || (size < 0 && errno != EAGAIN))
-		uv_poll_stop(poll);
 }
 
 static void collector_on_started(void *data, int take_fds[STREAM_COUNT])
 {
 	struct collector *c = data;
-	c->fd = TAKE(take_fds[STREAM_OUT], -1);
+	c->output = tap_start(TAKE(take_fds[STREAM_OUT], -1), collector_on_output, c);
 	if (c->input)
 		feed_start(TAKE(take_fds[STREAM_IN], -1), c->input);
 	if (c->errors)
 		tail_attach(c->errors, TAKE(take_fds[STREAM_ERR], -1));
 	for (size_t i = 0; i < STREAM_COUNT; i++)
 		drop_fd(&take_fds[i]);
-	if (c->fd < 0 || uv_poll_init(uv_default_loop(), &c->poll, c->fd) < 0) {
-		drop_fd(&c->fd);
-		return;
-	}
-	c->poll.data = c;
-	c->open_handles++;
-	uv_poll_start(&c->poll, UV_READABLE, collector_on_readable);
 }
 
 static void collector_on_note(void *data, const char *note)
@@ -93,9 +73,6 @@ static void collector_on_note(void *data, const char *note)
 static void collector_on_close(uv_handle_t *handle)
 {
 	struct collector *c = handle->data;
-	if (--c->open_handles)
-		return;
-	drop_fd(&c->fd);
 	if (c->errors)
 		tail_close(c->errors);
 	free(c->input);
@@ -104,13 +81,6 @@ static void collector_on_close(uv_handle_t *handle)
 	drop_json(&c->command.details);
 	drop_authority(&c->authority);
 	free(c);
-}
-
-static void collector_close(struct collector *c)
-{
-	if (c->fd >= 0)
-		uv_close((uv_handle_t *)&c->poll, collector_on_close);
-	uv_close((uv_handle_t *)&c->timer, collector_on_close);
 }
 
 static void explain_failure(struct collector *c)
@@ -122,12 +92,11 @@ static void explain_failure(struct collector *c)
 		shell_note(c->command.details, hint);
 }
 
-/* The pipe is read only as far as it is filled: whoever may still hold it cannot hang the call. */
 static void collector_on_exit(void *data, const struct outcome *o)
 {
 	struct collector *c = data;
-	for (int reads = 0; c->fd >= 0 && reads < DRAIN_READS && collect(c) > 0; reads++) {
-	}
+	tap_drain(c->output);
+	tap_close(c->output);
 	c->command.status = shell_outcome(o, c->timeout_ms, c->command.details);
 	AUTO(mem) char *said = c->errors ? tail_text(c->errors) : NULL;
 	if (said && *said && json_int(c->command.details, "exit", 0))
@@ -135,7 +104,7 @@ static void collector_on_exit(void *data, const struct outcome *o)
 	if (o->code && c->command.status == CALL_COMPLETED && !c->errors)
 		explain_failure(c);
 	c->on_end(c->data, &c->command);
-	collector_close(c);
+	uv_close((uv_handle_t *)&c->timer, collector_on_close);
 }
 
 static const struct process_ops ops = { collector_on_started, collector_on_note,
@@ -147,8 +116,6 @@ static struct command *collector_open(struct collector *take_c, struct call *cal
 	spool_init(&c->command.spool, call, background);
 	c->command.details = background ? json_object_new_object() : json_object_get(call->details);
 	c->authority = authority_ref(call->authority);
-	c->fd = -1;
-	c->open_handles = 1;
 	uv_timer_init(uv_default_loop(), &c->timer);
 	c->timer.data = c;
 	return &c->command;

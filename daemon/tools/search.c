@@ -4,13 +4,12 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/gate/launch.h"
+#include "daemon/link/tap.h"
 #include "daemon/tools/hits.h"
 
 #include <fcntl.h>
-#include <sys/param.h>
-#include <uv.h>
 
-enum { SEARCH_TIMEOUT_MS = 120 * 1000, COMPLAINT_MAX = 1024, DRAIN_READS = 64 };
+enum { SEARCH_TIMEOUT_MS = 120 * 1000, COMPLAINT_MAX = 1024 };
 
 struct search {
 	struct call *call;
@@ -18,8 +17,8 @@ struct search {
 	struct strv argv;
 	struct hits hits;
 	struct process *process; /* NULL unless it runs */
-	int out, complaints;
-	uv_poll_t poll; /* open while `out` is */
+	struct tap *out;
+	int complaints;
 };
 
 static void add_options(struct strv *argv, const char *const *options)
@@ -81,7 +80,7 @@ static void build_argv(struct search *s, const struct search_request *r)
 bool search_plan(struct call *c, const struct search_request *r, struct err *e)
 {
 	struct search *s = c->state = NEW(struct search);
-	*s = (struct search){ .call = c, .out = -1, .complaints = -1 };
+	*s = (struct search){ .call = c, .complaints = -1 };
 	const char *path = r->path && *r->path ? r->path : ".";
 	if (!pinned_new(c->authority, path, PIN_BROWSE, c->tool->permission, &c->verdict, &s->root,
 			e))
@@ -96,37 +95,23 @@ bool search_plan(struct call *c, const struct search_request *r, struct err *e)
 	return true;
 }
 
-/* As read(2). */
-static ssize_t collect(struct search *s)
+static void search_on_output(void *data, const char *chunk, size_t size)
 {
-	char chunk[16 << 10];
-	ssize_t size = TEMP_FAILURE_RETRY(read(s->out, chunk, sizeof(chunk)));
-	if (size > 0)
-		hits_take(&s->hits, chunk, size);
-	return size;
-}
-
-static void search_on_readable(uv_poll_t *poll, UNUSED int status, UNUSED int events)
-{
-	struct search *s = OWNER(poll, struct search, poll);
-	ssize_t size = collect(s);
-	if (s->hits.full || size == 0 || (size < 0 && errno != EAGAIN))
-		uv_poll_stop(poll);
-	if (s->hits.full)
-		process_kill(s->process);
+	struct search *s = data;
+	hits_take(&s->hits, chunk, size);
+	if (!s->hits.full)
+		return;
+	tap_close(TAKE(s->out, NULL));
+	search_cancel(s->call);
 }
 
 static void search_on_started(void *data, int take_fds[STREAM_COUNT])
 {
 	struct search *s = data;
-	s->out = TAKE(take_fds[STREAM_OUT], -1);
+	s->out = tap_start(TAKE(take_fds[STREAM_OUT], -1), search_on_output, s);
 	s->complaints = TAKE(take_fds[STREAM_ERR], -1);
 	for (size_t i = 0; i < STREAM_COUNT; i++)
 		drop_fd(&take_fds[i]);
-	if (s->out >= 0 && uv_poll_init(uv_default_loop(), &s->poll, s->out) == 0)
-		uv_poll_start(&s->poll, UV_READABLE, search_on_readable);
-	else
-		drop_fd(&s->out);
 }
 
 static void search_on_note(UNUSED void *data, UNUSED const char *note)
@@ -171,15 +156,12 @@ static void search_on_exit(void *data, const struct outcome *o)
 	struct search *s = data;
 	struct err e;
 	s->process = NULL;
-	for (int reads = 0; s->out >= 0 && reads < DRAIN_READS && collect(s) > 0; reads++) {
-	}
-	if (!pinned_check_name(s->root, &e) || (!s->hits.full && !check_outcome(s, o, &e))) {
+	tap_drain(s->out);
+	tap_close(TAKE(s->out, NULL));
+	if (pinned_check_name(s->root, &e) && (s->hits.full || check_outcome(s, o, &e)))
+		call_work(s->call, show, NULL);
+	else
 		call_fail(s->call, &e);
-		return;
-	}
-	if (s->out >= 0)
-		uv_poll_stop(&s->poll);
-	call_work(s->call, show, NULL);
 }
 
 void search_run(struct call *c)
@@ -206,13 +188,6 @@ void search_cancel(struct call *c)
 		process_kill(s->process);
 }
 
-static void search_on_close(uv_handle_t *poll)
-{
-	struct search *s = OWNER(poll, struct search, poll);
-	drop_fd(&s->out);
-	free(s);
-}
-
 void search_release(struct call *c)
 {
 	struct search *s = c->state;
@@ -220,8 +195,5 @@ void search_release(struct call *c)
 	drop_strv(&s->argv);
 	drop_fd(&s->complaints);
 	pinned_free(s->root);
-	if (s->out >= 0)
-		uv_close((uv_handle_t *)&s->poll, search_on_close);
-	else
-		free(s);
+	free(s);
 }
