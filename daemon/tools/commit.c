@@ -1,4 +1,8 @@
-/* Putting changes to files on the disk. Each step can be undone until all of them have worked. */
+/* Putting changes to files on the disk.
+ *
+ * All that is slow or likely to fail is staged first, beside the files. The steps that others can
+ * see then follow in one quick run, so that a crash seldom falls between them. Each step can be
+ * undone until all of them have worked. */
 #include "daemon/tools/commit.h"
 
 #include "common/file.h"
@@ -14,16 +18,22 @@
 
 enum { ATOMIC_WRITE_MAX = 4096 };
 
+/* In the order in which they are taken: nothing is removed before its new place is filled. */
+enum step_kind {
+	MAKE_DIRECTORY, /* taken while staging */
+	CREATE,		/* `draft` becomes `name` */
+	REPLACE,	/* the same, while `backup` is a link to the old file */
+	REMOVE,		/* `name` becomes `backup` */
+	OVERWRITE,	/* in place, through `fd`; the file is cut to its new size at the end */
+	STEP_KINDS,
+};
+
 struct step {
-	enum {
-		MADE_DIRECTORY,
-		MADE_FILE,
-		SET_ASIDE,   /* what `name` was is now `backup` */
-		OVERWRITTEN, /* in place, through `fd`, and not yet cut to its new size */
-	} kind;
+	enum step_kind kind;
 	int fd; /* the step's own: the directory that holds the names, or the overwritten file */
-	char *name, *backup;
+	char *name, *draft, *backup;
 	const struct file_change *change;
+	bool taken;
 };
 
 /* The file whose inode is overwritten to make a change. */
@@ -38,10 +48,13 @@ struct journal {
 	mode_t umask;
 };
 
-static void note(struct journal *j, int kind, int take_fd, const char *name, char *take_backup,
-		 const struct file_change *f)
+/* The result lasts until the next call. */
+static struct step *note(struct journal *j, enum step_kind kind, int take_fd, const char *name,
+			 const struct file_change *f)
 {
-	*PUSH(j->steps, j->count) = (struct step){ kind, take_fd, xstrdup(name), take_backup, f };
+	struct step *s = PUSH(j->steps, j->count);
+	*s = (struct step){ .kind = kind, .fd = take_fd, .name = xstrdup(name), .change = f };
+	return s;
 }
 
 static int copy_fd(int fd)
@@ -101,22 +114,27 @@ static bool has_room_to_overwrite(int fd, size_t size)
 	return (uint64_t)fs.f_bavail * fs.f_bsize >= 2 * size;
 }
 
-/* Growing the file first finds a full disk before any old byte is lost. */
-static bool overwrite(struct journal *j, const struct file_change *f, struct err *e)
+static bool stage_overwrite(struct journal *j, const struct file_change *f, struct err *e)
 {
-	const struct buf *old = &holder_of(f)->before.content, *new = &f->after.content;
 	struct stat st;
-	AUTO(fd) int opened = -1;
-	if (!reopen(holder_of(f), O_RDWR, &opened, &st, e))
+	AUTO(fd) int fd = -1;
+	if (!reopen(holder_of(f), O_RDWR, &fd, &st, e))
 		return false;
-	int fd = opened;
-	if (!is_one_write(f) && !has_room_to_overwrite(fd, MAX(old->size, new->size)))
-		return cannot_write(f, e);
-	note(j, OVERWRITTEN, TAKE(opened, -1), NULL, NULL, f);
+	note(j, OVERWRITE, TAKE(fd, -1), NULL, f);
+	return true;
+}
+
+/* Growing the file first finds a full disk before any old byte is lost. Sets errno. */
+static bool overwrite(struct step *s)
+{
+	const struct file_change *f = s->change;
+	const struct buf *old = &holder_of(f)->before.content, *new = &f->after.content;
+	if (!is_one_write(f) && !has_room_to_overwrite(s->fd, MAX(old->size, new->size)))
+		return false;
+	s->taken = true;
 	if (is_one_write(f))
-		return write_range(fd, new, 0, new->size) || cannot_write(f, e);
-	return (write_range(fd, new, old->size, new->size) && overwrite_shared(fd, old, new)) ||
-	       cannot_write(f, e);
+		return write_range(s->fd, new, 0, new->size);
+	return write_range(s->fd, new, old->size, new->size) && overwrite_shared(s->fd, old, new);
 }
 
 static int create_at(int directory, const char *name)
@@ -124,9 +142,10 @@ static int create_at(int directory, const char *name)
 	return openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 }
 
-/* Renames a finished copy over the file, so that no reader and no crash sees half of it. False,
+/* Makes a copy to rename over the file, so that no reader and no crash sees half of it. False,
  * with nothing changed, if the copy could not stand in for the file in every way. */
-static bool replace(struct journal *j, const struct file_change *f, int old, const struct stat *st)
+static bool stage_copy(struct journal *j, const struct file_change *f, int old,
+		       const struct stat *st)
 {
 	const struct buf *content = &f->after.content;
 	const char *name = f->path->rest;
@@ -137,17 +156,16 @@ static bool replace(struct journal *j, const struct file_change *f, int old, con
 		return false;
 	if (write_range(fd, content, 0, content->size) && file_copy_attributes(old, st, fd) &&
 	    close(TAKE(fd, -1)) == 0 && linkat(directory, name, directory, backup, 0) == 0) {
-		if (renameat(directory, draft, directory, name) == 0) {
-			note(j, SET_ASIDE, TAKE(directory, -1), name, TAKE(backup, NULL), f);
-			return true;
-		}
-		unlinkat(directory, backup, 0);
+		struct step *s = note(j, REPLACE, TAKE(directory, -1), name, f);
+		s->draft = TAKE(draft, NULL);
+		s->backup = TAKE(backup, NULL);
+		return true;
 	}
 	unlinkat(directory, draft, 0);
 	return false;
 }
 
-static bool update(struct journal *j, const struct file_change *f, struct err *e)
+static bool stage_update(struct journal *j, const struct file_change *f, struct err *e)
 {
 	AUTO(fd) int old = -1;
 	struct stat st;
@@ -157,7 +175,7 @@ static bool update(struct journal *j, const struct file_change *f, struct err *e
 	if (faccessat(f->path->directory, f->path->rest, W_OK, 0) < 0)
 		return cannot_write(f, e);
 	bool in_place = st.st_nlink > 1 || is_one_write(f);
-	return (!in_place && replace(j, f, old, &st)) || overwrite(j, f, e);
+	return (!in_place && stage_copy(j, f, old, &st)) || stage_overwrite(j, f, e);
 }
 
 static bool make_directory(struct journal *j, int parent, const char *name)
@@ -165,7 +183,7 @@ static bool make_directory(struct journal *j, int parent, const char *name)
 	AUTO(fd) int held = copy_fd(parent);
 	if (held < 0 || mkdirat(parent, name, 0700) < 0)
 		return errno == EEXIST;
-	note(j, MADE_DIRECTORY, TAKE(held, -1), name, NULL, NULL);
+	note(j, MAKE_DIRECTORY, TAKE(held, -1), name, NULL);
 	AUTO(fd) int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	struct stat st;
 	if (fd >= 0 && fstat(fd, &st) == 0)
@@ -187,7 +205,7 @@ static int make_parents(struct journal *j, const struct pinned *p, const char **
 	return TAKE(held, -1);
 }
 
-static bool create(struct journal *j, const struct file_change *f, struct err *e)
+static bool stage_creation(struct journal *j, const struct file_change *f, struct err *e)
 {
 	const struct file_change *origin = f->moved_from;
 	const struct buf *content = &f->after.content;
@@ -199,16 +217,13 @@ static bool create(struct journal *j, const struct file_change *f, struct err *e
 	AUTO(fd) int directory = make_parents(j, f->path, &name);
 	if (directory < 0)
 		return cannot_write(f, e);
+	struct step *s = note(j, CREATE, TAKE(directory, -1), name, f);
+	s->draft = draft_name(s->fd);
 	if (origin && !origin->after.exists && st.st_nlink > 1 &&
-	    linkat(origin->path->directory, origin->path->rest, directory, name, 0) == 0) {
-		note(j, MADE_FILE, TAKE(directory, -1), name, NULL, f);
-		return overwrite(j, f, e);
-	}
-	AUTO(fd) int fd = create_at(directory, name);
-	if (fd < 0)
-		return cannot_write(f, e);
-	note(j, MADE_FILE, TAKE(directory, -1), name, NULL, f);
-	if (!write_range(fd, content, 0, content->size))
+	    linkat(origin->path->directory, origin->path->rest, s->fd, s->draft, 0) == 0)
+		return stage_overwrite(j, f, e);
+	AUTO(fd) int fd = create_at(s->fd, s->draft);
+	if (fd < 0 || !write_range(fd, content, 0, content->size))
 		return cannot_write(f, e);
 	/* Some file systems keep neither modes nor owners. */
 	if (origin)
@@ -218,13 +233,63 @@ static bool create(struct journal *j, const struct file_change *f, struct err *e
 	return close(TAKE(fd, -1)) == 0 || cannot_write(f, e);
 }
 
-static bool set_aside(struct journal *j, const struct file_change *f, struct err *e)
+static bool cannot_remove(const struct file_change *f, struct err *e)
 {
-	AUTO(draft) char *backup = draft_name(f->path->directory);
-	AUTO(fd) int directory = copy_fd(f->path->directory);
-	if (directory < 0 || renameat(directory, f->path->rest, directory, backup) < 0)
-		return fail(e, ERR_IO, errno, "cannot remove %s", f->path->path);
-	note(j, SET_ASIDE, TAKE(directory, -1), f->path->rest, TAKE(backup, NULL), f);
+	return fail(e, ERR_IO, errno, "cannot remove %s", f->path->path);
+}
+
+static bool stage_removal(struct journal *j, const struct file_change *f, struct err *e)
+{
+	int directory = copy_fd(f->path->directory);
+	if (directory < 0)
+		return cannot_remove(f, e);
+	note(j, REMOVE, directory, f->path->rest, f)->backup = draft_name(directory);
+	return true;
+}
+
+static bool stage(struct journal *j, const struct file_change *f, struct err *e)
+{
+	if (!file_change_matters(f))
+		return true;
+	if (!f->before.exists)
+		return stage_creation(j, f, e);
+	return f->after.exists ? stage_update(j, f, e) : stage_removal(j, f, e);
+}
+
+/* Never over a file that has appeared meanwhile. NFS does not know the flag. Sets errno. */
+static bool publish(const struct step *s)
+{
+	if (renameat2(s->fd, s->draft, s->fd, s->name, RENAME_NOREPLACE) == 0)
+		return true;
+	if (errno != EINVAL)
+		return false;
+	bool absent = faccessat(s->fd, s->name, F_OK, AT_SYMLINK_NOFOLLOW) < 0;
+	errno = EEXIST;
+	return absent && renameat(s->fd, s->draft, s->fd, s->name) == 0;
+}
+
+static bool take(struct step *s, struct err *e)
+{
+	switch (s->kind) {
+	case CREATE:
+		return (s->taken = publish(s)) || cannot_write(s->change, e);
+	case REPLACE:
+		s->taken = renameat(s->fd, s->draft, s->fd, s->name) == 0;
+		return s->taken || cannot_write(s->change, e);
+	case REMOVE:
+		s->taken = renameat(s->fd, s->name, s->fd, s->backup) == 0;
+		return s->taken || cannot_remove(s->change, e);
+	default:
+		return overwrite(s) || cannot_write(s->change, e);
+	}
+}
+
+static bool take_steps(struct journal *j, struct err *e)
+{
+	for (enum step_kind kind = CREATE; kind < STEP_KINDS; kind++)
+		for (size_t i = 0; i < j->count; i++)
+			if (j->steps[i].kind == kind && !take(&j->steps[i], e))
+				return false;
 	return true;
 }
 
@@ -238,65 +303,58 @@ static bool settle(const struct step *s, size_t size)
 	return cut;
 }
 
+static bool cut_overwritten(const struct journal *j, struct err *e)
+{
+	bool all = true;
+	for (size_t i = 0; i < j->count; i++) {
+		const struct step *s = &j->steps[i];
+		if (s->kind == OVERWRITE && !settle(s, s->change->after.content.size))
+			all = fail(e, ERR_IO, errno,
+				   "the change was made, but %s still has its old length",
+				   s->change->path->path);
+	}
+	return all;
+}
+
 static bool undo(const struct step *s)
 {
-	switch (s->kind) {
-	case MADE_DIRECTORY:
+	if (s->kind == MAKE_DIRECTORY)
 		unlinkat(s->fd, s->name, AT_REMOVEDIR); /* someone else may be using it by now */
+	if (!s->taken)
 		return true;
-	case MADE_FILE:
+	if (s->kind == CREATE)
 		return unlinkat(s->fd, s->name, 0) == 0;
-	case SET_ASIDE:
+	if (s->kind != OVERWRITE)
 		return renameat(s->fd, s->backup, s->fd, s->name) == 0;
-	default:
-		return settle(s, holder_of(s->change)->before.content.size) &&
-		       overwrite_shared(s->fd, &s->change->after.content,
-					&holder_of(s->change)->before.content);
-	}
+	const struct buf *old = &holder_of(s->change)->before.content;
+	return settle(s, old->size) && overwrite_shared(s->fd, &s->change->after.content, old);
 }
 
-static bool finish(const struct step *s, struct err *e)
+/* A backup that could not be put back is all that is left of its file, and stays. */
+static void end_step(struct step *s, bool committed, struct err *e)
 {
-	if (s->kind == SET_ASIDE)
+	if (s->draft && !s->taken)
+		unlinkat(s->fd, s->draft, 0);
+	if (!committed && !undo(s))
+		err_add_context(e, "%s could not be put back as it was", s->change->path->path);
+	else if (s->backup)
 		unlinkat(s->fd, s->backup, 0);
-	return s->kind != OVERWRITTEN || settle(s, s->change->after.content.size) ||
-	       fail(e, ERR_IO, errno, "the change was made, but %s still has its old length",
-		    s->change->path->path);
-}
-
-/* New files come first, since one that moves is made from the old file as it was. */
-static bool take_steps(struct journal *j, struct file_change *const *changes, size_t count,
-		       struct err *e)
-{
-	for (size_t i = 0; i < count; i++) {
-		const struct file_change *f = changes[i];
-		if (!f->before.exists && f->after.exists && !create(j, f, e))
-			return false;
-	}
-	for (size_t i = 0; i < count; i++) {
-		const struct file_change *f = changes[i];
-		if (f->before.exists && file_change_matters(f) &&
-		    !(f->after.exists ? update : set_aside)(j, f, e))
-			return false;
-	}
-	return true;
+	close(s->fd);
+	free(s->name);
+	drop_draft(&s->draft);
+	drop_draft(&s->backup);
 }
 
 bool commit_changes(struct file_change *const *changes, size_t count, mode_t umask, struct err *e)
 {
 	struct journal j = { .umask = umask };
-	bool taken = take_steps(&j, changes, count, e), finished = taken;
-	while (j.count) {
-		struct step *s = &j.steps[--j.count];
-		if (taken)
-			finished &= finish(s, e);
-		else if (!undo(s))
-			err_add_context(e, "%s could not be put back as it was",
-					s->change->path->path);
-		close(s->fd);
-		free(s->name);
-		drop_draft(&s->backup);
-	}
+	bool staged = true;
+	for (size_t i = 0; staged && i < count; i++)
+		staged = stage(&j, changes[i], e);
+	bool committed = staged && take_steps(&j, e),
+	     finished = committed && cut_overwritten(&j, e);
+	while (j.count)
+		end_step(&j.steps[--j.count], committed, e);
 	free(j.steps);
 	for (size_t i = 0; finished && i < count; i++) {
 		struct file_change *f = changes[i];
