@@ -174,9 +174,11 @@ static int by_position(const void *left, const void *right)
 
 bool hunks_apply(struct slice raw, const struct patch_file *f, struct buf *out, struct err *e)
 {
-	if (lines_too_many(raw))
-		return fail(e, ERR_TOO_LARGE, 0, "it has over %d lines; use `edit`", LINES_MAX);
+	if (f->count && !slice_check_not_utf16(raw, e))
+		return false;
 	AUTO(splice) struct splice s = splice_begin(raw, false);
+	if (lines_too_many(s.view))
+		return fail(e, ERR_TOO_LARGE, 0, "it has over %d lines; use `edit`", LINES_MAX);
 	AUTO(lines) struct lines lines = lines_split(s.view);
 	const struct target t = { s.view, lines };
 	AUTO(mem) struct placement *places = xalloc((f->count + 1) * sizeof(*places));

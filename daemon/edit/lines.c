@@ -70,6 +70,14 @@ bool slice_is_utf16(struct slice s)
 	return slice_starts(s, "\xFF\xFE") || slice_starts(s, "\xFE\xFF");
 }
 
+bool slice_check_not_utf16(struct slice s, struct err *e)
+{
+	return !slice_is_utf16(s) ||
+	       fail(e, ERR_UNSUPPORTED, 0,
+		    "it is UTF-16, which the file tools neither show nor edit; in `shell`, "
+		    "`iconv -f UTF-16 -t UTF-8` gives its text");
+}
+
 void slice_common(struct slice a, struct slice b, size_t *head, size_t *tail)
 {
 	size_t most = MIN(a.size, b.size), front = 0, back = 0;
@@ -105,6 +113,18 @@ struct slice line_content(struct slice line)
 {
 	line.size -= slice_ends(line, "\r\n") ? 2 : slice_ends(line, "\n");
 	return line;
+}
+
+bool lines_end_in_cr(struct slice text)
+{
+	return !memchr(text.data, '\n', text.size) && memchr(text.data, '\r', text.size);
+}
+
+void lines_cr_to_lf(struct buf *text)
+{
+	for (size_t i = 0; i < text->size; i++)
+		if (text->data[i] == '\r')
+			text->data[i] = '\n';
 }
 
 bool lines_too_many(struct slice text)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/buf.h"
+#include "common/err.h"
 
 /* Need not end in a NUL, and may hold one. `data` is never NULL. */
 struct slice {
@@ -24,6 +25,8 @@ struct slice slice_trim(struct slice s);
 struct slice slice_skip_bom(struct slice s);
 /* Whether it starts with a UTF-16 byte order mark. */
 bool slice_is_utf16(struct slice s);
+/* Fails if so, with the remedy: text put into such a file as UTF-8 would ruin it. */
+bool slice_check_not_utf16(struct slice s, struct err *e);
 /* How many bytes a and b share at their start, and then how many more at their end. */
 void slice_common(struct slice a, struct slice b, size_t *head, size_t *tail);
 
@@ -34,6 +37,9 @@ size_t line_end(struct slice text, size_t at);
 size_t line_number(struct slice text, size_t at);
 /* Less its LF or CRLF. */
 struct slice line_content(struct slice line);
+/* Whether a text has carriage returns and no LF, so that those are what ends its lines. */
+bool lines_end_in_cr(struct slice text);
+void lines_cr_to_lf(struct buf *text);
 
 /* The most lines that are worth splitting a text into: each costs memory, however short. */
 enum { LINES_MAX = 4 << 20 };

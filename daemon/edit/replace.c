@@ -40,6 +40,8 @@ static bool check_matches(struct slice view, struct slice sought, const struct r
 bool replace_text(struct slice raw, const struct replacement *r, struct buf *out, size_t *count,
 		  struct err *e)
 {
+	if (!slice_check_not_utf16(raw, e))
+		return false;
 	bool literal = is_literal(raw, r->sought);
 	AUTO(splice) struct splice s = splice_begin(raw, literal);
 	AUTO(buf) struct buf sought_view = { 0 }, text_view = { 0 };
@@ -58,6 +60,18 @@ bool replace_text(struct slice raw, const struct replacement *r, struct buf *out
 	for (size_t at = 0; (at = slice_find(s.view, at, sought)) != SIZE_MAX; at += sought.size)
 		if (!splice_replace(&s, at, at + sought.size, text, e))
 			return false;
+	*out = splice_finish(&s);
+	return true;
+}
+
+bool replace_whole(struct slice raw, struct slice text, struct buf *out, struct err *e)
+{
+	bool binary = memchr(raw.data, 0, raw.size) || memchr(text.data, 0, text.size);
+	AUTO(splice) struct splice s = splice_begin(raw, binary);
+	if (!binary && slice_skip_bom(raw).size < raw.size)
+		text = slice_skip_bom(text);
+	if (!splice_replace(&s, 0, s.view.size, text, e))
+		return false;
 	*out = splice_finish(&s);
 	return true;
 }

@@ -15,3 +15,5 @@ struct replacement {
 /* Matches in the view that splice.h describes. The caller owns *out, untouched on failure. */
 bool replace_text(struct slice raw, const struct replacement *r, struct buf *out, size_t *count,
 		  struct err *e);
+/* Replaces the whole view, so that the bytes which it hides stay. Binary data is taken as it is. */
+bool replace_whole(struct slice raw, struct slice text, struct buf *out, struct err *e);

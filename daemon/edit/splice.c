@@ -22,8 +22,11 @@ struct splice splice_begin(struct slice raw, bool literal)
 	s.raw_at = raw.size - s.view.size;
 	buf_add(&s.out, raw.data, s.raw_at);
 	s.lossy = !literal && u8_check((const uint8_t *)raw.data, raw.size);
-	if (s.lossy || (!literal && slice_find(raw, 0, crlf) != SIZE_MAX)) {
+	s.cr_only = !literal && lines_end_in_cr(raw);
+	if (s.lossy || s.cr_only || (!literal && slice_find(raw, 0, crlf) != SIZE_MAX)) {
 		splice_add_view(&s.own_view, s.view);
+		if (s.cr_only)
+			lines_cr_to_lf(&s.own_view);
 		s.view = slice_of_buf(&s.own_view);
 	}
 	return s;
@@ -60,6 +63,8 @@ static void keep_to(struct splice *s, size_t view_end)
 /* A last line with no ending goes by the one before it. */
 static const char *ending_here(struct splice *s)
 {
+	if (s->cr_only)
+		return "\r";
 	if (!s->newline_at || (s->newline_at <= s->raw_at && s->newline_at < s->raw.size)) {
 		s->newline_at = line_end(s->raw, s->raw_at);
 		size_t ended = line_start(s->raw, s->newline_at);
@@ -116,6 +121,9 @@ static bool replace_middle(struct splice *s, struct slice old, struct slice text
 		head--;
 	while (tail && inside_character(old, old.size - tail))
 		tail--;
+	/* The new text's own CRLF goes in whole: the LF in the view may stand for one too. */
+	if (tail && slice_ends(slice_part(text, 0, text.size - tail + 1), "\r\n"))
+		tail--;
 	keep_to(s, start + head);
 	return substitute(s, start + old.size - tail, slice_part(text, head, text.size - tail), e);
 }
@@ -139,6 +147,9 @@ bool splice_replace(struct splice *s, size_t start, size_t end, struct slice tex
 	}
 	/* Whatever the replacement repeats of the old text keeps its own bytes. */
 	struct slice old = slice_part(s->view, start, end);
+	if (lines_too_many(old) || lines_too_many(text))
+		return fail(e, ERR_TOO_LARGE, 0, "over %d lines cannot be compared; use `shell`",
+			    LINES_MAX);
 	AUTO(lines) struct lines before = lines_split(old), after = lines_split(text);
 	AUTO(differences) struct differences changes = diff_lines(&before, &after);
 	for (size_t i = 0; i < changes.count; i++) {

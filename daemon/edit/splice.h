@@ -1,6 +1,7 @@
 /* Editing a file by what a model sees of it, while every other byte stays as it was.
  *
- * The view has no byte order mark, LF for each CRLF, and U+FFFD for bytes that are not UTF-8. */
+ * The view has no byte order mark, LF for each line ending, and U+FFFD for bytes that are not
+ * UTF-8. */
 #pragma once
 
 #include "common/err.h"
@@ -13,10 +14,10 @@ struct splice {
 	struct buf own_view, out;
 	size_t raw_at, view_at;
 	size_t newline_at; /* just past the line ending that `crlf` describes */
-	bool crlf, lossy;
+	bool crlf, cr_only, lossy;
 };
 
-/* Appends text as a view shows it, but for the byte order mark. */
+/* Appends part of a text as a view shows it. A byte order mark and a lone CR stay. */
 void splice_add_view(struct buf *out, struct slice text);
 
 /* Borrows raw. A `literal` view is the bytes themselves, and its replacements are not adapted. */

@@ -14,7 +14,7 @@ static bool add(const struct patch_file *p, struct file_change *f, struct err *e
 {
 	AUTO(buf) struct buf content = { 0 };
 	return hunks_apply(slice_of(""), p, &content, e) &&
-	       change_overwrite(f, slice_of_buf(&content), e);
+	       change_rewrite(f, slice_of_buf(&content), e);
 }
 
 static bool move(struct file_change *from, struct file_change *to, struct err *e)

@@ -152,17 +152,39 @@ void change_set(struct file_change *f, struct buf take_content)
 	f->after = (struct file_state){ true, take_content };
 }
 
+static bool check_seen(struct file_change *f, struct err *e)
+{
+	return !slice_skip_bom(slice_of_buf(&f->before.content)).size || !f->after.exists ||
+	       tracked_of(f)->seen == SEEN_CURRENT ||
+	       fail(e, ERR_CONFLICT, 0,
+		    "%s exists, and this session has not read it; `read` it before overwriting it",
+		    f->path->path);
+}
+
+static void set_whole(struct file_change *f, struct buf take_content)
+{
+	change_set(f, take_content);
+	tracked_of(f)->overwritten = !f->moved_from;
+}
+
 bool change_overwrite(struct file_change *f, struct slice content, struct err *e)
 {
-	if (f->before.content.size && f->after.exists && tracked_of(f)->seen != SEEN_CURRENT)
-		return fail(e, ERR_CONFLICT, 0,
-			    "%s exists, and this session has not read it; `read` it before "
-			    "overwriting it",
-			    f->path->path);
 	struct buf copy = { 0 };
+	if (!check_seen(f, e))
+		return false;
 	buf_add(&copy, content.data, content.size);
-	change_set(f, copy);
-	tracked_of(f)->overwritten = !f->moved_from;
+	set_whole(f, copy);
+	return true;
+}
+
+bool change_rewrite(struct file_change *f, struct slice text, struct err *e)
+{
+	struct buf content;
+	if (!check_seen(f, e))
+		return false;
+	if (!replace_whole(slice_of_buf(&f->after.content), text, &content, e))
+		return fail_in(e, "%s", f->path->path);
+	set_whole(f, content);
 	return true;
 }
 

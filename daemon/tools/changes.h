@@ -50,6 +50,8 @@ bool change_content(const struct file_change *f, struct slice *out, struct err *
 void change_set(struct file_change *f, struct buf take_content);
 /* Replaces all of a file, unless that would lose content that the session has not seen. */
 bool change_overwrite(struct file_change *f, struct slice content, struct err *e);
+/* The same for text from someone who saw the file through `read`: what that hid is kept. */
+bool change_rewrite(struct file_change *f, struct slice text, struct err *e);
 bool change_remove(struct file_change *f, struct err *e);
 
 /* A string argument, with any NUL that it holds. */

@@ -15,8 +15,8 @@ static bool compose(struct changes *set, struct buf *report, struct err *e)
 	struct replacement r = replacement_of(set);
 	if (!r.sought.size) {
 		buf_printf(report, "Created %s.", pinned_title(f->path));
-		return !f->before.content.size
-			       ? change_overwrite(f, r.text, e)
+		return !slice_skip_bom(slice_of_buf(&f->before.content)).size
+			       ? change_rewrite(f, r.text, e)
 			       : fail(e, ERR_INVALID, 0,
 				      "oldString is empty, but %s is not; give the text to replace",
 				      f->path->path);

@@ -54,12 +54,10 @@ static bool read_image(struct call *c, int fd, const char *type, struct buf *dat
 
 static bool check_text(struct slice head, struct err *e)
 {
-	if (slice_is_utf16(head))
-		return fail(e, ERR_UNSUPPORTED, 0,
-			    "it is UTF-16; `iconv -f UTF-16 -t UTF-8` in `shell` shows it");
-	return !is_binary(head) ||
-	       fail(e, ERR_UNSUPPORTED, 0,
-		    "it is a binary file, and not a PNG, JPEG, GIF or WebP image");
+	return slice_check_not_utf16(head, e) &&
+	       (!is_binary(head) ||
+		fail(e, ERR_UNSUPPORTED, 0,
+		     "it is a binary file, and not a PNG, JPEG, GIF or WebP image"));
 }
 
 static void end_line(struct page *p)
@@ -133,12 +131,16 @@ static bool read_page(struct call *c, int fd, struct buf *data, struct err *e)
 			  .first = json_int(c->input, "offset", 1) ?: 1,
 			  .limit = json_int(c->input, "limit", 0) ?: PAGE_LINES,
 			  .number = 1 };
-	bool going = true;
+	bool going = true, cr_only = lines_end_in_cr(slice_of_buf(data));
+	if (cr_only)
+		lines_cr_to_lf(data);
 	take_chunk(&p, slice_skip_bom(slice_of_buf(data)));
 	while (going && data->size && !p.full) {
 		buf_cut(data, 0);
 		going = r->cancelled ? fail(e, ERR_CONFLICT, 0, "interrupted")
 				     : fill(fd, data, CHUNK_SIZE, e);
+		if (cr_only)
+			lines_cr_to_lf(data);
 		take_chunk(&p, slice_of_buf(data));
 	}
 	going = going && end_page(&p, e);

@@ -1,14 +1,20 @@
-/* The `write` tool: gives a file exactly this content. */
+/* The `write` tool: gives a file its whole content. */
 #include "daemon/tools/changes.h"
 
 static bool compose(struct changes *set, struct buf *report, struct err *e)
 {
 	struct file_change *f = set->files[0];
 	struct slice content = changes_argument(set, "content");
+	if (!change_rewrite(f, content, e))
+		return false;
 	buf_printf(report, "%s %s (%zu bytes%s).", f->before.exists ? "Overwrote" : "Created",
-		   pinned_title(f->path), content.size,
+		   pinned_title(f->path), f->after.content.size,
 		   f->path->is_private ? ", in this session's private /tmp" : "");
-	return change_overwrite(f, content, e);
+	if (!slice_eq(content, slice_of_buf(&f->after.content)))
+		buf_add_str(report,
+			    " It keeps its own line endings, byte order mark and bytes that "
+			    "are not UTF-8; to convert those, use `shell`.");
+	return true;
 }
 
 static bool plan(struct call *c, struct err *e)

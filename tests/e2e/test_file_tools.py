@@ -1,8 +1,10 @@
 """What read, write, edit, apply_patch and report_write do to files."""
 
 import base64
+import ctypes
 import os
 import stat
+import struct
 import subprocess
 from pathlib import Path
 
@@ -43,7 +45,7 @@ def test_read_numbers_lines_and_pages(zuno):
 
 def test_read_shows_a_file_the_same_however_it_was_saved(zuno):
     session = zuno.session()
-    for content in (b"a\nb\n", b"a\nb", b"a\r\nb\r\n", b"\xef\xbb\xbfa\r\nb\n"):
+    for content in (b"a\nb\n", b"a\nb", b"a\r\nb\r\n", b"a\rb\r", b"\xef\xbb\xbfa\r\nb\n"):
         zuno.write("f", content)
         assert done(session.tool("read", filePath="f")) == "1\ta\n2\tb\n"
 
@@ -160,6 +162,38 @@ def test_an_edit_changes_only_its_own_bytes(zuno, new, tool, linked):
     assert not linked or (zuno.workspace / "twin").samefile(path)
 
 
+@pytest.mark.parametrize("tool", ["write", "apply_patch"])
+def test_writing_back_what_was_read_keeps_what_read_hid(zuno, tool):
+    content = b"\xef\xbb\xbfcaf\xe9\r\nunix\nold\r\n"
+    path, session = zuno.write("f", content), zuno.session()
+    shown = done(session.tool("read", filePath="f")).replace("old", "new")
+    lines = [line.partition("\t")[2] for line in shown.splitlines()]
+    if tool == "write":
+        text = "\n".join(lines) + "\n"
+        assert "keeps its own" in done(session.tool("write", filePath="f", content=text))
+    else:
+        done(patch(session, "*** Add File: f", *(f"+{line}" for line in lines)))
+    assert path.read_bytes() == content.replace(b"old", b"new")
+
+
+def test_text_written_over_an_image_is_stored_as_it_is(zuno):
+    path, session = zuno.write("f", PNG), zuno.session()
+    done(session.tool("read", filePath="f"))
+    done(session.tool("write", filePath="f", content="a\nb\n"))
+    assert path.read_bytes() == b"a\nb\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_is_never_edited_but_can_be_moved(zuno, encoding):
+    content = "\ufeffa\r\n".encode(encoding)
+    zuno.write("f", content)
+    session = zuno.session()
+    assert "iconv" in failed(session.tool("edit", filePath="f", oldString="a", newString="bc"))
+    assert "iconv" in failed(patch(session, "*** Update File: f", "@@", "+more"))
+    done(patch(session, "*** Update File: f", "*** Move to: g"))
+    assert tree(zuno.workspace) == {"g": content}
+
+
 def test_a_failed_match_shows_the_nearest_text(zuno):
     zuno.write("f", "other\n" * 50 + "\treturn count + 1;\n" + "other\n" * 50)
     result = zuno.session().tool("edit", filePath="f", oldString="return cont + 1;", newString="")
@@ -261,6 +295,31 @@ def test_a_patch_applies_to_all_its_files_or_to_none(zuno, last):
     )
     assert result["status"] in ("failed", "denied")
     assert tree(zuno.workspace) == before
+
+
+def writes_and_renames(directory, action):
+    """What inotify sees of action, in order: ("written" or "renamed", name)."""
+    modify, moved_to, libc = 0x2, 0x80, ctypes.CDLL(None)
+    with open(libc.inotify_init(), "rb", buffering=0) as watch:
+        assert libc.inotify_add_watch(watch.fileno(), bytes(directory), modify | moved_to) >= 0
+        action()
+        data = watch.read(1 << 16)
+    while data:
+        _, mask, _, size = struct.unpack_from("iIII", data)
+        yield "written" if mask & modify else "renamed", data[16:16 + size].rstrip(b"\0").decode()
+        data = data[16 + size:]
+
+
+def test_no_file_of_a_patch_changes_until_every_copy_is_whole(zuno):
+    for name in ("one", "two", "old"):
+        zuno.write(name, "x\ny\n")
+    session = zuno.session()
+    lines = ("*** Update File: one", "-x", "*** Update File: old", "*** Move to: moved",
+             "*** Add File: new", "+z", "*** Update File: two", "-y")
+    events = list(writes_and_renames(zuno.workspace, lambda: done(patch(session, *lines))))
+    assert [kind for kind, _ in events] == ["written"] * 4 + ["renamed"] * 5
+    assert all(name.startswith(".zuno-") for _, name in events[:4])
+    assert [name for _, name in events[4:8]] == ["moved", "new", "one", "two"]
 
 
 OVERLAY = ('cd "$1" && mkdir l u w && mount -t overlay -o lowerdir=l,upperdir=u,workdir=w disk "$1"'

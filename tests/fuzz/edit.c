@@ -62,6 +62,16 @@ static void replacing_is_exact(struct slice file, const struct replacement *r)
 	require_same(slice_of_buf(&out), slice_of_buf(&expected));
 }
 
+static void a_rewrite_is_exact(struct slice file, struct slice text)
+{
+	AUTO(buf) struct buf out = { 0 };
+	struct err e = { 0 };
+	if (!replace_whole(file, text, &out, &e))
+		require_reason(&e);
+	if (is_plain(file))
+		require_same(slice_of_buf(&out), text);
+}
+
 static void add_lines(struct buf *out, const struct lines *l, size_t from, size_t end)
 {
 	for (size_t i = from; i < end; i++)
@@ -105,6 +115,7 @@ void fuzz_one(struct slice input)
 	patch_applies_or_says_why(file, second);
 	if (second.size)
 		replacing_is_exact(file, &(struct replacement){ second, input, fuzz_random(2) });
+	a_rewrite_is_exact(file, second);
 	differences_rebuild_the_new_text(file, second);
 	a_diff_applies_as_a_patch(file, second);
 }

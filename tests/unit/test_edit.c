@@ -48,6 +48,8 @@ static const struct {
 	{ "a\r\nb\nc\r\n", "a\nb\nc", "A\nB\nC", .after = "A\r\nB\nC\r\n" },
 	{ "a\r\nb\r\n", "a\r\nb", "a\nb", .after = "a\nb\r\n" },
 	{ "a\nb\n", "a\r\nb", "a\r\nc", .after = "a\nc\n" },
+	{ "a\r\nb\r\n", "a\nb", "a\r\nc", .after = "a\r\nc\r\n" },
+	{ "a\rb\r", "a\nb", "a\nx\nb", .after = "a\rx\rb\r" },
 	{ BOM "a\n", "a", "b", .after = BOM "b\n" },
 	{ BOM "a\n", BOM "a", "a", .after = "a\n" },
 	{ "caf\xE9 x\n", "x", "y", .after = "caf\xE9 y\n" },
@@ -72,6 +74,45 @@ TEST_ROWS(a_replacement_changes_only_its_own_bytes, COUNT(replacements))
 	size_t count;
 	bool done = replace_text(slice_of(replacements[_i].before), &r, &out, &count, &e);
 	expect(done, &out, &e, replacements[_i].after);
+}
+
+static const struct {
+	const char *before, *text, *after;
+} rewrites[] = {
+	{ "", BOM "a\r\nb\n", BOM "a\r\nb\n" },
+	{ "a\n", "a\r\nb", "a\r\nb" },
+	{ BOM "a\r\nb\r\n", "x\na\ny\n", BOM "x\r\na\r\ny\r\n" },
+	{ BOM "a\r\nb\r\n", BOM "a\r\nc\r\nd\r\n", BOM "a\r\nc\r\nd\r\n" },
+	{ "a\r\nb\nc\r\n", "a\nB\nc\n", "a\r\nB\nc\r\n" },
+	{ "a\rb\r", "a\nc\n", "a\rc\r" },
+	{ "a\r\n", "", "" },
+	{ "caf\xE9\nb\n", "new\ncaf" UNKNOWN "\n", "new\ncaf\xE9\n" },
+	{ "caf\xE9\n", "caf" UNKNOWN "\n" UNKNOWN "\n", "!not UTF-8" },
+};
+
+TEST_ROWS(a_rewrite_keeps_what_the_view_hides, COUNT(rewrites))
+{
+	AUTO(buf) struct buf out = { 0 };
+	struct err e;
+	bool done =
+		replace_whole(slice_of(rewrites[_i].before), slice_of(rewrites[_i].text), &out, &e);
+	expect(done, &out, &e, rewrites[_i].after);
+}
+
+TEST(a_rewritten_file_reads_as_what_was_written)
+{
+	static const char *const pieces[] = { "a", "b", "\n", "\r\n", "\xC3\xA9", "\xC3\xA8" };
+	for (int round = 0; round < 5000; round++) {
+		AUTO(buf) struct buf raw = { 0 }, text = { 0 }, out = { 0 }, want = { 0 };
+		buf_add_str(&raw, unit_random(2) ? BOM : "");
+		add_random(&raw, 10, pieces, COUNT(pieces));
+		add_random(&text, 10, pieces, COUNT(pieces));
+		struct err e;
+		ck_assert(replace_whole(slice_of_buf(&raw), slice_of_buf(&text), &out, &e));
+		splice_add_view(&want, slice_of_buf(&text));
+		AUTO(splice) struct splice result = splice_begin(slice_of_buf(&out), false);
+		ck_assert(slice_eq(result.view, slice_of_buf(&want)));
+	}
 }
 
 TEST(whatever_surrounds_a_replacement_survives_it)
@@ -109,6 +150,7 @@ static const struct {
 	{ "a\nb\n", UPDATE("-b\n+B\n\n"), "a\nB\n" },
 	{ "a\n\nb\n", UPDATE("@@\n a\n\n-b\n+B\n"), "a\n\nB\n" },
 	{ BOM "a\r\nb\nc", UPDATE("-a\n+A\n+x\n b\n-c\n+C\n"), BOM "A\r\nx\r\nb\nC" },
+	{ "a\rb\r", UPDATE(" a\n-b\n+B\n+c\n"), "a\rB\rc\r" },
 	{ "a", UPDATE("@@\n+b\n"), "a\nb" },
 	{ "f():\n x\ng():\n x\n", UPDATE("@@ g():\n- x\n+ y\n"), "f():\n x\ng():\n y\n" },
 	{ "A\n f\n x\nB\n f\n x\n", UPDATE("@@ B\n@@ f\n- x\n+ y\n"), "A\n f\n x\nB\n f\n y\n" },
