@@ -24,7 +24,7 @@ struct transfer {
 	uv_timer_t linger;
 	LIST_ENTRY(transfer) link;
 	CURL *easy; /* NULL once closed */
-	struct curl_slist *headers;
+	struct curl_slist *headers, *route;
 	const struct transfer_ops *ops; /* NULL once released or closed */
 	void *data;
 	uint64_t body_size, body_at, size, size_max;
@@ -158,15 +158,28 @@ static const char *either(const struct strv *env, const char *name, const char *
 	return env_get(env, name) ?: env_get(env, other);
 }
 
-/* libcurl reads the process's own variables unless each option is set, if only to "". */
-static void use_proxy(CURL *easy, const struct strv *env, const char *url)
+const char *transfer_proxy(const struct strv *env, const char *url)
 {
 	const char *proxy = strncasecmp(url, "https:", 6) == 0
 				    ? either(env, "https_proxy", "HTTPS_PROXY")
 				    : either(env, "http_proxy", "HTTP_PROXY");
-	curl_easy_setopt(easy, CURLOPT_PROXY, proxy ?: either(env, "all_proxy", "ALL_PROXY") ?: "");
-	curl_easy_setopt(easy, CURLOPT_NOPROXY, either(env, "no_proxy", "NO_PROXY") ?: "");
-	curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+	return proxy ?: either(env, "all_proxy", "ALL_PROXY");
+}
+
+/* libcurl reads the process's own variables unless each option is set, if only to "". */
+static void use_route(struct transfer *t, const struct transfer_request *r)
+{
+	const char *proxy = r->direct ? NULL : transfer_proxy(r->env, r->url);
+	curl_easy_setopt(t->easy, CURLOPT_PROXY, proxy ?: "");
+	curl_easy_setopt(t->easy, CURLOPT_NOPROXY, either(r->env, "no_proxy", "NO_PROXY") ?: "");
+	curl_easy_setopt(t->easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+	if (!r->address)
+		return;
+	AUTO(mem) char *route = xformat(strchr(r->address, ':') ? "::[%s]:" : "::%s:", r->address);
+	t->route = curl_slist_append(NULL, route);
+	if (!t->route)
+		abort();
+	curl_easy_setopt(t->easy, CURLOPT_CONNECT_TO, t->route);
 }
 
 static void use_authorities(CURL *easy, const struct strv *env)
@@ -256,7 +269,7 @@ struct transfer *transfer_start(const struct transfer_request *request,
 	curl_easy_setopt(t->easy, CURLOPT_WRITEDATA, t);
 	use_request(t, request);
 	use_connection(t, request->timeout_ms);
-	use_proxy(t->easy, request->env, request->url);
+	use_route(t, request);
 	use_authorities(t->easy, request->env);
 	curl_multi_add_handle(multi, t->easy);
 	curl_loop_kick();
@@ -279,6 +292,7 @@ void transfer_close(struct transfer *t)
 	curl_multi_remove_handle(multi, t->easy);
 	curl_easy_cleanup(TAKE(t->easy, NULL));
 	curl_slist_free_all(t->headers);
+	curl_slist_free_all(t->route);
 	uv_close((uv_handle_t *)&t->linger, on_close);
 }
 

@@ -14,6 +14,10 @@ struct transfer_request {
 	const struct strv *headers; /* "Name: value" */
 	/* Whose proxy and CA variables apply. Those of the process never do. */
 	const struct strv *env;
+	/* An IP address to connect to, or to have the proxy tunnel to, in place of the URL's host.
+	 */
+	const char *address;
+	bool direct; /* use no proxy */
 	/* Copied. With a size and no body, `read_body` supplies the bytes. */
 	const char *body;
 	uint64_t body_size;
@@ -38,6 +42,9 @@ struct transfer_ops {
 	 * may help, and ERR_CONFIG for a bad address, certificate or proxy. It names no URL. */
 	void (*on_done)(void *data, const struct err *e);
 };
+
+/* The proxy that env names for the URL's scheme, whatever NO_PROXY says; NULL if there is none. */
+const char *transfer_proxy(const struct strv *env, const char *url);
 
 /* Over a kept-alive connection, the request begins to leave before this returns. Every transfer
  * is ended by transfer_close or transfer_release, after which nothing fires. */

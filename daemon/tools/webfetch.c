@@ -1,4 +1,8 @@
-/* The `webfetch` tool. It never uses a proxy, behind which the address could not be checked. */
+/* The `webfetch` tool.
+ *
+ * A proxy that is given a name looks it up where the address cannot be checked. So each request
+ * starts out direct. With a proxy, it only notes the host's public addresses and connects to none;
+ * the proxy is then asked for a tunnel to one of those. */
 #include "common/address.h"
 #include "common/image.h"
 #include "common/mem.h"
@@ -16,6 +20,8 @@ enum { SIZE_MAX_BYTES = 5 << 20, URL_MAX = 8 << 10, REDIRECTS_MAX = 10, TIMEOUT_
 struct fetch {
 	char *url, *host; /* of the present hop */
 	unsigned redirects;
+	bool has_proxy, resolved, tunnelling;
+	struct strv untried; /* public addresses for the proxy, one of each family */
 	struct transfer *transfer;
 	int status;
 	char *type;
@@ -73,16 +79,32 @@ static bool has_own_rule(const struct gate *g, const char *name, const char *hos
 	return true;
 }
 
+static bool leave_to_proxy(struct fetch *f, const char *address, struct err *e)
+{
+	bool known = false;
+	STRV_EACH (other, &f->untried)
+		known |= !strchr(other, ':') == !strchr(address, ':');
+	if (!known)
+		strv_add(&f->untried, address);
+	return fail(e, ERR_IO, 0, "%s is reached through the proxy", address);
+}
+
 static bool fetch_admit(void *data, const struct sockaddr *to, struct err *e)
 {
 	const struct call *c = data;
 	const struct gate *g = &c->authority->gate;
-	const char *host = ((struct fetch *)c->state)->host;
+	struct fetch *f = c->state;
+	const char *host = f->host;
 	struct address address;
+	if (f->tunnelling) /* this is the user's proxy, or under NO_PROXY the checked address */
+		return true;
+	f->resolved = true;
+	bool readable = address_read(to, &address);
+	if (address.is_public)
+		return !f->has_proxy || leave_to_proxy(f, address.text, e);
 	/* libcurl never looks `localhost` up, so a rule for it cannot be led elsewhere. */
-	if (address_read(to, &address) &&
-	    (address.is_public || has_own_rule(g, address.text, host) ||
-	     (str_eq(host, "localhost") && has_own_rule(g, host, host))))
+	if (readable && (has_own_rule(g, address.text, host) ||
+			 (str_eq(host, "localhost") && has_own_rule(g, host, host))))
 		return true;
 	return fail(
 		e, ERR_DENIED, 0,
@@ -134,7 +156,7 @@ static bool present(struct call *c, struct err *e)
 	return f->status < 400 || fail(e, ERR_PROVIDER, 0, "the server answered %d", f->status);
 }
 
-static void webfetch_run(struct call *c);
+static void send_request(struct call *c, const char *address);
 
 /* Another host is entered only if it would be without an ask. */
 static bool follow(struct call *c, const char *location, struct err *e)
@@ -159,8 +181,29 @@ static bool follow(struct call *c, const char *location, struct err *e)
 				"on, fetch %s",
 				f->url);
 	buf_cut(&f->body, 0);
-	webfetch_run(c);
+	send_request(c, NULL);
 	return true;
+}
+
+/* For a request that got no answer. */
+static void try_proxy(struct call *c, struct err *e)
+{
+	struct fetch *f = c->state;
+	if (f->untried.count) {
+		AUTO(mem) char *address = xstrdup(f->untried.items[0]);
+		strv_remove(&f->untried, 0);
+		send_request(c, address);
+		return;
+	}
+	if (f->tunnelling)
+		err_add_context(
+			e,
+			"reaching %s by its address, through a tunnel of the proxy unless NO_PROXY names it",
+			f->host);
+	else if (!f->resolved)
+		err_add_context(e, "webfetch checks a host's address before it uses the proxy, so "
+				   "the name must resolve on this machine");
+	call_fail(c, e);
 }
 
 static void fetch_on_done(void *data, const struct err *failure)
@@ -171,28 +214,41 @@ static void fetch_on_done(void *data, const struct err *failure)
 	AUTO(mem) char *location = failure ? NULL : xstrdup(transfer_redirect(f->transfer));
 	transfer_close(TAKE(f->transfer, NULL));
 	json_set_str(c->details, "url", f->url);
-	if (failure || (location ? !follow(c, location, &e) : is_html(f) && !html_prepare(&e)))
+	if (failure && f->has_proxy && !f->status)
+		try_proxy(c, &e);
+	else if (failure || (location ? !follow(c, location, &e) : is_html(f) && !html_prepare(&e)))
 		call_fail(c, &e);
 	else if (!location)
 		call_work(c, present, NULL);
 }
 
-static void webfetch_run(struct call *c)
+/* Without an address it starts a hop, and looks the host up. */
+static void send_request(struct call *c, const char *address)
 {
 	static const struct transfer_ops ops = { .admit = fetch_admit,
 						 .on_headers = fetch_on_headers,
 						 .on_data = fetch_on_data,
 						 .on_done = fetch_on_done };
 	struct fetch *f = c->state;
-	AUTO(strv) struct strv env = { 0 };
-	strv_extend(&env, c->authority->invocation->env.items);
-	env_set(&env, "no_proxy", "*");
+	const struct strv *env = &c->authority->invocation->env;
+	if (!address)
+		drop_strv(&f->untried);
+	f->has_proxy = transfer_proxy(env, f->url);
+	f->resolved = f->tunnelling = address;
+	f->status = 0;
 	struct transfer_request request = { .url = f->url,
-					    .env = &env,
+					    .env = env,
+					    .address = address,
+					    .direct = !address,
 					    .timeout_ms = TIMEOUT_MS,
 					    .size_max = SIZE_MAX_BYTES,
 					    .compressed = true };
 	f->transfer = transfer_start(&request, &ops, c);
+}
+
+static void webfetch_run(struct call *c)
+{
+	send_request(c, NULL);
 }
 
 static void webfetch_cancel(struct call *c)
@@ -208,6 +264,7 @@ static void webfetch_release(struct call *c)
 	free(f->url);
 	free(f->host);
 	free(f->type);
+	drop_strv(&f->untried);
 	drop_buf(&f->body);
 }
 
