@@ -58,6 +58,8 @@ static void refused(struct attempt *a, const char *body)
 	struct failure f;
 	AUTO(mem) char *milliseconds = xstrdup(transfer_header(a->transfer, "retry-after-ms"));
 	failure_read(&f, a->model, a->status, body);
+	if (a->status != 200 && str_eq(transfer_header(a->transfer, "x-should-retry"), "false"))
+		f.passing = false;
 	f.retry_after_ms =
 		failure_retry_after(milliseconds, transfer_header(a->transfer, "retry-after"));
 	end(a, NULL, &f);

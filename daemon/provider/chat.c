@@ -7,8 +7,8 @@ static const char *const reasoning_fields[] = { "reasoning_content", "reasoning"
 static void begin(struct encoder *c, const char *system, json_object *tools)
 {
 	const struct model *m = c->model;
-	json_object *request =
-		json_strings("model", m->id, "reasoning_effort", m->reasoning_effort);
+	const char *effort = c->quirks & QUIRK_NO_REASONING ? "none" : m->reasoning_effort;
+	json_object *request = json_strings("model", m->id, "reasoning_effort", effort);
 	if (!(c->quirks & QUIRK_NO_EXTRAS))
 		json_set_bool(json_set(request, "stream_options", json_object_new_object()),
 			      "include_usage", true);

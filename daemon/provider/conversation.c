@@ -55,11 +55,20 @@ static void on_paused(uv_timer_t *pause)
 	uv_idle_start(&OWNER(pause, struct conversation, pause)->intake, on_intake);
 }
 
+/* What the user should know that a quirk gives up; NULL if nothing. */
+static const char *loss_of(unsigned quirk)
+{
+	if (quirk == QUIRK_NO_REASONING)
+		return "reasoning, which needs \"surface\": \"responses\"";
+	return quirk == QUIRK_NO_IMAGES ? "images" : NULL;
+}
+
 static void retry(struct conversation *c, const struct failure *f, int64_t delay_ms)
 {
 	uv_timer_start(&c->pause, on_paused, delay_ms, 0);
-	if (f->quirk == QUIRK_NO_IMAGES && c->ops->on_warning) {
-		AUTO(mem) char *warning = xformat("going on without images: %s", f->err.msg);
+	if (loss_of(f->quirk) && c->ops->on_warning) {
+		AUTO(mem)
+		char *warning = xformat("going on without %s: %s", loss_of(f->quirk), f->err.msg);
 		c->ops->on_warning(c->data, warning);
 	}
 	if (c->ops->on_retry)

@@ -14,6 +14,8 @@ enum quirk {
 	QUIRK_NO_EXTRAS = 16,	      /* it knows no stream_options or prompt_cache_key */
 	QUIRK_OTHER_TOKEN_LIMIT = 32, /* max_tokens for max_completion_tokens, or the reverse */
 	QUIRK_NO_IMAGES = 64,	      /* it takes none, or not one of those in the history */
+	QUIRK_NO_SUMMARY = 128,	      /* the account may not see summaries of reasoning */
+	QUIRK_NO_REASONING = 256,     /* on this surface it takes tools only with reasoning off */
 };
 
 struct encoder {

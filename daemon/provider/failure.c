@@ -25,7 +25,9 @@ static const struct sign {
 	{ "quota_exceeded", SPENT, 0 },
 	{ "billing_hard_limit", SPENT, 0 },
 	{ "billing_error", SPENT, 0 },
-	{ "usage_limit_reached", SPENT, 0 },
+	{ "credit_balance_exhausted", SPENT, 0 },
+	{ "spend_limit_", SPENT, 0 },
+	{ "usage_limit_", SPENT, 0 },
 	{ "exceeded your current quota", SPENT, 0 },
 	{ "credit balance is too low", SPENT, 0 },
 	{ "insufficient credits", SPENT, 0 },
@@ -33,6 +35,7 @@ static const struct sign {
 
 	{ "context_length_exceeded", OVERFLOW, 0 },
 	{ "exceed_context_size", OVERFLOW, 0 },
+	{ "context_window_exceeded", OVERFLOW, 0 },
 	{ "request_too_large", OVERFLOW, 0 },
 	{ "prompt is too long", OVERFLOW, 0 },
 	{ "prompt too long", OVERFLOW, 0 },
@@ -44,10 +47,18 @@ static const struct sign {
 	{ "maximum prompt length", OVERFLOW, 0 },
 	{ "maximum model length", OVERFLOW, 0 },
 	{ "exceeds the maximum number of tokens", OVERFLOW, 0 },
+	{ "maximum allowed input length", OVERFLOW, 0 },
+	{ "range of input length", OVERFLOW, 0 },
+	{ "exceeded model token limit", OVERFLOW, 0 },
+	{ "prompt exceeds max length", OVERFLOW, 0 },
+	{ "prompt token count of", OVERFLOW, 0 },
 	{ "reduce the length of the messages", OVERFLOW, 0 },
 
 	{ "invalid_encrypted_content", REFUSED, QUIRK_STALE_SEALS },
 	{ "`signature` in `thinking`", REFUSED, QUIRK_STALE_SEALS },
+	{ "`redacted_thinking`", REFUSED, QUIRK_STALE_SEALS },
+	{ "generate reasoning summaries", REFUSED, QUIRK_NO_SUMMARY },
+	{ "set reasoning_effort to 'none'", REFUSED, QUIRK_NO_REASONING },
 	{ "encrypted content is not supported", REFUSED, QUIRK_NO_SEALING },
 	{ "tool call id", REFUSED, QUIRK_SHORT_IDS },
 	{ "tool_call_id", REFUSED, QUIRK_SHORT_IDS },
@@ -63,6 +74,15 @@ static const struct sign {
 	{ "image input", REFUSED, QUIRK_NO_IMAGES },
 	{ "image_url", REFUSED, QUIRK_NO_IMAGES },
 	{ "not a multimodal model", REFUSED, QUIRK_NO_IMAGES },
+	{ "invalid_image", REFUSED, QUIRK_NO_IMAGES },
+	{ "image_too_", REFUSED, QUIRK_NO_IMAGES },
+	{ "image_parse_error", REFUSED, QUIRK_NO_IMAGES },
+
+	/* These come inside a stream, where no status says that trying again is no use. */
+	{ "invalid_prompt", REFUSED, 0 },
+	{ "bio_policy", REFUSED, 0 },
+	{ "content_policy_violation", REFUSED, 0 },
+	{ "data_residency_mismatch", REFUSED, 0 },
 };
 
 json_object *failure_in(json_object *root)

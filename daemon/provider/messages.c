@@ -194,6 +194,8 @@ static void take_stop(struct reply *r, const char *reason)
 {
 	if (str_eq(reason, "max_tokens") || str_eq(reason, "model_context_window_exceeded"))
 		r->finish = FINISH_LENGTH;
+	else if (str_eq(reason, "schema_enforcement_failed")) /* its calls must not run */
+		r->error = json_strings("message", reason);
 	else if (reason)
 		r->finish = str_eq(reason, "refusal") ? FINISH_FILTERED : FINISH_STOP;
 }

@@ -14,9 +14,10 @@ static void begin(struct encoder *c, const char *system, json_object *tools)
 	if (seals(c))
 		json_push(json_set(request, "include", json_object_new_array()),
 			  json_object_new_string("reasoning.encrypted_content"));
+	const char *summary = c->quirks & QUIRK_NO_SUMMARY ? NULL : "auto";
 	if (m->reasoning_effort)
 		json_set(request, "reasoning",
-			 json_strings("effort", m->reasoning_effort, "summary", "auto"));
+			 json_strings("effort", m->reasoning_effort, "summary", summary));
 	if (m->max_tokens)
 		json_set_int(request, "max_output_tokens", m->max_tokens);
 	if (m->openai_transport)

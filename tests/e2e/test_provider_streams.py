@@ -339,6 +339,44 @@ def test_old_reasoning_is_left_out(zuno, sealing):
     assert sent_reasoning(sealing.requests[-1]) == []
 
 
+def test_reasoning_goes_on_without_summaries_that_the_account_may_not_see(zuno, model):
+    use(zuno, model, "responses", reasoningEffort="high")
+    model.script(refusal(400, "Your organization must be verified to generate reasoning summaries"),
+                 saying("responses", "end"))
+    assert turn(zuno) == "end" and model.requests[1]["reasoning"] == {"effort": "high"}
+
+
+def test_a_model_that_takes_tools_only_without_reasoning_is_used_so(zuno, model):
+    model.script(refusal(400, "use /v1/responses or set reasoning_effort to 'none'."))
+    done = zuno.run("run", "go")
+    assert done.returncode == 0 and '"surface": "responses"' in done.stderr
+    assert [request.get("reasoning_effort") for request in model.requests] == [None, "none"]
+
+
+def test_thinking_that_is_refused_as_modified_is_left_out(zuno, model):
+    use(zuno, model, "messages")
+    thinking = {"type": "content_block_start", "index": 9,
+                "content_block": {"type": "redacted_thinking", "data": "the-seal"}}
+    model.script(sse(thinking) + marking("messages", "a"),
+                 refusal(400, "`thinking` or `redacted_thinking` blocks cannot be modified"),
+                 saying("messages", "end"))
+    assert turn(zuno) == "end"
+    assert ["the-seal" in json.dumps(sent) for sent in model.requests] == [False, True, False]
+
+
+def test_calls_that_failed_the_providers_schema_check_do_not_run(zuno, model):
+    use(zuno, model, "messages")
+    broken = marking("messages", "a").replace(b'"stop_reason": "', b'"stop_reason": '
+                                              b'"schema_enforcement_failed", "was": "')
+    model.script(broken, saying("messages", "end"))
+    assert turn(zuno) == "end" and not ran(zuno)
+
+
+def test_a_server_that_says_not_to_retry_is_believed(zuno, model):
+    model.script(refusal(503, "gone for good", NOW | {"x-should-retry": "false"}))
+    assert "gone for good" in failed_turn(zuno) and len(model.requests) == 1
+
+
 def test_a_strict_chat_template_gets_alternating_roles(zuno, model):
     model.script(refusal(400, "unrelated"), refusal(500, "Conversation roles must alternate"))
     failed_turn(zuno)
