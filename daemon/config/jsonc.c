@@ -16,9 +16,10 @@ static bool read_value(struct reader *r, int depth, json_object **out);
 static bool expected(struct reader *r, const char *what)
 {
 	return fail(r->e, ERR_CONFIG, 0, "line %zu: expected %s%s", r->line, what,
-		    !*r->at		     ? ", but the text ends"
-		    : str_after(r->at, "/*") ? ", but this comment is never closed"
-					     : "");
+		    !*r->at			 ? ", but the text ends"
+		    : str_after(r->at, "/*")	 ? ", but this comment is never closed"
+		    : str_after(r->at, "\u00a0") ? ", but found a no-break space"
+						 : "");
 }
 
 /* Moves past space and comments, and gives the next character. */

@@ -2,11 +2,13 @@
 #include "daemon/config/syntax.h"
 
 #include "common/text.h"
+#include "daemon/edit/lines.h"
 
 #include <ctype.h>
 #include <yaml.h>
 
 struct reader {
+	const char *text;
 	yaml_parser_t parser;
 	yaml_event_t event;
 	struct err *e;
@@ -25,8 +27,9 @@ static bool advance(struct reader *r)
 	if (yaml_parser_parse(&r->parser, &r->event))
 		return true;
 	if (r->parser.error == YAML_READER_ERROR)
-		return fail(r->e, ERR_CONFIG, 0, "byte %zu: invalid YAML: %s",
-			    r->parser.problem_offset, r->parser.problem);
+		return fail(r->e, ERR_CONFIG, 0, "line %zu: invalid YAML: %s",
+			    line_number(slice_of(r->text), r->parser.problem_offset),
+			    r->parser.problem);
 	return fail(r->e, ERR_CONFIG, 0,
 		    "line %zu: invalid YAML: %s; quote text that starts with `*` or holds `: `",
 		    r->parser.problem_mark.line + 1, r->parser.problem);
@@ -111,13 +114,16 @@ static bool read_keys(struct reader *r, json_object *agent)
 
 static bool read_frontmatter(const char *text, size_t size, json_object *agent, struct err *e)
 {
-	struct reader r = { .e = e };
+	struct reader r = { .text = text, .e = e };
 	if (!yaml_parser_initialize(&r.parser))
 		abort();
 	yaml_parser_set_input_string(&r.parser, (const unsigned char *)text, size);
 	bool ok = read_keys(&r, agent);
 	yaml_event_delete(&r.event);
 	yaml_parser_delete(&r.parser);
+	if (!ok && memmem(text, size, "\u00a0", 2))
+		err_add_context(
+			e, "the frontmatter holds a no-break space, which is no space to YAML");
 	return ok;
 }
 

@@ -14,8 +14,8 @@ bool syntax_text(const char *data, size_t size, struct buf *out, struct err *e)
 	for (const char *at = data; at < end; at++) {
 		if (at == bad)
 			return fail(e, ERR_CONFIG, 0,
-				    "line %zu: this is not UTF-8 text; save the file as UTF-8",
-				    line);
+				    "line %zu: this is not UTF-8 text%s; save the file as UTF-8",
+				    line, *bad ? "" : ", as it holds a NUL byte");
 		if (*at == '\r' && at + 1 < end && at[1] == '\n')
 			continue;
 		bool ends_line = *at == '\r' || *at == '\n';

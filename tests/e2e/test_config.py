@@ -163,3 +163,28 @@ def test_the_schema_and_the_daemon_agree(zuno, config, valid):
     zuno.configure(**config)
     assert jsonschema.Draft7Validator(schema).is_valid(config) == valid
     assert (zuno.run("debug", "config").returncode == 0) == valid
+
+
+AGENT_FILE = "---\ndescription: Audits\ntools: read, grep\n---\nAudit.\n\nBe brief.\n"
+
+
+def test_an_agent_file_loads_the_same_however_it_was_saved(zuno):
+    def load(text):
+        zuno.write(zuno.config_dir / "agents/a.md", text)
+        return zuno.json("debug", "config")
+
+    plain = load(AGENT_FILE)
+    assert "Audit.\\n\\nBe brief." in json.dumps(plain)
+    for text in ("\ufeff" + AGENT_FILE.replace("\n", "\r\n"), AGENT_FILE.replace("\n", "\r"),
+                 AGENT_FILE.rstrip(), AGENT_FILE + " \n\n"):
+        assert load(text) == plain
+
+
+@pytest.mark.parametrize("old, new, cause", [
+    ("description: ", "description:\u00a0", "no-break space"),
+    ("grep", "\x1b[32mgrep", "line 3: invalid YAML: control characters"),
+    ("Audit.", "Audit.\0", "line 5: this is not UTF-8 text, as it holds a NUL"),
+])
+def test_an_unseen_character_in_an_agent_file_is_named(zuno, old, new, cause):
+    zuno.write(zuno.config_dir / "agents/a.md", AGENT_FILE.replace(old, new))
+    assert cause in zuno.run("debug", "config").stderr

@@ -33,6 +33,7 @@ static const char *const bad_files[][2] = {
 	{ "{'model\\u0000x': 'a'}", "without \\u0000" },
 	{ "{\n/* open", "line 2: expected a key in double quotes, or `}`, but this comment" },
 	{ "{\n'model': '\xe9'}", "line 2: this is not UTF-8" },
+	{ "{\u00a0'model': 'a'}", "but found a no-break space" },
 	{ "{'a':[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[", "nested deeper than 32" },
 	{ "{'sandbox': {'netwrok': 'deny'}}", "sandbox.netwrok; did you mean sandbox.network?" },
 	{ "{'compaction': {'zzzzzz': 1}}", "the keys there are auto" },
