@@ -118,7 +118,7 @@ def installed(peers: Path, pattern: str) -> str:
     return str(matches[0])
 
 
-def line_up(peers: Path | None, zuno: Path | None) -> list[Contender]:
+def line_up(peers: Path | None, zuno: Path) -> list[Contender]:
     bwrap = "--ro-bind / / --dev /dev --proc /proc --unshare-all --die-with-parent --new-session"
     contenders = [
         Contender("floor", "bash"),
@@ -135,7 +135,5 @@ def line_up(peers: Path | None, zuno: Path | None) -> list[Contender]:
             Contender("opencode", opencode, configure_opencode, ["run", "--title", "race", "go"]),
             Contender("srt", srt, configure_srt, confine=["--"]),
         ]
-    if zuno is not None:
-        session, confine, stop = ["run", "go"], ["exec", "--"], ["daemon", "stop"]
-        contenders.append(Contender("zuno", str(zuno), configure_zuno, session, confine, stop))
-    return contenders
+    session, confine, stop = ["run", "go"], ["exec", "--"], ["daemon", "stop"]
+    return [*contenders, Contender("zuno", str(zuno), configure_zuno, session, confine, stop)]

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import argparse
 import os
 import statistics
 import subprocess
 import tempfile
 from pathlib import Path
+
+from options import options
 
 ORDINARY = [
     "ls -la",
@@ -46,9 +47,7 @@ def decision_us(program: Path, line: str) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--zuno", type=Path, required=True)
-    build = parser.parse_known_args()[0].zuno.resolve().parent
+    build = options(__doc__).parse_args().zuno.parent
     subprocess.run(["ninja", "-C", build, "tests/gate_time"], check=True, capture_output=True)
     program = build / "tests/gate_time"
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import contextlib
 import ctypes
 import fcntl
@@ -22,6 +21,7 @@ from typing import Self
 
 PSS_INTERVAL = 0.020
 MIB = 1 << 20
+GIT = "git -c user.name=race -c user.email=race@example.invalid -c gc.auto=0".split()
 
 PR_SET_CHILD_SUBREAPER = 36
 PR_CAP_AMBIENT = 47
@@ -166,6 +166,10 @@ class Workspace:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
 
+    def commit(self) -> None:
+        for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]):
+            self.run([*GIT, *step], timeout=600).checked()
+
     def spawn(self, argv: Sequence[str], output: int) -> int:
         actions = [
             (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
@@ -210,25 +214,8 @@ def workspace(parent: Path) -> Iterator[Workspace]:
         with contextlib.chdir(space.repo):
             try:
                 space.write(space.repo / "README.md", "Benchmark repository.\n")
-                git = ["git", "-c", "user.name=race", "-c", "user.email=race@example.invalid"]
-                for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]):
-                    space.run(git + step).checked()
+                space.commit()
                 reap_all()
                 yield space
             finally:
                 reap_all(grace=0)
-
-
-def resolved(text: str) -> Path:
-    return Path(text).resolve()
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise ValueError(text)
-    return int(text)
-
-
-def add_scratch_option(parser: argparse.ArgumentParser) -> None:
-    help_text = "parent of the scratch directories; keep it out of /tmp, which sandboxes may share"
-    parser.add_argument("--scratch", type=resolved, default="/var/tmp", help=help_text)

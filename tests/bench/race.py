@@ -9,7 +9,6 @@ any contender failed.
 
 from __future__ import annotations
 
-import argparse
 import json
 import math
 import os
@@ -24,18 +23,8 @@ from typing import TypeVar
 
 from chart import chart
 from contenders import Contender, line_up
-from isolation import (
-    MIB,
-    PeakPss,
-    RunFailed,
-    Workspace,
-    add_scratch_option,
-    isolate,
-    positive,
-    reaped_cpu,
-    resolved,
-    workspace,
-)
+from isolation import MIB, PeakPss, RunFailed, Workspace, isolate, reaped_cpu, workspace
+from options import options, resolved
 from scripted_model import FINAL_TEXT, Json, ScriptedModel, script
 from tables import table
 
@@ -271,17 +260,16 @@ def render(report: Json) -> str:
 
 def main() -> int:
     events = ["session", "oneshot", "stream", "version"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", type=resolved, metavar="DIR", help="the peers' node_modules")
-    parser.add_argument("--zuno", type=resolved, metavar="PATH", help="the zuno executable")
-    parser.add_argument("--calls", type=positive, default=50, help="tool calls per session")
+    parser = options(
+        __doc__,
+        calls=(50, "tool calls per session"),
+        runs=(3, "timed sessions per contender"),
+        shots=(20, "timings per short command"),
+    )
     parser.add_argument("--think-ms", type=float, default=20.0, help="model delay per answer")
-    parser.add_argument("--runs", type=positive, default=3, help="timed sessions per contender")
-    parser.add_argument("--shots", type=positive, default=20, help="timings per short command")
     parser.add_argument("--tables", nargs="+", choices=events, default=events)
     parser.add_argument("--json", action="store_true", help="print figures and samples as JSON")
     parser.add_argument("--chart", type=resolved, metavar="FILE", help="also draw them, as SVG")
-    add_scratch_option(parser)
     args = parser.parse_args()
     if args.think_ms < 0:
         parser.error("--think-ms cannot be negative")

@@ -22,6 +22,7 @@ from dataclasses import dataclass
 import isolation
 from contenders import Contender, line_up
 from isolation import MIB, RunFailed, Workspace
+from options import options
 from scripted_model import Json, ScriptedModel
 from tables import table
 
@@ -148,14 +149,15 @@ def scale(zuno: Contender, args: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", type=isolation.resolved, metavar="DIR")
-    parser.add_argument("--zuno", type=isolation.resolved, metavar="PATH", required=True)
-    counts = {"seconds": 5, "connections": 32, "runs": 3, "sessions": 10}
-    for name, default in (counts | {"many": 100_000, "streams": 1000}).items():
-        parser.add_argument(f"--{name}", type=isolation.positive, default=default)
-    isolation.add_scratch_option(parser)
-    args = parser.parse_args()
+    args = options(
+        __doc__,
+        seconds=(3, "length of a run"),
+        runs=(2, "runs for each route"),
+        connections=(32, "connections of wrk's"),
+        sessions=(10, "sessions in the list that both servers give"),
+        many=(100_000, "sessions among which Zuno finds a page"),
+        streams=(1000, "event streams that Zuno holds"),
+    ).parse_args()
 
     isolation.isolate()
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]

@@ -1,6 +1,8 @@
-"""Figures as Markdown tables, each beside its ratio to the best peer and to the floor."""
+"""Figures as Markdown tables: plain ones, and with ratios to the best peer and the floor."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
 
 from contenders import PEERS
 from scripted_model import Json
@@ -8,6 +10,12 @@ from scripted_model import Json
 
 def number(value: float) -> str:
     return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def markdown(rows: Sequence[Sequence[str]]) -> str:
+    """A table with no padding, whose first row is its head."""
+    lines = [f"| {' | '.join(row)} |\n" for row in rows]
+    return "".join([lines[0], "|---" * len(rows[0]) + "|\n", *lines[1:]])
 
 
 def cell(name: str, key: str, results: dict[str, Json]) -> str:

@@ -1,0 +1,1 @@
+"""The checks of daily_work.py."""
