@@ -56,9 +56,8 @@ class Conversation(Interface):
     @abstractmethod
     def list_sessions(self) -> None: ...
 
-    def step(self, verb: str) -> None:
-        """Undo or redo."""
-        raise NotImplementedError
+    def undo(self) -> None:
+        raise RunFailed("this interface has no undo")
 
 
 class Plain(Interface):
@@ -102,8 +101,8 @@ class HttpTurn(Conversation):
     def list_sessions(self) -> None:
         expect(self.session, self.api.request("/session")[0]["id"])
 
-    def step(self, verb: str) -> None:
-        expect(".c", " ".join(self.api.request(f"/session/{self.session}/{verb}", {})["restored"]))
+    def undo(self) -> None:
+        expect(".c", " ".join(self.api.request(f"/session/{self.session}/undo", {})["restored"]))
 
 
 class Run(Conversation):
@@ -115,8 +114,8 @@ class Run(Conversation):
     def list_sessions(self) -> None:
         expect(self.session, self.rig.run([self.rig.zuno, "session", "list", "--limit=100"]))
 
-    def step(self, verb: str) -> None:
-        expect("restored", self.rig.run([self.rig.zuno, verb, "-s", self.session]))
+    def undo(self) -> None:
+        expect("restored", self.rig.run([self.rig.zuno, "undo", "-s", self.session]))
 
 
 class StdioServer:
@@ -196,8 +195,8 @@ class Terminal(Conversation):
         self.type("/sessions\r", until="current")
         self.type("\x03", until="Ctrl-C again")
 
-    def step(self, verb: str) -> None:
-        self.type(f"/{verb}\r", until=f"restored [^$]*{STATUS_LINE}")
+    def undo(self) -> None:
+        self.type("/undo\r", until=f"restored [^$]*{STATUS_LINE}")
 
 
 INTERFACES: dict[str, type[Interface]] = {

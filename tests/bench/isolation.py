@@ -21,7 +21,6 @@ from typing import Self
 
 PSS_INTERVAL = 0.020
 MIB = 1 << 20
-GIT = "git -c user.name=race -c user.email=race@example.invalid -c gc.auto=0".split()
 
 PR_SET_CHILD_SUBREAPER = 36
 PR_CAP_AMBIENT = 47
@@ -167,8 +166,9 @@ class Workspace:
         path.write_text(text)
 
     def commit(self) -> None:
+        git = "git -c user.name=race -c user.email=race@example.invalid -c gc.auto=0".split()
         for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]):
-            self.run([*GIT, *step], timeout=600).checked()
+            self.run([*git, *step], timeout=600).checked()
 
     def spawn(self, argv: Sequence[str], output: int) -> int:
         actions = [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import shlex
 import shutil
 import sys
@@ -12,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from interfaces import Conversation, Interface
-from isolation import GIT, RunFailed
+from isolation import RunFailed
 from planned_model import Call
 from rig import Rig
 from scripted_model import Json
@@ -26,12 +27,15 @@ LINE = "static int some_value_of_the_program = 123456789;\n"
 LINES_PER_KB = 1000 // len(LINE)
 LONG_SESSION = f"ses_{0:026x}"
 MCP_SERVER = Path(__file__).resolve().parents[1] / "e2e/mcp_server.py"
+PROSE = f"Some **words** about `code`, and then:\n\n- a list\n- of two\n\n```c\n{LINE}```\n\n"
 PROOF = "c0ffee"
 PROVE = ["printf", "%x", str(int(PROOF, 16))]
 
 TURNS = ("http-turn", "run", "acp", "terminal")
-TOOLS = ("plain", "http", "mcp", *TURNS)
+MODELLED = ("plain", *TURNS)
+TOOLS = ("http", "mcp", *MODELLED)
 COMMANDS = ("exec", *TOOLS)
+UNDOERS = ("plain", "http-turn", "run", "terminal")
 
 
 def shell(command: str | list[str], plain: str = "") -> Call:
@@ -155,11 +159,17 @@ def first_turn(rig: Rig, kind: type[Interface], size: int) -> Act:
 def undo(rig: Rig, kind: type[Interface], _size: int) -> Act:
     client: Interface = kind(rig, rig.new_session())
     client.do([proven("for file in src/*/*/*.c; do echo >> $file; done")])
+    os.sync()  # Replacing a file costs more once it has blocks on the disk.
     if isinstance(client, Conversation):
-        step = client.step
-        return lambda: (step("undo"), step("redo"))
-    git = shlex.join(GIT)
-    return lambda: client.do([shell(f"{git} stash -q && {git} stash pop -q")])
+        return client.undo
+    return lambda: client.do([shell("git checkout -q .")])
+
+
+def long_answer(rig: Rig, kind: type[Interface], kilobytes: int) -> Act:
+    rig.model.ramble(PROSE * (kilobytes * 1000 // len(PROSE)))
+    client = kind(rig, rig.new_session())
+    fetch = shell(f"curl -fsS -d go {rig.model.base_url}/chat/completions")
+    return lambda: client.do([] if isinstance(client, Conversation) else [fetch])
 
 
 def resume(rig: Rig, kind: type[Interface], megabytes: int) -> Act:
@@ -220,24 +230,18 @@ JOBS = {
     "grep": Job("`grep` in {} files", FILES, TOOLS, always(GREP), repository),
     "glob": Job("`glob` in {} files", FILES, TOOLS, always(GLOB), repository),
     "first-turn": Job(
-        "The first turn in {} files", FILES, ("plain", *TURNS), first_turn, repository, cold=True
+        "The first turn in {} files", FILES, MODELLED, first_turn, repository, cold=True
     ),
-    "turn": Job("A later turn in {} files", FILES, ("plain", *TURNS), LATER_TURN, repository),
+    "turn": Job("A later turn in {} files", FILES, MODELLED, LATER_TURN, repository),
     "lsp": Job(
         "`lsp` with clangd in {} files",
         FILES,
-        ("plain", "http", *TURNS),
+        ("http", *MODELLED),
         always(Call("lsp", DEFINITION, "main.c:1:5", "git status")),
         repository,
         lambda _size: {"lsp": {"clangd": {"command": ["clangd"], "extensions": [".c"]}}},
     ),
-    "undo": Job(
-        "Undo and redo of {} files",
-        (100, 1000),
-        ("plain", "http-turn", "run", "terminal"),
-        undo,
-        repository,
-    ),
+    "undo": Job("Undoing {} files", (100, 1000), UNDOERS, undo, repository, cold=True),
     "mcp-tool": Job(
         "An MCP tool's result of {} MB",
         (1, 10),
@@ -245,7 +249,8 @@ JOBS = {
         calling(mcp_result),
         config=lambda _size: {"mcp": {"demo": {"command": [sys.executable, str(MCP_SERVER)]}}},
     ),
-    "resume": Job("Resuming {} MB", (10, 100), ("plain", *TURNS), resume, history, cold=True),
+    "answer": Job("An answer of {} kB", KB, MODELLED, long_answer, cold=True),
+    "resume": Job("Resuming {} MB", (10, 100), MODELLED, resume, history, cold=True),
     "list": Job("The latest of {} sessions", (10_000, 100_000), TURNS, listing, sessions),
     "busy": Job(f"{{}} sessions, {BUSY_CALLS} calls each", (6, 64), COMMANDS, busy, cold=True),
 }

@@ -120,7 +120,7 @@ def memory(cells: Sequence[Cell]) -> str:
 
 
 def main() -> int:
-    parser = options(__doc__, ms=(400, "how long to repeat the job of a cell"))
+    parser = options(__doc__, ms=(300, "how long to repeat the job of a cell"))
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     parser.add_argument("--interfaces", nargs="+", choices=INTERFACES, default=list(INTERFACES))
     args = parser.parse_args()

@@ -16,6 +16,7 @@ from isolation import RunFailed
 from scripted_model import Json, ModelServer, Request, ToolUse, chat_events, event_stream
 
 MARK = "mark_"
+PIECE = 20
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class PlannedModel(ModelServer):
         super().__init__()
         self._turns: dict[int, Sequence[Call]] = {}
         self._serials = itertools.count()
-        self.largest_request = 0
+        self.reset()
 
     def plan(self, calls: Sequence[Call]) -> tuple[str, str]:
         """The prompt for a turn of these calls, and the answer that ends it."""
@@ -46,11 +47,18 @@ class PlannedModel(ModelServer):
             raise RunFailed(self._error)
 
     def reset(self) -> None:
-        self._error, self.largest_request = None, 0
+        self._error, self._preamble, self.largest_request = None, "", 0
+
+    def ramble(self, text: str) -> None:
+        """Stream this before each answer, a few words at a time."""
+        pieces = (text[at:at + PIECE] for at in range(0, len(text), PIECE))
+        self._preamble = "".join(next(chat_events(0, piece)) for piece in pieces)
 
     def _answer(self, connection: socket.socket, request: Request) -> None:
         self.largest_request = max(self.largest_request, request.size)
-        connection.sendall(event_stream(chat_events(0, self._next(request))))
+        answer = self._next(request)
+        preamble = [self._preamble] if self._preamble and isinstance(answer, str) else []
+        connection.sendall(event_stream(itertools.chain(preamble, chat_events(0, answer))))
 
     def _next(self, request: Request) -> ToolUse | str:
         at = request.buffer.rfind(MARK.encode(), 0, request.size)
