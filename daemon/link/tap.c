@@ -4,13 +4,17 @@
 #include "common/mem.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <uv.h>
 
-enum { READ_SIZE = 64 << 10, DRAIN_READS = 64 };
+/* A busy pipe is widened to READ_SIZE, which saves most of the switches between its writer and us.
+ * No further, since the pipes of all a user's processes share one allowance. */
+enum { BUSY_SIZE = 32 << 10, READ_SIZE = 256 << 10, DRAIN_READS = 16 };
 
 struct tap {
 	uv_poll_t poll;
 	int fd;
+	bool widened;
 	tap_fn *on_bytes;
 	void *data;
 };
@@ -20,6 +24,8 @@ static bool receive(struct tap *t)
 {
 	static char chunk[READ_SIZE];
 	ssize_t size = TEMP_FAILURE_RETRY(read(t->fd, chunk, sizeof(chunk)));
+	if (size > BUSY_SIZE && !TAKE(t->widened, true))
+		fcntl(t->fd, F_SETPIPE_SZ, READ_SIZE);
 	if (size > 0)
 		t->on_bytes(t->data, chunk, size);
 	else if (size == 0 || errno != EAGAIN)
