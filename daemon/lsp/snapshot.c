@@ -8,7 +8,7 @@
 #include <fts.h>
 #include <sys/stat.h>
 
-enum { NAMES_MAX = 50 * 1000 };
+enum { NAMES_MAX = 100 * 1000 };
 
 struct snapshot_file {
 	char *path;
