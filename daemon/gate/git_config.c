@@ -188,7 +188,8 @@ static bool read_setting(struct reader *r, int c, const char *section, struct gi
 
 bool git_config_parse(const char *text, size_t size, struct git_config *out)
 {
-	enum { SECTION_MAX = 4096 }; /* every key repeats it */
+	/* Every key repeats its section. */
+	enum { SECTION_MAX = 4096, REPEATED_MAX = 4 * GIT_CONFIG_MAX };
 	static const char bom[] = "\xef\xbb\xbf";
 	struct reader r = { .text = text, .size = size };
 	if (size >= strlen(bom) && memcmp(text, bom, strlen(bom)) == 0)
@@ -198,6 +199,7 @@ bool git_config_parse(const char *text, size_t size, struct git_config *out)
 		return false;
 
 	AUTO(buf) struct buf section = { 0 };
+	size_t repeated = 0;
 	for (int c; c = next(&r), !r.ended;) {
 		if (c == '#' || c == ';') {
 			while (next(&r) != '\n') {
@@ -206,19 +208,22 @@ bool git_config_parse(const char *text, size_t size, struct git_config *out)
 			if (!read_section(&r, &section) || section.size > SECTION_MAX)
 				return false;
 		} else if (c != '\n' && !is_blank(c)) {
-			if (!isalpha(c) || !read_setting(&r, c, buf_str(&section), out))
+			repeated += section.size;
+			if (!isalpha(c) || repeated > REPEATED_MAX ||
+			    !read_setting(&r, c, buf_str(&section), out))
 				return false;
 		}
 	}
 	return true;
 }
 
-void git_config_read(const char *path, struct git_config *out)
+size_t git_config_read(const char *path, struct git_config *out)
 {
 	AUTO(buf) struct buf text = { 0 };
 	struct err e;
 	if (file_read(path, GIT_CONFIG_MAX, &text, &e))
 		git_config_parse(buf_str(&text), text.size, out);
+	return text.size;
 }
 
 void drop_git_config(struct git_config *c)

@@ -19,8 +19,8 @@ struct git_config {
 
 /* Appends the settings. False at a syntax error, after those before it. */
 bool git_config_parse(const char *text, size_t size, struct git_config *out);
-/* The same for a file, which counts as empty if it cannot be read. Blocks. */
-void git_config_read(const char *path, struct git_config *out);
+/* The same for a file, which counts as empty if it cannot be read. Gives its size. Blocks. */
+size_t git_config_read(const char *path, struct git_config *out);
 void drop_git_config(struct git_config *c);
 
 /* Whether the setting can make Git neither run a program nor write outside the repository. */

@@ -122,6 +122,12 @@ char *git_repo_head(const struct git_repo *r)
 	return resolve_ref(r, "HEAD", 0);
 }
 
+char *git_repo_branch(const struct git_repo *r)
+{
+	AUTO(mem) char *line = read_line(r->git_dir, "HEAD");
+	return line ? xstrdup(str_after(line, "ref: refs/heads/")) : NULL;
+}
+
 void drop_git_repo(struct git_repo *r)
 {
 	free(r->worktree);

@@ -19,4 +19,6 @@ bool git_repo_is_store(const char *directory);
 bool git_repo_has_history(const char *directory);
 /* HEAD's full object id, which the caller frees; NULL if there is no commit. */
 char *git_repo_head(const struct git_repo *r);
+/* The branch that is checked out, which the caller frees; NULL if HEAD is detached. */
+char *git_repo_branch(const struct git_repo *r);
 void drop_git_repo(struct git_repo *r);

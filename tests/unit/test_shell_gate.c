@@ -66,6 +66,32 @@ static void use_heading(struct fixture *f, char *heading)
 	f->gate.read_only = strstr(mode, "read-only");
 }
 
+/* The user's aliases, and repositories below the workspace that each force something. */
+static void write_git_settings(const struct fixture *f)
+{
+	static const char *const repositories[][2] = {
+		{ "mirrored", "[remote \"origin\"]\nmirror\n[remote \"other\"]\nmirror = False\n" },
+		{ "plus", "[remote \"origin\"]\npush = +refs/heads/wip/*:refs/heads/wip/*\n" },
+		{ "tracking", "[branch \"main\"]\nremote = backup\nrebase = false\n"
+			      "[remote \"backup\"]\npush = +HEAD\n[pull]\nrebase = true\n" },
+		{ "rebasing", "[pull]\nrebase = merges\n" },
+	};
+	const char *home = f->invocation.dirs.home;
+	fixture_write(home, ".gitconfig", "[include]\r\n\tpath = aliases\r\n");
+	fixture_write(home, "aliases",
+		      "[alias]\nup = push\nPF = up '--force'\noops = commit --amend\nst = status\n"
+		      "nuke = \"!f() { git reset --hard; }; f\"\nship = !git push\nloop = loop\n"
+		      "status = push -f\n");
+	for (size_t i = 0; i < COUNT(repositories); i++) {
+		AUTO(mem)
+		char *git = xformat("%s/%s/.git", f->invocation.directory, repositories[i][0]);
+		fixture_write(git, "HEAD", "ref: refs/heads/main\n");
+		fixture_write(git, "refs/heads/main", HEAD "\n");
+		fixture_write(git, "objects/info/packs", "");
+		fixture_write(git, "config", repositories[i][1]);
+	}
+}
+
 TEST_ROWS(families_of_lines_get_their_verdicts, 4)
 {
 	static const char *const files[] = { "cases/shell-rules.txt", "cases/shell-risk.txt",
@@ -76,6 +102,7 @@ TEST_ROWS(families_of_lines_get_their_verdicts, 4)
 	fixture_write(f.invocation.dirs.home, ".ssh/id_test", "");
 	fixture_write(f.invocation.directory, ".env", "");
 	fixture_write(f.invocation.directory, ".git/config", "");
+	write_git_settings(&f);
 	fixture_write(f.invocation.directory, "secrets/key", "");
 	ck_assert_int_eq(chdir(f.invocation.directory), 0);
 	ck_assert(!symlink("../..", "to-home") && !symlink(".git", "to-git") &&
@@ -164,10 +191,11 @@ TEST(a_refusal_names_the_piece_the_rule_and_its_source)
 		"Permission shell for `git push origin` is denied by the rule shell \"git push*\": \"deny\" (source: test).");
 }
 
-TEST_ROWS(rewriting_history_needs_the_current_head, 3)
+TEST_ROWS(rewriting_history_needs_the_current_head, 4)
 {
 	static const char *const lines[] = { "git commit --amend --no-edit",
-					     "cd src && git rebase main", "git tag -f v1" };
+					     "cd src && git rebase main", "git tag -f v1",
+					     "git tag -d v1 && git tag v1" };
 	static const char *const heads[] = { HEAD, NULL, "3f786850",
 					     "0000000000000000000000000000000000000000" };
 	AUTO(fixture) struct fixture f = { 0 };

@@ -8,6 +8,14 @@ struct arg arg_of(const char *text)
 	return (struct arg){ .text = text, .source = text, .size = strlen(text) };
 }
 
+struct arg arg_roughly(const char *text)
+{
+	struct arg arg = arg_unknown;
+	arg.text = text ?: HOLE;
+	arg.approximate = true;
+	return arg;
+}
+
 bool arg_is_known(const struct arg *arg)
 {
 	return !strchr(arg->text, *HOLE);

@@ -25,6 +25,8 @@ extern const struct arg arg_unknown;
 
 /* An argument that is exactly this text. */
 struct arg arg_of(const char *text);
+/* One that may be about this text; NULL is no clue. */
+struct arg arg_roughly(const char *text);
 bool arg_is_known(const struct arg *arg);
 void args_add(struct arena *a, struct args *list, struct arg arg);
 /* The list from an index on, which may be past its end. */

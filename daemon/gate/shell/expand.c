@@ -4,13 +4,14 @@
 #include "common/buf.h"
 #include "common/path.h"
 #include "daemon/gate/shell/braces.h"
+#include "daemon/gate/shell/operators.h"
 #include "daemon/gate/shell/spelling.h"
 
 #include <ctype.h>
 
 #define MARKED "{,}~" /* from MARK_OPEN on */
 
-enum { TRIMMED_MAX = 256, ARG_COST = 32 };
+enum { ARG_COST = 32 };
 
 struct expansion {
 	struct scope *scope;
@@ -76,13 +77,13 @@ static bool is_spelled(const struct word *word, const char *text)
 }
 
 /* HOME and PWD are known without guessing. NULL for any other name. */
-static const char *known_value(const struct expansion *x, const struct part *p)
+static const char *known_value(const struct expansion *x, const char *name)
 {
-	if (x->guess && scope_has(x->scope, p->text))
+	if (x->guess && scope_has(x->scope, name))
 		return NULL;
-	if (str_eq(p->text, "HOME"))
+	if (str_eq(name, "HOME"))
 		return x->scope->home;
-	return str_eq(p->text, "PWD") ? x->scope->directory : NULL;
+	return str_eq(name, "PWD") ? x->scope->directory : NULL;
 }
 
 /* Whether a parameter is one word, whatever its value. */
@@ -97,22 +98,35 @@ static bool stays_whole(struct scope *s, const struct part *p, bool quoted)
 	return inherited && !strpbrk(inherited, " \t\n*?[");
 }
 
-/* ${value%pattern} and its three kin. A wildcard stands for names that may be cut otherwise. */
-static const char *trimmed(struct expansion *x, const struct part *p, const char *value)
+static const char *guess_word(struct expansion *x, const struct word *word)
 {
-	size_t size = strnlen(value, TRIMMED_MAX);
-	bool longest = p->inner->size && *p->inner->source == p->op, from_end = p->op == '%';
-	const char *text = expand_single(x->scope, x->arena, p->inner, true).text + longest;
-	if (size == TRIMMED_MAX || strpbrk(value, HOLE "*?[") || strpbrk(text, HOLE "[") ||
-	    !scope_spend(x->scope, size))
+	return word ? expand_single(x->scope, x->arena, word, true).text : "";
+}
+
+static const char *guess_variable(struct expansion *x, const char *name)
+{
+	return known_value(x, name) ?: scope_guess(x->scope, name);
+}
+
+/* A wildcard stands for names, each of which may come out otherwise. */
+static const char *operate(struct expansion *x, const struct part *p, const char *value)
+{
+	size_t size = strnlen(value, OPERATOR_VALUE_MAX);
+	if (size == OPERATOR_VALUE_MAX || strpbrk(value, HOLE "*?[") ||
+	    !scope_spend(x->scope, p->op == '/' ? size * size : size))
 		return HOLE;
-	struct pattern pattern = pattern_of(text, strlen(text));
-	for (size_t i = 0; i <= size; i++) {
-		size_t cut = longest ? size - i : i;
-		if (pattern_match(&pattern, from_end ? value + size - cut : value, cut))
-			return arena_copy(x->arena, from_end ? value : value + cut, size - cut);
-	}
-	return value;
+	const char *operand = guess_word(x, p->inner);
+	char first = p->inner->size ? *p->inner->source : 0;
+	bool doubled = first == p->op;
+	if (p->op == '%' || p->op == '#')
+		return operator_trim(x->arena, value, operand + doubled, p->op == '%', doubled);
+	if (p->op == '^' || p->op == ',')
+		return operator_recase(x->arena, value, p->op == '^', doubled);
+	if (p->op != '/')
+		return operator_select(x->arena, value, operand);
+	char mode = doubled || first == '#' || first == '%' ? first : 0;
+	return operator_replace(x->arena, value, mode, operand + (mode != 0),
+				guess_word(x, p->inner->next));
 }
 
 static bool keeps_value(const struct part *p)
@@ -128,15 +142,24 @@ static bool is_whole_array(const struct part *p)
 /* A parameter's value after its operator, unless that operator gives a word in its place. */
 static const char *guess_parameter(struct expansion *x, const struct part *p)
 {
-	const char *value = known_value(x, p) ?: scope_guess(x->scope, p->text);
+	if (*p->text == '!' && p->op == ':') {
+		const char *name = guess_variable(x, guess_word(x, p->inner));
+		return name ? guess_variable(x, name) : HOLE;
+	}
+	const char *value = guess_variable(x, p->text);
 	if (keeps_value(p) || p->op == '+' || (value && is_whole_array(p)))
 		return value;
-	return value && strchr("%#", p->op) ? trimmed(x, p, value) : HOLE;
+	return value ? operate(x, p, value) : p->op == ':' ? HOLE : NULL;
 }
 
 static void add_parameter(struct expansion *x, const struct part *p, bool quoted)
 {
-	const char *known = keeps_value(p) ? known_value(x, p) : NULL;
+	const char *constant = p->op ? NULL : scope_constant(x->scope, p->text);
+	if (constant) {
+		add_value(x, constant, quoted);
+		return;
+	}
+	const char *known = keeps_value(p) ? known_value(x, p->text) : NULL;
 	const char *value = x->guess ? guess_parameter(x, p) : HOLE;
 	bool empty = !value || !*value;
 	if (known)
@@ -163,79 +186,16 @@ static void add_elements(struct expansion *x, const struct word *word)
 	}
 }
 
-/* Whether a command's first words are these, and if so the words after them. */
-static bool starts_with(const struct word *words, const char *start, const struct word **rest)
+static void add_output(struct expansion *x, const struct part *p, bool quoted)
 {
-	for (*rest = words; *start; *rest = (*rest)->next) {
-		size_t size = strcspn(start, " ");
-		if (!*rest || (*rest)->size != size || memcmp((*rest)->source, start, size) != 0)
-			return false;
-		start += size + (start[size] == ' ');
-	}
-	return true;
-}
-
-static const char *guess_joined(struct expansion *x, const struct word *word)
-{
-	struct args all = { 0 };
-	for (; word; word = word->next)
-		expand_word(x->scope, x->arena, word, true, &all);
-	return args_join(x->arena, all);
-}
-
-static const struct word *simple_words(const struct node *node)
-{
-	return node && node->kind == NODE_SIMPLE ? node->words : NULL;
-}
-
-/* What `cd somewhere && pwd` prints. NULL for any other pair of commands. */
-static const char *guess_visit(struct expansion *x, const struct node *first)
-{
-	const struct word *rest;
-	if (!starts_with(simple_words(first), "cd", &rest) || first->next->next ||
-	    !is_spelled(simple_words(first->next), "pwd"))
-		return NULL;
-	const char *target = rest ? guess_joined(x, rest) : x->scope->home;
-	return strchr(target, *HOLE) || *target == '-'
-		       ? NULL
-		       : arena_take(x->arena, path_clean(x->scope->directory, target));
-}
-
-/* The output of the few substitutions that name a place or a program. NULL for any other. */
-static const char *guess_output(struct expansion *x, const struct node *first)
-{
-	static const char *const echoing[] = { "echo",	   "printf %s",	 "printf '%s'", "which",
-					       "realpath", "command -v", "readlink -f", "ls -d" };
-	if (first && first->kind == NODE_CHAIN && !first->next)
-		first = first->children;
-	if (first && first->next)
-		return guess_visit(x, first);
-	const struct word *rest, *words = simple_words(first);
-	for (size_t i = 0; i < COUNT(echoing); i++)
-		if (starts_with(words, echoing[i], &rest))
-			return guess_joined(x, rest);
-	if (starts_with(words, "dirname", &rest)) {
-		const char *path = guess_joined(x, rest);
-		return *path == '/' ? arena_take(x->arena, path_parent(path)) : NULL;
-	}
-	if (starts_with(words, "printenv", &rest))
-		return scope_guess(x->scope, guess_joined(x, rest));
-	if (starts_with(words, "git rev-parse --show-toplevel", &rest))
-		return x->scope->worktree;
-	if (is_spelled(words, "ls") || is_spelled(words, "git"))
-		return spelling_lists_everything(guess_joined(x, words)) ? "./*" : NULL;
-	return NULL;
-}
-
-static void add_output(struct expansion *x, const struct node *list, bool quoted)
-{
-	const struct node *first = list->children;
-	const struct word *only = first && !first->next ? simple_words(first) : NULL;
-	const char *guess = x->guess ? guess_output(x, first) : NULL;
+	const struct node *first = p->commands->children;
+	const struct word *only =
+		first && !first->next && first->kind == NODE_SIMPLE ? first->words : NULL;
 	if (is_spelled(only, "pwd"))
 		add_value(x, x->scope->directory, true);
 	else
-		add_value(x, guess ?: HOLE, quoted || is_spelled(only, "nproc"));
+		add_value(x, x->guess && p->text ? p->text : HOLE,
+			  quoted || is_spelled(only, "nproc"));
 }
 
 static void add_parts(struct expansion *x, const struct word *word, bool quoted)
@@ -248,7 +208,7 @@ static void add_parts(struct expansion *x, const struct word *word, bool quoted)
 		else if (p->kind == PART_PARAMETER)
 			add_parameter(x, p, quoted || p->quoted);
 		else if (p->kind == PART_COMMANDS)
-			add_output(x, p->commands, quoted || p->quoted);
+			add_output(x, p, quoted || p->quoted);
 		else if (p->kind == PART_EXTGLOB)
 			add_text(x, "*", 1, false);
 		else if (p->kind == PART_OPAQUE && x->guess && !p->next)

@@ -4,12 +4,11 @@
 #include "common/path.h"
 #include "daemon/gate/git_repo.h"
 #include "daemon/gate/shell/command_rules.h"
-#include "daemon/gate/shell/git_line.h"
+#include "daemon/gate/shell/git_settings.h"
 #include "daemon/gate/shell/identity.h"
 #include "daemon/gate/shell/programs.h"
 #include "daemon/gate/verdict.h"
 
-#include <limits.h>
 #include <strings.h>
 
 #define PERMISSION "git_metadata"
@@ -18,23 +17,6 @@ static const char split_advice[] =
 	"Git's metadata is writable only for a line of Git commands and inert ones such as cd, "
 	"echo and tail, and `%.200s` is neither: split the line, and run the Git commands in a "
 	"call of their own.";
-
-/* Where the command finds its repository; not absolute if that cannot be told. */
-static char *directory_of(const struct run *run, const struct git_line *git)
-{
-	char *directory = xstrdup(run->place.directories[0]);
-	for (size_t i = 0; i < git->global.flag_count; i++) {
-		const struct flag *f = &git->global.flags[i];
-		if (f->letter == 'C' && f->value.text && strnlen(directory, PATH_MAX) < PATH_MAX)
-			free(TAKE(directory, path_clean(directory, f->value.text)));
-	}
-	bool redirected = OPTION(&git->global, NULL, "git-dir");
-	for (size_t i = 0; i < run->assignments.count; i++)
-		redirected |= str_after(run->assignments.items[i].text, "GIT_DIR=") != NULL;
-	if (redirected || strchr(directory, *HOLE) || strlen(directory) >= PATH_MAX)
-		*directory = 0;
-	return directory;
-}
 
 /* NULL if HEAD is what the caller last saw; otherwise why the command may not run. */
 static const char *why_stale(const char *directory, const char *expected)
@@ -51,6 +33,29 @@ static const char *why_stale(const char *directory, const char *expected)
 		return NULL;
 	return "It rewrites history, and expectedGitHead is not the full object id of HEAD. Look at "
 	       "the history again before you retry.";
+}
+
+static bool pull_rebases(const struct run *run, const struct git_line *git)
+{
+	if (!str_eq(git->verb, "pull") || git->dry ||
+	    OPTION(&git->options, "r", "rebase no-rebase"))
+		return false;
+	const struct flag *forward = OPTION(&git->options, NULL, "ff-only no-ff");
+	return !(forward && str_after(forward->name, "ff-")) && git_settings_rebase_pull(run, git);
+}
+
+/* NULL unless the command could replace on a remote what the caller has not seen. */
+static const char *why_forced(const struct run *run, const struct git_line *git)
+{
+	if (git->forces_blindly)
+		return "A force push needs --force-with-lease=<ref>:<full object id>, and no --force, "
+		       "--mirror, +refspec or deletion before it, so that it replaces only what you "
+		       "have seen.";
+	if (str_eq(git->verb, "push") && !git->dry && git_settings_force_push(run, git))
+		return "Git's configuration makes this a force push, by remote.<name>.mirror or a + in "
+		       "remote.<name>.push. Push <source>:<destination> to a remote that is no mirror, "
+		       "with --force-with-lease=<ref>:<full object id> if it must be forced.";
+	return NULL;
 }
 
 static void note_write(struct git_guards *guards, const struct gate *g, const struct run *run,
@@ -81,24 +86,26 @@ void git_guards_see_run(struct git_guards *guards, const struct gate *g,
 	if (git.effect == GIT_READS)
 		return;
 	const char *piece = run->written;
-	AUTO(mem) char *directory = directory_of(run, &git);
+	AUTO(mem) char *directory = git_line_directory(&git, run);
+	if (!git.dry)
+		git_refs_see(&guards->deleted, &git);
+	git.rewrites |= pull_rebases(run, &git);
 	const char *stale = git.rewrites && v->action != ACTION_DENY
 				    ? why_stale(directory, line->expected_git_head)
 				    : NULL;
 	if (stale)
 		verdict_add_guard(v, g, ACTION_DENY, "shell", piece, stale);
-	if (git.forces_blindly)
-		verdict_add_guard(
-			v, g, ACTION_DENY, "shell", piece,
-			"A force push needs --force-with-lease=<ref>:<full object id>, and no --force, "
-			"--mirror or +refspec, so that it replaces only what you have seen.");
+	const char *forced = why_forced(run, &git);
+	if (forced)
+		verdict_add_guard(v, g, ACTION_DENY, "shell", piece, forced);
 	if (git.loses)
 		verdict_add_loss(v, g, piece, git.loses);
 	/* A repository in /tmp is not protected, and can be written without the authorization. */
 	bool scratch = path_within(directory, "/tmp") && !path_within(directory, g->worktree);
 	if (git.effect >= GIT_MAY_WRITE_METADATA)
 		note_write(guards, g, run, piece,
-			   git.effect == GIT_WRITES_METADATA && !scratch && !run->guessed);
+			   git.effect == GIT_WRITES_METADATA && !scratch &&
+				   run->basis != BASIS_GUESSED);
 }
 
 void git_guards_conclude(const struct git_guards *guards, const struct gate *g, struct verdict *v)
@@ -131,6 +138,7 @@ void drop_git_guards(struct git_guards *guards)
 		free(guards->writes[i].always);
 	}
 	free(guards->writes);
+	drop_git_refs(&guards->deleted);
 	free(guards->needy);
 	free(guards->stranger);
 }

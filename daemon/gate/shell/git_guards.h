@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/gate/gate.h"
-#include "daemon/gate/shell/run.h"
+#include "daemon/gate/shell/git_refs.h"
 
 /* What one line has shown so far. Zeroed is nothing. */
 struct git_guards {
@@ -13,6 +13,7 @@ struct git_guards {
 	size_t write_count;
 	char *needy;	/* the first command that cannot work without the authorization */
 	char *stranger; /* the first that may not share it */
+	struct git_refs deleted;
 };
 
 /* Takes in each command of the line, Git's or not. */

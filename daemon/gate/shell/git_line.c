@@ -1,13 +1,14 @@
 /* What a Git command line does. */
 #include "daemon/gate/shell/git_line.h"
 
+#include "common/path.h"
 #include "daemon/gate/shell/spelling.h"
 
+#include <limits.h>
 #include <strings.h>
 
 #define HAS(letters, names) OPTION(&git->options, letters, names)
 #define UNCOMMITTED "uncommitted changes"
-#define FALSE_VALUES "false no off 0"
 #define REF_FILTERS "contains no-contains merged no-merged points-at"
 
 const struct option_set git_global_valued = {
@@ -25,6 +26,15 @@ static void reads_if(struct git_line *git, bool reads)
 		git->effect = GIT_READS;
 }
 
+bool git_is_true(const char *value)
+{
+	static const char *const falsehoods[] = { "", "false", "no", "off", "0" };
+	for (size_t i = 0; i < COUNT(falsehoods); i++)
+		if (strcasecmp(value, falsehoods[i]) == 0)
+			return false;
+	return true;
+}
+
 static bool is_full_lease(const char *lease)
 {
 	const char *colon = lease ? strrchr(lease, ':') : NULL;
@@ -34,13 +44,11 @@ static bool is_full_lease(const char *lease)
 	return !colon[1 + digits] && (digits == 40 || digits == 64);
 }
 
-/* `value` may start with the `=` that joins it to the key. */
 static bool makes_pushes_force(const char *key, const char *value)
 {
-	value += *value == '=';
 	if (strncasecmp(key, "remote.", strlen("remote.")) != 0)
 		return false;
-	return strcasestr(key, ".mirror") ? !among(FALSE_VALUES, value)
+	return strcasestr(key, ".mirror") ? git_is_true(value)
 					  : strcasestr(key, ".push") && *value == '+';
 }
 
@@ -55,11 +63,6 @@ static void read_push(struct git_line *git)
 	}
 	for (size_t i = 0; i < git->options.operands.count; i++)
 		git->forces_blindly |= *operand(git, i) == '+';
-	for (size_t i = 0; i < git->global.flag_count; i++) {
-		const char *setting = git->global.flags[i].value.text;
-		git->forces_blindly |=
-			setting && makes_pushes_force(setting, strchrnul(setting, '='));
-	}
 }
 
 static void read_commit(struct git_line *git)
@@ -75,16 +78,9 @@ static void read_rebase(struct git_line *git)
 
 static void read_pull(struct git_line *git)
 {
-	for (size_t i = 0; i < git->global.flag_count; i++) {
-		const char *setting = git->global.flags[i].value.text, *key = "pull.rebase";
-		if (setting && strncasecmp(setting, key, strlen(key)) == 0)
-			git->rewrites =
-				!among(FALSE_VALUES, str_after(setting + strlen(key), "=") ?: "");
-	}
 	const struct flag *last = HAS("r", "rebase no-rebase");
-	if (last)
-		git->rewrites = !flag_is(last, (struct option_set){ NULL, "no-rebase" }) &&
-				!among(FALSE_VALUES, last->value.text ?: "");
+	git->rewrites = last && !flag_is(last, (struct option_set){ NULL, "no-rebase" }) &&
+			git_is_true(last->value.text ?: "true");
 }
 
 static void read_filter(struct git_line *git)
@@ -123,10 +119,7 @@ static void read_reset(struct git_line *git)
 
 static void read_clean(struct git_line *git)
 {
-	if (HAS("n", "dry-run"))
-		git->effect = GIT_READS;
-	else
-		git->loses = "untracked files";
+	git->loses = "untracked files";
 }
 
 static void read_checkout(struct git_line *git)
@@ -156,7 +149,7 @@ static void read_restore(struct git_line *git)
 
 static void read_rm(struct git_line *git)
 {
-	if (HAS("f", "force") && !HAS("n", "cached dry-run"))
+	if (HAS("f", "force") && !HAS(NULL, "cached"))
 		git->loses = UNCOMMITTED;
 }
 
@@ -237,7 +230,7 @@ static const struct verb {
 	  "interpret-trailers checkout-index",
 	  .effect = GIT_WRITES_FILES },
 	{ "init clone", .effect = GIT_MAY_WRITE_METADATA },
-	{ "add stage mv am fetch gc prune repack pack-refs update-index read-tree write-tree "
+	{ "add stage mv am fetch gc prune prune-packed repack pack-refs update-index read-tree write-tree "
 	  "commit-tree mktag mktree mergetool maintenance commit-graph fast-import replace subtree",
 	  .effect = GIT_WRITES_METADATA },
 	{ "pull", GIT_WRITES_METADATA, { "sX", NULL }, .read = read_pull },
@@ -300,6 +293,37 @@ bool git_is_verb(const char *word)
 	return find_verb(word);
 }
 
+/* Even for a dry run, Git locks the index or stores what it fetches, and a push runs its hook. */
+static const struct rehearsal {
+	const char *verbs, *letter;
+	int effect;
+} rehearsals[] = {
+	{ "clean prune prune-packed remote worktree notes reflog", "n", GIT_READS },
+	{ "push send-pack", "n", GIT_WRITES_FILES },
+	{ "add stage rm mv read-tree", "n", GIT_WRITES_METADATA },
+	{ "commit fetch pull filter-repo", NULL, GIT_WRITES_METADATA },
+};
+
+static void read_dry_run(struct git_line *git, struct args words)
+{
+	const struct rehearsal *r = rehearsals;
+	while (r < rehearsals + COUNT(rehearsals) && !among(r->verbs, git->verb))
+		r++;
+	const struct flag *dry =
+		r < rehearsals + COUNT(rehearsals) ? HAS(r->letter, "dry-run") : NULL;
+	if (!dry || HAS(NULL, "no-dry-run") || (!dry->letter && !str_after(dry->name, "dry")))
+		return;
+	if (among("remote worktree notes reflog", git->verb) &&
+	    !among("prune expire", operand(git, 0)))
+		return;
+	/* A word that is not known could be --no-dry-run, and must not lift a guard. */
+	bool guarded = git->forces_blindly || git->rewrites;
+	for (size_t i = 0; guarded && i < words.count; i++)
+		if (words.items[i].splits || *words.items[i].text == *HOLE)
+			return;
+	*git = (struct git_line){ git->global, git->verb, git->options, r->effect, .dry = true };
+}
+
 struct git_line git_line_read(struct arena *a, struct args args)
 {
 	struct git_line git = { .global = options_read(a, args, git_global_valued, true) };
@@ -318,9 +342,26 @@ struct git_line git_line_read(struct arena *a, struct args args)
 	git.effect = verb->effect;
 	if (verb->read)
 		verb->read(&git);
+	read_dry_run(&git, rest);
 	reads_if(&git, among(verb->reading, git.options.operands.count ? operand(&git, 0) : "-"));
 	if (git.effect == GIT_READS &&
 	    OPTION(&git.options, "O", "output open-files-in-pager upload-pack"))
 		git.effect = GIT_WRITES_FILES;
 	return git;
+}
+
+char *git_line_directory(const struct git_line *git, const struct run *run)
+{
+	char *directory = xstrdup(run->place.directories[0]);
+	for (size_t i = 0; i < git->global.flag_count; i++) {
+		const struct flag *f = &git->global.flags[i];
+		if (f->letter == 'C' && f->value.text && strnlen(directory, PATH_MAX) < PATH_MAX)
+			free(TAKE(directory, path_clean(directory, f->value.text)));
+	}
+	bool redirected = OPTION(&git->global, NULL, "git-dir");
+	for (size_t i = 0; i < run->assignments.count; i++)
+		redirected |= str_after(run->assignments.items[i].text, "GIT_DIR=") != NULL;
+	if (redirected || strchr(directory, *HOLE) || strlen(directory) >= PATH_MAX)
+		*directory = 0;
+	return directory;
 }

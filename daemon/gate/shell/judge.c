@@ -1,7 +1,9 @@
 /* Judging a command line: each thing that it would do meets the rules and the guards. */
+#include "common/path.h"
 #include "daemon/gate/path_rules.h"
 #include "daemon/gate/shell/command_rules.h"
 #include "daemon/gate/shell/git_guards.h"
+#include "daemon/gate/shell/git_settings.h"
 #include "daemon/gate/shell/identity.h"
 #include "daemon/gate/shell/programs.h"
 #include "daemon/gate/shell/risk.h"
@@ -65,16 +67,15 @@ static void judge_rules(struct judge *j, const struct run *run)
 {
 	struct command_ruling ruling = command_rule(j->gate->rules, "shell", run);
 	const struct rule *rule = &ruling.matched->rule;
-	if (run->guessed && (ruling.matched->catch_all || rule->action == ACTION_ALLOW))
-		return;
-	j->saw_command = true;
-	if (rule->action == ACTION_ALLOW && j->verdict->reason && !ruling.hidden)
-		return;
-	const char *piece = run->written;
-	verdict_add_rule(j->verdict, j->gate, rule, "shell", piece,
-			 rule->action == ACTION_ASK ? command_always(run) : NULL);
-	if (!run->guessed)
-		judge_hidden(j, ruling.hidden, piece, "part of it is known only when it runs");
+	bool allows = rule->action == ACTION_ALLOW;
+	bool counts = run->basis == BASIS_PLAIN || !(allows || ruling.matched->catch_all);
+	j->saw_command |= counts;
+	if (counts && !(allows && j->verdict->reason && !ruling.hidden))
+		verdict_add_rule(j->verdict, j->gate, rule, "shell", run->written,
+				 rule->action == ACTION_ASK ? command_always(run) : NULL);
+	if (run->basis != BASIS_GUESSED)
+		judge_hidden(j, ruling.hidden, run->written,
+			     "part of it is known only when it runs");
 }
 
 static void judge_path_rule(struct judge *j, const char *permission, const struct target *t,
@@ -107,7 +108,7 @@ static void judge_external(struct judge *j, const struct run *run, const struct 
 			   const struct target *t)
 {
 	const char *path = t->resolved;
-	if (run->guessed || *path != '/' || is_exempt(j->gate, path, S_ISDIR(t->mode)))
+	if (run->basis != BASIS_PLAIN || *path != '/' || is_exempt(j->gate, path, S_ISDIR(t->mode)))
 		return;
 	if (str_eq(path, "/") ? !file->recursive
 			      : file->access == ACCESS_MAYBE && !is_plausible(j, run->arena, t))
@@ -123,6 +124,14 @@ static void judge_external(struct judge *j, const struct run *run, const struct 
 	path_judge_external(j->gate, path, S_ISDIR(t->mode), j->verdict);
 }
 
+/* Whether it could destroy anything at all: no guess narrows it down, and no sandbox does. */
+static bool is_unbounded(const struct judge *j, const struct run *run, const struct operand *file,
+			 const struct target *t)
+{
+	return j->gate->native && !run->refined && risk_is_unknown(file, t) &&
+	       (*file->arg.text == *HOLE || run->place.count == 1);
+}
+
 static void judge_risk(struct judge *j, const struct run *run, const struct operand *file,
 		       const struct target *t)
 {
@@ -131,6 +140,10 @@ static void judge_risk(struct judge *j, const struct run *run, const struct oper
 		verdict_add_catastrophe(j->verdict, j->gate, run->written, risk.what);
 	else if (risk.level == RISK_LOSES_WORK && !TAKE(j->confirming, true))
 		verdict_add_loss(j->verdict, j->gate, run->written, risk.what);
+	else if (is_unbounded(j, run, file, t) && !TAKE(j->confirming, true))
+		verdict_add_loss(
+			j->verdict, j->gate, run->written,
+			"a tree that cannot be told beforehand, with no sandbox around it");
 }
 
 /* In a less likely place, only a deny and the risk gate count. */
@@ -138,7 +151,10 @@ static void judge_target(struct judge *j, const struct run *run, const struct op
 			 const struct target *t, bool likely)
 {
 	bool changes = file->access >= ACCESS_CHANGE;
-	bool sees_content = file->access != ACCESS_LOOK && !S_ISDIR(t->mode);
+	/* A title such as "Ignore .env" is a file's name only if there is such a file. */
+	bool is_prose = file->access == ACCESS_MAYBE && !t->mode && j->lookups.left &&
+			strchr(path_name(file->arg.text), ' ');
+	bool sees_content = file->access != ACCESS_LOOK && !S_ISDIR(t->mode) && !is_prose;
 	judge_risk(j, run, file, t);
 	if (!changes || file->access == ACCESS_MOVE)
 		judge_path_rule(j, "read", t, likely && sees_content);
@@ -234,9 +250,10 @@ static void judge_line(const struct gate *g, const struct shell_line *line, stru
 					     judge_on_download_run, judge_on_fork_bomb };
 	const struct invocation *invocation = g->invocation;
 	struct judge j = { g, line, v, .lookups = { invocation->directory, LOOKUPS_MAX } };
-	struct walk_start start = { line->text, line->directory, invocation->dirs.home, g->worktree,
-				    &invocation->env };
-	if (!walk_line(&start, &ops, &j))
+	AUTO(git_settings) struct git_settings settings = git_settings_start(invocation);
+	struct walk_start start = { line->text,	 line->directory,  invocation->dirs.home,
+				    g->worktree, &invocation->env, &settings };
+	if (!walk_line(&start, &ops, &j) || !settings.budget)
 		verdict_add_guard(
 			v, g, ACTION_DENY, "shell", line->text,
 			"It is too long, too deeply nested or expands too far to be judged; put it in a script file.");

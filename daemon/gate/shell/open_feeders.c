@@ -48,10 +48,11 @@ static struct args fed(struct opening *o, const char *input)
 void open_xargs(struct opening *o)
 {
 	size_t count = o->options.operands.count;
+	bool guesses = count && count < GUESSED_WORDS_MAX && *o->input->text != *HOLE;
 	if (count)
-		opening_add_command(o, fed(o, HOLE));
-	if (count && count < GUESSED_WORDS_MAX && *o->input->text != *HOLE)
-		opening_add_command(o, fed(o, o->input->text))->guessed = true;
+		opening_add_command(o, fed(o, HOLE))->refined = guesses;
+	if (guesses)
+		opening_add_command(o, fed(o, o->input->text))->basis = BASIS_GUESSED;
 }
 
 /* Its command goes through a shell. With none, each input is a command. */
@@ -80,7 +81,7 @@ void open_find(struct opening *o)
 		for (size_t r = 0; guesses && r < find.roots.count && r < GUESSED_ROOTS_MAX; r++) {
 			const char *found = find_line_found(o->arena, &find, r).text;
 			struct args guess = substituted(o->arena, command, "{}", found);
-			opening_add_command(o, guess)->guessed = true;
+			opening_add_command(o, guess)->basis = BASIS_GUESSED;
 		}
 	}
 }

@@ -24,7 +24,7 @@ static void open_file(struct opening *o, struct args args)
 	if (!strchr(file->text, '/'))
 		args = opening_renamed(o, args, ARENA_FORMAT(o->arena, "./%s", file->text));
 	if (arg_is_known(args.items))
-		opening_add_command(o, args)->guessed = true;
+		opening_add_command(o, args)->basis = BASIS_IMPLIED;
 }
 
 void open_source(struct opening *o)
@@ -70,7 +70,7 @@ void open_foreign_shell(struct opening *o)
 {
 	open_shell(o);
 	if (o->starts.count && o->starts.items[0].kind == START_SCRIPT) {
-		o->starts.items[0].guessed = true;
+		o->starts.items[0].basis = BASIS_GUESSED;
 		opening_add(o, START_UNCLEAR);
 	}
 }
@@ -92,7 +92,7 @@ void open_alias(struct opening *o)
 	for (size_t i = 0; i < o->options.operands.count; i++) {
 		const char *equals = strchr(options_operand(&o->options, i), '=');
 		if (equals)
-			opening_add_script(o, arg_of(equals + 1))->guessed = true;
+			opening_add_script(o, arg_of(equals + 1))->basis = BASIS_GUESSED;
 	}
 	if (o->starts.count)
 		opening_add(o, START_UNCLEAR);
@@ -108,8 +108,8 @@ void open_interpreter(struct opening *o)
 		struct args rest = o->run->args;
 		while (rest.count && rest.items->source != module->value.source)
 			rest = args_from(rest, 1);
-		opening_add_command(o, opening_renamed(o, rest, module->value.text))->guessed =
-			true;
+		opening_add_command(o, opening_renamed(o, rest, module->value.text))->basis =
+			BASIS_IMPLIED;
 	} else if (code && code->value.text) {
 		opening_add(o, START_PROGRAM)->script = code->value;
 	} else if (operands.count && operands.items->process) {

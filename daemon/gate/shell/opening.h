@@ -22,6 +22,8 @@ struct wrapper {
 	struct option_set idle;	     /* with one of these, nothing is started */
 	struct option_set directory; /* its value is where the command starts */
 	struct option_set script;    /* its value is the script to run */
+	const char *verbs;	     /* if any, it is a wrapper only after one of these */
+	const char *marks;	     /* for open_marked: the command follows one of these */
 	unsigned skips;		     /* operands before the command */
 	enum {
 		WRAPPER_ACTIVE,
@@ -38,9 +40,15 @@ struct start *opening_add_command(struct opening *o, struct args args);
 struct start *opening_add_script(struct opening *o, struct arg script);
 /* The words, joined, are the script. */
 struct start *opening_add_joined(struct opening *o, struct args words);
+/* Reads the options anew, from after the first operand. */
+void opening_skip_verb(struct opening *o);
 /* The same arguments with another first one. */
 struct args opening_renamed(struct opening *o, struct args args, const char *first);
 
+/* open_commands.c */
+open_fn open_command, open_environment, open_user_shell, open_joined, open_scripts, open_option,
+	open_input, open_terminal, open_marked, open_dashed, open_hash, open_runner, open_manager,
+	open_dotenv;
 /* open_shells.c */
 open_fn open_shell, open_foreign_shell, open_source, open_eval, open_trap, open_alias,
 	open_interpreter;

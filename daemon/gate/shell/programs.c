@@ -104,8 +104,10 @@ static const struct program programs[] = {
 	  .use = use_unknown },
 	{ "ssh", .valued = { "ioplFJ", NULL }, .use = use_ssh },
 	{ "perl", .valued = { "eEIM", NULL }, .use = use_perl },
-	{ "python python2* python3* node ruby sh bash dash zsh", .valued = { "cepm", "eval print" },
-	  .use = use_unknown },
+	{ "python python2* python3* pypy*", .valued = { "cm", NULL }, .use = use_python },
+	{ "venv virtualenv", ACCESS_CHANGE, .valued = { "p", "python prompt" } },
+	{ "cargo go dotnet uv", .valued = { NULL, "python" }, .use = use_project_tool },
+	{ "node ruby sh bash dash zsh", .valued = { "cepm", "eval print" }, .use = use_unknown },
 };
 
 static const struct program *find_program(const char *name)
@@ -177,11 +179,16 @@ bool programs_only_reads(const struct run *run)
 	return u.harmless;
 }
 
+bool programs_know(const char *program)
+{
+	return find_program(program);
+}
+
 bool programs_include(const char *program)
 {
 	const struct program *p = find_program(program);
 	return p && p->use != use_git && p->use != use_ssh && p->use != use_container &&
-	       p->use != use_drive_tool;
+	       p->use != use_drive_tool && p->use != use_project_tool;
 }
 
 bool programs_need_operand(const char *program)

@@ -140,3 +140,12 @@ struct risk risk_of(const struct gate *g, const struct operand *file, const stru
 	struct risk resolved = risk_at(g, file, target->resolved, target->mode);
 	return resolved.level > named.level ? resolved : named;
 }
+
+bool risk_is_unknown(const struct operand *file, const struct target *target)
+{
+	if (file->access != ACCESS_REMOVE || !file->recursive || *target->named != *HOLE)
+		return false;
+	AUTO(mem) char *path = xstrdup(target->named);
+	cut_wildcards(path);
+	return !path[strspn(path, HOLE "/")];
+}

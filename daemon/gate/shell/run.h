@@ -9,6 +9,13 @@ struct place {
 	size_t count;
 };
 
+/* On what grounds a command is reported, from the firmest down. */
+enum basis {
+	BASIS_PLAIN,
+	BASIS_IMPLIED, /* a tool runs it as part of its own job, so it needs no allow of its own */
+	BASIS_GUESSED, /* it may run, but is not what the line plainly says */
+};
+
 struct run {
 	struct arena *arena; /* lasts as long as the run does */
 	struct args assignments;
@@ -16,7 +23,9 @@ struct run {
 	const char *program; /* the first argument, less its directory; "" if there is none */
 	const char *written; /* as the line spells it */
 	struct place place;
-	bool guessed;	 /* it may run, but is not what the line plainly says */
+	struct git_settings *git_settings; /* of the whole line */
+	enum basis basis;
+	bool refined;	 /* a guess, which is reported too, fills its holes as far as can be done */
 	bool hands_over; /* its arguments are another command's, which is reported after it */
 	bool wraps;	 /* and it does nothing else */
 };

@@ -11,7 +11,7 @@ struct binding {
 	const char *value;
 	const bool *doubtful;
 	const struct binding *earlier;
-	bool downloaded;
+	bool downloaded, constant;
 };
 
 bool scope_spend(struct scope *s, size_t bytes)
@@ -56,6 +56,29 @@ void scope_set(struct scope *s, struct arena *lasting, const char *name, size_t 
 	}
 	v->latest->value = size < VALUE_MAX ? arena_copy(lasting, value.text, size) : HOLE;
 	v->latest->downloaded = value.downloaded;
+	v->latest->constant = false;
+}
+
+void scope_settle(struct scope *s, const char *name, size_t name_size)
+{
+	size_t i = index_of(s, name, name_size);
+	struct binding *b = i < s->variable_count ? s->variables[i].latest : NULL;
+	if (b)
+		b->constant = !strpbrk(b->value, HOLE "*?[(\\");
+}
+
+const char *scope_constant(const struct scope *s, const char *name)
+{
+	const struct binding *set = s->unsettled ? NULL : latest(s, name);
+	return set && set->constant && !*set->doubtful ? set->value : NULL;
+}
+
+bool scope_is_special(const char *name)
+{
+	static const char names[] =
+		"BASH* RANDOM SRANDOM SECONDS LINENO *UID PPID HOST* *TYPE EPOCH* OPT* REPLY FUNCNAME "
+		"PIPESTATUS IFS SHLVL SHELLOPTS GROUPS DIRSTACK HISTCMD COLUMNS LINES PWD OLDPWD _";
+	return among_patterns(names, name);
 }
 
 bool scope_has(const struct scope *s, const char *name)
@@ -77,9 +100,6 @@ static const char *chosen_value(struct scope *s, const struct binding *b)
 
 const char *scope_guess(struct scope *s, const char *name)
 {
-	static const char shell_sets[] =
-		"BASH* RANDOM SRANDOM SECONDS LINENO *UID PPID HOST* *TYPE "
-		"EPOCH* OPT* REPLY FUNCNAME PIPESTATUS IFS SHLVL _";
 	const struct binding *set = latest(s, name);
 	if (set)
 		return chosen_value(s, set);
@@ -95,8 +115,7 @@ const char *scope_guess(struct scope *s, const char *name)
 	const char *value = env_get(s->env, name);
 	if (value)
 		return strpbrk(value, " \t\n") ? HOLE : value;
-	return s->open || !spelling_name_size(name) || among_patterns(shell_sets, name) ? HOLE
-											: NULL;
+	return s->open || !spelling_name_size(name) || scope_is_special(name) ? HOLE : NULL;
 }
 
 bool scope_holds_download(const struct scope *s, const char *name)

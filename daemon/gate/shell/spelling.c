@@ -95,10 +95,3 @@ size_t spelling_name_size(const char *text)
 		size++;
 	return size;
 }
-
-bool spelling_lists_everything(const char *command)
-{
-	const char *options = str_after(command, "ls") ?: str_after(command, "git ls-files");
-	return options &&
-	       (!*options || (*options == ' ' && among("-a -A -1 -1A -A1 -z", options + 1)));
-}

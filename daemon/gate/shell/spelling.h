@@ -11,5 +11,3 @@ bool among(const char *list, const char *word);
 bool among_patterns(const char *list, const char *word);
 /* The length of the variable name that text starts with. */
 size_t spelling_name_size(const char *text);
-/* Whether a command prints the name of all that is in the current directory. */
-bool spelling_lists_everything(const char *command);

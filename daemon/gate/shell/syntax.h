@@ -18,12 +18,12 @@ struct part {
 		PART_EXTGLOB,
 	} kind : 8;
 	bool quoted;
-	char op; /* of a parameter: the `-` of ${a:-b}, say, or 0 */
+	char op; /* the `-` of ${a:-b}, say, or the `>` of >(...), or 0 */
 	uint32_t size;
-	const char *text;
+	const char *text; /* for PART_COMMANDS, set by whoever has a guess at their output */
 	union {
 		struct node *commands; /* for PART_COMMANDS and PART_PROCESS */
-		struct word *inner;    /* for the others; may be NULL */
+		struct word *inner;    /* for the others; may be NULL; two for ${a/b/c} */
 	};
 };
 

@@ -76,6 +76,25 @@ void use_container(struct use *u)
 	use_unknown(u);
 }
 
+/* `python -m venv .env` makes a directory, and reads no secrets. */
+void use_python(struct use *u)
+{
+	const struct flag *module = OPTION(&u->options, "m", NULL);
+	if (module && module->value.text && among("venv virtualenv", module->value.text))
+		use_add_all(u, u->options.operands, ACCESS_LOOK);
+	else
+		use_unknown(u);
+}
+
+/* These hand what follows `--` to the project's own program, and `uv venv` is as Python's. */
+void use_project_tool(struct use *u)
+{
+	if (str_eq(options_operand(&u->options, 0), "venv"))
+		use_add_all(u, args_from(u->options.operands, 1), ACCESS_CHANGE);
+	else
+		use_unknown(u);
+}
+
 void use_tar(struct use *u)
 {
 	const char *first = u->run->args.count > 1 ? u->run->args.items[1].text : "-";
@@ -114,7 +133,7 @@ void use_git(struct use *u)
 		if (flag_is(&git.global.flags[i], (struct option_set){ "C", "git-dir work-tree" }))
 			use_add(u, git.global.flags[i].value, ACCESS_LOOK);
 	bool has_pattern = str_eq(git.verb, "grep") && !OPTION(&git.options, "ef", NULL);
-	enum access access = git_access(git.verb);
+	enum access access = git.dry ? ACCESS_LOOK : git_access(git.verb);
 	for (size_t i = has_pattern; i < git.options.operands.count; i++)
 		add_possible(u, git.options.operands.items[i], access);
 	const struct flag *file = OPTION(&git.options, "F", "file");

@@ -33,4 +33,4 @@ struct args use_files(const struct use *u);
 typedef void use_fn(struct use *u);
 use_fn use_unknown, use_container, use_tar, use_perl, use_git, use_find, use_transfer, use_dd,
 	use_sed, use_awk, use_filter, use_tee, use_disk_tool, use_drive_tool, use_declaration,
-	use_ssh;
+	use_ssh, use_python, use_project_tool;

@@ -6,13 +6,12 @@
 enum {
 	NODE_DEPTH_MAX = 400,
 	LOOP_VALUES_MAX = 32,
-	GUESSES_MAX = 4,
 	REPLAYS_MAX = 4096,
 	REPLAY_DEPTH_MAX = 4,
 };
 /* The shortest plain words spend half of what they earn, so expansion can add only as much again.
  */
-enum { WORD_COST = 16, BUDGET_PER_BYTE = 16, BUDGET_BASE = 2 << 20 };
+enum { BUDGET_PER_BYTE = 16, BUDGET_BASE = 2 << 20 };
 
 static void walk_node(struct walker *w, const struct node *node);
 
@@ -24,99 +23,11 @@ static void walk_branch(struct walker *w, const struct node *node)
 	scope_join(&w->scope, outer);
 }
 
-static void walk_apart(struct walker *w, const struct node *node)
+void walk_apart(struct walker *w, const struct node *node)
 {
 	struct context outer = w->at;
 	walk_branch(w, node);
 	w->at = outer;
-}
-
-/* Within other text, what was fetched is more likely data than code. */
-static bool is_saved_download(const struct walker *w, const struct word *word)
-{
-	const struct part *p = word->parts;
-	if (p && p->kind == PART_TEXT && !p->size)
-		p = p->next;
-	return p && !p->next && p->kind == PART_PARAMETER &&
-	       scope_holds_download(&w->scope, p->text);
-}
-
-/* Visits the substitutions in a list of words. */
-static void walk_words(struct walker *w, struct word *word)
-{
-	for (; word && scope_spend(&w->scope, 1); word = word->next) {
-		size_t downloads = w->downloads;
-		for (const struct part *p = word->parts; p; p = p->next) {
-			if (p->kind == PART_COMMANDS || p->kind == PART_PROCESS)
-				walk_apart(w, p->commands);
-			else if (p->kind != PART_TEXT)
-				walk_words(w, p->inner);
-			if (p->kind == PART_PARAMETER && p->op == '=')
-				w->scope.open = true;
-		}
-		w->downloads += is_saved_download(w, word);
-		word->downloaded = w->downloads > downloads;
-	}
-}
-
-static struct scope *scope_here(struct walker *w)
-{
-	w->scope.directory = w->at.place.directories[0];
-	w->scope.previous = w->at.previous;
-	return &w->scope;
-}
-
-/* Any word may be judged as a path, which is as long as the line has made its directory. */
-size_t walk_word_cost(const struct walker *w)
-{
-	size_t size = strlen(w->at.place.directories[0]);
-	return WORD_COST + (size > w->start_size ? size - w->start_size : 0);
-}
-
-/* Turns guesses to other values that their variables may hold. False, and back at the likeliest,
- * once there are no more. */
-static bool next_choice(struct walker *w)
-{
-	struct scope *s = &w->scope;
-	bool more = TAKE(s->has_more_choices, false) && s->choice + 1 < GUESSES_MAX &&
-		    s->budget > w->replay_floor;
-	s->choice = more ? s->choice + 1 : 0;
-	return more;
-}
-
-static void report_files(struct walker *w, struct arena *a, const struct redirect *r, bool guess)
-{
-	static const enum access accesses[] = { [REDIRECT_READ] = ACCESS_READ,
-						[REDIRECT_WRITE] = ACCESS_OVERWRITE,
-						[REDIRECT_APPEND] = ACCESS_CHANGE };
-	struct args names = { 0 };
-	expand_word(scope_here(w), a, r->target, guess, &names);
-	struct run within = { a, .program = "", .place = w->at.place,
-			      .guessed = guess || w->at.guessed };
-	within.written = ARENA_FORMAT(a, "%c %.*s", r->kind == REDIRECT_READ ? '<' : '>',
-				      (int)r->target->size, r->target->source);
-	size_t cost = walk_word_cost(w) + r->target->size;
-	for (size_t i = 0; i < names.count && scope_spend(&w->scope, cost); i++)
-		w->ops->on_redirect(w->data, &within,
-				    &(struct operand){ names.items[i], accesses[r->kind], false });
-}
-
-/* Reports each file, and leaves in w->at.input what stdin becomes. */
-static void walk_redirects(struct walker *w, struct arena *a, const struct redirect *r)
-{
-	for (; r && w->scope.budget; r = r->next) {
-		walk_words(w, r->target);
-		struct arg exact = expand_single(scope_here(w), a, r->target, false);
-		if (r->is_stdin) {
-			w->at.input = r->kind == REDIRECT_TEXT ? exact : arg_unknown;
-			w->at.input.downloaded = exact.downloaded;
-		}
-		if (r->kind == REDIRECT_TEXT || r->kind == REDIRECT_COPY)
-			continue;
-		report_files(w, a, r, false);
-		for (bool more = !arg_is_known(&exact); more; more = next_choice(w))
-			report_files(w, a, r, true);
-	}
 }
 
 void walk_text(struct walker *w, const char *text, bool posix, const char *piece)
@@ -136,16 +47,15 @@ void walk_text(struct walker *w, const char *text, bool posix, const char *piece
 		w->ops->on_unreadable(w->data, piece, script.error);
 }
 
-/* Visits a body again, now that more is known of its variables or its place. */
-static void replay(struct walker *w, const struct node *body)
+void walk_replay(struct walker *w, const struct node *body)
 {
 	if (w->replay_depth == REPLAY_DEPTH_MAX)
 		return;
-	bool guessed = TAKE(w->at.guessed, true);
+	enum basis basis = TAKE(w->at.basis, BASIS_GUESSED);
 	w->replay_depth++;
 	walk_branch(w, body);
 	w->replay_depth--;
-	w->at.guessed = guessed;
+	w->at.basis = basis;
 }
 
 static bool is_named(const struct node *function, const char *name)
@@ -164,7 +74,7 @@ static void walk_call(struct walker *w, const struct run *run)
 	for (size_t i = w->function_count; i--;) {
 		if (is_named(w->functions[i], name)) {
 			struct args outer = TAKE(w->scope.positional, args_from(run->args, 1));
-			replay(w, w->functions[i]->children);
+			walk_replay(w, w->functions[i]->children);
 			w->scope.positional = outer;
 			return;
 		}
@@ -173,16 +83,17 @@ static void walk_call(struct walker *w, const struct run *run)
 
 static struct run expand_run(struct walker *w, struct arena *a, const struct node *node, bool guess)
 {
-	struct run run = { a, .guessed = guess || w->at.guessed };
+	struct run run = { a, .basis = guess ? BASIS_GUESSED : w->at.basis,
+			   .refined = w->at.refined };
 	for (const struct word *word = node->words; word; word = word->next) {
 		bool declared = run.args.count &&
 				among(DECLARING_BUILTINS, run.args.items[0].text) &&
 				word->source[spelling_name_size(word->source)] == '=';
 		if (word->assignment || declared)
 			args_add(a, declared ? &run.args : &run.assignments,
-				 expand_single(scope_here(w), a, word, guess));
+				 expand_single(walk_scope(w), a, word, guess));
 		else
-			expand_word(scope_here(w), a, word, guess, &run.args);
+			expand_word(walk_scope(w), a, word, guess, &run.args);
 	}
 	return run;
 }
@@ -214,22 +125,37 @@ static void walk_simple(struct walker *w, struct arena *a, const struct node *no
 	struct arg input = w->at.input;
 	struct run exact = expand_run(w, a, node, false), *guesses = NULL;
 	size_t count = 0;
-	for (bool more = has_expansions(node->words); more; more = next_choice(w)) {
+	for (bool more = has_expansions(node->words); more; more = walk_next_choice(w)) {
 		struct run guess = expand_run(w, a, node, true);
 		if (!str_eq(run_text(&guess, false), run_text(&exact, false)))
 			*ARENA_PUSH(a, guesses, count) = guess;
 	}
+	/* A redirection that fails keeps an assignment from being made. */
+	w->scope.unsettled |=
+		node->redirects && (!exact.args.count || str_eq(exact.args.items->text, "export"));
 	struct place before = w->at.place;
+	exact.refined |= count > 0;
 	walk_run(w, &exact, &input);
 	for (size_t i = 0; i < count; i++) {
 		/* What the other guesses assign joins what the first did. */
 		bool *outer = i ? scope_branch(&w->scope) : NULL;
+		const char *likeliest = w->echoed;
 		walk_guess(w, &guesses[i], &input, &before);
-		if (i)
+		if (i) {
 			scope_join(&w->scope, outer);
+			w->echoed = likeliest;
+		}
 	}
 	for (size_t i = 0; i < (count ?: 1); i++)
 		walk_call(w, count ? &guesses[i] : &exact);
+}
+
+/* What a pipe gets from the commands that were visited since the count of downloads was this. */
+static struct arg output_since(const struct walker *w, size_t downloads)
+{
+	struct arg output = arg_roughly(w->echoed);
+	output.downloaded = w->at.input.downloaded || w->downloads > downloads;
+	return output;
 }
 
 static void walk_pipeline(struct walker *w, const struct node *node)
@@ -238,14 +164,11 @@ static void walk_pipeline(struct walker *w, const struct node *node)
 	size_t downloads = w->downloads;
 	for (const struct node *stage = node->children; stage; stage = stage->next) {
 		w->at.concurrent = true;
+		w->at.captured |= stage->next != NULL;
 		w->echoed = NULL;
 		walk_branch(w, stage);
 		w->at = outer;
-		w->at.input = arg_unknown;
-		w->at.input.approximate = true;
-		if (w->echoed && stage->kind == NODE_SIMPLE)
-			w->at.input.text = w->echoed;
-		w->at.input.downloaded = outer.input.downloaded || w->downloads > downloads;
+		w->at.input = output_since(w, downloads);
 	}
 	w->at = outer;
 }
@@ -274,20 +197,22 @@ static void walk_for(struct walker *w, struct arena *a, const struct node *node)
 	const struct word *name = node->words;
 	struct args values = { 0 };
 	for (const struct word *word = name->next; word; word = word->next)
-		expand_word(scope_here(w), a, word, true, &values);
+		expand_word(walk_scope(w), a, word, true, &values);
 	for (size_t i = 0; i < values.count && i < LOOP_VALUES_MAX; i++) {
 		struct context outer = w->at;
 		w->at.conditional = true;
 		scope_set(&w->scope, &w->lasting, name->source, name->size, values.items[i]);
-		replay(w, node->children);
+		walk_replay(w, node->children);
 		w->at = outer;
 	}
 	/* The loop assigns to its variable, which may be one that matters, such as PATH. */
 	struct arg assignment =
 		arg_of(ARENA_FORMAT(a, "%.*s=" HOLE, (int)name->size, name->source));
 	assignment.size = name->size;
-	walk_run(w, &(struct run){ a, { &assignment, 1 }, .guessed = w->at.guessed }, &arg_unknown);
+	walk_run(w, &(struct run){ a, { &assignment, 1 }, .basis = w->at.basis }, &arg_unknown);
+	bool refined = TAKE(w->at.refined, w->at.refined || values.count);
 	walk_choices(w, node);
+	w->at.refined = refined;
 }
 
 static void walk_function(struct walker *w, const struct node *node)
@@ -296,6 +221,7 @@ static void walk_function(struct walker *w, const struct node *node)
 	struct args positional = TAKE(w->scope.positional, (struct args){ 0 });
 	bool open = TAKE(w->scope.open, true);
 	w->at.function = node;
+	w->at.refined = true;
 	w->at.concurrent = w->at.conditional = false;
 	walk_branch(w, node->children);
 	w->at = outer;
@@ -317,6 +243,13 @@ static bool may_enter(struct walker *w)
 	return true;
 }
 
+/* Whether each command in a node runs at most once, and in the order in which it is visited. */
+static bool is_straight(const struct node *node)
+{
+	return node->kind == NODE_SIMPLE ||
+	       (!node->words && node->kind != NODE_BRANCHES && !node->redirects);
+}
+
 static void walk_node(struct walker *w, const struct node *node)
 {
 	if (!node || !may_enter(w))
@@ -327,6 +260,10 @@ static void walk_node(struct walker *w, const struct node *node)
 	bool forks = node->background || node->kind == NODE_SUBSHELL;
 	bool *outer_branch = forks ? scope_branch(&w->scope) : NULL;
 	w->at.concurrent |= node->background;
+	w->scope.unsettled |= !is_straight(node);
+	size_t downloads = w->downloads;
+	bool has_sinks = walk_has_sinks(node);
+	w->at.captured |= has_sinks;
 	walk_words(w, node->words);
 	walk_redirects(w, &a, node->redirects);
 	switch (node->kind) {
@@ -352,11 +289,14 @@ static void walk_node(struct walker *w, const struct node *node)
 			walk_node(w, child);
 		break;
 	}
+	if (has_sinks)
+		walk_sinks(w, node, output_since(w, downloads));
 	if (forks) {
 		scope_join(&w->scope, outer_branch);
 		w->at = outer;
 	}
 	w->at.input = outer.input;
+	w->at.captured = outer.captured;
 	w->node_depth--;
 }
 
@@ -373,10 +313,13 @@ bool walk_line(const struct walk_start *start, const struct walk_ops *ops, void 
 		.at = { .place = { { start->directory }, 1 },
 			.previous = HOLE,
 			.input = arg_unknown },
+		.git_settings = start->git_settings,
 		.start_size = strlen(start->directory),
 		.script_bytes_left = 4 * size + (256 << 10),
 		.replays_left = REPLAYS_MAX,
 	};
+	/* `{name}>file` assigns to the name. */
+	w.scope.unsettled = strstr(start->text, "}>") || strstr(start->text, "}<");
 	w.replay_floor = w.scope.budget / 2;
 	walk_text(&w, start->text, false, start->text);
 	drop_arena(&w.lasting);

@@ -21,6 +21,7 @@ struct walk_start {
 	const char *text;
 	const char *directory, *home, *worktree;
 	const struct strv *env;
+	struct git_settings *git_settings;
 };
 
 /* False if the line is past a limit of size, nesting or expansion, and so was not all visited. */

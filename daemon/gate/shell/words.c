@@ -142,6 +142,21 @@ static void read_weak_quotes(struct builder *b)
 	b->s = s;
 }
 
+/* What follows an operator. A pattern to replace ends at a slash, other than a leading one. */
+static struct word *read_operand(struct scanner *s, bool replaced, bool quoted, bool weak_quotes)
+{
+	struct builder b = begin(s);
+	for (char c; (c = scan_peek(s)) && c != '}' && !(replaced && c == '/' && b.last);) {
+		if (c == '\'' && weak_quotes)
+			read_weak_quotes(&b);
+		else if (!quoted && (scan_accept(s, "<(") || scan_accept(s, ">(")))
+			read_commands(&b, PART_PROCESS, false, ")");
+		else
+			read_special(&b, false);
+	}
+	return finish(&b);
+}
+
 static void read_braced(struct builder *b, bool quoted)
 {
 	struct scanner *s = b->s;
@@ -162,16 +177,10 @@ static void read_braced(struct builder *b, bool quoted)
 	else
 		part->op = ':';
 
-	struct builder inner = begin(s);
-	for (char c; (c = scan_peek(s)) && c != '}';) {
-		if (c == '\'' && (!takes_word || (quoted && strchr("-=?+", part->op))))
-			read_weak_quotes(&inner);
-		else if (!quoted && (scan_accept(s, "<(") || scan_accept(s, ">(")))
-			read_commands(&inner, PART_PROCESS, false, ")");
-		else
-			read_special(&inner, false);
-	}
-	part->inner = finish(&inner);
+	bool weak_quotes = !takes_word || (quoted && strchr("-=?+", part->op));
+	part->inner = read_operand(s, part->op == '/', quoted, weak_quotes);
+	if (scan_accept(s, "/"))
+		part->inner->next = read_operand(s, false, quoted, weak_quotes);
 	scan_expect(s, "}", "a ${ is not closed");
 }
 
@@ -324,6 +333,7 @@ struct word *word_read(struct scanner *s, enum word_place place)
 	while ((c = scan_peek(s))) {
 		if ((c == '<' && scan_accept(s, "<(")) || (c == '>' && scan_accept(s, ">("))) {
 			read_commands(&b, PART_PROCESS, true, ")");
+			b.last->op = c;
 		} else if (accept_extglob(s, place)) {
 			add(&b, PART_EXTGLOB, false)->inner = read_bracketed(s, '(', ')', false);
 			scan_expect(s, ")", "a pattern is not closed");

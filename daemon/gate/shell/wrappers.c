@@ -1,139 +1,9 @@
-/* The table of wrappers, and those that simply go on to a command. */
+/* The table of wrappers. */
 #include "daemon/gate/shell/opening.h"
 
 #include "daemon/gate/shell/name_index.h"
+#include "daemon/gate/shell/programs.h"
 #include "daemon/gate/shell/spelling.h"
-
-struct start *opening_add(struct opening *o, int kind)
-{
-	struct start *start = ARENA_PUSH(o->arena, o->starts.items, o->starts.count);
-	start->kind = kind;
-	start->directory = o->directory;
-	start->same_shell = o->wrapper->same_shell;
-	return start;
-}
-
-struct start *opening_add_command(struct opening *o, struct args args)
-{
-	struct start *start = opening_add(o, START_COMMAND);
-	start->args = args;
-	return start;
-}
-
-struct start *opening_add_script(struct opening *o, struct arg script)
-{
-	struct start *start = opening_add(o, START_SCRIPT);
-	start->script = script;
-	start->posix = !start->same_shell && !str_after(o->run->program, "bash");
-	return start;
-}
-
-struct start *opening_add_joined(struct opening *o, struct args words)
-{
-	struct arg script = arg_of(args_join(o->arena, words));
-	for (size_t i = 0; i < words.count; i++)
-		script.downloaded |= words.items[i].downloaded;
-	return opening_add_script(o, script);
-}
-
-struct args opening_renamed(struct opening *o, struct args args, const char *first)
-{
-	struct args renamed = { 0 };
-	args_add(o->arena, &renamed, arg_of(first));
-	for (size_t i = 1; i < args.count; i++)
-		args_add(o->arena, &renamed, args.items[i]);
-	return renamed;
-}
-
-/* Whether there is an option that gives a script, which is then added. */
-static bool open_script_option(struct opening *o)
-{
-	const struct flag *script = options_find(&o->options, o->wrapper->script);
-	if (script && script->value.text)
-		opening_add_script(o, script->value);
-	return script;
-}
-
-static void open_command(struct opening *o)
-{
-	struct args operands = o->options.operands, rest = args_from(operands, o->wrapper->skips);
-	if (rest.count < operands.count && operands.items->splits)
-		opening_add(o, START_UNCLEAR);
-	if (rest.count > 1 && among("-c --command", rest.items->text))
-		opening_add_script(o, rest.items[1]);
-	else if (!open_script_option(o) && rest.count)
-		opening_add_command(o, args_from(rest, str_eq(rest.items->text, "--")));
-}
-
-static bool is_assignment(const struct arg *arg)
-{
-	return arg->text[strcspn(arg->text, "=" HOLE)] == '=';
-}
-
-/* env and sudo: assignments, and then a command. */
-static void open_environment(struct opening *o)
-{
-	bool dash = str_eq(options_operand(&o->options, 0), "-");
-	struct args rest = args_from(o->options.operands, dash), assignments = { rest.items, 0 };
-	const struct flag *split = options_find(&o->options, o->wrapper->script);
-	if (split && split->value.text) {
-		const char *text = ARENA_FORMAT(o->arena, "env %s \"$@\"", split->value.text);
-		opening_add_script(o, arg_of(text))->args = rest;
-		return;
-	}
-	bool unclear = false;
-	for (; rest.count && is_assignment(rest.items); rest = args_from(rest, 1)) {
-		unclear |= rest.items->splits;
-		assignments.count++;
-	}
-	if (unclear)
-		opening_add(o, START_UNCLEAR);
-	if (rest.count)
-		opening_add_command(o, rest)->assignments = assignments;
-	else if (o->wrapper->kind != WRAPPER_PLAIN && OPTION(&o->options, "si", "shell login"))
-		opening_add_script(o, *o->input);
-}
-
-static void open_user_shell(struct opening *o)
-{
-	if (OPTION(&o->options, "u", "user")) {
-		open_command(o);
-		return;
-	}
-	o->options = options_read(o->arena, args_from(o->run->args, 1), o->wrapper->valued, false);
-	if (!open_script_option(o))
-		opening_add_script(o, *o->input);
-}
-
-static void open_watch(struct opening *o)
-{
-	opening_add_joined(o, o->options.operands);
-}
-
-/* `hash -p` gives a program another name. */
-static void open_hash(struct opening *o)
-{
-	if (OPTION(&o->options, "p", NULL))
-		opening_add(o, START_UNCLEAR);
-}
-
-/* `npx jest`: rules that name the inner command reach it, but it needs no allow of its own. */
-static void open_runner(struct opening *o)
-{
-	if (!open_script_option(o) && o->options.operands.count)
-		opening_add_command(o, o->options.operands)->guessed = true;
-}
-
-/* The same after a subcommand. For npm and its kin, `run` names a script and not a program. */
-static void open_manager(struct opening *o)
-{
-	bool has_scripts = among("npm pnpm yarn bun", o->run->program);
-	if (!among(has_scripts ? "exec dlx x" : "exec run", options_operand(&o->options, 0)))
-		return;
-	o->options =
-		options_read(o->arena, args_from(o->options.operands, 1), o->wrapper->valued, true);
-	open_runner(o);
-}
 
 #define PLAIN .kind = WRAPPER_PLAIN
 #define TOOL .kind = WRAPPER_TOOL
@@ -167,14 +37,16 @@ static const struct wrapper wrappers[] = {
 	  open_user_shell,
 	  { "cgGsuw", "command session-command group supp-group shell user" },
 	  .script = { "c", "command session-command" } },
-	{ "timeout", open_command, { "ks", "kill-after signal" }, PLAIN, .skips = 1 },
+	{ "timeout gtimeout", open_command, { "ks", "kill-after signal" }, PLAIN, .skips = 1 },
 	{ "nice", open_command, { "n", "adjustment" }, PLAIN },
 	{ "ionice", open_command, { "cn", "class classdata" }, PLAIN, .idle = { "pPu", NULL } },
 	{ "chrt taskset", open_command, PLAIN, .skips = 1, .idle = { "p", "pid" } },
 	{ "stdbuf", open_command, { "ioe", "input output error" }, PLAIN },
 	{ "nohup setsid", open_command, PLAIN },
 	{ "busybox toybox unbuffer chronic fakeroot eatmydata ccache valgrind prlimit caffeinate "
-	  "dbus-run-session proxychains* torsocks noglob",
+	  "dbus-run-session proxychains* torsocks noglob sccache distcc ssh-agent catchsegv linux32 "
+	  "linux64 nocache tsocks gamemoderun heaptrack dumb-init catatonit firejail "
+	  "systemd-inhibit systemd-cat corepack with-contenv scan-build intercept-build",
 	  .open = open_command },
 	{ "time", open_command, .valued = { "fo", "format output" } },
 	{ "flock",
@@ -182,7 +54,10 @@ static const struct wrapper wrappers[] = {
 	  { "wEc", "timeout wait conflict-exit-code command" },
 	  .skips = 1,
 	  .script = { "c", "command" } },
-	{ "chroot setarch faketime", open_command, { NULL, "userspec groups" }, .skips = 1 },
+	{ "chroot setarch faketime gosu su-exec setuidgid envdir envuidgid setlock",
+	  open_command,
+	  { NULL, "userspec groups" },
+	  .skips = 1 },
 	{ "strace ltrace", open_command, .valued = { "abeEIoOpPsSuX", "output" } },
 	{ "unshare",
 	  open_command,
@@ -191,7 +66,45 @@ static const struct wrapper wrappers[] = {
 	{ "nsenter setpriv", open_command, .valued = { "tSG", "target reuid regid groups" } },
 	{ "systemd-run", open_command, .valued = { "upE", "unit property setenv" } },
 	{ "xvfb-run", open_command, .valued = { "efnpsw", "server-args server-num error-file" } },
-	{ "watch", open_watch, .valued = { "nq", "interval equexit" } },
+	{ "tini", open_command, .valued = { "pe", NULL } },
+	{ "chpst", open_command, .valued = { "uUbe/nlLmdopfc", NULL } },
+	{ "sshpass", open_command, .valued = { "pfdP", NULL } },
+	{ "rlwrap", open_command, .valued = { "bCDefgHlMOPqsStwz", NULL } },
+	{ "numactl", open_command,
+	  .valued = { "imNCp", "interleave membind cpunodebind physcpubind" } },
+	{ "cpulimit", open_command, .valued = { "lpec", "limit pid exe cpu" } },
+	{ "proot", open_command, .valued = { "rbmqwkiRS", "rootfs bind mount" } },
+	{ "retry", open_command, .valued = { "tdu", "times delay until" } },
+	{ "entr", .open = open_joined },
+	{ "watchexec", open_joined,
+	  .valued = { "wefidsE", "watch exts filter ignore debounce shell" } },
+	{ "screen", open_command, { "ScehpTt", NULL }, TOOL, .idle = { "rRxXlvQ", NULL } },
+	{ "tmux",
+	  open_terminal,
+	  { "LSfcstnexyFlp", NULL },
+	  TOOL,
+	  .verbs =
+		  "new new-session neww new-window splitw split-window run run-shell send send-keys" },
+	{ "at batch", open_input, .valued = { "fqt", NULL }, .idle = { "flrdc", NULL } },
+	{ "hyperfine concurrently", open_scripts,
+	  .valued = { "wrmMnS",
+		      "warmup runs min-runs max-runs names command-name shell export-json export-csv export-markdown" } },
+	{ "nodemon", open_option, { "x", "exec" }, TOOL, .script = { "x", "exec" } },
+	{ "nix-shell", open_option, { NULL, "run command" }, .script = { NULL, "run command" } },
+	{ "nix", open_marked, TOOL, .marks = "-c --command" },
+	{ "gdb", open_marked, TOOL, .marks = "--args -args" },
+	{ "perf",
+	  open_manager,
+	  { "eoprFCcGt", "event output pid repeat call-graph" },
+	  TOOL,
+	  .verbs = "stat record trace" },
+	{ "cross-env", .open = open_environment },
+	{ "dotenv dotenvx env-cmd", open_dotenv, .valued = { "efvc", "file env-file env" } },
+	{ "direnv", open_command, TOOL, .verbs = "exec", .skips = 1 },
+	{ "rustup", open_command, TOOL, .verbs = "run", .skips = 1 },
+	{ "sops", open_joined, TOOL, .verbs = "exec-env exec-file", .skips = 1 },
+	{ "aws-vault chamber nvm", open_manager, TOOL, .verbs = "exec", .skips = 1 },
+	{ "watch", open_joined, .valued = { "nq", "interval equexit" } },
 	{ "xargs",
 	  open_xargs,
 	  { "adEILnPs", "arg-file delimiter max-args max-procs max-chars" },
@@ -213,10 +126,21 @@ static const struct wrapper wrappers[] = {
 	  open_runner,
 	  { "pcw", "package call with from python" },
 	  .script = { "c", "call" } },
-	{ "npm pnpm yarn bun uv poetry pipenv pdm hatch bundle conda mise pixi rbenv pyenv asdf",
+	/* For these, `run` names a script and not a program. */
+	{ "npm pnpm yarn bun composer cabal",
 	  open_manager,
-	  { "pnw", "package with project directory python name prefix workspace" },
-	  TOOL },
+	  { "pwCFc", "package prefix workspace dir cwd filter call" },
+	  TOOL,
+	  .script = { "c", "call" },
+	  .verbs = "exec dlx x" },
+	{ "uv poetry pipenv pdm hatch rye pipx bundle conda mamba micromamba pixi mise rtx asdf rbenv "
+	  "pyenv nodenv goenv jenv fnm volta opam stack devbox op doppler infisical",
+	  open_manager,
+	  { "pnwCe",
+	    "package with with-requirements with-editable project directory python name prefix cwd "
+	    "extra group only-group env-file index spec node using switch environment config" },
+	  TOOL,
+	  .verbs = "exec run x" },
 };
 
 static const struct wrapper *find_wrapper(const char *program)
@@ -237,9 +161,19 @@ bool wrappers_include(const char *program)
 struct starts wrappers_open(const struct run *run, const struct arg *input)
 {
 	struct opening o = { run, run->arena, input, .wrapper = find_wrapper(run->program) };
-	if (!o.wrapper)
+	if (!o.wrapper) {
+		static const struct wrapper unknown = { TOOL };
+		o.wrapper = &unknown;
+		if (run->args.count > 2 && !programs_know(run->program))
+			open_dashed(&o);
 		return o.starts;
+	}
 	o.options = options_read(o.arena, args_from(run->args, 1), o.wrapper->valued, true);
+	if (o.wrapper->verbs) {
+		if (!among(o.wrapper->verbs, options_operand(&o.options, 0)))
+			return o.starts;
+		opening_skip_verb(&o);
+	}
 	o.starts.nothing_else = o.wrapper->kind == WRAPPER_PLAIN;
 	if (options_find(&o.options, o.wrapper->idle))
 		return o.starts;

@@ -15,8 +15,9 @@ struct start {
 	const char *name;      /* the script's $0, if that is given */
 	const char *directory; /* where it starts, if not in the same place */
 	bool same_shell;       /* so that its `cd` and assignments last */
-	bool guessed;
-	bool posix; /* the shell may be dash */
+	enum basis basis;
+	bool refined; /* as in a run */
+	bool posix;   /* the shell may be dash */
 };
 
 struct starts {
