@@ -3,23 +3,22 @@
 
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/gate/budget.h"
 
 #include <fnmatch.h>
 
-enum { DEPTH_MAX = 10 /* Git's own bound on nested includes */, FILE_COST = 2048 };
+enum {
+	DEPTH_MAX = 10 /* Git's own bound on nested includes */,
+	FILE_COST = 1024,
+	SETTING_COST = 32
+};
 
 struct reading {
 	struct git_layers layers;
 	const char *home;
 	struct strv files; /* that have been read */
-	size_t budget;
+	size_t *budget;
 };
-
-static bool spend(struct reading *r, size_t bytes)
-{
-	r->budget -= bytes < r->budget ? bytes : r->budget;
-	return r->budget;
-}
 
 static bool is_include(const struct git_setting *s)
 {
@@ -29,13 +28,14 @@ static bool is_include(const struct git_setting *s)
 
 static void read_file(struct reading *r, const char *path, int depth)
 {
-	if (!spend(r, FILE_COST) || depth > DEPTH_MAX || strv_has(&r->files, path))
+	if (!budget_spend(r->budget, FILE_COST) || depth > DEPTH_MAX || strv_has(&r->files, path))
 		return;
 	strv_add(&r->files, path);
 	AUTO(git_config) struct git_config own = { 0 };
-	spend(r, git_config_read(path, &own));
+	budget_spend(r->budget, git_config_read(path, &own));
+	budget_spend(r->budget, own.count * SETTING_COST);
 	struct git_config *all = &r->layers.config;
-	for (size_t n = 0; n < own.count && r->budget; n++) {
+	for (size_t n = 0; n < own.count && *r->budget; n++) {
 		struct git_setting s = TAKE(own.settings[n], (struct git_setting){ 0 });
 		*PUSH(all->settings, all->count) = s;
 		if (!is_include(&s))
@@ -58,7 +58,7 @@ static void read_in(struct reading *r, const char *directory, const char *name, 
 struct git_layers git_layers_read(const struct git_repo *repo, const struct invocation *i,
 				  size_t *budget)
 {
-	struct reading r = { .home = i->dirs.home, .budget = *budget };
+	struct reading r = { .home = i->dirs.home, .budget = budget };
 	const char *global = env_get(&i->env, "GIT_CONFIG_GLOBAL");
 	read_file(&r, "/etc/gitconfig", 0);
 	if (i->dirs.config)
@@ -71,7 +71,6 @@ struct git_layers git_layers_read(const struct git_repo *repo, const struct invo
 		read_in(&r, repo->git_dir, "config.worktree", false);
 	}
 	drop_strv(&r.files);
-	*budget = r.budget;
 	return r.layers;
 }
 

@@ -11,7 +11,7 @@ struct git_layers {
 };
 
 /* `repo` is NULL outside a repository. A conditional include counts whatever its condition, which
- * may come true later. Takes its work, in bytes, from the budget, and stops when that is 0. Blocks.
+ * may come true later. Takes its work from the budget, and stops when that is 0. Blocks.
  */
 struct git_layers git_layers_read(const struct git_repo *repo, const struct invocation *i,
 				  size_t *budget);

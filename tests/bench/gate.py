@@ -26,10 +26,11 @@ LARGE = {
     "commands": ("", "make target; ", ""),
     "one-letter commands": ("", "a;", ""),
     "one-letter files removed": ("rm -rf", " a", ""),
+    "commands not known": ("", "$a;", ""),
     "conditional `cd`s": ("", "a && cd b; ", ""),
     "a body in four loops": ("for a in 1 2 3 4 5 6 7 8; do " * 4, "rm $a b; ", "done; " * 4),
 }
-SIZES = (10_000, 100_000, 1_000_000)
+SIZES = (10_000, 100_000, 1_000_000, 2_000_000)
 
 
 def floor_us() -> float:
@@ -41,9 +42,12 @@ def floor_us() -> float:
     return statistics.median(times) * 1e6
 
 
-def decision_us(program: Path, line: str) -> float:
+def decide(program: Path, line: str) -> tuple[float, bool]:
+    """The microseconds taken, and whether the line was refused."""
     with tempfile.TemporaryDirectory() as workspace:
-        return float(subprocess.check_output([program], input=line, text=True, cwd=workspace))
+        printed = subprocess.check_output([program], input=line, text=True, cwd=workspace)
+    taken, action = printed.split()
+    return float(taken), action == "deny"
 
 
 def main() -> None:
@@ -55,13 +59,14 @@ def main() -> None:
     print(f"Under 200 rules; `bash -c true` takes {floor:.0f} µs.\n")
     print("| Line | µs | Of the floor |\n|---|---|---|")
     for line in ORDINARY:
-        taken = decision_us(program, line)
+        taken, _ = decide(program, line)
         shown = line.replace("|", "\\|")
         print(f"| `{shown}` | {taken:.1f} | {taken / floor:.1%} |")
-    print("\n| ms for | 10 kB | 100 kB | 1 MB |\n|---|---|---|---|")
+    print("\n| ms for | 10 kB | 100 kB | 1 MB | 2 MB |\n|---|---|---|---|---|")
     for name, (before, unit, after) in LARGE.items():
         lines = [before + unit * (size // len(unit)) + after for size in SIZES]
-        cells = [f"{decision_us(program, line) / 1000:.2f}" for line in lines]
+        decisions = [decide(program, line) for line in lines]
+        cells = [f"{us / 1000:.2f}{', refused' * refused}" for us, refused in decisions]
         print(f"| {name} | {' | '.join(cells)} |")
 
 

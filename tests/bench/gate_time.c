@@ -1,5 +1,6 @@
-/* Prints the CPU time of one gate decision, in microseconds, on the command line read from stdin.
- * The line is judged under 200 rules for commands and paths, and is never run. */
+/* Prints the CPU time of one gate decision, in microseconds, on the command line read from stdin,
+ * and then the verdict. The line is judged under 200 rules for commands and paths, and is never
+ * run. */
 #include "common/file.h"
 #include "common/mem.h"
 #include "daemon/gate/rules.h"
@@ -49,14 +50,16 @@ int main(void)
 	struct gate gate = { .rules = rules, .invocation = &invocation, .worktree = directory };
 	double start = cpu_us(), spent = 0;
 	unsigned rounds = 0;
+	enum action action = ACTION_ALLOW;
 	while (spent < AT_LEAST_US) {
 		AUTO(verdict) struct verdict v = { 0 };
 		gate_judge_shell(
 			&gate,
 			&(struct shell_line){ .text = buf_str(&line), .directory = directory }, &v);
 		spent = cpu_us() - start;
+		action = v.action;
 		rounds++;
 	}
-	printf("%.1f\n", spent / rounds);
+	printf("%.1f %s\n", spent / rounds, action_name(action));
 	return EXIT_SUCCESS;
 }

@@ -145,6 +145,7 @@ static const struct {
 	{ "timeout 5 cd x", "timeout 5 cd x", "timeout 5 cd x" },
 	{ "python3 -c 'print(2*3)'", "python3 -c 'print(2*3)'", NULL },
 	{ "python3", "python3", NULL },
+	{ "PY=python3; $PY x.py", "$PY x.py", NULL },
 	{ "\"$tool\" x", "\"$tool\" x", NULL },
 };
 
@@ -234,9 +235,16 @@ static const struct large {
 } large[] = {
 	{ "", "true; ", 50000, "git push", "deny" },
 	{ "echo", " word", 200000, "", "allow" },
-	{ "", "a;", 500000, "", "allow" },
+	{ "echo", " a", 500000, "", "allow" },
+	{ "", "true;", 200000, "", "allow" },
+	{ "", "echo some line >> file\n", 45000, "", "allow" },
+	{ "cat > out <<EOF\n", "some $x of a file\n", 100000, "EOF", "allow" },
 	{ "cd src && sudo rm -f", " some/file.o", 80000, "", "allow" },
 	/* Each of these makes far more work than its size would. */
+	{ "", "a;", 500000, "", "deny" },
+	{ "rm -rf", " a", 200000, "", "deny" },
+	{ "", "$a;", 100000, "", "deny" },
+	{ "echo", " ${HOME//?/b}", 50000, "", "deny" },
 	{ "cd " TENFOLD(TENFOLD("dir/")) "; rm", " a", 50000, "", "deny" },
 	{ "cd " TENFOLD(TENFOLD("dir/")) "; ", ">a;", 50000, "", "deny" },
 	{ "x='a b c d e f g h'; ", "rm $x;", 50000, "", "deny" },

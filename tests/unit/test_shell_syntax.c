@@ -95,7 +95,8 @@ static void compare(const char *text, const char *label, struct tally *tally)
 		return;
 	AUTO(arena) struct arena arena = { 0 };
 	AUTO(strv) struct strv ours = { 0 }, theirs = { 0 };
-	struct script script = syntax_read(&arena, text, strlen(text), false);
+	struct script script =
+		syntax_read(&arena, text, strlen(text), false, &(size_t){ SIZE_MAX });
 	collect_node(script.root, &ours);
 	collect_theirs(tree, &theirs);
 	tally->scripts++;

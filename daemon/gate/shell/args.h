@@ -12,6 +12,7 @@ struct arg {
 	bool glob;	  /* has an unquoted wildcard */
 	bool process;	  /* is the name of a pipe, from <(...) */
 	bool approximate; /* the text is only roughly right */
+	bool constant;	  /* holds a value that the line gave a variable */
 	bool downloaded;  /* holds the output of a download */
 };
 

@@ -2,15 +2,11 @@
 #include "daemon/gate/shell/braces.h"
 
 #include "common/mem.h"
+#include "daemon/gate/budget.h"
 
 #include <ctype.h>
 
 enum { DEPTH_MAX = 32, WORD_COST = 64 };
-
-static void spend(size_t *budget, size_t bytes)
-{
-	*budget -= bytes < *budget ? bytes : *budget;
-}
 
 /* {a..e} in full; of {1..100}, the ends stand for the rest. */
 static void add_range(const char *range, struct strv *out)
@@ -41,7 +37,7 @@ static const char *read_group(const char *open, size_t *budget, struct strv *out
 			start = at + 1;
 		}
 	}
-	spend(budget, at - open);
+	budget_spend(budget, at - open);
 	AUTO(mem) char *last = xstrndup(start, at - start);
 	if (out->count)
 		strv_add(out, last);
@@ -52,7 +48,7 @@ static const char *read_group(const char *open, size_t *budget, struct strv *out
 
 static void expand(const char *flat, unsigned depth, size_t *budget, struct strv *out)
 {
-	spend(budget, depth > DEPTH_MAX ? SIZE_MAX : WORD_COST + strlen(flat));
+	budget_spend(budget, depth > DEPTH_MAX ? SIZE_MAX : WORD_COST + strlen(flat));
 	for (const char *open = flat; *budget && (open = strchr(open, MARK_OPEN)); open++) {
 		AUTO(strv) struct strv choices = { 0 };
 		const char *close = read_group(open, budget, &choices);

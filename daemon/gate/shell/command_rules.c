@@ -2,12 +2,16 @@
 #include "daemon/gate/shell/command_rules.h"
 
 #include "common/buf.h"
+#include "daemon/gate/budget.h"
 #include "daemon/gate/shell/git_line.h"
 #include "daemon/gate/shell/programs.h"
 #include "daemon/gate/shell/spelling.h"
 #include "daemon/gate/shell/wrappers.h"
 
 #include <ctype.h>
+
+/* The same for any number of rules, so that adding one makes no line too complex. */
+enum { EVERY_RULE_COST = 128 };
 
 struct form {
 	const char *text;
@@ -249,8 +253,9 @@ struct command_ruling command_rule(const struct ruleset *rules, const char *perm
 {
 	struct subject s = { .run = run };
 	subject_init(&s);
-	const struct rule_entry *matched =
-		ruleset_find(rules, permission, covers, &s, sketch_of(&s));
+	uint64_t sketch = sketch_of(&s);
+	budget_spend(run->budget, sketch == SKETCH_ANY ? EVERY_RULE_COST * s.form_count : 0);
+	const struct rule_entry *matched = ruleset_find(rules, permission, covers, &s, sketch);
 	return (struct command_ruling){ matched, s.hidden };
 }
 
@@ -288,6 +293,10 @@ const char *command_always(const struct run *run)
 	size_t count = run->args.count ? naming_count(run) : 0;
 	if (count)
 		named.args.count = count;
+	/* In the next line the same variable may stand for something else. */
+	for (size_t i = 0; i < named.args.count; i++)
+		if (named.args.items[i].constant)
+			return NULL;
 	const char *text = run_text(&named, true);
 	bool runs_anything = wrappers_include(run->program) && run->args.count < 2;
 	if (runs_anything || !pattern_is_literal(text) || strchr(run_text(&named, false), *HOLE))

@@ -18,7 +18,7 @@ struct expansion {
 	struct arena *arena;
 	const struct word *word;
 	bool guess, single;
-	bool splits, quoted, process, braces;
+	bool splits, quoted, process, braces, constant;
 	struct buf flat;
 	struct args *out;
 };
@@ -113,7 +113,7 @@ static const char *operate(struct expansion *x, const struct part *p, const char
 {
 	size_t size = strnlen(value, OPERATOR_VALUE_MAX);
 	if (size == OPERATOR_VALUE_MAX || strpbrk(value, HOLE "*?[") ||
-	    !scope_spend(x->scope, p->op == '/' ? size * size : size))
+	    !scope_spend(x->scope, p->op == '/' ? size * (size + 32) : size))
 		return HOLE;
 	const char *operand = guess_word(x, p->inner);
 	char first = p->inner->size ? *p->inner->source : 0;
@@ -154,8 +154,9 @@ static const char *guess_parameter(struct expansion *x, const struct part *p)
 
 static void add_parameter(struct expansion *x, const struct part *p, bool quoted)
 {
-	const char *constant = p->op ? NULL : scope_constant(x->scope, p->text);
+	const char *constant = p->op || x->single ? NULL : scope_constant(x->scope, p->text);
 	if (constant) {
+		x->constant = true;
 		add_value(x, constant, quoted);
 		return;
 	}
@@ -238,6 +239,7 @@ static void emit(struct expansion *x, const char *flat, size_t size, bool rewrit
 			   .size = x->word->size,
 			   .splits = x->splits,
 			   .process = x->process,
+			   .constant = x->constant,
 			   .downloaded = x->word->downloaded };
 	AUTO(buf) struct buf text = { 0 };
 	const char *end = flat + size, *value = flat + spelling_name_size(flat);

@@ -2,6 +2,7 @@
 #include "daemon/gate/shell/git_guards.h"
 
 #include "common/path.h"
+#include "daemon/gate/budget.h"
 #include "daemon/gate/git_repo.h"
 #include "daemon/gate/shell/command_rules.h"
 #include "daemon/gate/shell/git_settings.h"
@@ -10,8 +11,11 @@
 #include "daemon/gate/verdict.h"
 
 #include <strings.h>
+#include <sys/stat.h>
 
 #define PERMISSION "git_metadata"
+
+enum { WRITE_COST = 128, HEAD_COST = 16384 };
 
 static const char split_advice[] =
 	"Git's metadata is writable only for a line of Git commands and inert ones such as cd, "
@@ -33,6 +37,20 @@ static const char *why_stale(const char *directory, const char *expected)
 		return NULL;
 	return "It rewrites history, and expectedGitHead is not the full object id of HEAD. Look at "
 	       "the history again before you retry.";
+}
+
+/* Only the disk tells `git checkout main.c` from `git checkout main`. */
+static bool checks_out_file(const struct git_line *git, const char *directory)
+{
+	if (!str_eq(git->verb, "checkout") || git->options.operands.count != 1 ||
+	    *directory != '/' || git->options.has_dashes ||
+	    OPTION(&git->options, "bBt", "orphan track detach ours theirs"))
+		return false;
+	AUTO(mem) char *path = path_join(directory, options_operand(&git->options, 0));
+	struct stat st;
+	/* A program is often named as a branch is. */
+	return lstat(path, &st) == 0 && S_ISREG(st.st_mode) &&
+	       (!(st.st_mode & S_IXUSR) || strchr(path_name(path), '.'));
 }
 
 static bool pull_rebases(const struct run *run, const struct git_line *git)
@@ -83,21 +101,24 @@ void git_guards_see_run(struct git_guards *guards, const struct gate *g,
 	if (!is_git)
 		return;
 	struct git_line git = git_line_read(run->arena, args_from(run->args, 1));
-	if (git.effect == GIT_READS)
+	if (git.effect == GIT_READS || !budget_spend(run->budget, WRITE_COST))
 		return;
 	const char *piece = run->written;
 	AUTO(mem) char *directory = git_line_directory(&git, run);
 	if (!git.dry)
 		git_refs_see(&guards->deleted, &git);
 	git.rewrites |= pull_rebases(run, &git);
-	const char *stale = git.rewrites && v->action != ACTION_DENY
-				    ? why_stale(directory, line->expected_git_head)
-				    : NULL;
+	const char *stale =
+		git.rewrites && v->action != ACTION_DENY && budget_spend(run->budget, HEAD_COST)
+			? why_stale(directory, line->expected_git_head)
+			: NULL;
 	if (stale)
 		verdict_add_guard(v, g, ACTION_DENY, "shell", piece, stale);
 	const char *forced = why_forced(run, &git);
 	if (forced)
 		verdict_add_guard(v, g, ACTION_DENY, "shell", piece, forced);
+	if (checks_out_file(&git, directory))
+		git.loses = GIT_UNCOMMITTED;
 	if (git.loses)
 		verdict_add_loss(v, g, piece, git.loses);
 	/* A repository in /tmp is not protected, and can be written without the authorization. */

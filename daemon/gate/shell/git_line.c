@@ -8,7 +8,6 @@
 #include <strings.h>
 
 #define HAS(letters, names) OPTION(&git->options, letters, names)
-#define UNCOMMITTED "uncommitted changes"
 #define REF_FILTERS "contains no-contains merged no-merged points-at"
 
 const struct option_set git_global_valued = {
@@ -114,7 +113,7 @@ static void read_branch(struct git_line *git)
 static void read_reset(struct git_line *git)
 {
 	if (HAS(NULL, "hard"))
-		git->loses = UNCOMMITTED;
+		git->loses = GIT_UNCOMMITTED;
 }
 
 static void read_clean(struct git_line *git)
@@ -132,25 +131,48 @@ static void read_checkout(struct git_line *git)
 				       (o->operands.count > 1 || *first == '.' || *first == ':' ||
 					str_ends(first, "/") || strchr(first, '*'));
 	if ((paths && !HAS(NULL, "ours theirs")) || HAS("f", "force pathspec-from-file"))
-		git->loses = UNCOMMITTED;
+		git->loses = GIT_UNCOMMITTED;
 }
 
-static void read_switch(struct git_line *git)
+static void read_read_tree(struct git_line *git)
+{
+	if (HAS(NULL, "reset") && HAS("u", NULL))
+		git->loses = GIT_UNCOMMITTED;
+}
+
+static void read_submodule(struct git_line *git)
+{
+	if (among("deinit update", operand(git, 0)) && HAS("f", "force"))
+		git->loses = GIT_UNCOMMITTED;
+}
+
+/* Only a refspec that names one tag moves it to what the caller chose. */
+static void read_fetch(struct git_line *git)
+{
+	bool forced = HAS("f", "force");
+	for (size_t i = 1; i < git->options.operands.count; i++) {
+		const char *refspec = operand(git, i);
+		git->rewrites |= strstr(refspec, ":refs/tags/") && !strchr(refspec, '*') &&
+				 (*refspec == '+' || forced);
+	}
+}
+
+static void read_discarding(struct git_line *git)
 {
 	if (HAS("f", "force discard-changes"))
-		git->loses = UNCOMMITTED;
+		git->loses = GIT_UNCOMMITTED;
 }
 
 static void read_restore(struct git_line *git)
 {
 	if (!HAS("S", "staged ours theirs") || HAS("W", "worktree"))
-		git->loses = UNCOMMITTED;
+		git->loses = GIT_UNCOMMITTED;
 }
 
 static void read_rm(struct git_line *git)
 {
 	if (HAS("f", "force") && !HAS(NULL, "cached"))
-		git->loses = UNCOMMITTED;
+		git->loses = GIT_UNCOMMITTED;
 }
 
 static void read_stash(struct git_line *git)
@@ -162,7 +184,7 @@ static void read_stash(struct git_line *git)
 static void read_worktree(struct git_line *git)
 {
 	if (str_eq(operand(git, 0), "remove") && HAS("f", "force"))
-		git->loses = UNCOMMITTED;
+		git->loses = GIT_UNCOMMITTED;
 }
 
 static void read_reflog(struct git_line *git)
@@ -227,12 +249,15 @@ static const struct verb {
 	  .effect = GIT_READS, .valued = { "SGL", "grep author committer format" } },
 	{ "grep", GIT_READS, .valued = { "efABCm", NULL } },
 	{ "archive format-patch bugreport diagnose merge-file mailinfo mailsplit difftool "
-	  "interpret-trailers checkout-index",
+	  "interpret-trailers",
 	  .effect = GIT_WRITES_FILES },
 	{ "init clone", .effect = GIT_MAY_WRITE_METADATA },
-	{ "add stage mv am fetch gc prune prune-packed repack pack-refs update-index read-tree write-tree "
+	{ "add stage mv am gc prune prune-packed repack pack-refs update-index write-tree "
 	  "commit-tree mktag mktree mergetool maintenance commit-graph fast-import replace subtree",
 	  .effect = GIT_WRITES_METADATA },
+	{ "fetch", GIT_WRITES_METADATA, .read = read_fetch },
+	{ "read-tree", GIT_WRITES_METADATA, .read = read_read_tree },
+	{ "checkout-index", GIT_WRITES_FILES, .read = read_discarding },
 	{ "pull", GIT_WRITES_METADATA, { "sX", NULL }, .read = read_pull },
 	{ "merge revert cherry-pick", GIT_WRITES_METADATA, .valued = { "mFsX", "message file" } },
 	{ "push send-pack",
@@ -255,7 +280,7 @@ static const struct verb {
 	{ "reset", GIT_WRITES_METADATA, .read = read_reset },
 	{ "clean", GIT_WRITES_FILES, { "e", "exclude" }, .read = read_clean },
 	{ "checkout", GIT_WRITES_METADATA, { "bB", "orphan" }, .read = read_checkout },
-	{ "switch", GIT_WRITES_METADATA, { "cC", "create orphan" }, .read = read_switch },
+	{ "switch", GIT_WRITES_METADATA, { "cC", "create orphan" }, .read = read_discarding },
 	{ "restore", GIT_WRITES_METADATA, { "s", "source" }, .read = read_restore },
 	{ "rm", GIT_WRITES_METADATA, .read = read_rm },
 	{ "stash", GIT_WRITES_METADATA, { "m", "message" }, read_stash, "list show" },
@@ -271,7 +296,8 @@ static const struct verb {
 	{ "hash-object", GIT_WRITES_METADATA, .read = read_hash_object },
 	{ "fsck", GIT_WRITES_METADATA, .read = read_fsck },
 	{ "remote", GIT_WRITES_METADATA, .read = read_remote, .reading = "- show get-url" },
-	{ "submodule", GIT_WRITES_METADATA, .reading = "- status summary foreach" },
+	{ "submodule", GIT_WRITES_METADATA, .read = read_submodule,
+	  .reading = "- status summary foreach" },
 	{ "notes", GIT_WRITES_METADATA, { "m", "message ref" }, .reading = "- list show get-ref" },
 	{ "bisect", GIT_WRITES_METADATA, .reading = "- log terms view visualize" },
 	{ "sparse-checkout", GIT_WRITES_METADATA, .reading = "list check-rules" },

@@ -3,6 +3,8 @@
 
 #include "daemon/gate/shell/run.h"
 
+#define GIT_UNCOMMITTED "uncommitted changes"
+
 struct git_line {
 	struct options global; /* before the verb; its operands are the verb and the rest */
 	const char *verb;      /* "" if there is none */

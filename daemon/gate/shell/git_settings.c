@@ -1,6 +1,7 @@
 /* What Git's configuration files add to a Git command line. */
 #include "daemon/gate/shell/git_settings.h"
 
+#include "daemon/gate/budget.h"
 #include "daemon/gate/git_layers.h"
 #include "daemon/gate/shell/spelling.h"
 
@@ -8,7 +9,7 @@
 #include <stdio.h>
 #include <strings.h>
 
-enum { KEY_MAX = 1024, LOOKUP_COST = 16 };
+enum { KEY_MAX = 1024, LOOKUP_COST = 32 };
 
 struct git_view {
 	struct git_view *next;
@@ -16,11 +17,6 @@ struct git_view {
 	char *branch; /* NULL if none is checked out */
 	struct git_layers layers;
 };
-
-struct git_settings git_settings_start(const struct invocation *invocation)
-{
-	return (struct git_settings){ invocation, .budget = GIT_CONFIG_MAX };
-}
 
 void drop_git_settings(struct git_settings *s)
 {
@@ -33,30 +29,26 @@ void drop_git_settings(struct git_settings *s)
 	}
 }
 
-static bool spend(struct git_settings *s, size_t bytes)
-{
-	s->budget -= bytes < s->budget ? bytes : s->budget;
-	return s->budget;
-}
-
 /* A repository that cannot be told is taken for the workspace's. */
 static const struct git_view *view_of(const struct run *run, const struct git_line *git)
 {
 	static const struct git_view empty;
 	struct git_settings *s = run->git_settings;
-	if (!spend(s, LOOKUP_COST + git->global.flag_count))
+	if (!budget_spend(run->budget, LOOKUP_COST + git->global.flag_count))
 		return &empty;
 	AUTO(mem) char *named = git_line_directory(git, run);
 	const char *directory = *named == '/' ? named : s->invocation->directory;
-	for (const struct git_view *view = s->views; view && spend(s, 1); view = view->next)
+	for (const struct git_view *view = s->views; view && budget_spend(run->budget, 1);
+	     view = view->next)
 		if (str_eq(view->directory, directory))
 			return view;
+	budget_spend(run->budget, LOOKUP_COST * strlen(directory));
 	AUTO(git_repo) struct git_repo repo = { 0 };
 	bool found = git_repo_find(directory, &repo);
 	struct git_view *view = NEW(struct git_view);
 	*view = (struct git_view){
 		s->views, xstrdup(directory), found ? git_repo_branch(&repo) : NULL,
-		git_layers_read(found ? &repo : NULL, s->invocation, &s->budget)
+		git_layers_read(found ? &repo : NULL, s->invocation, run->budget)
 	};
 	return s->views = view;
 }
@@ -83,10 +75,10 @@ struct args git_settings_all(const struct run *run, const struct git_line *git, 
 
 	struct args values = { 0 };
 	const struct git_config *config = &view_of(run, git)->layers.config;
-	for (size_t i = 0; i < config->count && spend(run->git_settings, 1); i++) {
+	for (size_t i = 0; i < config->count && budget_spend(run->budget, 1); i++) {
 		const struct git_setting *s = &config->settings[i];
 		if (is_key(wanted, s->key, strlen(s->key)) &&
-		    spend(run->git_settings, strlen(s->value ?: "")))
+		    budget_spend(run->budget, strlen(s->value ?: "")))
 			args_add(run->arena, &values, arg_of(s->value ?: "true"));
 	}
 	for (size_t i = 0; i < git->global.flag_count; i++) {
@@ -150,7 +142,7 @@ bool git_settings_force_push(const struct run *run, const struct git_line *git)
 		if (forced && !names.count && !OPTION(&git->options, NULL, "tags"))
 			return true;
 		for (size_t n = 0; forced && n < names.count; n++)
-			if (!spend(run->git_settings, LOOKUP_COST + strlen(names.items[n].text)) ||
+			if (!budget_spend(run->budget, LOOKUP_COST + strlen(names.items[n].text)) ||
 			    maps(forced, names.items[n].text, run->arena))
 				return true;
 	}

@@ -1,5 +1,5 @@
 /* What Git's configuration files add to a Git command line. They are read only when asked for, and
- * once for each directory of a line. */
+ * once for each directory of a line. No answer is complete once the line's budget is spent. */
 #pragma once
 
 #include "daemon/config/invocation.h"
@@ -7,11 +7,9 @@
 
 struct git_settings {
 	const struct invocation *invocation;
-	size_t budget; /* bytes of work left; at 0 the answers below are not complete */
 	struct git_view *views;
 };
 
-struct git_settings git_settings_start(const struct invocation *invocation);
 void drop_git_settings(struct git_settings *s);
 
 /* The values, in order, of the key that `format` makes. A bare name gives "true". The settings that

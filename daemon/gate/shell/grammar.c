@@ -7,6 +7,7 @@ static struct node *read_command(struct scanner *s);
 
 static struct node *node_new(struct scanner *s, int kind, struct node *children)
 {
+	scan_spend(s, SCAN_PIECE_COST);
 	struct node *node = ARENA_NEW(s->arena, struct node);
 	node->kind = kind;
 	node->children = children;
@@ -412,13 +413,11 @@ struct node *grammar_list(struct scanner *s)
 	return list;
 }
 
-struct script syntax_read(struct arena *a, const char *text, size_t size, bool posix)
+struct script syntax_read(struct arena *a, const char *text, size_t size, bool posix,
+			  size_t *budget)
 {
 	struct script script = { 0 };
-	size_t lookahead = 16 * size + 4096;
-	struct scanner whole = {
-		.arena = a, .posix = posix, .lookahead_left = &lookahead, .script = &script
-	};
+	struct scanner whole = { .arena = a, .posix = posix, .budget = budget, .script = &script };
 	script.root = node_new(&whole, NODE_GROUP, NULL);
 	struct node **link = &script.root->children;
 	/* Bash stops at an error. Reading on means that one of ours hides no later command. */

@@ -1,5 +1,6 @@
 /* Judging a command line: each thing that it would do meets the rules and the guards. */
 #include "common/path.h"
+#include "daemon/gate/budget.h"
 #include "daemon/gate/path_rules.h"
 #include "daemon/gate/shell/command_rules.h"
 #include "daemon/gate/shell/git_guards.h"
@@ -12,6 +13,8 @@
 #include "daemon/gate/verdict.h"
 
 #include <sys/stat.h>
+
+enum { FILE_COST = 96 };
 
 struct judge {
 	const struct gate *gate;
@@ -164,12 +167,14 @@ static void judge_target(struct judge *j, const struct run *run, const struct op
 		judge_external(j, run, file, t);
 }
 
+/* The caller has paid for the file as written. Other places and matches are paid for here. */
 static void judge_file(struct judge *j, const struct run *run, const struct operand *file)
 {
 	size_t places = *file->arg.text == '/' || !j->lookups.left ? 1 : run->place.count;
 	for (size_t i = 0; i < places && j->verdict->action != ACTION_DENY; i++) {
 		AUTO(arena) struct arena a = { 0 };
 		struct targets all = targets_of(&a, &j->lookups, run->place.directories[i], file);
+		budget_spend(run->budget, (all.count - (i == 0)) * FILE_COST);
 		for (size_t t = 0; t < all.count; t++)
 			judge_target(j, run, file, &all.items[t], i == 0);
 	}
@@ -183,7 +188,8 @@ static void judge_on_run(void *data, const struct run *run)
 	j->confirming = false;
 	judge_rules(j, run);
 	struct operands files = programs_operands(run);
-	for (size_t i = 0; i < files.count; i++)
+	budget_spend(run->budget, files.count * FILE_COST);
+	for (size_t i = 0; i < files.count && *run->budget; i++)
 		judge_file(j, run, &files.items[i]);
 	git_guards_see_run(&j->git, j->gate, j->line, run, j->verdict);
 	if (guards_read_only(j) && !programs_only_reads(run))
@@ -197,6 +203,7 @@ static void judge_on_redirect(void *data, const struct run *within, const struct
 	if (!*name || file->arg.process ||
 	    among_patterns("/dev/null /dev/stdout /dev/stderr /dev/fd/?", name))
 		return;
+	budget_spend(within->budget, FILE_COST);
 	judge_file(j, within, file);
 	if (file->access == ACCESS_READ)
 		return;
@@ -218,7 +225,7 @@ static void judge_on_unreadable(void *data, const char *piece, const char *why)
 	AUTO(arena) struct arena a = { 0 };
 	struct arg anything = arg_unknown;
 	struct run run = { &a, .args = { &anything, 1 }, .program = anything.text,
-			   .written = HOLE };
+			   .budget = &(size_t){ SIZE_MAX }, .written = HOLE };
 	struct command_ruling ruling = command_rule(j->gate->rules, "shell", &run);
 	verdict_add_rule(j->verdict, j->gate, &ruling.matched->rule, "shell", piece, NULL);
 	judge_hidden(j, ruling.hidden, piece, why);
@@ -250,13 +257,13 @@ static void judge_line(const struct gate *g, const struct shell_line *line, stru
 					     judge_on_download_run, judge_on_fork_bomb };
 	const struct invocation *invocation = g->invocation;
 	struct judge j = { g, line, v, .lookups = { invocation->directory, LOOKUPS_MAX } };
-	AUTO(git_settings) struct git_settings settings = git_settings_start(invocation);
+	AUTO(git_settings) struct git_settings settings = { .invocation = invocation };
 	struct walk_start start = { line->text,	 line->directory,  invocation->dirs.home,
 				    g->worktree, &invocation->env, &settings };
-	if (!walk_line(&start, &ops, &j) || !settings.budget)
+	if (!walk_line(&start, &ops, &j))
 		verdict_add_guard(
 			v, g, ACTION_DENY, "shell", line->text,
-			"It is too long, too deeply nested or expands too far to be judged; put it in a script file.");
+			"It is too long, has too many parts, nests too deeply or expands too far to be judged; put it in a script file.");
 	if (line->foreign_syntax)
 		judge_on_unreadable(&j, line->text, "it is not for a shell like bash");
 	if (!j.saw_command)
@@ -274,7 +281,7 @@ static void judge_line(const struct gate *g, const struct shell_line *line, stru
 void gate_judge_shell(const struct gate *g, const struct shell_line *line, struct verdict *v)
 {
 	bool git_metadata = true;
-	for (; g; g = g->parent) {
+	for (; g; g = v->action == ACTION_DENY ? NULL : g->parent) {
 		judge_line(g, line, v);
 		git_metadata &= v->git_metadata;
 	}

@@ -104,18 +104,9 @@ void open_terminal(struct opening *o)
 			->basis = BASIS_IMPLIED;
 }
 
-/* The words after the first that is one of `marks`; none if there is no such word. */
-static struct args words_after(struct args args, const char *marks)
-{
-	for (size_t i = 1; i < args.count; i++)
-		if (*args.items[i].text == '-' && among(marks, args.items[i].text))
-			return args_from(args, i + 1);
-	return (struct args){ 0 };
-}
-
 void open_marked(struct opening *o)
 {
-	struct args command = words_after(o->run->args, o->wrapper->marks);
+	struct args command = opening_words_after(o, o->wrapper->marks);
 	if (command.count)
 		opening_add_command(o, command);
 }
@@ -123,7 +114,7 @@ void open_marked(struct opening *o)
 /* Tools that lend a command an environment, secrets or a toolchain mostly take it after `--`. */
 void open_dashed(struct opening *o)
 {
-	struct args command = words_after(o->run->args, "--");
+	struct args command = opening_words_after(o, "--");
 	if (command.count && command.count < DASHED_WORDS_MAX && *command.items->text != '-' &&
 	    command.items != o->options.operands.items)
 		opening_add_command(o, command)->basis = BASIS_GUESSED;
@@ -143,6 +134,10 @@ void open_runner(struct opening *o)
 	if (open_script_option(o) || !command.count)
 		return;
 	command = args_from(command, str_eq(command.items->text, "--"));
+	if (command.count && str_eq(command.items->text, "-")) {
+		opening_add(o, START_PROGRAM)->script = *o->input;
+		return;
+	}
 	/* `npx tool@1.2` runs `tool`. */
 	const char *name = command.count ? command.items->text : "";
 	const char *version = *name ? strchr(name + 1, '@') : NULL;

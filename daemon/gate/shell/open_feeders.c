@@ -1,4 +1,4 @@
-/* What xargs, parallel and find start: a command, with words that they supply. */
+/* What xargs, parallel, find and fd start: a command, with words that they supply. */
 #include "daemon/gate/shell/opening.h"
 
 #include "common/buf.h"
@@ -28,20 +28,26 @@ static struct args substituted(struct arena *a, struct args args, const char *ma
 	return out;
 }
 
-/* The command of an xargs, given this input. */
-static struct args fed(struct opening *o, const char *input)
+static void add_words(struct opening *o, const char *input, struct args *out)
 {
 	static const char blanks[] = " \t\n";
-	const struct flag *replace = OPTION(&o->options, "Ii", "replace");
-	const char *marker = !replace ? "" : replace->value.text ?: "{}";
-	struct args args = substituted(o->arena, o->options.operands, marker, input);
-	while (!replace && *(input += strspn(input, blanks))) {
+	while (*(input += strspn(input, blanks))) {
 		size_t size = strcspn(input, blanks);
 		struct arg word = { arena_copy(o->arena, input, size), "",
 				    .splits = *input == *HOLE, .downloaded = o->input->downloaded };
-		args_add(o->arena, &args, word);
+		args_add(o->arena, out, word);
 		input += size;
 	}
+}
+
+/* The command of an xargs, given this input. */
+static struct args fed(struct opening *o, const char *input)
+{
+	const struct flag *replace = OPTION(&o->options, "Ii", "replace");
+	const char *marker = !replace ? "" : replace->value.text ?: "{}";
+	struct args args = substituted(o->arena, o->options.operands, marker, input);
+	if (!replace)
+		add_words(o, input, &args);
 	return args;
 }
 
@@ -67,7 +73,10 @@ void open_parallel(struct opening *o)
 	}
 	struct args words = substituted(o->arena, command, "{}", "\"$1\"");
 	args_add(o->arena, &words, arg_of("\"$@\""));
-	opening_add_joined(o, words)->args = args_from(all, command.count + 1);
+	struct args inputs = args_from(all, command.count + 1);
+	if (command.count == all.count && *o->input->text != *HOLE)
+		add_words(o, o->input->text, &inputs);
+	opening_add_joined(o, words)->args = inputs;
 }
 
 void open_find(struct opening *o)
@@ -83,5 +92,27 @@ void open_find(struct opening *o)
 			struct args guess = substituted(o->arena, command, "{}", found);
 			opening_add_command(o, guess)->basis = BASIS_GUESSED;
 		}
+	}
+}
+
+/* `fd PATTERN ROOT -x COMMAND`. What is found goes last, unless a `{}` says where. */
+void open_fd(struct opening *o)
+{
+	struct args command = opening_words_after(o, o->wrapper->marks);
+	if (!command.count)
+		return;
+	struct args search = { o->run->args.items + 1, o->run->args.count - command.count - 2 };
+	struct options given = options_read(o->arena, search, o->wrapper->valued, false);
+	const char *pattern = options_operand(&given, 0), *root = options_operand(&given, 1);
+	bool selects =
+		(*pattern && !str_eq(pattern, ".")) || OPTION(&given, "eS", "extension size");
+	bool placed = strstr(args_join(o->arena, command), "{}");
+	const char *names[] = { "./" HOLE, ARENA_FORMAT(o->arena, "%s/%s", *root ? root : ".",
+							selects ? HOLE : "*") };
+	for (size_t i = 0; i < COUNT(names); i++) {
+		struct args args = substituted(o->arena, command, "{}", names[i]);
+		if (!placed)
+			args_add(o->arena, &args, (struct arg){ .text = names[i], .source = "" });
+		opening_add_command(o, args)->basis = i ? BASIS_GUESSED : BASIS_PLAIN;
 	}
 }

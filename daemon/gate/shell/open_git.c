@@ -133,3 +133,11 @@ void open_dashed_git(struct opening *o)
 		add_guess(o, ARENA_FORMAT(o->arena, "git %s \"$@\"", verb))->args =
 			args_from(o->run->args, 1);
 }
+
+/* hub passes Git's verbs on to Git. */
+void open_hub(struct opening *o)
+{
+	if (git_is_verb(options_operand(&o->options, 0)))
+		opening_add_command(o, opening_renamed(o, o->run->args, "git"))->basis =
+			BASIS_IMPLIED;
+}

@@ -100,6 +100,8 @@ void open_alias(struct opening *o)
 
 void open_interpreter(struct opening *o)
 {
+	if (str_eq(o->run->program, "deno") && str_eq(options_operand(&o->options, 0), "run"))
+		opening_skip_verb(o);
 	struct args operands = o->options.operands;
 	const struct flag *code = options_find(&o->options, o->wrapper->script);
 	const struct flag *module = OPTION(&o->options, "m", NULL);

@@ -1,6 +1,8 @@
 /* Noting what a wrapper starts. */
 #include "daemon/gate/shell/opening.h"
 
+#include "daemon/gate/shell/spelling.h"
+
 struct start *opening_add(struct opening *o, int kind)
 {
 	struct start *start = ARENA_PUSH(o->arena, o->starts.items, o->starts.count);
@@ -46,4 +48,13 @@ void opening_skip_verb(struct opening *o)
 {
 	o->options =
 		options_read(o->arena, args_from(o->options.operands, 1), o->wrapper->valued, true);
+}
+
+struct args opening_words_after(const struct opening *o, const char *marks)
+{
+	struct args args = o->run->args;
+	for (size_t i = 1; i < args.count; i++)
+		if (*args.items[i].text == '-' && among(marks, args.items[i].text))
+			return args_from(args, i + 1);
+	return (struct args){ 0 };
 }

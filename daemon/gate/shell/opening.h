@@ -23,7 +23,7 @@ struct wrapper {
 	struct option_set directory; /* its value is where the command starts */
 	struct option_set script;    /* its value is the script to run */
 	const char *verbs;	     /* if any, it is a wrapper only after one of these */
-	const char *marks;	     /* for open_marked: the command follows one of these */
+	const char *marks;	     /* the command follows one of these */
 	unsigned skips;		     /* operands before the command */
 	enum {
 		WRAPPER_ACTIVE,
@@ -40,6 +40,8 @@ struct start *opening_add_command(struct opening *o, struct args args);
 struct start *opening_add_script(struct opening *o, struct arg script);
 /* The words, joined, are the script. */
 struct start *opening_add_joined(struct opening *o, struct args words);
+/* The words after the first that is one of `marks`; none if there is no such word. */
+struct args opening_words_after(const struct opening *o, const char *marks);
 /* Reads the options anew, from after the first operand. */
 void opening_skip_verb(struct opening *o);
 /* The same arguments with another first one. */
@@ -53,6 +55,6 @@ open_fn open_command, open_environment, open_user_shell, open_joined, open_scrip
 open_fn open_shell, open_foreign_shell, open_source, open_eval, open_trap, open_alias,
 	open_interpreter;
 /* open_feeders.c */
-open_fn open_xargs, open_parallel, open_find;
+open_fn open_xargs, open_parallel, open_find, open_fd;
 /* open_git.c */
-open_fn open_git, open_dashed_git;
+open_fn open_git, open_dashed_git, open_hub;

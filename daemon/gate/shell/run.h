@@ -23,7 +23,10 @@ struct run {
 	const char *program; /* the first argument, less its directory; "" if there is none */
 	const char *written; /* as the line spells it */
 	struct place place;
-	struct git_settings *git_settings; /* of the whole line */
+	/* These two are the whole line's. Whoever judges the run takes that work from the budget.
+	 */
+	size_t *budget;
+	struct git_settings *git_settings;
 	enum basis basis;
 	bool refined;	 /* a guess, which is reported too, fills its holes as far as can be done */
 	bool hands_over; /* its arguments are another command's, which is reported after it */

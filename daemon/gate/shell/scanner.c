@@ -2,6 +2,7 @@
 #include "daemon/gate/shell/scanner.h"
 
 #include "common/buf.h"
+#include "daemon/gate/budget.h"
 
 struct heredoc {
 	struct redirect *redirect;
@@ -42,7 +43,13 @@ void scan_expect(struct scanner *s, const char *token, const char *error)
 static void give_up(struct scanner *s)
 {
 	s->script->too_complex = true;
-	scan_fail(s, "it is nested too deeply");
+	scan_fail(s, "it is too complex");
+}
+
+void scan_spend(struct scanner *s, size_t cost)
+{
+	if (!budget_spend(s->budget, cost))
+		give_up(s);
 }
 
 bool scan_descend(struct scanner *s)
@@ -63,7 +70,7 @@ struct scanner scan_within(const struct scanner *s, const char *text, size_t siz
 		.end = text + size,
 		.posix = s->posix,
 		.depth = s->depth,
-		.lookahead_left = s->lookahead_left,
+		.budget = s->budget,
 		.script = s->script,
 	};
 }
@@ -91,11 +98,7 @@ bool scan_sees_arithmetic(struct scanner *s)
 		else
 			open += (*at == '(') - (*at == ')');
 	}
-	size_t looked = at - s->at;
-	if (looked > *s->lookahead_left)
-		give_up(s);
-	else
-		*s->lookahead_left -= looked;
+	scan_spend(s, at - s->at);
 	return at < s->end && *at == ')';
 }
 

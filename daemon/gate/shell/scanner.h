@@ -3,6 +3,9 @@
 
 #include "daemon/gate/shell/syntax.h"
 
+/* The work of making a node or a part of a word, and of first visiting it. */
+enum { SCAN_PIECE_COST = 8 };
+
 struct scanner {
 	struct arena *arena;
 	const char *at, *end;
@@ -10,7 +13,7 @@ struct scanner {
 	bool failed; /* from here on the text seems to have ended */
 	bool in_substitution;
 	unsigned depth;
-	size_t *lookahead_left;
+	size_t *budget;
 	struct heredoc *heredocs; /* whose bodies start on the next line */
 	size_t heredoc_count;
 	struct script *script;
@@ -32,6 +35,8 @@ void scan_expect(struct scanner *s, const char *token, const char *error);
 void scan_blanks(struct scanner *s);
 void scan_lines(struct scanner *s);
 void scan_fail(struct scanner *s, const char *error);
+/* Takes work from the budget, and gives up on the script once that is spent. */
+void scan_spend(struct scanner *s, size_t cost);
 /* Goes one level deeper, which the caller undoes; false, and nothing to undo, past the limit. */
 bool scan_descend(struct scanner *s);
 /* A scanner for text that is embedded in s's. */

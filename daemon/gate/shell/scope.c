@@ -1,6 +1,7 @@
 /* What a line has set so far. */
 #include "daemon/gate/shell/scope.h"
 
+#include "daemon/gate/budget.h"
 #include "daemon/gate/shell/spelling.h"
 
 #include <ctype.h>
@@ -16,8 +17,7 @@ struct binding {
 
 bool scope_spend(struct scope *s, size_t bytes)
 {
-	s->budget -= bytes < s->budget ? bytes : s->budget;
-	return s->budget;
+	return budget_spend(&s->budget, bytes);
 }
 
 /* The count of variables, if there is none by that name. */
@@ -115,6 +115,8 @@ const char *scope_guess(struct scope *s, const char *name)
 	const char *value = env_get(s->env, name);
 	if (value)
 		return strpbrk(value, " \t\n") ? HOLE : value;
+	if (among("SHELL BASH", name))
+		return "/bin/bash";
 	return s->open || !spelling_name_size(name) || scope_is_special(name) ? HOLE : NULL;
 }
 

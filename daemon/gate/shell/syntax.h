@@ -74,5 +74,6 @@ struct script {
 };
 
 /* The tree lives in the arena, and borrows text. `posix` reads it as dash would: without
- * ((...)), [[...]], $'...' and &>. */
-struct script syntax_read(struct arena *a, const char *text, size_t size, bool posix);
+ * ((...)), [[...]], $'...' and &>. Takes its work from the budget. */
+struct script syntax_read(struct arena *a, const char *text, size_t size, bool posix,
+			  size_t *budget);

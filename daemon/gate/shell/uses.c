@@ -25,6 +25,12 @@ static void add_tree(struct use *u, struct arg arg, enum access access)
 		u->files.items[count].recursive = true;
 }
 
+static void add_trees(struct use *u, struct args args, enum access access)
+{
+	for (size_t i = 0; i < args.count; i++)
+		add_tree(u, args.items[i], access);
+}
+
 void use_add_all(struct use *u, struct args args, enum access access)
 {
 	for (size_t i = 0; i < args.count; i++)
@@ -103,9 +109,18 @@ void use_tar(struct use *u)
 	bool creates =
 		bundled ? strchr(first, 'c') != NULL : OPTION(&u->options, "c", "create") != NULL;
 	use_unknown(u);
+	if (OPTION(&u->options, NULL, "remove-files"))
+		add_trees(u, args_from(u->options.operands, bundled ? 2 : 0), ACCESS_REMOVE);
 	if (bundled || file)
 		use_add(u, bundled ? u->options.operands.items[1] : file->value,
 			creates ? ACCESS_OVERWRITE : ACCESS_MAYBE);
+}
+
+void use_zip(struct use *u)
+{
+	use_unknown(u);
+	if (OPTION(&u->options, "m", "move"))
+		add_trees(u, args_from(u->options.operands, 1), ACCESS_REMOVE);
 }
 
 void use_perl(struct use *u)
@@ -168,6 +183,9 @@ void use_transfer(struct use *u)
 	if (!str_eq(u->run->program, "ln") || !OPTION(&u->options, "s", "symbolic"))
 		use_add_all(u, sources, u->program->each);
 	use_add(u, target, ACCESS_OVERWRITE);
+	if (rsync && OPTION(&u->options, NULL, "remove-source-files") &&
+	    !OPTION(&u->options, "n", "dry-run"))
+		use_add_all(u, sources, ACCESS_MOVE);
 	if (rsync &&
 	    OPTION(&u->options, NULL, "delete-before delete-after delete-during delete-excluded") &&
 	    !OPTION(&u->options, "n", "dry-run") && sources.count &&

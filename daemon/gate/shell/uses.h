@@ -31,6 +31,6 @@ void use_add_all(struct use *u, struct args args, enum access access);
 struct args use_files(const struct use *u);
 
 typedef void use_fn(struct use *u);
-use_fn use_unknown, use_container, use_tar, use_perl, use_git, use_find, use_transfer, use_dd,
-	use_sed, use_awk, use_filter, use_tee, use_disk_tool, use_drive_tool, use_declaration,
-	use_ssh, use_python, use_project_tool;
+use_fn use_unknown, use_container, use_tar, use_zip, use_perl, use_git, use_find, use_transfer,
+	use_dd, use_sed, use_awk, use_filter, use_tee, use_disk_tool, use_drive_tool,
+	use_declaration, use_ssh, use_python, use_project_tool;

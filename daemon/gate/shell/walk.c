@@ -9,9 +9,8 @@ enum {
 	REPLAYS_MAX = 4096,
 	REPLAY_DEPTH_MAX = 4,
 };
-/* The shortest plain words spend half of what they earn, so expansion can add only as much again.
- */
-enum { BUDGET_PER_BYTE = 16, BUDGET_BASE = 2 << 20 };
+/* The most is a fraction of a second, and still covers a megabyte of any ordinary kind of line. */
+enum { BUDGET_BASE = 4 << 20, BUDGET_PER_BYTE = 64, BUDGET_MAX = 16 << 20 };
 
 static void walk_node(struct walker *w, const struct node *node);
 
@@ -38,8 +37,8 @@ void walk_text(struct walker *w, const char *text, bool posix, const char *piece
 		return;
 	}
 	w->script_bytes_left -= size + 1;
-	struct script script =
-		syntax_read(&w->lasting, arena_copy(&w->lasting, text, size), size, posix);
+	struct script script = syntax_read(&w->lasting, arena_copy(&w->lasting, text, size), size,
+					   posix, &w->scope.budget);
 	if (script.too_complex)
 		w->scope.budget = 0;
 	walk_node(w, script.root);
@@ -305,11 +304,12 @@ bool walk_line(const struct walk_start *start, const struct walk_ops *ops, void 
 	size_t size = strlen(start->text);
 	if (size > WALK_SIZE_MAX)
 		return false;
+	size_t budget = BUDGET_BASE + BUDGET_PER_BYTE * size;
 	struct walker w = {
 		ops,
 		data,
 		.scope = { start->env, start->home, start->worktree,
-			   .budget = BUDGET_PER_BYTE * size + BUDGET_BASE },
+			   .budget = budget < BUDGET_MAX ? budget : BUDGET_MAX },
 		.at = { .place = { { start->directory }, 1 },
 			.previous = HOLE,
 			.input = arg_unknown },
@@ -318,8 +318,9 @@ bool walk_line(const struct walk_start *start, const struct walk_ops *ops, void 
 		.script_bytes_left = 4 * size + (256 << 10),
 		.replays_left = REPLAYS_MAX,
 	};
-	/* `{name}>file` assigns to the name. */
-	w.scope.unsettled = strstr(start->text, "}>") || strstr(start->text, "}<");
+	/* `{name}>file` and `coproc name` assign to the name, which the tree does not keep. */
+	w.scope.unsettled = strstr(start->text, "}>") || strstr(start->text, "}<") ||
+			    strstr(start->text, "coproc");
 	w.replay_floor = w.scope.budget / 2;
 	walk_text(&w, start->text, false, start->text);
 	drop_arena(&w.lasting);

@@ -24,5 +24,5 @@ struct walk_start {
 	struct git_settings *git_settings;
 };
 
-/* False if the line is past a limit of size, nesting or expansion, and so was not all visited. */
+/* False if the line is past a limit of size, nesting or work, and so was not all visited. */
 bool walk_line(const struct walk_start *start, const struct walk_ops *ops, void *data);

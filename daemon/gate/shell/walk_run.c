@@ -5,7 +5,7 @@
 #include "daemon/gate/shell/output.h"
 #include "daemon/gate/shell/spelling.h"
 
-enum { START_DEPTH_MAX = 32, DIRECTORY_MAX = 1024 };
+enum { START_DEPTH_MAX = 32, DIRECTORY_MAX = 1024, RUN_COST = 24, UNREADABLE_COST = 512 };
 
 static void change_directory(struct walker *w, const char *target)
 {
@@ -16,7 +16,8 @@ static void change_directory(struct walker *w, const char *target)
 		const char *base = *target == *HOLE ? "" : from.directories[i];
 		AUTO(mem) char *to = path_clean(base, target);
 		size_t size = strlen(to);
-		bool known = *to == '/' && size < DIRECTORY_MAX && scope_spend(&w->scope, size);
+		bool known = *to == '/' && size < DIRECTORY_MAX &&
+			     scope_spend(&w->scope, RUN_COST + size);
 		struct place next = { { known ? arena_copy(&w->lasting, to, size) : HOLE }, 1 };
 		place_include(&w->at.place, &next);
 	}
@@ -24,7 +25,7 @@ static void change_directory(struct walker *w, const char *target)
 
 void walk_unreadable(struct walker *w, const struct run *run, const char *why)
 {
-	if (scope_spend(&w->scope, strlen(run->written)))
+	if (scope_spend(&w->scope, UNREADABLE_COST + strlen(run->written)))
 		w->ops->on_unreadable(w->data, run->written, why);
 }
 
@@ -119,13 +120,14 @@ static void note_output(struct walker *w, const struct run *run, const struct ar
 
 void walk_run(struct walker *w, struct run *run, const struct arg *input)
 {
-	size_t cost = w->start_depth < START_DEPTH_MAX ? 0 : SIZE_MAX / 2;
-	cost += run->args.count * walk_word_cost(w);
+	size_t cost = w->start_depth < START_DEPTH_MAX ? RUN_COST : SIZE_MAX / 2;
+	cost += run->assignments.count * RUN_COST + run->args.count * walk_word_cost(w);
 	for (size_t i = 0; i < run->args.count; i++)
 		cost += strlen(run->args.items[i].text);
 	if (!scope_spend(&w->scope, cost))
 		return;
 	run->place = w->at.place;
+	run->budget = &w->scope.budget;
 	run->git_settings = w->git_settings;
 	run->program = run->args.count ? path_name(run->args.items->text) : "";
 	run->written = run_text(run, true);

@@ -37,13 +37,13 @@ static void note_constant(struct walker *w, const struct run *run, const struct 
 	if (w->scope.unsettled)
 		return;
 	const char *name = arena_copy(run->arena, assignment->text, name_size);
-	bool alone = run->args.count ? str_eq(run->args.items->text, "export") &&
-					       !run->assignments.count && w->start_depth == 1
-				     : true;
+	bool alone = !run->args.count || (str_eq(run->args.items->text, "export") &&
+					  !run->assignments.count && w->start_depth == 1);
+	bool named = name_size && assignment->text[name_size] != *HOLE;
 	bool plain = assignment->text[name_size] == '=' &&
 		     !memchr(assignment->source, '$', assignment->size) &&
 		     !memchr(assignment->source, '~', assignment->size);
-	if (!name_size || scope_is_special(name) || (!alone && scope_has(&w->scope, name)))
+	if (!named || scope_is_special(name) || (!alone && scope_has(&w->scope, name)))
 		w->scope.unsettled = true;
 	else if (alone && plain && run->basis == BASIS_PLAIN)
 		scope_settle(&w->scope, name, name_size);
@@ -91,6 +91,14 @@ static void note_read(struct walker *w, const struct run *run, const struct arg 
 				  spelling_name_size(name->text), line);
 }
 
+/* `printf -v` and `test -v` name a variable, and `set -k` makes assignments of arguments. */
+static bool may_set_by_option(const char *program, const struct arg *arg)
+{
+	const char *letters = arg->text + (*arg->text == '-');
+	return arg->splits || arg->glob || *letters == *HOLE || str_after(arg->text, "-v") ||
+	       (str_eq(program, "set") && strpbrk(arg->text, "k" HOLE));
+}
+
 /* Whether a run may set variables, then or later, in a way that is not followed here. */
 static bool unsettles(const struct run *run)
 {
@@ -106,8 +114,7 @@ static bool unsettles(const struct run *run)
 		return among(builtins, run->program);
 	for (const struct arg *arg = run->args.items + 1; arg < run->args.items + run->args.count;
 	     arg++)
-		if (*arg->text == *HOLE || arg->splits || arg->glob || str_after(arg->text, "-v") ||
-		    (*run->program == 's' && strchr(arg->text, 'k')))
+		if (may_set_by_option(run->program, arg))
 			return true;
 	return false;
 }

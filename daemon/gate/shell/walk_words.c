@@ -90,7 +90,7 @@ static void report_files(struct walker *w, struct arena *a, const struct redirec
 						[REDIRECT_APPEND] = ACCESS_CHANGE };
 	struct args names = { 0 };
 	expand_word(walk_scope(w), a, r->target, guess, &names);
-	struct run within = { a, .program = "", .place = w->at.place,
+	struct run within = { a, .program = "", .place = w->at.place, .budget = &w->scope.budget,
 			      .basis = guess ? BASIS_GUESSED : w->at.basis };
 	within.written = ARENA_FORMAT(a, "%c %.*s", r->kind == REDIRECT_READ ? '<' : '>',
 				      (int)r->target->size, r->target->source);
@@ -103,14 +103,12 @@ static void report_files(struct walker *w, struct arena *a, const struct redirec
 static struct arg input_from(struct walker *w, struct arena *a, const struct redirect *r,
 			     struct arg exact)
 {
-	if (r->kind == REDIRECT_TEXT && arg_is_known(&exact))
+	const struct part *first = r->target->parts;
+	if (r->kind != REDIRECT_TEXT)
+		return arg_roughly(first && first->kind == PART_PROCESS ? first->text : NULL);
+	if (arg_is_known(&exact))
 		return exact;
-	const char *guess = r->kind == REDIRECT_TEXT
-				    ? expand_single(walk_scope(w), a, r->target, true).text
-			    : r->target->parts && r->target->parts->kind == PART_PROCESS
-				    ? r->target->parts->text
-				    : NULL;
-	return arg_roughly(guess);
+	return arg_roughly(expand_single(walk_scope(w), a, r->target, true).text);
 }
 
 void walk_redirects(struct walker *w, struct arena *a, const struct redirect *r)

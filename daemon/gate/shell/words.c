@@ -27,6 +27,7 @@ static struct word *finish(struct builder *b)
 
 static struct part *add(struct builder *b, int kind, bool quoted)
 {
+	scan_spend(b->s, SCAN_PIECE_COST);
 	struct part *part = ARENA_NEW(b->s->arena, struct part);
 	part->kind = kind;
 	part->quoted = quoted;

@@ -11,6 +11,7 @@
 
 static const struct wrapper wrappers[] = {
 	{ "git", open_git, TOOL },
+	{ "hub", open_hub, TOOL },
 	{ "git-*", open_dashed_git, TOOL },
 	{ "sh bash dash ash ksh mksh zsh rbash", open_shell, PLAIN },
 	{ "fish csh tcsh pwsh nu xonsh elvish", .open = open_foreign_shell },
@@ -43,10 +44,10 @@ static const struct wrapper wrappers[] = {
 	{ "chrt taskset", open_command, PLAIN, .skips = 1, .idle = { "p", "pid" } },
 	{ "stdbuf", open_command, { "ioe", "input output error" }, PLAIN },
 	{ "nohup setsid", open_command, PLAIN },
-	{ "busybox toybox unbuffer chronic fakeroot eatmydata ccache valgrind prlimit caffeinate "
+	{ "busybox toybox shx unbuffer chronic fakeroot eatmydata ccache valgrind prlimit caffeinate "
 	  "dbus-run-session proxychains* torsocks noglob sccache distcc ssh-agent catchsegv linux32 "
 	  "linux64 nocache tsocks gamemoderun heaptrack dumb-init catatonit firejail "
-	  "systemd-inhibit systemd-cat corepack with-contenv scan-build intercept-build",
+	  "systemd-inhibit systemd-cat with-contenv scan-build intercept-build",
 	  .open = open_command },
 	{ "time", open_command, .valued = { "fo", "format output" } },
 	{ "flock",
@@ -83,12 +84,13 @@ static const struct wrapper wrappers[] = {
 	  open_terminal,
 	  { "LSfcstnexyFlp", NULL },
 	  TOOL,
-	  .verbs =
-		  "new new-session neww new-window splitw split-window run run-shell send send-keys" },
+	  .verbs = "new new-session neww new-window splitw split-window run run-shell send "
+		   "send-keys" },
 	{ "at batch", open_input, .valued = { "fqt", NULL }, .idle = { "flrdc", NULL } },
 	{ "hyperfine concurrently", open_scripts,
 	  .valued = { "wrmMnS",
-		      "warmup runs min-runs max-runs names command-name shell export-json export-csv export-markdown" } },
+		      "warmup runs min-runs max-runs names command-name shell export-json "
+		      "export-csv export-markdown" } },
 	{ "nodemon", open_option, { "x", "exec" }, TOOL, .script = { "x", "exec" } },
 	{ "nix-shell", open_option, { NULL, "run command" }, .script = { NULL, "run command" } },
 	{ "nix", open_marked, TOOL, .marks = "-c --command" },
@@ -111,6 +113,11 @@ static const struct wrapper wrappers[] = {
 	  PLAIN },
 	{ "parallel", open_parallel, .valued = { "jnNIaSP", "jobs" } },
 	{ "find", open_find, TOOL },
+	{ "fd fdfind",
+	  open_fd,
+	  { "etEdSjo", "extension type exclude max-depth size threads" },
+	  TOOL,
+	  .marks = "-x -X --exec --exec-batch" },
 	{ "python python2* python3* pypy*",
 	  open_interpreter,
 	  { "cmWX", NULL },
@@ -122,7 +129,7 @@ static const struct wrapper wrappers[] = {
 	  INTERPRETER,
 	  .script = { "eEp", "eval print" } },
 	{ "php", open_interpreter, { "rd", NULL }, INTERPRETER, .script = { "r", NULL } },
-	{ "npx bunx uvx pnpx",
+	{ "npx bunx uvx pnpx corepack",
 	  open_runner,
 	  { "pcw", "package call with from python" },
 	  .script = { "c", "call" } },
