@@ -53,6 +53,7 @@ daemon_sources += files(
   'shell/operators.c',
   'shell/options.c',
   'shell/output.c',
+  'shell/powershell.c',
   'shell/programs.c',
   'shell/risk.c',
   'shell/run.c',

@@ -216,6 +216,20 @@ TEST_ROWS(rewriting_history_needs_the_current_head, 4)
 	}
 }
 
+TEST(a_line_for_powershell_meets_the_risk_gate)
+{
+	AUTO(fixture) struct fixture f = { 0 };
+	fixture_init(&f);
+	struct shell_line line = { "Remove-Item -Recurse build", f.invocation.directory,
+				   .foreign_syntax = true };
+	AUTO(verdict) struct verdict v = { 0 };
+	gate_judge_shell(&f.gate, &line, &v);
+	ck_assert(meets(&v, "allow"));
+	line.text = "Remove-Item -Recurse $env:HOME";
+	gate_judge_shell(&f.gate, &line, &v);
+	ck_assert(meets(&v, "fatal"));
+}
+
 TEST(a_subagent_must_pass_its_parents_rules_too)
 {
 	AUTO(fixture) struct fixture parent = { 0 }, child = { 0 };

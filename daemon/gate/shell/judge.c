@@ -258,8 +258,9 @@ static void judge_line(const struct gate *g, const struct shell_line *line, stru
 	const struct invocation *invocation = g->invocation;
 	struct judge j = { g, line, v, .lookups = { invocation->directory, LOOKUPS_MAX } };
 	AUTO(git_settings) struct git_settings settings = { .invocation = invocation };
-	struct walk_start start = { line->text,	 line->directory,  invocation->dirs.home,
-				    g->worktree, &invocation->env, &settings };
+	struct walk_start start = { line->text,		 line->directory,  invocation->dirs.home,
+				    g->worktree,	 &invocation->env, &settings,
+				    line->foreign_syntax };
 	if (!walk_line(&start, &ops, &j))
 		verdict_add_guard(
 			v, g, ACTION_DENY, "shell", line->text,

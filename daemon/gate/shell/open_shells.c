@@ -1,7 +1,10 @@
 /* What shells, interpreters and the builtins that take a script start. */
 #include "daemon/gate/shell/opening.h"
 
+#include "daemon/gate/shell/powershell.h"
 #include "daemon/gate/shell/spelling.h"
+
+#include <strings.h>
 
 static bool names_input(const char *file)
 {
@@ -73,6 +76,28 @@ void open_foreign_shell(struct opening *o)
 		o->starts.items[0].basis = BASIS_GUESSED;
 		opening_add(o, START_UNCLEAR);
 	}
+}
+
+static bool abbreviates(const char *word, const char *option)
+{
+	return strlen(word) > 1 && strncasecmp(word, option, strlen(word)) == 0;
+}
+
+/* All the words after -Command are the script. With no such option and no file, stdin is. */
+void open_powershell(struct opening *o)
+{
+	struct args rest = args_from(o->run->args, 1);
+	for (; rest.count && !abbreviates(rest.items->text, "-command"); rest = args_from(rest, 1))
+		if (abbreviates(rest.items->text, "-file") || str_ends(rest.items->text, ".ps1") ||
+		    abbreviates(rest.items->text, "-version"))
+			return;
+	rest = args_from(rest, 1);
+	struct start *start = rest.count && !names_input(rest.items->text)
+				      ? opening_add_joined(o, rest)
+				      : opening_add_script(o, *o->input);
+	start->script.text = powershell_as_bash(o->arena, start->script.text);
+	start->basis = BASIS_GUESSED;
+	opening_add(o, START_UNCLEAR);
 }
 
 void open_eval(struct opening *o)

@@ -52,8 +52,8 @@ open_fn open_command, open_environment, open_user_shell, open_joined, open_scrip
 	open_input, open_terminal, open_marked, open_dashed, open_hash, open_runner, open_manager,
 	open_dotenv;
 /* open_shells.c */
-open_fn open_shell, open_foreign_shell, open_source, open_eval, open_trap, open_alias,
-	open_interpreter;
+open_fn open_shell, open_foreign_shell, open_powershell, open_source, open_eval, open_trap,
+	open_alias, open_interpreter;
 /* open_feeders.c */
 open_fn open_xargs, open_parallel, open_find, open_fd;
 /* open_git.c */

@@ -1,6 +1,7 @@
 /* Visiting everything that a command line would run or redirect. */
 #include "daemon/gate/shell/walker.h"
 
+#include "daemon/gate/shell/powershell.h"
 #include "daemon/gate/shell/spelling.h"
 
 enum {
@@ -322,7 +323,13 @@ bool walk_line(const struct walk_start *start, const struct walk_ops *ops, void 
 	w.scope.unsettled = strstr(start->text, "}>") || strstr(start->text, "}<") ||
 			    strstr(start->text, "coproc");
 	w.replay_floor = w.scope.budget / 2;
+	struct context first = w.at;
 	walk_text(&w, start->text, false, start->text);
+	if (start->foreign) {
+		w.at = first;
+		w.at.basis = BASIS_GUESSED;
+		walk_text(&w, powershell_as_bash(&w.lasting, start->text), false, start->text);
+	}
 	drop_arena(&w.lasting);
 	return w.scope.budget;
 }

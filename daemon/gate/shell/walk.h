@@ -22,6 +22,7 @@ struct walk_start {
 	const char *directory, *home, *worktree;
 	const struct strv *env;
 	struct git_settings *git_settings;
+	bool foreign; /* for another shell, which may be PowerShell */
 };
 
 /* False if the line is past a limit of size, nesting or work, and so was not all visited. */
