@@ -19,17 +19,22 @@ bool request_number(struct request *r, const char *name, int64_t *out, struct er
 	       fail(e, ERR_INVALID, 0, "`%s` must be a whole number above 0", name);
 }
 
+bool request_rows(struct request *r, int64_t *out, struct err *e)
+{
+	*out = PAGE_DEFAULT_ROWS;
+	if (!request_number(r, "limit", out, e))
+		return false;
+	*out = MIN(*out, PAGE_MAX_ROWS);
+	return true;
+}
+
 bool request_page(struct request *r, struct page *out, struct err *e)
 {
 	const char *order = request_query(r, "order") ?: "asc";
-	*out = (struct page){ .rows = PAGE_DEFAULT_ROWS, .newest_first = str_eq(order, "desc") };
+	*out = (struct page){ .newest_first = str_eq(order, "desc") };
 	if (!out->newest_first && !str_eq(order, "asc"))
 		return fail(e, ERR_INVALID, 0, "`order` must be asc or desc");
-	if (!request_number(r, "limit", &out->rows, e) ||
-	    !request_number(r, "cursor", &out->cursor, e))
-		return false;
-	out->rows = MIN(out->rows, PAGE_MAX_ROWS);
-	return true;
+	return request_rows(r, &out->rows, e) && request_number(r, "cursor", &out->cursor, e);
 }
 
 bool request_flag(struct request *r, const char *name)

@@ -7,6 +7,8 @@
 
 enum { NAME_MAX_BYTES = 256 };
 
+/* From `limit`. */
+bool request_rows(struct request *r, int64_t *out, struct err *e);
 /* From `limit`, `cursor` and `order`. */
 bool request_page(struct request *r, struct page *out, struct err *e);
 /* A query parameter that must be above 0. Without it, *out is untouched. */

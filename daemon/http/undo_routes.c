@@ -24,11 +24,11 @@ static void diff_on_page(void *data, json_object *take_page, const struct err *f
 
 bool route_diff(struct request *r, struct err *e)
 {
-	struct page page;
-	if (!request_page(r, &page, e))
+	int64_t rows;
+	if (!request_rows(r, &rows, e))
 		return false;
-	review_start(r->ids[0], session_directory(r->session), request_flag(r, "last"), &page,
-		     diff_on_page, deferred_start(r));
+	review_start(r->ids[0], session_directory(r->session), request_flag(r, "last"),
+		     request_query(r, "cursor") ?: "", rows, diff_on_page, deferred_start(r));
 	return true;
 }
 

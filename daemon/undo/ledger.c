@@ -222,19 +222,23 @@ struct change_list ledger_changes(struct ledger *l, int64_t turn)
 	return collect_changes(l, ledger_query(l, sql, "i", turn));
 }
 
+#define ACROSS_TURNS(what) "(SELECT " what " FROM change WHERE path = a.path AND +turn IN live)"
+
 struct change_list ledger_net_changes(struct ledger *l, const char *session, int64_t first_turn,
-				      int64_t offset, int64_t limit)
+				      const char *after, int64_t limit)
 {
+	/* The `+` has SQLite go by path, so that it can stop at the limit. */
+	/* clang-format off */
 	static const char sql[] =
-		"SELECT span.path, a.old_mode, a.old_content, z.new_mode, z.new_content, hide FROM"
-		" (SELECT path, min(turn) AS first, max(turn) AS last, max(secret) AS hide FROM change"
-		"  WHERE turn IN (SELECT id FROM turn WHERE session = ? AND id >= ? AND NOT undone)"
-		"  GROUP BY path) AS span"
-		" JOIN change AS a ON a.turn = first AND a.path = span.path"
-		" JOIN change AS z ON z.turn = last AND z.path = span.path"
-		" WHERE a.old_content != z.new_content OR (a.old_content AND a.old_mode != z.new_mode)"
-		" ORDER BY span.path LIMIT ? OFFSET ?";
-	return collect_changes(l, ledger_query(l, sql, "siii", session, first_turn, limit, offset));
+		"WITH live AS (SELECT id FROM turn WHERE session = ? AND id >= ? AND NOT undone)"
+		" SELECT a.path, a.old_mode, a.old_content, z.new_mode, z.new_content,"
+		" " ACROSS_TURNS("max(secret)") " FROM change AS a CROSS JOIN change AS z"
+		" WHERE a.path > ? AND +a.turn IN live AND +a.turn = " ACROSS_TURNS("min(turn)")
+		" AND z.path = a.path AND z.turn = " ACROSS_TURNS("max(turn)")
+		" AND (a.old_content != z.new_content OR (a.old_content AND a.old_mode != z.new_mode))"
+		" ORDER BY a.path LIMIT ?";
+	/* clang-format on */
+	return collect_changes(l, ledger_query(l, sql, "sisi", session, first_turn, after, limit));
 }
 
 size_t ledger_gaps(struct ledger *l, int64_t turn, enum gap gap, int64_t limit, struct strv *paths)

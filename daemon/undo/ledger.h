@@ -88,9 +88,9 @@ void ledger_set_undone(struct ledger *l, int64_t turn, bool undone);
 /* Sorted by path. */
 struct change_list ledger_changes(struct ledger *l, int64_t turn);
 /* A stretch of the net changes to files and links, sorted by path, that a session's turns from
- * `first_turn` on have made and that are not undone. */
+ * `first_turn` on have made and that are not undone. It starts past the path `after`. */
 struct change_list ledger_net_changes(struct ledger *l, const char *session, int64_t first_turn,
-				      int64_t offset, int64_t limit);
+				      const char *after, int64_t limit);
 /* How many paths a turn's gaps of a kind name, or 1 if they name none. Appends up to `limit`. */
 size_t ledger_gaps(struct ledger *l, int64_t turn, enum gap gap, int64_t limit, struct strv *paths);
 

@@ -27,6 +27,7 @@ static const char schema[] =
 	"CREATE TABLE change (turn INTEGER, path TEXT, old_mode INTEGER, old_content INTEGER,"
 	" new_mode INTEGER, new_content INTEGER, secret INTEGER,"
 	" PRIMARY KEY (turn, path)) WITHOUT ROWID;"
+	"CREATE INDEX change_path ON change (path);"
 	"CREATE TABLE gap (turn INTEGER, kind INTEGER, path TEXT,"
 	" PRIMARY KEY (turn, kind, path)) WITHOUT ROWID;"
 

@@ -4,9 +4,10 @@
 #include "common/id.h"
 #include "common/mem.h"
 #include "daemon/edit/diff.h"
+#include "daemon/store/page.h"
 #include "daemon/undo/queue.h"
 
-#include <inttypes.h>
+#include <nettle/base16.h>
 #include <sys/stat.h>
 
 enum { DIFF_MAX = 1 << 20 };
@@ -15,7 +16,8 @@ struct review {
 	struct job job;
 	struct id session;
 	bool latest_only;
-	struct page page;
+	char *after;
+	int64_t rows;
 	json_object *result;
 	review_cb *done;
 	void *data;
@@ -61,21 +63,43 @@ static size_t add_item(struct ledger *l, const struct change *c, json_object *it
 	return diff.size;
 }
 
+/* In hexadecimal, as a path need not be text. */
+static char *cursor_of(const char *path)
+{
+	char *cursor = xalloc(BASE16_ENCODE_LENGTH(strlen(path)) + 1);
+	base16_encode_update(cursor, strlen(path), (const uint8_t *)path);
+	return cursor;
+}
+
+/* NULL if it is no cursor. */
+static char *path_of(const char *cursor)
+{
+	struct base16_decode_ctx decoder;
+	size_t length = strlen(cursor), size;
+	AUTO(mem) char *path = xalloc(BASE16_DECODE_LENGTH(length) + 1);
+	base16_decode_init(&decoder);
+	bool valid = base16_decode_update(&decoder, &size, (uint8_t *)path, length, cursor) &&
+		     base16_decode_final(&decoder);
+	return valid ? TAKE(path, NULL) : NULL;
+}
+
 static bool review_work(struct job *j, struct err *e)
 {
 	struct review *r = OWNER(j, struct review, job);
 	struct ledger *l = j->workspace->ledger;
+	if (!r->after)
+		return fail(e, ERR_INVALID, 0, "`cursor` must be the `next` of an earlier page");
 	ledger_begin(l);
 	int64_t first = r->latest_only ? ledger_next_turn(l, r->session.text, false) : 0;
 	AUTO(change_list)
 	struct change_list changes =
-		ledger_net_changes(l, r->session.text, first, r->page.cursor, r->page.rows + 1);
+		ledger_net_changes(l, r->session.text, first, r->after, r->rows + 1);
 	size_t shown = 0;
 	for (size_t size = 0;
-	     shown < changes.count && shown < (size_t)r->page.rows && size < PAGE_BYTES;)
+	     shown < changes.count && shown < (size_t)r->rows && size < PAGE_BYTES;)
 		size += add_item(l, &changes.items[shown++], json_at(r->result, "data"));
 	if (shown < changes.count) {
-		AUTO(mem) char *next = xformat("%" PRId64, r->page.cursor + (int64_t)shown);
+		AUTO(mem) char *next = cursor_of(changes.items[shown - 1].path);
 		json_set_str(r->result, "next", next);
 	}
 	return ledger_commit(l, e);
@@ -84,20 +108,22 @@ static bool review_work(struct job *j, struct err *e)
 static void review_on_done(struct job *j, const struct err *failure)
 {
 	AUTO(mem) struct review *r = OWNER(j, struct review, job);
+	free(r->after);
 	if (failure && failure->kind != ERR_NOT_FOUND)
 		drop_json(&r->result);
 	r->done(r->data, r->result, r->result ? NULL : failure);
 }
 
-void review_start(const char *session, const char *directory, bool latest_only,
-		  const struct page *page, review_cb *done, void *data)
+void review_start(const char *session, const char *directory, bool latest_only, const char *cursor,
+		  int64_t rows, review_cb *done, void *data)
 {
 	AUTO(workspace) struct workspace *w = workspace_hold(directory);
 	struct review *r = NEW(struct review);
 	*r = (struct review){ .job = { .work = review_work, .done = review_on_done },
 			      .session = id_from(session),
 			      .latest_only = latest_only,
-			      .page = *page,
+			      .after = path_of(cursor),
+			      .rows = rows,
 			      .result = json_object_new_object(),
 			      .done = done,
 			      .data = data };

@@ -148,6 +148,15 @@ def test_the_diff_is_net_and_paged(zuno, model):
     assert [item["binary"] for item in page["data"]] == [True, False]
     (last,) = session.get(f"/diff?cursor={page['next']}")
     assert last["diff"].endswith("-0\n+2\n")
+    assert session.api.request("GET", session.path + "/diff?cursor=no")[0] == 400
+
+
+def test_a_page_of_the_diff_may_end_at_a_name_that_is_not_text(zuno, model):
+    session = zuno.session()
+    turn(session, model, shell(r"touch a$'\xfe' a$'\xff' b"))
+    _, page = session.api.request("GET", session.path + "/diff?limit=1")
+    rest = session.get(f"/diff?cursor={page['next']}")
+    assert [item["path"] for item in rest] == ["a\ufffd", "b"]
 
 
 def test_a_later_edit_is_named_and_left(zuno, model):
