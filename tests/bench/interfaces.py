@@ -21,6 +21,8 @@ from planned_model import Call
 from rig import CHUNK, Api, Rig
 
 ARGUMENT_MAX = 128 << 10
+# What a diff or an undo must come to in the end.
+LAST_FILE = "the_last_file"
 STATUS_LINE = r"\$0\.00"
 
 
@@ -56,6 +58,9 @@ class Conversation(Interface):
     @abstractmethod
     def list_sessions(self) -> None: ...
 
+    def diff(self) -> None:
+        raise RunFailed("this interface has no diff")
+
     def undo(self) -> None:
         raise RunFailed("this interface has no undo")
 
@@ -85,7 +90,8 @@ class HttpTool(Interface):
     def do(self, calls: Sequence[Call]) -> None:
         for call in calls:
             body = {"tool": call.tool, "input": call.input}
-            expect(call.proof, self.api.request(f"/session/{self.session}/tool", body)["output"])
+            reply = self.api.request(f"/session/{self.session}/tool", body)
+            expect(call.proof, reply["data"]["output"])
 
 
 class HttpTurn(Conversation):
@@ -99,10 +105,18 @@ class HttpTurn(Conversation):
         expect(answer, b"".join(deque(events, maxlen=20)).decode(errors="replace"))
 
     def list_sessions(self) -> None:
-        expect(self.session, self.api.request("/session")[0]["id"])
+        expect(self.session, self.api.request("/session")["data"][0]["id"])
+
+    def diff(self) -> None:
+        route = f"/session/{self.session}/diff"
+        page = self.api.request(route)
+        while page["next"]:
+            page = self.api.request(f"{route}?cursor={page['next']}")
+        expect(LAST_FILE, page["data"][-1]["path"])
 
     def undo(self) -> None:
-        expect(".c", " ".join(self.api.request(f"/session/{self.session}/undo", {})["restored"]))
+        reply = self.api.request(f"/session/{self.session}/undo", {})
+        expect(LAST_FILE, reply["data"]["restored"][-1])
 
 
 class Run(Conversation):
@@ -114,8 +128,11 @@ class Run(Conversation):
     def list_sessions(self) -> None:
         expect(self.session, self.rig.run([self.rig.zuno, "session", "list", "--limit=100"]))
 
+    def diff(self) -> None:
+        expect(LAST_FILE, self.rig.run([self.rig.zuno, "diff", "-s", self.session]))
+
     def undo(self) -> None:
-        expect("restored", self.rig.run([self.rig.zuno, "undo", "-s", self.session]))
+        expect(f"restored  {LAST_FILE}", self.rig.run([self.rig.zuno, "undo", "-s", self.session]))
 
 
 class StdioServer:
@@ -195,8 +212,11 @@ class Terminal(Conversation):
         self.type("/sessions\r", until="current")
         self.type("\x03", until="Ctrl-C again")
 
+    def diff(self) -> None:
+        self.type("/diff\r", until=LAST_FILE)
+
     def undo(self) -> None:
-        self.type("/undo\r", until=f"restored [^$]*{STATUS_LINE}")
+        self.type("/undo\r", until=f"restored .*{LAST_FILE}")
 
 
 INTERFACES: dict[str, type[Interface]] = {

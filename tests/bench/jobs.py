@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from interfaces import Conversation, Interface
+from interfaces import LAST_FILE, Conversation, Interface
 from isolation import RunFailed
 from planned_model import Call
 from rig import Rig
@@ -67,6 +67,7 @@ def megabyte_file(rig: Rig, _size: int) -> None:
 def repository(rig: Rig, files: int) -> None:
     space = rig.space
     space.write(space.repo / ".gitignore", "".join(f"*.x{n}\nout{n}/\n" for n in range(50)))
+    space.write(space.repo / LAST_FILE, LINE)
     space.write(space.repo / "main.c", "int needle;\nint main(void) { return needle; }\n")
     for n in range(files):
         space.write(space.repo / f"src/{n // 20 % 50}/{n // 20}/{n}.c", f"// {n}\n{LINE * 40}")
@@ -156,9 +157,22 @@ def first_turn(rig: Rig, kind: type[Interface], size: int) -> Act:
     return always(call)(rig, kind, size)
 
 
+def change_all(rig: Rig, kind: type[Interface]) -> Interface:
+    rig.run(["git", "checkout", "-q", "."])
+    client = kind(rig, rig.new_session())
+    client.do([proven(f"for file in src/*/*/*.c; do echo >> $file; done; echo > {LAST_FILE}")])
+    return client
+
+
+def diff(rig: Rig, kind: type[Interface], _size: int) -> Act:
+    client = change_all(rig, kind)
+    if isinstance(client, Conversation):
+        return client.diff
+    return lambda: client.do([shell("git diff")])
+
+
 def undo(rig: Rig, kind: type[Interface], _size: int) -> Act:
-    client: Interface = kind(rig, rig.new_session())
-    client.do([proven("for file in src/*/*/*.c; do echo >> $file; done")])
+    client = change_all(rig, kind)
     os.sync()  # Replacing a file costs more once it has blocks on the disk.
     if isinstance(client, Conversation):
         return client.undo
@@ -241,6 +255,7 @@ JOBS = {
         repository,
         lambda _size: {"lsp": {"clangd": {"command": ["clangd"], "extensions": [".c"]}}},
     ),
+    "diff": Job("The diff of {} files", (500, 5000), UNDOERS, diff, repository),
     "undo": Job("Undoing {} files", (100, 1000), UNDOERS, undo, repository, cold=True),
     "mcp-tool": Job(
         "An MCP tool's result of {} MB",

@@ -67,7 +67,7 @@ class Api:
         reply = self.replies.read(size)
         if not status.startswith(b"HTTP/1.1 2"):
             raise RunFailed(f"{path}: {status + reply!r}")
-        return json.loads(reply)["data"] if reply else None
+        return json.loads(reply) if reply else None
 
 
 class Rig:
@@ -90,7 +90,7 @@ class Rig:
 
     def new_session(self) -> str:
         body = {"location": {"directory": str(self.space.repo)}}
-        return str(Api(self).request("/session", body)["id"])
+        return str(Api(self).request("/session", body)["data"]["id"])
 
     def database(self) -> contextlib.closing[sqlite3.Connection]:
         """For filling the store directly. The daemon is stopped."""
