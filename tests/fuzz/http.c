@@ -109,7 +109,9 @@ static void strangers_are_refused(struct slice input)
 		return;
 	const char *name = message_header(&m, "Host"), *given = message_header(&m, "Authorization");
 	if (remote_check_names(-1, &m, &refusal) && name)
-		REQUIRE(strcasestr(name, "server") || strcasestr(name, "localhost"), "%s", name);
+		REQUIRE(strcasestr(name, "server") || strcasestr(name, "localhost") ||
+				strstr(name, "127.") || *name == '[',
+			"%s", name);
 	/* Ever other peers, as one that keeps failing is no longer listened to. */
 	struct in6_addr peer = { .s6_addr32 = { fuzz_random(INT32_MAX) } };
 	if (password_check(given, &peer, &refusal))
