@@ -21,7 +21,6 @@ add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
 root = include_directories('.')
 
 capng = dependency('libcap-ng')
-curl = dependency('libcurl', version: '>=7.87')
 jsonc = dependency('json-c')
 nettle = dependency('nettle')
 seccomp = dependency('libseccomp')
@@ -29,9 +28,12 @@ sqlite = dependency('sqlite3', version: '>=3.38')
 threads = dependency('threads')
 unistring = cc.find_library('unistring', has_headers: ['unistr.h'])
 uv = dependency('libuv')
-# Headers only: daemon/tools/html.c loads the library when it first needs it.
-xml = dependency('libxml-2.0').partial_dependency(compile_args: true, includes: true)
 yaml = dependency('yaml-0.1')
+
+# Headers only: the daemon loads these itself, as daemon/library.h tells.
+headers_only = {'compile_args': true, 'includes': true}
+curl = dependency('libcurl', version: '>=7.87').partial_dependency(kwargs: headers_only)
+xml = dependency('libxml-2.0').partial_dependency(kwargs: headers_only)
 
 llhttp = dependency('libllhttp', required: false)
 if not llhttp.found()

@@ -3,6 +3,7 @@ daemon_sources = files(
   'drafts.c',
   'file_clock.c',
   'host.c',
+  'library.c',
 )
 subdir('agent')
 subdir('config')

@@ -2,8 +2,7 @@
 #include "common/mem.h"
 #include "daemon/http/connection.h"
 #include "daemon/http/remote.h"
-
-#include <curl/curl.h>
+#include "daemon/link/libcurl.h"
 
 const char *request_header(const struct request *r, const char *name)
 {
@@ -15,9 +14,9 @@ static char *decode(const char *text, size_t size)
 	AUTO(mem) char *spaced = xstrndup(text, size);
 	for (char *plus = spaced; (plus = strchr(plus, '+'));)
 		*plus = ' ';
-	char *plain = curl_easy_unescape(NULL, spaced, 0, NULL);
+	char *plain = libcurl()->curl_easy_unescape(NULL, spaced, 0, NULL);
 	char *copy = xstrdup(plain ?: "");
-	curl_free(plain);
+	libcurl()->curl_free(plain);
 	return copy;
 }
 

@@ -20,6 +20,7 @@
 #include "daemon/life/seal.h"
 #include "daemon/life/systemd.h"
 #include "daemon/link/broker.h"
+#include "daemon/link/libcurl.h"
 #include "daemon/store/store.h"
 
 #include <fcntl.h>
@@ -159,8 +160,12 @@ bool start_daemon(const struct options *o, struct err *e)
 		   : systemd_manages_us() ? LIFE_SYSTEMD
 					  : LIFE_FOREGROUND,
 		   !tcp && (o->on_demand || activated));
-	if (!seal_process(e) || (tcp && !open_password(e)) || !store_open(host.dirs.data, e) ||
-	    !agent_recover(e) || !residence_open(e))
+	/* The seal covers the threads that come after it. */
+	if (!seal_process(e))
+		return false;
+	libcurl_preload();
+	if ((tcp && !open_password(e)) || !store_open(host.dirs.data, e) || !agent_recover(e) ||
+	    !residence_open(e))
 		return false;
 	caches_prune_daily();
 	if (tcp)

@@ -2,7 +2,7 @@
  * transfers. For daemon/link/transfer.c alone. */
 #pragma once
 
-#include <curl/curl.h>
+#include "daemon/link/libcurl.h"
 
 /* The one multi handle, made at first use. `on_worked` fires from the loop each time libcurl has
  * run, outside any of libcurl's callbacks. */

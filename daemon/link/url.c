@@ -6,8 +6,8 @@
 char *url_part(CURLU *url, CURLUPart part)
 {
 	char *found = NULL;
-	curl_url_get(url, part, &found, 0);
+	libcurl()->curl_url_get(url, part, &found, 0);
 	char *copy = xstrdup(found ?: "");
-	curl_free(found);
+	libcurl()->curl_free(found);
 	return copy;
 }

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "common/scope.h"
-
-#include <curl/curl.h>
+#include "daemon/link/libcurl.h"
 
 static inline void drop_url(CURLU **url)
 {
-	curl_url_cleanup(TAKE(*url, NULL));
+	libcurl()->curl_url_cleanup(TAKE(*url, NULL));
 }
 
 /* "" if the URL has none. The caller frees the result. */

@@ -3,9 +3,9 @@
 #include "daemon/tools/html.h"
 
 #include "common/mem.h"
+#include "daemon/library.h"
 
 #include <ctype.h>
-#include <dlfcn.h>
 #include <libxml/HTMLparser.h>
 
 #if LIBXML_VERSION >= 21400
@@ -17,11 +17,9 @@
 #define FUNCTIONS(X)                                                                               \
 	X(xmlInitParser)                                                                           \
 	X(xmlStopParser) X(htmlNewParserCtxt) X(htmlCtxtReadMemory) X(htmlFreeParserCtxt)
-#define MEMBER(name) __typeof__(name) *(name);
-#define LOAD(name) loaded = loaded && (xml.name = dlsym(library, #name));
 
 static struct {
-	FUNCTIONS(MEMBER)
+	FUNCTIONS(LIBRARY_MEMBER)
 } xml;
 
 /* A stray end tag costs the parser a look at every open element. */
@@ -65,12 +63,9 @@ bool html_prepare(struct err *e)
 	static bool loaded;
 	if (loaded)
 		return true;
-	void *library = dlopen(LIBRARY, RTLD_NOW);
-	loaded = library;
-	FUNCTIONS(LOAD)
-	if (!loaded)
-		return fail(e, ERR_UNSUPPORTED, 0, "reading HTML needs libxml2; install it (%s)",
-			    dlerror());
+	static const char *const names[] = { FUNCTIONS(LIBRARY_NAME) NULL };
+	if (!(loaded = library_load(LIBRARY, names, &xml, e)))
+		return fail_in(e, "reading HTML needs libxml2; install it");
 	xml.xmlInitParser();
 	return true;
 }
