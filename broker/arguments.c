@@ -55,23 +55,33 @@ static void add_mount(const struct setup *s, const struct mount *m, size_t *blan
 	}
 }
 
-size_t arguments_add(const struct setup *s, bool as_root, struct strv *argv)
+size_t arguments_add(const struct setup *s, bool as_root, bool template, struct strv *argv)
 {
 	ADD(argv, "--unshare-user", "--unshare-pid", "--unshare-uts", "--unshare-ipc");
-	if (s->reach == REACH_NOTHING || s->reach == REACH_OWN_LOOPBACK)
+	if (reach_is_private(s->reach))
 		ADD(argv, "--unshare-net");
-	ADD(argv, "--disable-userns", "--assert-userns-disabled", "--cap-drop", "ALL");
+	/* Each copy of a template is a user namespace, and disables them for itself. */
+	if (!template)
+		ADD(argv, "--disable-userns", "--assert-userns-disabled");
+	ADD(argv, "--cap-drop", "ALL");
+	if (template && as_root)
+		ADD(argv, "--cap-add", "CAP_SETFCAP"); /* to map uid 0 */
 	ADD(argv, "--die-with-parent", "--new-session", "--as-pid-1", "--chdir", "/");
 
 	size_t blanks = 0;
-	for (size_t i = 0; i < s->plan.count; i++)
-		add_mount(s, &s->plan.mounts[i], &blanks, argv);
-	/* Masks stay writable until the mount points in them are made. Much of /proc, such as
-	 * /proc/sys, asks a writer for uid 0 and for no capability. */
-	for (size_t i = 0; i < s->plan.count; i++) {
-		const struct mount *m = &s->plan.mounts[i];
-		if (m->kind == MOUNT_MASK || (m->kind == MOUNT_PROC && as_root))
-			ADD(argv, "--remount-ro", m->target);
+	const struct mount *end = s->plan.mounts + s->plan.count;
+	for (const struct mount *m = s->plan.mounts; m < end; m++) {
+		/* A copy can mount its own /proc only over one of which no part is covered. */
+		if (template && m->kind == MOUNT_PROC)
+			ADD(argv, "--bind", m->target, m->target);
+		else
+			add_mount(s, m, &blanks, argv);
 	}
+	/* Masks stay writable until the mount points in them are made. Copies share /dev. Much of
+	 * /proc, such as /proc/sys, asks a writer for uid 0 and for no capability. */
+	for (const struct mount *m = s->plan.mounts; m < end; m++)
+		if (m->kind == MOUNT_MASK ||
+		    (template ? m->kind == MOUNT_DEV : m->kind == MOUNT_PROC && as_root))
+			ADD(argv, "--remount-ro", m->target);
 	return blanks;
 }

@@ -20,7 +20,7 @@ struct job {
 	struct buf encoded;
 	struct sandbox *sandbox;
 	struct egress *egress;
-	bool recurs, from_spare, hurried, begun;
+	bool recurs, may_retry, hurried, begun;
 	int early_signal;
 	enum outcome_kind ending; /* OUTCOME_KILLED or OUTCOME_TIMED_OUT, once we are ending it */
 	const struct job_ops *ops;
@@ -86,14 +86,16 @@ static void job_on_started(void *data, struct frame *f)
 	j->ops->on_frame(j->data, f);
 }
 
-static bool hand_over(struct job *j, bool may_use_spare, struct err *e)
+/* Only a first attempt takes a spare, or a copy of a template. */
+static bool hand_over(struct job *j, bool first, struct err *e)
 {
 	AUTO(blueprint) struct blueprint b = { 0 };
 	if (!blueprint_draw(&j->command.policy, j->command.native, &b, e))
 		return false;
 	b.trial = !j->recurs;
-	j->sandbox = may_use_spare ? spares_take(&j->command.policy, &b, &j->hurried) : NULL;
-	j->from_spare = j->sandbox;
+	b.direct = !first;
+	j->sandbox = first ? spares_take(&j->command.policy, &b, &j->hurried) : NULL;
+	j->may_retry = first;
 	if (!j->sandbox && !(j->sandbox = sandbox_start(&b, &sandbox_ops, j, e)))
 		return false;
 	uv_timer_start(&j->timer, job_on_unresponsive, BUILD_MS_MAX, 0);
@@ -126,8 +128,8 @@ static void job_on_end(void *data, const struct outcome *reported)
 	struct job *j = data;
 	struct outcome o = *reported;
 	struct err e;
-	/* A spare may have been built across a change. Its command never reached it. */
-	if (!j->begun && j->from_spare) {
+	/* A spare or a template may have been built across a change. No command reached it. */
+	if (!j->begun && j->may_retry) {
 		sandbox_close(TAKE(j->sandbox, NULL));
 		if (hand_over(j, false, &e))
 			return;

@@ -2,6 +2,7 @@
 #include "broker/namespace.h"
 #include "broker/proxy/proxy.h"
 #include "broker/server.h"
+#include "broker/stage/copier.h"
 #include "broker/stage/stage.h"
 #include "common/log.h"
 
@@ -26,6 +27,7 @@ static const struct {
 	void (*become)(void);
 } helpers[] = {
 	{ "stage", stage_main },
+	{ "copier", copier_main },
 	{ "holder", namespace_holder_main },
 	{ "proxy", proxy_main },
 };

@@ -14,7 +14,6 @@ broker_sources = files(
   'namespace.c',
   'peer.c',
   'plan.c',
-  'privilege.c',
   'probe.c',
   'proxy/domains.c',
   'proxy/proxy.c',
@@ -27,15 +26,18 @@ broker_sources = files(
   'spares.c',
   'stage/command.c',
   'stage/connect.c',
+  'stage/copier.c',
   'stage/gateway.c',
   'stage/limits.c',
+  'stage/renew.c',
   'stage/stage.c',
   'stage/streams.c',
   'stage/view.c',
   'survey.c',
+  'template.c',
 )
 
-broker_needs = [proto, seccomp, capng, threads]
+broker_needs = [proto, common_privilege, seccomp, threads]
 broker = declare_dependency(
   dependencies: broker_needs,
   link_with: static_library('broker', broker_sources, dependencies: broker_needs),

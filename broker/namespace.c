@@ -26,14 +26,16 @@ static int open_own(const char *kind)
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-/* A frame has the namespace, or else an errno for its id. */
-static bool send_own(int to, const char *kind, bool made)
+/* A frame has the namespace and `extra`, unless that is -1, or else an errno for its id. */
+static bool send_own(int to, const char *kind, bool made, int extra)
 {
 	AUTO(fd) int fd = made ? open_own(kind) : -1;
-	return frame_send(to, &(struct frame){ .id = errno, .fds = { fd }, .fd_count = fd >= 0 });
+	return frame_send(to, &(struct frame){ .id = errno,
+					       .fds = { fd, extra },
+					       .fd_count = fd < 0 ? 0 : 1 + (extra >= 0) });
 }
 
-static int receive(struct pair *p)
+static int receive(struct pair *p, int *extra)
 {
 	AUTO(buf) struct buf storage = { 0 };
 	struct frame f;
@@ -43,12 +45,14 @@ static int receive(struct pair *p)
 	if (!frame_receive(p->ours, &f, &storage))
 		return -1;
 	errno = f.id;
+	if (extra && f.fd_count > 1)
+		*extra = f.fds[1];
 	return f.fd_count ? f.fds[0] : -1;
 }
 
 void namespace_holder_main(void)
 {
-	_exit(!send_own(STAGE_CHANNEL_FD, "user", true));
+	_exit(!send_own(STAGE_CHANNEL_FD, "user", true, -1));
 }
 
 static bool try_joining(UNUSED const void *data)
@@ -74,7 +78,7 @@ bool namespace_init(const char *launcher, struct err *e)
 									    .control = -1 },
 						      e))
 			return false;
-		user_namespace = receive(&p);
+		user_namespace = receive(&p, NULL);
 		child_forget(&holder);
 		if (user_namespace < 0)
 			return fail(e, ERR_SANDBOX, 0,
@@ -88,7 +92,7 @@ bool namespace_init(const char *launcher, struct err *e)
 
 struct order {
 	const char *kind;
-	bool (*furnish)(const struct order *o);
+	bool (*furnish)(const struct order *o, int *extra);
 	const char *lower, *upper;
 	int reply;
 };
@@ -96,38 +100,44 @@ struct order {
 static bool fill_order(const void *data)
 {
 	const struct order *o = data;
-	return send_own(o->reply, o->kind, o->furnish(o));
+	int extra = -1;
+	bool made = o->furnish(o, &extra);
+	return send_own(o->reply, o->kind, made, extra);
 }
 
-static int make(struct order o, struct err *e)
+static int make(struct order o, int *extra, struct err *e)
 {
 	AUTO(pair) struct pair p = PAIR_NONE;
 	if (!pair_open(&p, e))
 		return -1;
 	o.reply = p.theirs;
-	int fd = child_call(fill_order, &o) ? receive(&p) : -1;
+	int fd = child_call(fill_order, &o) ? receive(&p, extra) : -1;
 	if (fd < 0)
 		err_set(e, ERR_SANDBOX, errno, "cannot set up a %s namespace", o.kind);
 	return fd;
 }
 
-static bool raise_loopback(UNUSED const struct order *o)
+bool namespace_raise_loopback(void)
 {
-	if (!namespace_join(-1, false) || unshare(CLONE_NEWNET) < 0)
-		return false;
 	AUTO(fd) int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	struct ifreq request = { .ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK };
 	return ioctl(fd, SIOCSIFFLAGS, &request) == 0;
 }
 
+static bool open_loopback(UNUSED const struct order *o, UNUSED int *extra)
+{
+	return namespace_join(-1, false) && unshare(CLONE_NEWNET) == 0 &&
+	       namespace_raise_loopback();
+}
+
 int namespace_make_loopback(struct err *e)
 {
-	return make((struct order){ .kind = "net", .furnish = raise_loopback }, e);
+	return make((struct order){ .kind = "net", .furnish = open_loopback }, NULL, e);
 }
 
 /* The layers go by descriptor, so that no comma or colon in a name is read as syntax. Without
  * `volatile`, each unmount would sync the whole filesystem that holds `upper`. */
-static bool mount_overlay(const struct order *o)
+static bool mount_overlay(const struct order *o, int *settings)
 {
 	AUTO(mem) char *work = path_clean(o->upper, "../work");
 	struct err e;
@@ -146,16 +156,16 @@ static bool mount_overlay(const struct order *o)
 	AUTO(mem) char *marker = path_join(inner, "incompat");
 	chmod(inner, S_IRWXU);
 	file_remove_tree(marker, &e);
-	return true;
+	return (*settings = fspick(AT_FDCWD, o->upper, FSPICK_CLOEXEC)) >= 0;
 }
 
-int namespace_make_overlay(const char *lower, const char *upper)
+int namespace_make_overlay(const char *lower, const char *upper, int *settings)
 {
 	struct order o = {
 		.kind = "mnt", .furnish = mount_overlay, .lower = lower, .upper = upper
 	};
 	struct err e;
-	int fd = make(o, &e);
+	int fd = make(o, settings, &e);
 	if (fd < 0)
 		log_line(LOG_WARNING, "commands will not see the host's content of %s: %s", lower,
 			 e.msg);
@@ -169,19 +179,17 @@ bool namespace_join(int network, bool own_mounts)
 	       (!own_mounts || unshare(CLONE_NEWNS) == 0);
 }
 
-/* Any remount makes the kernel drop a filesystem's unused directory entries. */
-bool namespace_refresh_overlay(int overlay, const char *path)
+/* Any reconfiguration makes the kernel drop a filesystem's unused directory entries. The broker may
+ * do that from outside, because its user owns the namespace. */
+void namespace_refresh_overlay(int settings)
 {
-	if (setns(overlay, CLONE_NEWNS) < 0)
-		return false;
-	mount(NULL, path, NULL, MS_REMOUNT | MS_NOSUID | MS_NODEV, NULL);
-	return true;
+	fsconfig(settings, FSCONFIG_CMD_RECONFIGURE, NULL, NULL, 0);
 }
 
 bool namespace_import_overlay(int overlay, const char *path)
 {
 	AUTO(fd) int own = open_own("mnt");
-	if (own < 0 || !namespace_refresh_overlay(overlay, path))
+	if (own < 0 || setns(overlay, CLONE_NEWNS) < 0)
 		return false;
 	AUTO(fd) int copy = open_tree(AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
 	return copy >= 0 && setns(own, CLONE_NEWNS) == 0 &&

@@ -11,15 +11,18 @@ _Noreturn void namespace_holder_main(void);
 
 /* After namespace_init. Each blocks, and returns the descriptor of a new namespace, or -1. */
 int namespace_make_loopback(struct err *e);
-/* A mount namespace in which `upper` shows `lower` through itself. It logs a failure. */
-int namespace_make_overlay(const char *lower, const char *upper);
+/* A mount namespace in which `upper` shows `lower` through itself. It logs a failure; on success
+ * the caller owns *settings too. */
+int namespace_make_overlay(const char *lower, const char *upper, int *settings);
+/* Empties an overlay's cache of names. */
+void namespace_refresh_overlay(int settings);
 
 /* The rest are for a child of the broker, and leave errno on failure. First it joins the user
  * namespace, and `network` unless that is -1, and may take a copy of the host's mounts. */
 bool namespace_join(int network, bool own_mounts);
-/* Enters an overlay's namespace, and empties the overlay's cache of names. */
-bool namespace_refresh_overlay(int overlay, const char *path);
-/* Mounts a refreshed overlay at the same path among the child's own mounts. */
+/* Brings up the loopback of the caller's network namespace. */
+bool namespace_raise_loopback(void);
+/* Mounts an overlay at the same path among the child's own mounts. */
 bool namespace_import_overlay(int overlay, const char *path);
 /* Binds a symbolic link onto itself, after which it cannot be removed, renamed or replaced. */
 bool namespace_hold_link(const char *path);

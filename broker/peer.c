@@ -182,8 +182,7 @@ static bool handle_release(struct peer *p, const struct frame *f, struct err *pr
 	if (!session || !wire_done(&w))
 		return fail(problem, ERR_INVALID, 0, "a release frame is malformed");
 	spares_release(session);
-	if (f->id)
-		command_on_end(request_new(p, f->id), &(struct outcome){ 0 });
+	channel_send(p->channel, &(struct frame){ .type = BROKER_RELEASED, .id = f->id });
 	return true;
 }
 

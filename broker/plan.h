@@ -36,6 +36,7 @@ struct place {
 struct places {
 	struct place *items;
 	size_t count;
+	uint64_t cache_store; /* its inode, or 0 */
 };
 
 enum mount_kind {

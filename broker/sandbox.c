@@ -7,18 +7,24 @@
 #include "broker/filter.h"
 #include "broker/ground.h"
 #include "broker/launcher.h"
+#include "broker/mounts.h"
 #include "broker/pair.h"
 #include "broker/shared.h"
 #include "broker/survey.h"
+#include "broker/template.h"
 #include "common/mem.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/pidfd.h>
 
 enum { ERRORS_MAX = 4096 };
 
 struct sandbox {
-	struct child child;
+	struct child child;	   /* for one that is no copy */
+	struct template *template; /* for a copy... */
+	int pidfd;		   /* ...and its stage, once that is born */
 	struct share share;
 	struct channel *channel;
 	int control, errors, listener;
@@ -54,6 +60,7 @@ bool blueprint_draw(const struct sandbox_policy *p, bool native, struct blueprin
 			.max_processes = p->max_processes,
 			.max_tmp_bytes = p->max_tmp_bytes,
 			.max_memory_bytes = p->max_memory_bytes,
+			.cache_store = places.cache_store,
 		};
 		plan_make(&places, &s->plan);
 		if (!filter_compile(s->reach != REACH_NOTHING, s->fence, &s->filter, e))
@@ -61,6 +68,13 @@ bool blueprint_draw(const struct sandbox_policy *p, bool native, struct blueprin
 	}
 	setup_encode(s, &out->bytes);
 	return true;
+}
+
+void blueprint_warm(void)
+{
+	AUTO(buf) struct buf filter = { 0 };
+	struct err ignored;
+	filter_compile(false, fence_best(), &filter, &ignored);
 }
 
 void drop_blueprint(struct blueprint *b)
@@ -81,8 +95,12 @@ static void begin(struct sandbox *s)
 static void sandbox_on_frame(void *data, struct frame *f)
 {
 	struct sandbox *s = data;
-	if (f->type == STAGE_READY && !s->ready) {
+	if (f->type == STAGE_BORN && f->fd_count && s->pidfd < 0) {
+		s->pidfd = TAKE(f->fds[0], -1);
+	} else if (f->type == STAGE_READY && !s->ready) {
 		s->ready = true;
+		if (s->template)
+			template_proved();
 		s->listener = f->fd_count ? TAKE(f->fds[0], -1) : -1;
 		if (s->command)
 			begin(s);
@@ -113,11 +131,27 @@ static void sandbox_on_end(void *data, const char *problem)
 					   : "the sandbox could not be built",
 				  size > 0 ? ": " : "", size > 0 ? (int)size : 0, printed),
 	};
+	if (s->template && !s->ready)
+		template_failed(s->template, o.reason);
 	s->ops->on_end(s->data, &o);
 }
 
 static const struct channel_ops channel_ops = { .on_frame = sandbox_on_frame,
 						.on_end = sandbox_on_end };
+
+/* A template serves while the plan, the shared namespaces and the host's mounts are the same. */
+static bool copy(struct sandbox *s, const struct blueprint *b, const struct child_spec *spec,
+		 struct err *e)
+{
+	AUTO(buf) struct buf key = { 0 };
+	buf_printf(&key, "%u %zu ", mounts_generation(), b->bytes.size);
+	buf_add(&key, b->bytes.data, b->bytes.size);
+	share_identify(&s->share, &key);
+	s->template = template_find(&key) ?: template_start(&key, b->session, &b->bytes, *spec, e);
+	if (s->template)
+		template_copy(s->template, spec);
+	return s->template;
+}
 
 static bool launch(struct sandbox *s, const struct blueprint *b, struct child_spec spec,
 		   struct err *e)
@@ -134,11 +168,12 @@ static bool launch(struct sandbox *s, const struct blueprint *b, struct child_sp
 		return false;
 	AUTO(strv) struct strv options = { 0 };
 	spec.launcher = found.launcher.path;
-	spec.blanks = arguments_add(&b->setup, as_root, &options);
+	bool copied = !b->direct && templates_work();
+	spec.blanks = arguments_add(&b->setup, as_root, copied, &options);
 	spec.options = options.items;
 	spec.enter = share_enter;
 	spec.data = &s->share;
-	return child_start(&s->child, &spec, e);
+	return copied ? copy(s, b, &spec, e) : child_start(&s->child, &spec, e);
 }
 
 struct sandbox *sandbox_start(const struct blueprint *b, const struct sandbox_ops *ops, void *data,
@@ -165,12 +200,13 @@ struct sandbox *sandbox_start(const struct blueprint *b, const struct sandbox_op
 	s->channel = channel_start(TAKE(channel.ours, -1), &channel_ops, s);
 	s->control = TAKE(control.ours, -1);
 	s->errors = TAKE(errors, -1);
-	s->listener = -1;
+	s->listener = s->pidfd = -1;
 	s->ops = ops;
 	s->data = data;
-	channel_send(s->channel, &(struct frame){ .type = STAGE_SETUP,
-						  .data = b->bytes.data,
-						  .size = b->bytes.size });
+	if (!s->template)
+		channel_send(s->channel, &(struct frame){ .type = STAGE_SETUP,
+							  .data = b->bytes.data,
+							  .size = b->bytes.size });
 	return TAKE(s, NULL);
 }
 
@@ -198,7 +234,12 @@ void sandbox_close(struct sandbox *s)
 {
 	if (s->reported)
 		child_forget(&s->child);
+	else if (s->pidfd >= 0)
+		pidfd_send_signal(s->pidfd, SIGKILL, NULL, 0);
 	child_end(&s->child);
+	if (s->template)
+		template_leave(s->template);
+	drop_fd(&s->pidfd);
 	channel_close(s->channel);
 	drop_share(&s->share);
 	drop_fd(&s->control);

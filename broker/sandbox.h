@@ -9,12 +9,15 @@ struct blueprint {
 	struct setup setup;
 	const char *session; /* borrowed from the policy */
 	bool trial;	     /* it will run only the probe's program */
+	bool direct;	     /* bubblewrap is to build it, rather than a template for it */
 	struct buf bytes;    /* the setup, encoded; equal bytes give equal sandboxes */
 };
 
 /* Looks at the disk. *out is to be dropped whether or not this succeeds. */
 bool blueprint_draw(const struct sandbox_policy *p, bool native, struct blueprint *out,
 		    struct err *e);
+/* Does, while the daemon is still starting, what only the first drawing would have to do. */
+void blueprint_warm(void);
 void drop_blueprint(struct blueprint *b);
 
 struct sandbox;

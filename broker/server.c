@@ -3,6 +3,7 @@
 
 #include "broker/child.h"
 #include "broker/peer.h"
+#include "broker/sandbox.h"
 #include "common/log.h"
 #include "common/notify.h"
 #include "common/tree.h"
@@ -83,6 +84,7 @@ bool server_run(const struct ceiling *ceiling, struct err *e)
 		uv_signal_start(&signals[i], server_on_signal, stop_signals[i]);
 	}
 	notify_systemd("READY=1");
+	blueprint_warm();
 	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 	peer_close_all();
 	tree_end();

@@ -1,7 +1,8 @@
 /* What the broker and a stage say to each other.
  *
- * A stage is this program run as `zuno-broker stage`. It is the first process of a sandbox, or
- * natively a subreaper. It gets ready, runs one command, and ends with it. */
+ * A stage is this program run as `zuno-broker stage`, or a child of `zuno-broker copier` in a
+ * template. It is the first process of a sandbox, or natively a subreaper. It gets ready, runs one
+ * command, and ends with it. */
 #pragma once
 
 #include "broker/plan.h"
@@ -18,8 +19,11 @@ enum {
 enum { STAGE_KILL = 0 };
 
 /* The stage reads STAGE_SETUP and answers STAGE_READY, with the proxy's listener if there is one.
- * BROKER_RUN, BROKER_STARTED and BROKER_EXITED follow, as between daemon and broker. */
-enum { STAGE_SETUP = 100, STAGE_READY };
+ * BROKER_RUN, BROKER_STARTED and BROKER_EXITED follow, as between daemon and broker.
+ *
+ * A copier reads STAGE_SETUP, then any number of STAGE_COPY, each with a stage's standard error,
+ * channel and control. That stage reads no setup, and begins with STAGE_BORN and its pidfd. */
+enum { STAGE_SETUP = 100, STAGE_READY, STAGE_COPY, STAGE_BORN };
 
 /* How the host's Unix sockets are kept out of reach. */
 enum fence {
@@ -35,12 +39,19 @@ enum reach {
 	REACH_HOST,
 };
 
+/* Whether the sandbox has a network namespace to itself. */
+static inline bool reach_is_private(enum reach r)
+{
+	return r == REACH_NOTHING || r == REACH_OWN_LOOPBACK;
+}
+
 struct setup {
 	bool confined; /* if not, nothing below counts */
 	enum reach reach;
 	bool proxy;
 	enum fence fence;
 	uint64_t max_processes, max_tmp_bytes, max_memory_bytes;
+	uint64_t cache_store; /* its inode, so that no sandbox built on a deleted store is used */
 	struct plan plan;
 	struct buf filter; /* a BPF program */
 };

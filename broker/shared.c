@@ -15,7 +15,9 @@ struct shared {
 	LIST_ENTRY(shared) link;
 	uv_timer_t timer; /* runs while nothing uses it */
 	unsigned users;
-	int fd; /* -1 for a cache that could not be overlaid */
+	int fd;	      /* -1 for a cache that could not be overlaid */
+	int settings; /* the overlay's, or -1 */
+	uint64_t serial;
 	char *key;
 	char *overlay;	     /* where it is mounted; NULL for a loopback */
 	struct object lower; /* the host's directory under the overlay */
@@ -34,7 +36,10 @@ static struct shared *find(const char *key)
 
 static struct shared *add(const char *key, int take_fd)
 {
+	static uint64_t last_serial;
 	struct shared *s = NEW(struct shared);
+	s->serial = ++last_serial;
+	s->settings = -1;
 	s->key = xstrdup(key);
 	s->fd = take_fd;
 	uv_timer_init(uv_default_loop(), &s->timer);
@@ -54,6 +59,7 @@ static void shared_close(struct shared *s)
 {
 	LIST_REMOVE(s, link);
 	drop_fd(&s->fd);
+	drop_fd(&s->settings);
 	uv_close((uv_handle_t *)&s->timer, shared_on_close);
 }
 
@@ -81,7 +87,7 @@ static bool hold_loopback(struct share *share, const char *session, struct err *
 }
 
 /* The kernel allows one overlay for an upper directory, so that directory is the key. */
-static void hold_overlay(struct share *share, const struct mount *cache)
+static void hold_overlay(struct share *share, const struct mount *cache, bool joinable)
 {
 	struct stat upper;
 	if (stat(cache->source, &upper) < 0)
@@ -91,7 +97,9 @@ static void hold_overlay(struct share *share, const struct mount *cache)
 	if (s && !s->users && !object_eq(s->lower, cache->object))
 		shared_close(TAKE(s, NULL));
 	if (!s) {
-		s = add(key, namespace_make_overlay(cache->target, cache->source));
+		s = add(key, -1);
+		if (joinable)
+			s->fd = namespace_make_overlay(cache->target, cache->source, &s->settings);
 		s->overlay = xstrdup(cache->source);
 		s->lower = cache->object;
 	}
@@ -120,12 +128,13 @@ bool share_acquire(const char *launcher, const struct setup *s, const char *sess
 			       "%s is a symbolic link that cannot be protected; put the real file "
 			       "in its place",
 			       out->held_links.items[0]);
-	if (!joinable || (loopback && !hold_loopback(out, session, e)))
-		return !loopback || fail_in(e, "sandbox.loopback cannot be provided");
-	out->guard_devices = guard_devices;
+	if (loopback && (!joinable || !hold_loopback(out, session, e)))
+		return fail_in(e, "sandbox.loopback cannot be provided");
+	out->guard_devices = guard_devices && joinable;
 	for (size_t i = 0; i < s->plan.count; i++)
 		if (is_cache(&s->plan.mounts[i]))
-			hold_overlay(out, &s->plan.mounts[i]);
+			hold_overlay(out, &s->plan.mounts[i], joinable);
+	share_refresh(out);
 	return true;
 }
 
@@ -162,21 +171,18 @@ bool share_enter(const void *data)
 	return !share->guard_devices || namespace_guard_devices();
 }
 
-static bool refresh_all(const void *data)
-{
-	const struct share *share = data;
-	bool done = namespace_join(-1, false);
-	for (size_t i = 0; done && i < share->count; i++) {
-		const struct shared *s = share->items[i];
-		done = !is_overlay(s) || namespace_refresh_overlay(s->fd, s->overlay);
-	}
-	return done;
-}
-
 void share_refresh(const struct share *share)
 {
-	if (has_overlay(share))
-		child_call(refresh_all, share);
+	for (size_t i = 0; i < share->count; i++)
+		if (is_overlay(share->items[i]))
+			namespace_refresh_overlay(share->items[i]->settings);
+}
+
+void share_identify(const struct share *share, struct buf *out)
+{
+	buf_add_char(out, share->guard_devices);
+	for (size_t i = 0; i < share->count; i++)
+		buf_add(out, &share->items[i]->serial, sizeof(uint64_t));
 }
 
 void drop_share(struct share *share)

@@ -22,4 +22,6 @@ bool share_acquire(const char *launcher, const struct setup *s, const char *sess
 bool share_enter(const void *share);
 /* Has the overlays forget which files the host lacked when a command last looked. Blocks. */
 void share_refresh(const struct share *share);
+/* Appends bytes that are equal for two shares only if they hold the same things. */
+void share_identify(const struct share *share, struct buf *out);
 void drop_share(struct share *share);

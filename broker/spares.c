@@ -2,6 +2,7 @@
 #include "broker/spares.h"
 
 #include "broker/mounts.h"
+#include "broker/template.h"
 #include "common/mem.h"
 
 #include <sys/queue.h>
@@ -28,16 +29,11 @@ struct slot {
 static TAILQ_HEAD(slot_list, slot) slots = TAILQ_HEAD_INITIALIZER(slots);
 static size_t slot_count;
 
-static bool same_bytes(const struct buf *a, const struct buf *b)
-{
-	return a->size == b->size && memcmp(buf_str(a), buf_str(b), a->size) == 0;
-}
-
 static struct slot *find(const struct buf *policy, bool native)
 {
 	struct slot *s;
 	TAILQ_FOREACH (s, &slots, link)
-		if (s->native == native && same_bytes(&s->policy, policy))
+		if (s->native == native && buf_eq(&s->policy, policy))
 			break;
 	return s;
 }
@@ -93,7 +89,7 @@ static void spare_on_end(void *spare, UNUSED const struct outcome *o)
 
 static void empty_if_stale(struct slot *s, const struct blueprint *b)
 {
-	if (!same_bytes(&s->blueprint, &b->bytes) || s->mounts != mounts_generation())
+	if (!buf_eq(&s->blueprint, &b->bytes) || s->mounts != mounts_generation())
 		empty(s);
 }
 
@@ -173,4 +169,5 @@ void spares_release(const char *session)
 		if (!session || str_eq(s->session, session))
 			slot_close(s);
 	}
+	templates_release(session);
 }

@@ -17,5 +17,5 @@ void spares_wish(const struct sandbox_policy *p, bool native, uint64_t delay_ms)
  * recent that commands are coming faster than sandboxes can be built between them. */
 struct sandbox *spares_take(const struct sandbox_policy *p, const struct blueprint *b,
 			    bool *hurried);
-/* Discards a session's spares; with NULL, all. */
+/* Discards a session's spares and templates; with NULL, all. */
 void spares_release(const char *session);

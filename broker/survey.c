@@ -154,12 +154,15 @@ static bool add_caches(struct surveyor *s)
 {
 	AUTO(mem) char *store = NULL;
 	STRV_EACH (path, &s->policy->caches) {
-		struct stat st, unused;
+		struct stat st, store_st;
 		AUTO(mem) char *real = resolve_grant(s, path, &st);
 		if (!real || !S_ISDIR(st.st_mode))
 			continue;
-		if (!store && !(store = resolve_private(s->policy->cache_store, &unused, s->e)))
-			return false;
+		if (!store) {
+			if (!(store = resolve_private(s->policy->cache_store, &store_st, s->e)))
+				return false;
+			s->places->cache_store = store_st.st_ino;
+		}
 		add(s, real, ROLE_CACHE, &st, cache_source(store, real));
 	}
 	return true;

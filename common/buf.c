@@ -76,6 +76,11 @@ void buf_consume(struct buf *b, size_t size)
 	buf_cut(b, b->size - MIN(size, b->size));
 }
 
+bool buf_eq(const struct buf *a, const struct buf *b)
+{
+	return a->size == b->size && memcmp(buf_str(a), buf_str(b), a->size) == 0;
+}
+
 const char *buf_str(const struct buf *b)
 {
 	return b->data ? b->data : "";

@@ -21,6 +21,7 @@ void buf_end_line(struct buf *b);
 void buf_cut(struct buf *b, size_t size);
 /* Removes the first `size` bytes, moving the rest. */
 void buf_consume(struct buf *b, size_t size);
+bool buf_eq(const struct buf *a, const struct buf *b);
 /* The content as a string, "" when empty. */
 const char *buf_str(const struct buf *b);
 /* Hands the content over as an allocated string, and leaves b empty. */

@@ -38,3 +38,9 @@ common_json = declare_dependency(
     dependencies: [common, jsonc, nettle],
   ),
 )
+
+# Apart, because the client has none to drop.
+common_privilege = declare_dependency(
+  dependencies: [common, capng],
+  link_with: static_library('common_privilege', 'privilege.c', dependencies: [common, capng]),
+)

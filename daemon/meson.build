@@ -19,7 +19,7 @@ subdir('store')
 subdir('tools')
 subdir('undo')
 
-daemon_needs = [proto, common_json, capng, curl, llhttp, nettle, seccomp, sqlite, threads, xml, yaml]
+daemon_needs = [proto, common_json, common_privilege, curl, llhttp, nettle, seccomp, sqlite, threads, xml, yaml]
 daemon = declare_dependency(
   dependencies: daemon_needs,
   link_with: static_library('daemon', daemon_sources, dependencies: daemon_needs),

@@ -13,8 +13,7 @@ enum broker_frame {
 	BROKER_RUN,	  /* a PreparedCommand; answered in the end by one BROKER_EXITED */
 	BROKER_SIGNAL,	  /* u32: a signal for the command's process group */
 	BROKER_KILL,	  /* ends the command's whole tree */
-	BROKER_RELEASE, /* str: a session whose spares and loopback can go. With an id other than 0,
-			 * a BROKER_EXITED tells that nothing more will be built for it. */
+	BROKER_RELEASE,	  /* str: a session whose spares can go; answered by BROKER_RELEASED */
 	/* To the daemon. */
 	BROKER_PROBED,	/* struct probe */
 	BROKER_STARTED, /* u32: one bit for each enum stream whose descriptor is attached, in order
@@ -22,6 +21,7 @@ enum broker_frame {
 	BROKER_NOTE,   /* str: what the sandbox refused a running command, and the setting to change
 			*/
 	BROKER_EXITED, /* struct outcome, once every process of the command is dead */
+	BROKER_RELEASED, /* nothing more will be built for that session */
 };
 
 enum stream { STREAM_IN, STREAM_OUT, STREAM_ERR, STREAM_PTY, STREAM_COUNT };

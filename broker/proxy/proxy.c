@@ -2,13 +2,13 @@
 #include "broker/proxy/proxy.h"
 
 #include "broker/landlock.h"
-#include "broker/privilege.h"
 #include "broker/proxy/request.h"
 #include "broker/setup.h"
 #include "broker/thread.h"
 #include "common/file.h"
 #include "common/log.h"
 #include "common/mem.h"
+#include "common/privilege.h"
 #include "proto/channel.h"
 #include "proto/wire.h"
 

@@ -4,12 +4,12 @@
 #include "broker/landlock.h"
 #include "broker/mounts.h"
 #include "broker/pair.h"
-#include "broker/privilege.h"
 #include "broker/stage/command.h"
 #include "broker/stage/connect.h"
 #include "broker/stage/gateway.h"
 #include "broker/stage/limits.h"
 #include "broker/stage/view.h"
+#include "common/privilege.h"
 #include "common/tree.h"
 #include "proto/channel.h"
 
@@ -152,7 +152,7 @@ static _Noreturn void supervise(struct stage *s)
 	}
 }
 
-static bool read_setup(struct setup *out, struct err *e)
+bool stage_read_setup(struct setup *out, struct err *e)
 {
 	AUTO(buf) struct buf storage = { 0 };
 	struct frame f;
@@ -227,25 +227,43 @@ static bool start_command(struct stage *s, struct command_start *start, struct e
 
 static bool get_ready(struct stage *s, struct err *e)
 {
-	closefrom(STAGE_PROGRAM_FD);
-	if (prctl(PR_SET_DUMPABLE, 0) < 0 || fcntl(STAGE_CHANNEL_FD, F_SETFD, FD_CLOEXEC) < 0 ||
-	    fcntl(STAGE_CONTROL_FD, F_SETFD, FD_CLOEXEC) < 0)
-		return fail(e, ERR_INVALID, errno, "only a broker starts a stage");
-	prctl(PR_SET_NAME, "zuno-stage");
-	if (!read_setup(&s->setup, e) || !listen_to_all(s, e) ||
-	    (s->setup.confined && !confine(s, e)))
+	if (!listen_to_all(s, e) || (s->setup.confined && !confine(s, e)))
 		return false;
 	struct command_start start = { .setup = &s->setup, .mounts = s->sources[FROM_MOUNTS].fd };
 	start.gateway = s->setup.proxy ? gateway_open(&start.proxy_port, e) : -1;
 	return (!s->setup.proxy || start.gateway >= 0) && start_command(s, &start, e);
 }
 
-void stage_main(void)
+bool stage_enter(const char *process_name, struct err *e)
 {
-	struct stage s = { 0 };
+	closefrom(STAGE_PROGRAM_FD);
+	if (prctl(PR_SET_DUMPABLE, 0) < 0 || fcntl(STAGE_CHANNEL_FD, F_SETFD, FD_CLOEXEC) < 0 ||
+	    fcntl(STAGE_CONTROL_FD, F_SETFD, FD_CLOEXEC) < 0)
+		return fail(e, ERR_INVALID, errno, "only a broker starts a stage");
+	prctl(PR_SET_NAME, process_name);
+	return true;
+}
+
+void stage_abort(const struct err *e)
+{
+	dprintf(STDERR_FILENO, "%s\n", e->msg);
+	_exit(EXIT_NO_STAGE);
+}
+
+void stage_run(struct setup *take_setup)
+{
+	struct stage s = { .setup = *take_setup };
 	struct err e;
 	if (get_ready(&s, &e))
 		supervise(&s);
-	dprintf(STDERR_FILENO, "%s\n", e.msg);
-	_exit(EXIT_NO_STAGE);
+	stage_abort(&e);
+}
+
+void stage_main(void)
+{
+	struct setup setup;
+	struct err e;
+	if (stage_enter("zuno-stage", &e) && stage_read_setup(&setup, &e))
+		stage_run(&setup);
+	stage_abort(&e);
 }

@@ -95,7 +95,7 @@ static void pruning_on_forgotten(void *data)
 	uv_queue_work(uv_default_loop(), &p->work, remove_files, pruning_on_removed);
 }
 
-static void pruning_on_released(void *data, UNUSED const struct outcome *o)
+static void pruning_on_released(void *data)
 {
 	struct pruning *p = data;
 	if (--p->awaited)
@@ -106,11 +106,9 @@ static void pruning_on_released(void *data, UNUSED const struct outcome *o)
 		pruning_on_forgotten(p);
 }
 
-static const struct process_ops release_ops = { .on_exit = pruning_on_released };
-
 static void pruning_on_chosen(uv_handle_t *idle)
 {
-	pruning_on_released(OWNER(idle, struct pruning, idle), NULL);
+	pruning_on_released(OWNER(idle, struct pruning, idle));
 }
 
 /* Why a session stays; NULL if it and all of `family` can go. */
@@ -182,7 +180,7 @@ static void pruning_on_idle(uv_idle_t *idle)
 		seen_forget(chosen.items[i]);
 		lsp_forget(chosen.items[i]);
 		mcp_pool_release(chosen.items[i]);
-		p->awaited += broker_release(chosen.items[i], &release_ops, p);
+		p->awaited += broker_release(chosen.items[i], pruning_on_released, p);
 	}
 	if (!stored || p->considered == p->candidates.count)
 		uv_close((uv_handle_t *)idle, pruning_on_chosen);

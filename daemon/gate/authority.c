@@ -208,6 +208,7 @@ void drop_authority(struct authority **authority)
 	drop_probe(&a->probe);
 	drop_strv(&a->metadata);
 	drop_git_places(&a->git);
+	drop_strv(&a->own);
 	drop_strv(&a->homes);
 	drop_strv(&a->roots);
 	drop_policy(&a->policy);

@@ -14,6 +14,7 @@ struct authority {
 	struct gate gate;
 	struct resolution resolution; /* if refused, file tools still work, but no command runs */
 	struct sandbox_policy policy; /* as requested, whether or not the OS enforces it */
+	struct strv own;	      /* Zuno's directories, as spelled and canonical */
 
 	/* The rest is for daemon/gate alone. */
 	struct authority *parent;

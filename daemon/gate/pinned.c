@@ -20,24 +20,10 @@ int pinned_step(int parent, const char *name)
 	return openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-static void find_own(struct pinned *p)
-{
-	const struct dirs *ours = &host.dirs, *theirs = &p->authority->invocation->dirs;
-	const char *const all[] = { ours->config,   ours->data,	  ours->runtime,
-				    theirs->config, theirs->data, theirs->runtime };
-	for (size_t i = 0; i < COUNT(all); i++) {
-		if (strv_has(&p->own, all[i]))
-			continue;
-		AUTO(mem) char *real = file_real_path(all[i]);
-		strv_add(&p->own, all[i]);
-		strv_add_once(&p->own, real);
-	}
-}
-
 /* A clause to follow the path, if no file tool may so much as look at it; otherwise NULL. */
 static const char *why_unseen(const struct pinned *p, const char *path, const char *real)
 {
-	STRV_EACH (directory, &p->own)
+	STRV_EACH (directory, &p->authority->own)
 		if (path_within(path, directory))
 			return "is in one of Zuno's own directories, which file tools never open";
 	if (path_within(path, "/proc"))
@@ -142,7 +128,7 @@ static void unlocate(struct pinned *p)
 	free(p->rest);
 	free(p->refusal);
 	drop_fd(&p->directory);
-	*p = (struct pinned){ .authority = p->authority, .directory = -1, .own = p->own };
+	*p = (struct pinned){ .authority = p->authority, .directory = -1 };
 }
 
 /* A link among the user's files that leads into /tmp was made for the host's. */
@@ -177,7 +163,6 @@ bool pinned_new(const struct authority *a, const char *spelled, enum pin_use use
 		return fail(e, ERR_INVALID, 0, "a path must have 1 to %d bytes", PATH_MAX - 1);
 	if (use >= PIN_WRITE && str_ends(spelled, "/"))
 		return fail(e, ERR_INVALID, 0, "%s ends in `/`, so it names no file", spelled);
-	find_own(p);
 	locate(p, spelled, use, false);
 	if (means_the_hosts(p, use)) {
 		unlocate(p);
@@ -201,7 +186,6 @@ void pinned_free(struct pinned *p)
 	if (!p)
 		return;
 	unlocate(p);
-	drop_strv(&p->own);
 	free(p);
 }
 

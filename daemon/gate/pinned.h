@@ -26,8 +26,7 @@ struct pinned {
 	int problem;   /* an errno that must not be told before the call is admitted */
 	char *refusal; /* the same, if the problem is a link on the way */
 	bool is_private, through_link;
-	struct stat st;	 /* as it was found; st_mode is 0 if it was missing */
-	struct strv own; /* Zuno's own directories */
+	struct stat st; /* as it was found; st_mode is 0 if it was missing */
 };
 
 /* Pins a path and judges it into v, by the rules of `permission` and by the sandbox policy. A

@@ -57,10 +57,12 @@ static void find_own_directories(struct authority *a, struct strv *own)
 	const char *const spelled[] = { asked->config,	  asked->data,	  asked->runtime,
 					host.dirs.config, host.dirs.data, host.dirs.runtime };
 	for (size_t i = 0; i < COUNT(spelled); i++) {
-		if (strv_has(own, spelled[i]))
+		if (strv_has(&a->own, spelled[i]))
 			continue;
 		AUTO(mem) char *real = hold_links(&a->policy, spelled[i]);
 		strv_add_once(own, real);
+		strv_add_once(&a->own, real);
+		strv_add_once(&a->own, spelled[i]);
 	}
 }
 

@@ -1,7 +1,8 @@
 /* Giving up what the daemon never needs. */
 #include "daemon/life/seal.h"
 
-#include <cap-ng.h>
+#include "common/privilege.h"
+
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/prctl.h>
@@ -57,11 +58,8 @@ static int load_filter(scmp_filter_ctx filter)
 
 bool seal_process(struct err *e)
 {
-	/* Only a holder of CAP_SETPCAP can empty the bounding set, and only it has need to. */
-	bool privileged = capng_have_capability(CAPNG_EFFECTIVE, CAP_SETPCAP);
-	capng_clear(CAPNG_SELECT_BOTH);
-	if (capng_apply(privileged ? CAPNG_SELECT_BOTH : CAPNG_SELECT_CAPS) < 0)
-		return fail(e, ERR_IO, errno, "cannot drop capabilities");
+	if (!privilege_drop(e))
+		return false;
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
 	int status = filter ? load_filter(filter) : -ENOMEM;
 	seccomp_release(filter);

@@ -11,14 +11,16 @@
 
 #define GONE "zuno-broker has ended; the next call starts a new one"
 
-/* A request that awaits its last answer: a command or a release, or with `probed` a probe. */
+/* A request that awaits its last answer: a command, a probe or a release. */
 struct process {
 	LIST_ENTRY(process) link;
 	uint32_t id;
 	bool kept;
 	bool starved; /* its streams could not be received, so it is being killed */
+	/* One of these three is set. */
 	const struct process_ops *ops;
 	void (*probed)(void *data, const struct probe *p);
+	void (*released)(void *data);
 	void *data;
 };
 
@@ -50,6 +52,8 @@ static void answer(struct process *p, const struct outcome *outcome, const struc
 	bool kept = p->kept;
 	if (p->probed)
 		p->probed(p->data, probe);
+	else if (p->released)
+		p->released(p->data);
 	else
 		p->ops->on_exit(p->data, outcome);
 	if (!kept)
@@ -103,8 +107,13 @@ static bool take_note(struct process *p, const struct frame *f)
 
 static bool take_frame(struct process *p, struct frame *f)
 {
-	if ((p->probed != NULL) != (f->type == BROKER_PROBED))
+	if ((p->probed != NULL) != (f->type == BROKER_PROBED) ||
+	    (p->released != NULL) != (f->type == BROKER_RELEASED))
 		return false;
+	if (p->released) {
+		answer(p, NULL, NULL);
+		return true;
+	}
 	if (f->type == BROKER_STARTED)
 		return take_streams(p, f);
 	if (f->type == BROKER_NOTE)
@@ -193,12 +202,12 @@ void broker_prepare(const struct sandbox_policy *p)
 	send_policy(BROKER_PREPARE, 0, p);
 }
 
-bool broker_release(const char *session, const struct process_ops *ops, void *data)
+bool broker_release(const char *session, void (*done)(void *data), void *data)
 {
 	if (!channel)
 		return false;
 	struct process *p = open_request(data);
-	p->ops = ops;
+	p->released = done;
 	AUTO(buf) struct buf payload = { 0 };
 	wire_put_str(&payload, session);
 	send_frame(BROKER_RELEASE, p->id, &payload);

@@ -33,6 +33,6 @@ void process_kill(struct process *p);
 /* For an owner that tells of the exit later: p outlives on_exit, until the owner calls free. */
 void process_keep(struct process *p);
 
-/* Until ops->on_exit, a build may still be making the session's /tmp. False if there is no broker,
+/* Until `done` fires, a build may still be making the session's /tmp. False if there is no broker,
  * and then no callback fires. */
-bool broker_release(const char *session, const struct process_ops *ops, void *data);
+bool broker_release(const char *session, void (*done)(void *data), void *data);

@@ -13,7 +13,8 @@ import textwrap
 from harness import BIN, PATIENCE, wait_for
 
 BROKER = str(BIN / "zuno-broker")
-PROBE, PREPARE, RUN, SIGNAL, KILL, RELEASE, PROBED, STARTED, NOTE, EXITED = range(1, 11)
+PROBE, PREPARE, RUN, SIGNAL, KILL, RELEASE = range(1, 7)
+PROBED, STARTED, NOTE, EXITED, RELEASED = range(7, 12)
 INPUT, MERGED, PTY = 1, 2, 4 | 8 | 16
 STREAMS = ("in", "out", "err", "pty")
 OUTCOMES = (
@@ -25,22 +26,27 @@ STATUSES = (
 ).split()
 PATH_LISTS = ("writable", "protected", "links", "hidden", "unwatched", "exposed", "aliases",
               "caches")
+COPYING_FAILED = "bubblewrap will build each sandbox"
 
 WITHOUT_CALLS = """
-import ctypes, errno, os, sys
+import ctypes, errno, os, struct, sys
 seccomp = ctypes.CDLL("libseccomp.so.2")
 seccomp.seccomp_init.restype = ctypes.c_void_p
 rules = ctypes.c_void_p(seccomp.seccomp_init(0x7FFF0000))
-for name in sys.argv[1].split():
+for word in sys.argv[1].split():
+    name, _, first = word.partition("=")
     call = seccomp.seccomp_syscall_resolve_name(name.encode())
-    assert seccomp.seccomp_rule_add(rules, 0x50000 | errno.ENOSYS, call, 0) == 0
+    equal = struct.pack("IIQQ", 0, 4, int(first or 0), 0)
+    assert not seccomp.seccomp_rule_add_array(rules, 0x50000 | errno.ENOSYS, call, first != "",
+                                              equal)
 assert seccomp.seccomp_load(rules) == 0
 os.execv(sys.argv[2], sys.argv[2:])
 """
 
 
 def without(*calls):
-    """A wrapper that plays a kernel which lacks these system calls."""
+    """A wrapper that plays a kernel which lacks these system calls; NAME=N, only for a first
+    argument of N."""
     return [sys.executable, "-Sc", WITHOUT_CALLS, " ".join(calls)]
 
 
@@ -49,13 +55,19 @@ def python(source, *args):
     return ["python3", "-Suc", textwrap.dedent(source), *map(str, args)]
 
 
-def generations(pid):
-    """The height of a process's tree: 3 for bubblewrap, a stage and a waiting command."""
-    try:
-        with open(f"/proc/{pid}/task/{pid}/children") as listed:
-            return 1 + max(map(generations, listed.read().split()), default=0)
-    except OSError:
-        return 0
+def children(pid):
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/task/{pid}/children") as listed:
+        return {int(word) for word in listed.read().split()}
+    return set()
+
+
+def descendants(pid, name):
+    """The topmost processes of that name below pid."""
+    found = set()
+    for child in children(pid):
+        with contextlib.suppress(OSError), open(f"/proc/{child}/comm") as comm:
+            found |= {child} if comm.read().strip() == name else descendants(child, name)
+    return found
 
 
 def text(value):
@@ -162,14 +174,23 @@ class Broker:
             return subprocess.Popen(argv, stdin=connection, stderr=errors)
 
     def children(self):
-        pid = self.process.pid
-        with open(f"/proc/{pid}/task/{pid}/children") as listed:
-            return {int(word) for word in listed.read().split()}
+        return children(self.process.pid)
+
+    def stages(self):
+        return descendants(self.process.pid, "zuno-stage")
+
+    def templates(self):
+        return descendants(self.process.pid, "zuno-template")
 
     def prepare(self, **policy):
-        """Have the only spare built, and return the pid of its bubblewrap."""
+        """Have the only spare built, and return the pid of its stage."""
         self.send(PREPARE, 0, encode_policy(self.policy | policy))
-        return wait_for(lambda: [pid for pid in self.children() if generations(pid) == 3])[0]
+        return wait_for(lambda: [pid for pid in self.stages() if children(pid)])[0]
+
+    def release(self):
+        self.send(RELEASE, 0, text(self.policy["session"]))
+        assert self.receive()[0] == RELEASED
+        wait_for(lambda: not self.children())
 
     def send(self, kind, identifier=0, payload=b""):
         self.socket.sendall(struct.pack("<4I", len(payload), kind, identifier, 0) + payload)
@@ -263,6 +284,13 @@ class Brokers:
         process = Broker.spawn(theirs, self.log, *args, **options)
         self.brokers.append(Broker(ours, dict(self.policy), process))
         return self.brokers[-1]
+
+    def start_without_copies(self):
+        """A broker that has bubblewrap build each sandbox: only a copy asks for pid 1's pidfd."""
+        broker = self.start(wrapper=without("pidfd_open=1"))
+        wait_for(lambda: broker.run("true").ok and COPYING_FAILED in self.log.read_text())
+        broker.release()
+        return broker
 
     def close(self):
         for broker in self.brokers:

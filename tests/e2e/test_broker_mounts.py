@@ -148,52 +148,6 @@ def test_a_link_planted_in_tmp_does_not_redirect_the_next_sandbox(zuno, broker):
         assert (work / "new").exists() and not list(victim.iterdir())
 
 
-def test_a_spare_serves_one_command(broker):
-    spare = broker.prepare()
-    assert broker.run("touch /var/tmp/mark").ok
-    wait_for(lambda: spare not in broker.children())
-    assert broker.output("ls /var/tmp") == ""
-
-
-def test_a_released_session_keeps_no_spare(broker):
-    broker.prepare()
-    broker.send(frames.RELEASE, 0, frames.text(broker.policy["session"]))
-    wait_for(lambda: not broker.children())
-
-
-def test_a_spare_that_died_is_replaced(broker):
-    os.kill(broker.prepare(), 9)
-    wait_for(lambda: not broker.children())
-    assert broker.run("true").ok
-
-
-@pytest.mark.parametrize("existed", [False, True])
-def test_a_spare_is_not_used_once_the_disk_has_changed(zuno, broker, existed):
-    broker.policy |= {"protected": [zuno.workspace / "rules"], "hidden": [zuno.home / "token"]}
-    for name in ("rules", "../token") if existed else ():
-        zuno.write(name, "old")
-    broker.prepare()
-    zuno.write("draft", "new").rename(zuno.workspace / "rules")
-    zuno.write("draft", "secret").rename(zuno.home / "token")
-    assert broker.run("cat rules ../token; exec 2>&-; echo > rules").output == "new"
-    assert (zuno.workspace / "rules").read_text() == "new"
-
-
-def test_a_spare_is_not_used_once_the_workspace_is_another_directory(zuno, broker):
-    broker.prepare()
-    zuno.workspace.rename(zuno.home / "old")
-    zuno.write("fresh", "")
-    assert broker.output("ls") == "fresh"
-
-
-def test_a_spare_is_not_used_once_the_hosts_mounts_have_changed(zuno, brokers):
-    broker = brokers.start(wrapper=Host(zuno).wrapper())
-    zuno.write("sub/covered", "")
-    broker.prepare()
-    assert broker.run("/real-bin/mount -t tmpfs none sub && touch sub/mounted", native=True).ok
-    assert broker.output("echo sub/*") == "sub/mounted"
-
-
 def test_a_mount_that_arrives_during_a_command_is_not_writable(zuno, brokers):
     host = Host(zuno)
     host.prefix = ["/real-bin/unshare", "--mount", "--propagation=shared"]

@@ -100,17 +100,18 @@ def test_the_whole_tree_is_dead_before_the_outcome(zuno, broker, native, ending)
 
 
 @both_backends
-@pytest.mark.parametrize("owner", ["daemon", "broker", "stage"])
+@pytest.mark.parametrize("owner", ["daemon", "broker", "bubblewrap", "stage"])
 def test_nothing_outlives_its_owner(zuno, broker, native, owner):
-    # Subshells make its tree taller than a spare's.
-    command = broker.start(f"( ({DETACH} sleep 600); true ); true", native=native)
+    command = broker.start(f"{DETACH} sleep 600; true", native=native)
     assert command.line() == "detached" and not unlocked(zuno)
     if owner == "daemon":
         broker.socket.close()
     elif owner == "broker":
         broker.process.kill()
     else:
-        os.kill(max(broker.children(), key=frames.generations), signal.SIGKILL)
+        candidates = broker.stages() if owner == "stage" else broker.children()
+        (victim,) = wait_for(lambda: [p for p in candidates if frames.descendants(p, "sleep")])
+        os.kill(victim, signal.SIGKILL)
         assert command.wait().kind == "lost"
         assert broker.run("true", native=native).ok
     wait_for(lambda: unlocked(zuno))

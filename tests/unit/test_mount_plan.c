@@ -141,11 +141,25 @@ TEST(masks_close_after_the_mounts_inside_them)
 	AUTO(setup) struct setup s = { .reach = REACH_HOST, .max_tmp_bytes = 4096 };
 	AUTO(strv) struct strv argv = { 0 };
 	plan_from("h:/h w:/h/w hf:/n P:/proc t:/tmp", &s.plan);
-	ck_assert_uint_eq(arguments_add(&s, true, &argv), 1);
+	ck_assert_uint_eq(arguments_add(&s, true, false, &argv), 1);
 	AUTO(mem) char *line = strv_join(&argv, " ");
 	ck_assert_str_eq(
 		strstr(line, "--ro-bind / /"),
 		"--ro-bind / / --tmpfs /h --bind /h/w /h/w --ro-bind-data 6 /n --proc /proc "
 		"--size 4096 --perms 1777 --tmpfs /tmp --remount-ro /h --remount-ro /proc");
 	ck_assert(!strv_has(&argv, "--unshare-net") && strv_has(&argv, "--assert-userns-disabled"));
+}
+
+TEST(a_template_keeps_a_capability_only_for_root_and_closes_what_its_copies_share)
+{
+	AUTO(setup) struct setup s = { 0 };
+	AUTO(strv) struct strv root = { 0 }, user = { 0 };
+	plan_from("D:/dev P:/proc", &s.plan);
+	arguments_add(&s, true, true, &root);
+	arguments_add(&s, false, true, &user);
+	AUTO(mem) char *line = strv_join(&user, " ");
+	ck_assert_str_eq(strstr(line, "--ro-bind / /"),
+			 "--ro-bind / / --dev /dev --bind /proc /proc --remount-ro /dev");
+	ck_assert(strv_has(&user, "--unshare-net") && !strv_has(&user, "--cap-add"));
+	ck_assert(strv_has(&root, "CAP_SETFCAP") && root.count == user.count + 2);
 }
