@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("checkpoints", "harness")
 
 from frames import Brokers  # noqa: E402
 from harness import temporary_account  # noqa: E402

@@ -62,6 +62,12 @@ def done(result):
     return result["output"]
 
 
+def failed(result):
+    """The output of one that must have failed."""
+    assert result["status"] == "failed", result
+    return result["output"]
+
+
 class UnixConnection(http.client.HTTPConnection):
     def __init__(self, path):
         super().__init__("localhost", timeout=PATIENCE)
