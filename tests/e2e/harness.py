@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import http.client
+import http.server
 import json
 import os
 import secrets
@@ -49,6 +50,20 @@ def sleeper():
     """A command that is easy to find among the host's processes."""
     seconds = f"600.{secrets.randbelow(10**12)}"
     return f"sleep {seconds}", seconds
+
+
+class QuietHandler(http.server.BaseHTTPRequestHandler):
+    """The base of the servers that tests play."""
+
+    def reply(self, status, body, headers=None):
+        self.send_response(status)
+        for name, value in ({"Content-Length": len(body)} | (headers or {})).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_arguments):
+        pass
 
 
 def serve_in_background(server):
@@ -297,6 +312,11 @@ class Account:
         done = self.run(*args, **options)
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
+
+    def decide(self, permission, resource, *flags):
+        """The gate's decision on a call, which does not run."""
+        query = ["--permission", permission, "--resource", resource]
+        return self.json("debug", "permissions", *query, *flags)["decision"]
 
     def sh(self, script, *flags, **options):
         """Run a script under `zuno exec`. It travels in a variable, unread by the first gate."""

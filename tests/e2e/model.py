@@ -6,7 +6,7 @@ import json
 import sys
 import threading
 
-from harness import serve_in_background
+from harness import QuietHandler, serve_in_background
 
 CALL_IDS = itertools.count(1)
 
@@ -58,7 +58,7 @@ class Held:
         self.released.set()
 
 
-class Handler(http.server.BaseHTTPRequestHandler):
+class Handler(QuietHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
@@ -74,16 +74,6 @@ class Handler(http.server.BaseHTTPRequestHandler):
         step = model.steps.pop(0) if model.steps else model.otherwise
         if stream := step(self) if callable(step) else step:
             self.reply(200, stream, {"Content-Type": "text/event-stream"})
-
-    def reply(self, status, body, headers=None):
-        self.send_response(status)
-        for name, value in ({"Content-Length": len(body)} | (headers or {})).items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_arguments):
-        pass
 
 
 class Model(http.server.ThreadingHTTPServer):

@@ -57,8 +57,7 @@ def test_always_covers_its_own_session_and_leaves_a_standing_row(zuno, session):
 
 def test_the_permission_report_counts_no_grant(zuno, session):
     approve(session, "touch a", "always")
-    query = ["--session", session.id, "--permission", "shell", "--resource", "touch a"]
-    assert zuno.json("debug", "permissions", *query)["decision"]["effectiveAction"] == "ask"
+    assert zuno.decide("shell", "touch a", "--session", session.id)["effectiveAction"] == "ask"
 
 
 def test_a_later_deny_outranks_a_grant(zuno, session):

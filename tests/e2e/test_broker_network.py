@@ -6,7 +6,7 @@ import socket
 
 import pytest
 from frames import python, without
-from harness import serve_in_background
+from harness import QuietHandler, serve_in_background
 
 KERNELS = {
     "this": [],
@@ -184,7 +184,7 @@ def test_a_loopback_that_cannot_be_had_is_refused(brokers):
     assert command.kind == "not_run" and "sandbox.loopback" in command.reason
 
 
-class Echo(http.server.BaseHTTPRequestHandler):
+class Echo(QuietHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"] or 0))
         self.server.seen.append((self.path, dict(self.headers)))
@@ -193,9 +193,6 @@ class Echo(http.server.BaseHTTPRequestHandler):
         self.wfile.write(body or b"hello")
 
     do_GET = do_POST
-
-    def log_message(self, *args):
-        pass
 
 
 @pytest.fixture

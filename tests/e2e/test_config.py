@@ -18,8 +18,7 @@ def merged(zuno, *flags, **options):
 
 
 def action(zuno, permission, resource, *flags):
-    question = ("--permission", permission, "--resource", resource)
-    return zuno.json("debug", "permissions", *question, *flags)["decision"]["effectiveAction"]
+    return zuno.decide(permission, resource, *flags)["effectiveAction"]
 
 
 def under_policy(zuno, policy, *args):

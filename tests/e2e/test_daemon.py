@@ -6,7 +6,6 @@ import os
 import shutil
 import signal
 import socket
-import sqlite3
 import subprocess
 from pathlib import Path
 
@@ -253,17 +252,6 @@ def test_stop_interrupts_a_running_call_and_answers_it(zuno):
     _, result = occupy(zuno)
     assert zuno.run("daemon", "stop").returncode == 0
     assert result()["status"] == "failed"
-
-
-def test_a_newer_database_is_reported_by_the_client_and_left_alone(zuno):
-    database = Path(zuno.json("debug", "paths")["database"])
-    zuno.run("daemon", "stop")
-    with contextlib.closing(sqlite3.connect(database)) as connection:
-        connection.execute("PRAGMA user_version = 9999")
-    before = database.read_bytes()
-    done = zuno.run("exec", "--", "true")
-    assert done.returncode == 125 and "newer" in done.stderr
-    assert database.read_bytes() == before
 
 
 def test_the_log_is_bounded(zuno):

@@ -9,11 +9,6 @@ import pytest
 REFUSED = 126
 
 
-def decide(zuno, permission, resource, *flags):
-    query = ["--permission", permission, "--resource", resource]
-    return zuno.json("debug", "permissions", *query, *flags)["decision"]
-
-
 def test_the_report_lists_rules_in_order_with_their_source(zuno):
     rules = {"shell": {"*": "ask", "git *": "allow"}}
     zuno.configure(permission={"mode": "allow_all", "rules": rules})
@@ -25,7 +20,7 @@ def test_the_report_lists_rules_in_order_with_their_source(zuno):
     assert [(r["pattern"], r["action"]) for r in report["rules"][-2:]] == [*rules["shell"].items()]
     assert "zuno.json" in report["rules"][-1]["source"]
 
-    decision = decide(zuno, "shell", "git status && make")
+    decision = zuno.decide("shell", "git status && make")
     assert (decision["ruleAction"], decision["effectiveAction"]) == ("ask", "allow")
     assert decision["matchedRule"]["pattern"] == "*"
 
@@ -34,20 +29,20 @@ def test_full_access_skips_asks_but_keeps_refusals(zuno):
     flags = ["--sandbox", "danger-full-access"]
     report = zuno.json("debug", "permissions", *flags)
     assert (report["configuredMode"], report["mode"]) == ("standard", "allow_all")
-    assert decide(zuno, "shell", "make && git clean -fd", *flags)["effectiveAction"] == "allow"
-    assert decide(zuno, "shell", "cd; rm -rf .", *flags)["effectiveAction"] == "deny"
+    assert zuno.decide("shell", "make && git clean -fd", *flags)["effectiveAction"] == "allow"
+    assert zuno.decide("shell", "cd; rm -rf .", *flags)["effectiveAction"] == "deny"
 
 
 def test_a_guard_overrides_the_rule_that_matched(zuno):
     zuno.configure(permission={"rules": {"shell": {"git *": "allow"}}})
-    decision = decide(zuno, "shell", "git push --force")
+    decision = zuno.decide("shell", "git push --force")
     assert (decision["ruleAction"], decision["effectiveAction"]) == ("allow", "deny")
     assert decision["matchedRule"]["pattern"] == "git *"
     assert "--force-with-lease" in decision["reason"]
 
 
 def test_a_decision_shows_what_would_be_asked(zuno):
-    [ask] = decide(zuno, "shell", "git status && git add -A")["asks"]
+    [ask] = zuno.decide("shell", "git status && git add -A")["asks"]
     assert (ask["permission"], ask["patterns"], ask["always"], ask["humanOnly"]) == (
         "git_metadata", ["git add -A"], ["git add *"], False)
 
@@ -67,7 +62,7 @@ def test_a_decision_shows_what_would_be_asked(zuno):
 def test_each_permission_is_judged_as_its_tool_judges_it(zuno, permission, resource, expected):
     zuno.configure(permission={"rules": {"edit": {"Cargo.lock": "deny"},
                                          "external_directory": {"~/shared/*": "allow"}}})
-    assert decide(zuno, permission, resource)["effectiveAction"] == expected
+    assert zuno.decide(permission, resource)["effectiveAction"] == expected
 
 
 @pytest.mark.parametrize("spelling", [
@@ -75,23 +70,23 @@ def test_each_permission_is_judged_as_its_tool_judges_it(zuno, permission, resou
     r"\\?\C:\build-cache\*",
 ])
 def test_a_windows_directory_has_one_spelling(zuno, spelling):
-    [ask] = decide(zuno, "external_directory", spelling)["asks"]
+    [ask] = zuno.decide("external_directory", spelling)["asks"]
     assert ask["patterns"] in (["C:/build-cache/*"], ["C:/build-cache/sub/*"])
     for action in ("allow", "deny"):
         zuno.configure(permission={"rules": {"external_directory": {"C:/build-cache/*": action}}})
-        assert decide(zuno, "external_directory", spelling)["effectiveAction"] == action
+        assert zuno.decide("external_directory", spelling)["effectiveAction"] == action
 
 
 @pytest.mark.parametrize("agent", ["deep", "general", "fixer"])
 def test_allowing_reads_opens_no_outside_directory(zuno, agent):
     zuno.configure(permission={"rules": {"read": "allow"}})
-    [ask] = decide(zuno, "read", "~/notes/a", "--agent", agent)["asks"]
+    [ask] = zuno.decide("read", "~/notes/a", "--agent", agent)["asks"]
     assert (ask["permission"], ask["patterns"]) == ("external_directory", [f"{zuno.home}/notes/*"])
 
 
 def test_the_resource_tools_are_reported_under_the_read_rules(zuno):
     zuno.configure(permission={"rules": {"read": {"mcp:db:*": "deny"}}})
-    assert decide(zuno, "read_mcp_resource", "mcp:db:note://1")["effectiveAction"] == "deny"
+    assert zuno.decide("read_mcp_resource", "mcp:db:note://1")["effectiveAction"] == "deny"
 
 
 def test_a_refusal_names_the_tool_and_the_permission_that_really_failed(zuno):
@@ -106,7 +101,7 @@ def test_a_catch_all_that_is_written_last_overrides_the_denies_above_it(zuno):
     for rules, expected in [({"*": "ask", "git push*": "deny"}, "deny"),
                             ({"git push*": "deny", "*": "ask"}, "ask")]:
         zuno.configure(permission={"rules": {"shell": rules}})
-        assert decide(zuno, "shell", "git push")["ruleAction"] == expected
+        assert zuno.decide("shell", "git push")["ruleAction"] == expected
 
 
 def test_a_deny_of_the_whole_shell_holds_when_nothing_is_asked(zuno):
@@ -122,7 +117,7 @@ def test_the_native_backend_keeps_the_mode_and_a_read_only_agents_role(zuno):
     cases = [("edit", "a", "deny"), ("shell", "rm -rf ~", "deny"), ("shell", "make", "ask"),
              ("shell", "ls", "allow")]
     for permission, resource, expected in cases:
-        assert decide(zuno, permission, resource, "--agent", "plan")["effectiveAction"] == expected
+        assert zuno.decide(permission, resource, "--agent", "plan")["effectiveAction"] == expected
 
 
 def test_without_the_variable_home_is_the_accounts(zuno):
@@ -132,18 +127,18 @@ def test_without_the_variable_home_is_the_accounts(zuno):
     del zuno.env["HOME"]
     zuno.configure(permission={"mode": "allow_all"})
     for line in ("rm -rf ~/.ssh", f"rm -rf {home}/.ssh"):
-        assert decide(zuno, "shell", line)["effectiveAction"] == "deny"
+        assert zuno.decide("shell", line)["effectiveAction"] == "deny"
 
 
 @pytest.mark.parametrize("line", ["rm -rf /usr", "rm -rf $HOME", "/usr/bin/rm -rf ~/.ssh"])
 def test_catastrophes_are_refused_under_a_shell_that_is_not_bash(zuno, line):
     zuno.configure(shell="/opt/powershell/pwsh", permission={"mode": "allow_all"})
-    assert "catastrophic" in decide(zuno, "shell", line)["reason"]
+    assert "catastrophic" in zuno.decide("shell", line)["reason"]
 
 
 def test_a_tool_that_the_contract_does_not_name_is_denied(zuno):
     zuno.configure(permission={"mode": "allow_all", "rules": {"edit": "allow"}})
-    decision = decide(zuno, "edit", "a", "--agent", "plan")
+    decision = zuno.decide("edit", "a", "--agent", "plan")
     assert decision["effectiveAction"] == "deny"
     assert decision["matchedRule"]["source"] == "agent contract"
     report = zuno.json("debug", "permissions", "--agent", "plan")
@@ -158,7 +153,7 @@ def test_a_tool_that_the_contract_does_not_name_is_denied(zuno):
 ])
 def test_bg_comes_with_shell_unless_a_rule_names_it(zuno, rules, expected):
     zuno.configure(permission={"rules": rules})
-    assert decide(zuno, "bg", "list")["effectiveAction"] == expected
+    assert zuno.decide("bg", "list")["effectiveAction"] == expected
 
 
 def test_a_session_lends_its_agent_and_workspace_and_is_left_alone(zuno):

@@ -91,8 +91,7 @@ def test_an_interrupt_clears_the_ask(asking, tmux):
 def test_auto_answers_ordinary_asks_but_no_human_only_one(zuno, asking, tmux):
     zuno.make_repository()
     risky = "git reset --hard"
-    asks = zuno.json("debug", "permissions", "--permission", "shell", "--resource", risky)
-    assert any(ask["humanOnly"] for ask in asks["decision"]["asks"])
+    assert any(ask["humanOnly"] for ask in zuno.decide("shell", risky)["asks"])
     asking.script(call("shell", command="touch made"), call("shell", command=risky))
     pane = tmux.start("--auto")
     pane.enter("go")

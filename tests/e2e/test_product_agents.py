@@ -60,9 +60,7 @@ def test_a_person_is_asked_every_time(zuno, permission):
         assert session.answer(reply)["humanOnly"]
         assert session.api.receive(sent)[1]["data"]["status"] == status
     assert (zuno.workspace / "runs").read_text() == "\n"
-    report = zuno.json("debug", "permissions", "--agent", "orchestrator",
-                       "--permission", "task", "--resource", "other")
-    assert report["decision"]["effectiveAction"] == "ask"
+    assert zuno.decide("task", "other", "--agent", "orchestrator")["effectiveAction"] == "ask"
 
 
 def test_a_deny_rule_and_a_read_only_session_refuse_it(zuno):
@@ -124,8 +122,7 @@ def test_under_an_unknown_shell_every_line_is_unreadable(zuno):
     assert session.answer("once")["always"] == []
     assert result()["status"] == "completed"
     assert session.shell("git push")["status"] == "denied"
-    report = zuno.json("debug", "permissions", "--permission", "shell", "--resource", "ls")
-    assert report["decision"]["effectiveAction"] == "ask"
+    assert zuno.decide("shell", "ls")["effectiveAction"] == "ask"
     assert zuno.run("exec", "--", "true").returncode == 0
 
     zuno.configure(permission={"rules": rules, "mode": "allow_all"})

@@ -15,16 +15,11 @@ CHANGES = {
 }
 
 
-def decide(zuno, permission, resource, *flags):
-    query = ["--permission", permission, "--resource", resource]
-    return zuno.json("debug", "permissions", *query, *flags)["decision"]
-
-
 def test_each_later_rule_carves_an_exception_out_of_those_before(zuno):
     shell = {"*": "ask", "git *": "allow", "git push*": "deny", "rm -rf*": "deny"}
     zuno.configure(permission={"rules": {"read": "allow", "edit": "ask", "shell": shell}})
     expected = {"make": "ask", "git status": "allow", "git push": "deny", "rm -rf build": "deny"}
-    assert {line: decide(zuno, "shell", line)["effectiveAction"] for line in expected} == expected
+    assert {line: zuno.decide("shell", line)["effectiveAction"] for line in expected} == expected
 
 
 def test_the_report_shows_layers_merged_in_place_and_the_agents_rules_last(zuno):
@@ -35,7 +30,7 @@ def test_the_report_shows_layers_merged_in_place_and_the_agents_rules_last(zuno)
     rules = zuno.json("debug", "permissions", "--agent", "mine")["rules"]
     assert [f"{r['pattern']}: {r['action']}" for r in rules if r["permission"] == "shell"] == [
         "z *: deny", "*: ask", "a *: deny", "m *: allow", "y *: ask", "b *: deny"]
-    assert decide(zuno, "shell", "m x", "--agent", "mine")["effectiveAction"] == "allow"
+    assert zuno.decide("shell", "m x", "--agent", "mine")["effectiveAction"] == "allow"
 
 
 def test_the_report_tells_what_allow_all_still_enforces(zuno):
@@ -111,8 +106,8 @@ def test_a_place_that_needs_no_grant_is_closed_by_a_deny_that_names_it(zuno, per
     for rule, expected in [({place: "deny"}, "deny"), ({place: "ask"}, "allow"),
                            ({"*": "deny"}, "allow"), ({"/*": "deny"}, "allow")]:
         zuno.configure(permission={"rules": {"external_directory": rule}})
-        assert decide(zuno, permission, resource)["effectiveAction"] == expected, rule
-        assert decide(zuno, "read", "file")["effectiveAction"] == "allow"
+        assert zuno.decide(permission, resource)["effectiveAction"] == expected, rule
+        assert zuno.decide("read", "file")["effectiveAction"] == "allow"
 
 
 def test_kept_output_is_no_way_past_a_deny(zuno):
@@ -131,7 +126,7 @@ def test_kept_output_is_no_way_past_a_deny(zuno):
 def test_the_guards_hold_with_no_sandbox_and_no_asks(zuno, flag, line):
     zuno.make_repository()
     zuno.configure(permission={"mode": "allow_all", "rules": {"*": "allow"}})
-    assert decide(zuno, "shell", line, flag)["effectiveAction"] == "deny"
+    assert zuno.decide("shell", line, flag)["effectiveAction"] == "deny"
 
 
 def test_a_search_does_not_descend_into_a_directory_that_is_denied(zuno):

@@ -4,7 +4,7 @@ import gzip
 import http.server
 
 import pytest
-from harness import serve_in_background
+from harness import QuietHandler, serve_in_background
 
 PAGE = """<!doctype html><title>Café</title><style>p {color: red}</style><script>hidden()</script>
 <h2>Use</h2><p>One &amp;
@@ -12,18 +12,11 @@ PAGE = """<!doctype html><title>Café</title><style>p {color: red}</style><scrip
   b</pre>"""
 
 
-class Handler(http.server.BaseHTTPRequestHandler):
+class Handler(QuietHandler):
     def do_GET(self):
         self.server.seen.append((self.headers["Host"].rpartition(":")[0], self.path))
         status, headers, body = self.server.pages[self.path]
-        self.send_response(status)
-        for name, value in (headers | {"Content-Length": len(body)}).items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_arguments):
-        pass
+        self.reply(status, body, headers)
 
 
 class Site(http.server.ThreadingHTTPServer):

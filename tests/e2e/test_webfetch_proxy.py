@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import ZUNO, Api, UnixConnection, done, serve_in_background
+from harness import ZUNO, Api, QuietHandler, UnixConnection, done, serve_in_background
 
 HOSTS = """203.0.113.7 public.test other.test dual.test
 2001:db8::7 dual.test
@@ -26,7 +26,7 @@ socket.send_fds(socket.socket(fileno=0), [b"."], [listener.fileno()])
 """
 
 
-class Handler(http.server.BaseHTTPRequestHandler):
+class Handler(QuietHandler):
     """Plays the proxy, and then the far end of its tunnel."""
 
     def do_CONNECT(self):
@@ -43,15 +43,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def do_GET(self):
         target = self.path.partition("?to=")[2]
-        self.send_response(302 if target else 200)
-        self.send_header("Location", target)
         body = f"{self.headers['Host']} {self.headers['Proxy-Authorization']}".encode()
-        self.send_header("Content-Length", len(body))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_arguments):
-        pass
+        self.reply(302 if target else 200, body, {"Location": target})
 
 
 class Proxy(http.server.ThreadingHTTPServer):
