@@ -128,8 +128,5 @@ const struct tool tool_apply_patch = {
 		"*** End Patch",
 	.params = params,
 	.plan = plan,
-	.preview = changes_preview,
-	.run = changes_run,
-	.cancel = changes_cancel,
-	.release = changes_release,
+	CHANGES_HOOKS,
 };

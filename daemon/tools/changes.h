@@ -2,8 +2,7 @@
  * content is composed; previewing, checking and committing are the same for all. */
 #pragma once
 
-#include "daemon/edit/lines.h"
-#include "daemon/tools/commit.h"
+#include "daemon/tools/change.h"
 #include "daemon/tools/tool.h"
 
 struct changes;
@@ -43,28 +42,13 @@ bool changes_add(struct changes *set, const char *spelled, enum change_kind kind
 /* Ends a plan. Rather than ask about a change that cannot be made, it may fail at once. */
 bool changes_planned(struct changes *set, struct err *e);
 
-/* For compose. */
-
-/* The content so far; fails if there is no such file. */
-bool change_content(const struct file_change *f, struct slice *out, struct err *e);
-void change_set(struct file_change *f, struct buf take_content);
-/* Replaces all of a file, unless that would lose content that the session has not seen. */
-bool change_overwrite(struct file_change *f, struct slice content, struct err *e);
-/* The same for text from someone who saw the file through `read`: what that hid is kept. */
-bool change_rewrite(struct file_change *f, struct slice text, struct err *e);
-bool change_remove(struct file_change *f, struct err *e);
-
 /* A string argument, with any NUL that it holds. */
 struct slice changes_argument(const struct changes *set, const char *name);
 
-/* For what follows a commit. */
-
-/* The file that was moved to f, or else f. */
-const struct file_change *change_earlier_self(const struct file_change *f);
-/* Whether the file got new content, and was not merely removed, moved or left. */
-bool change_wrote_content(const struct file_change *f);
-
 /* For the tool's row. */
+#define CHANGES_HOOKS                                                                              \
+	.preview = changes_preview, .run = changes_run, .cancel = changes_cancel,                  \
+	.release = changes_release
 json_object *changes_preview(struct call *c);
 void changes_run(struct call *c);
 void changes_cancel(struct call *c);

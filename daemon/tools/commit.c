@@ -67,12 +67,6 @@ static bool cannot_write(const struct file_change *f, struct err *e)
 	return fail(e, ERR_IO, errno, "cannot write %s", f->path->path);
 }
 
-bool file_change_matters(const struct file_change *f)
-{
-	return f->before.exists != f->after.exists ||
-	       !slice_eq(slice_of_buf(&f->before.content), slice_of_buf(&f->after.content));
-}
-
 /* Opens the very file whose content was loaded. */
 static bool reopen(const struct file_change *f, int access, int *fd, struct stat *st, struct err *e)
 {
@@ -249,7 +243,7 @@ static bool stage_removal(struct journal *j, const struct file_change *f, struct
 
 static bool stage(struct journal *j, const struct file_change *f, struct err *e)
 {
-	if (!file_change_matters(f))
+	if (!change_matters(f))
 		return true;
 	if (!f->before.exists)
 		return stage_creation(j, f, e);

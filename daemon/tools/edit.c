@@ -63,8 +63,5 @@ const struct tool tool_edit = {
 		"file's line endings and all other bytes are kept for you. New text is UTF-8.",
 	.params = params,
 	.plan = plan,
-	.preview = changes_preview,
-	.run = changes_run,
-	.cancel = changes_cancel,
-	.release = changes_release,
+	CHANGES_HOOKS,
 };

@@ -9,6 +9,7 @@
 #include "daemon/edit/replace.h"
 #include "daemon/gate/launch.h"
 #include "daemon/link/tail.h"
+#include "daemon/tools/commit.h"
 
 #include <fcntl.h>
 #include <sys/queue.h>
@@ -134,7 +135,7 @@ static bool restore(struct formatting *f, struct file_change *now, struct err *e
 	const struct file_change *file = f->job->file;
 	now->after = file->after;
 	now->mode = file->st.st_mode & ACCESSPERMS;
-	return !file_change_matters(now) ||
+	return !change_matters(now) ||
 	       commit_changes(&now, 1, f->set->call->authority->invocation->umask, e);
 }
 

@@ -3,6 +3,7 @@ daemon_sources += files(
   'background.c',
   'bg.c',
   'call.c',
+  'change.c',
   'changes.c',
   'command.c',
   'commit.c',

@@ -55,7 +55,5 @@ const struct tool tool_report_write = {
 	.params = params,
 	.leaves_files = true,
 	.plan = plan,
-	.preview = changes_preview,
-	.run = changes_run,
-	.release = changes_release,
+	CHANGES_HOOKS,
 };

@@ -40,8 +40,5 @@ const struct tool tool_write = {
 		"have read. To change part of a file, use `edit`.",
 	.params = params,
 	.plan = plan,
-	.preview = changes_preview,
-	.run = changes_run,
-	.cancel = changes_cancel,
-	.release = changes_release,
+	CHANGES_HOOKS,
 };
