@@ -1,6 +1,8 @@
 /* Reading server-sent events from bytes that arrive in pieces of any size. */
 #include "common/sse.h"
 
+#include "common/text.h"
+
 static void take_field(struct sse *s, const char *line, size_t size)
 {
 	const char *end = line + size, *colon = memchr(line, ':', size);
@@ -31,7 +33,7 @@ static bool take_line(struct sse *s)
 {
 	const char *line = buf_str(&s->line);
 	if (!TAKE(s->started, true))
-		line = str_after(line, "\xEF\xBB\xBF") ?: line;
+		line += text_bom_size(line, s->line.size);
 	size_t size = s->line.size - (line - buf_str(&s->line));
 	if (size)
 		take_field(s, line, size);

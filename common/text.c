@@ -58,6 +58,11 @@ void text_add_visible(struct buf *out, const char *data, size_t size, const char
 	}
 }
 
+size_t text_bom_size(const char *data, size_t size)
+{
+	return size >= 3 && memcmp(data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+}
+
 size_t text_whole(const char *data, size_t size)
 {
 	for (size_t back = 1; back < 4 && back <= size; back++) {

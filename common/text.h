@@ -15,6 +15,8 @@ static inline bool text_continues(unsigned char byte)
 	return (byte & 0xC0) == 0x80;
 }
 
+/* The length of the UTF-8 byte order mark that data starts with; 0 if it has none. */
+size_t text_bom_size(const char *data, size_t size);
 /* The length of data less a UTF-8 character that its end cuts through. */
 size_t text_whole(const char *data, size_t size);
 /* The start of the line after this one, or the end of the text. */

@@ -4,6 +4,7 @@
 #include "client/say.h"
 #include "common/file.h"
 #include "common/image.h"
+#include "common/text.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -24,7 +25,7 @@ static bool add_text(struct buf *out, const struct buf *content)
 	}
 	if (!text || memchr(text, 0, size))
 		return false;
-	size_t mark = size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+	size_t mark = text_bom_size(text, size);
 	buf_add(out, text + mark, size - mark);
 	return true;
 }

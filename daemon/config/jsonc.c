@@ -3,6 +3,7 @@
 #include "daemon/config/syntax.h"
 
 #include "common/mem.h"
+#include "common/text.h"
 
 struct reader {
 	const char *at;
@@ -211,7 +212,7 @@ static void add_member(const char *text, const struct place *p, const char *memb
 bool jsonc_add(const char *text, const char *section, const char *key, const char *value,
 	       struct buf *out, struct err *e)
 {
-	const char *start = str_after(text, "\xef\xbb\xbf") ?: text;
+	const char *start = text + text_bom_size(text, strlen(text));
 	const char *newline = strstr(text, "\r\n") ? "\r\n" : "\n";
 	AUTO(mem) char *inner = xformat("\"%s\": %s", key, value);
 	AUTO(mem) char *outer = xformat("\"%s\": { %s }", section, inner);

@@ -1,6 +1,8 @@
 /* What the two syntaxes of configuration share. */
 #include "daemon/config/syntax.h"
 
+#include "common/text.h"
+
 #include <unistr.h>
 
 bool syntax_text(const char *data, size_t size, struct buf *out, struct err *e)
@@ -9,9 +11,7 @@ bool syntax_text(const char *data, size_t size, struct buf *out, struct err *e)
 	const char *bad =
 		memchr(data, 0, size) ?: (const char *)u8_check((const uint8_t *)data, size);
 	size_t line = 1;
-	if (size >= 3 && memcmp(data, "\xef\xbb\xbf", 3) == 0)
-		data += 3;
-	for (const char *at = data; at < end; at++) {
+	for (const char *at = data + text_bom_size(data, size); at < end; at++) {
 		if (at == bad)
 			return fail(e, ERR_CONFIG, 0,
 				    "line %zu: this is not UTF-8 text%s; save the file as UTF-8",

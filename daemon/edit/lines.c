@@ -2,6 +2,7 @@
 #include "daemon/edit/lines.h"
 
 #include "common/mem.h"
+#include "common/text.h"
 
 #include <ctype.h>
 #include <sys/param.h>
@@ -62,7 +63,7 @@ struct slice slice_trim(struct slice s)
 
 struct slice slice_skip_bom(struct slice s)
 {
-	return slice_starts(s, "\xEF\xBB\xBF") ? slice_part(s, 3, s.size) : s;
+	return slice_part(s, text_bom_size(s.data, s.size), s.size);
 }
 
 bool slice_is_utf16(struct slice s)

@@ -2,6 +2,7 @@
 #include "daemon/http/message.h"
 
 #include "common/mem.h"
+#include "common/text.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -226,8 +227,8 @@ static size_t count_values(const char *text, size_t size)
 
 bool message_json(const struct message *m, json_object **out, struct err *e)
 {
-	const char *text = str_after(buf_str(&m->body), "\xef\xbb\xbf") ?: buf_str(&m->body);
-	size_t size = m->body.size - (text - buf_str(&m->body));
+	size_t mark = text_bom_size(m->body.data, m->body.size), size = m->body.size - mark;
+	const char *text = buf_str(&m->body) + mark;
 	if (size > BODY_VALUES_MAX && count_values(text, size) > BODY_VALUES_MAX)
 		return fail(e, ERR_TOO_LARGE, 0, "the body holds more than the limit of %d values",
 			    BODY_VALUES_MAX);

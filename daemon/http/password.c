@@ -58,7 +58,7 @@ static bool read_password(const char *path, struct buf *out, struct err *e)
 		return fail(e, ERR_IO, errno, "cannot keep a password in %s", path);
 	if (!file_read(path, FILE_SIZE_MAX, &text, e))
 		return false;
-	const char *line = str_after(buf_str(&text), "\xef\xbb\xbf") ?: buf_str(&text);
+	const char *line = buf_str(&text) + text_bom_size(text.data, text.size);
 	size_t size = strcspn(line, "\r\n");
 	buf_add(out, line, size);
 	return size || fail(e, ERR_CONFIG, 0, "%s is empty; remove it to have one generated", path);
