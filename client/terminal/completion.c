@@ -7,7 +7,6 @@
 #include "common/text.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 
 /* A search stops after this many names, so that Tab stays quick in any tree. */

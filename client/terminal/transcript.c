@@ -7,7 +7,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/param.h>
 
 enum { OUTPUT_ROWS = 6, DIFF_LINES = 40, PROMPT_ROWS = 40, TAIL_BYTES = 8 << 10 };
 

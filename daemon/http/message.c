@@ -8,7 +8,8 @@
 #include <stdio.h>
 #include <strings.h>
 
-enum { FRAMED_SIZE_MAX = 2 * BODY_SIZE_MAX };
+/* A request as it arrives, with its head and the framing of its chunks. */
+enum { RECEIVED_MAX = 2 * BODY_SIZE_MAX };
 
 bool refuse(struct refusal *r, int status, const char *code, const char *fmt, ...)
 {
@@ -193,8 +194,7 @@ static bool feed(struct message *m, const char **data, size_t *size, struct refu
 	*data += used;
 	*size -= used;
 	m->received += used;
-	return (m->body.size <= BODY_SIZE_MAX && m->received <= FRAMED_SIZE_MAX) ||
-	       body_too_large(r);
+	return (m->body.size <= BODY_SIZE_MAX && m->received <= RECEIVED_MAX) || body_too_large(r);
 }
 
 enum message_step message_read(struct message *m, const char **data, size_t *size,

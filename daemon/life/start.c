@@ -4,7 +4,6 @@
 #include "common/apart.h"
 #include "common/launch.h"
 #include "common/log.h"
-#include "common/mem.h"
 #include "common/notify.h"
 #include "common/path.h"
 #include "daemon/agent/lifecycle.h"

@@ -1,7 +1,6 @@
 /* The encoding of PreparedCommands and of the broker's answers. */
 #include "tests/unit/unit.h"
 
-#include "common/mem.h"
 #include "proto/broker.h"
 
 #define LIST(...)                                                                                  \

@@ -3,7 +3,6 @@
 
 #include "common/file.h"
 #include "common/json.h"
-#include "common/mem.h"
 #include "common/path.h"
 #include "common/text.h"
 

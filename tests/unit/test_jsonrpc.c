@@ -3,7 +3,6 @@
 
 #include "common/file.h"
 #include "common/jsonrpc.h"
-#include "common/mem.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
