@@ -1,6 +1,7 @@
 /* Turning bytes from outside into text that is safe to store or show. */
 #include "common/text.h"
 
+#include <ctype.h>
 #include <unistr.h>
 
 bool text_is_valid(const char *data, size_t size)
@@ -70,6 +71,13 @@ size_t text_whole(const char *data, size_t size)
 		if (u8_mbtoucr(&c, (const uint8_t *)data + size - back, back) == -2)
 			return size - back;
 	}
+	return size;
+}
+
+size_t text_trimmed_size(const char *data, size_t size)
+{
+	while (size && isspace((unsigned char)data[size - 1]))
+		size--;
 	return size;
 }
 

@@ -19,6 +19,8 @@ static inline bool text_continues(unsigned char byte)
 size_t text_bom_size(const char *data, size_t size);
 /* The length of data less a UTF-8 character that its end cuts through. */
 size_t text_whole(const char *data, size_t size);
+/* The length of data less the white space at its end. */
+size_t text_trimmed_size(const char *data, size_t size);
 /* The start of the line after this one, or the end of the text. */
 const char *text_next_line(const char *line);
 /* Appends word so that a POSIX shell reads it back as one word. */

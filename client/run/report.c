@@ -36,8 +36,7 @@ static bool end_line(struct report *r, struct err *e)
 
 static void progress(struct buf *text)
 {
-	if (text->size && !str_ends(text->data, "\n"))
-		buf_add_char(text, '\n');
+	buf_end_line(text);
 	file_write_all(STDERR_FILENO, text->data, text->size);
 }
 

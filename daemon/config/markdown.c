@@ -161,9 +161,7 @@ bool markdown_parse(const char *text, json_object **out, struct err *e)
 		body = text_next_line(body);
 		body += strspn(body, " \t\n");
 	}
-	size_t size = strlen(body);
-	while (size && isspace((unsigned char)body[size - 1]))
-		size--;
+	size_t size = text_trimmed_size(body, strlen(body));
 	if (size && json_at(agent, "prompt"))
 		return fail(e, ERR_CONFIG, 0, "the body is the prompt; remove the `prompt` key");
 	if (size)

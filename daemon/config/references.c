@@ -1,10 +1,9 @@
 /* Replacing {env:NAME} and {file:PATH} in a layer's strings. What they yield is only ever text. */
 #include "common/mem.h"
 #include "common/path.h"
+#include "common/text.h"
 #include "daemon/config/layer.h"
 #include "daemon/config/syntax.h"
-
-#include <ctype.h>
 
 struct resolver {
 	struct config *config;
@@ -65,9 +64,7 @@ static bool add_file(struct resolver *r, const char *path, const char *name, str
 	if (!inputs_read(&r->config->inputs, file, &raw, r->e) ||
 	    !syntax_text(buf_str(&raw), raw.size, &text, r->e))
 		return fail_in(r->e, "%s: {file:%s}", path, name);
-	while (text.size && isspace((unsigned char)text.data[text.size - 1]))
-		buf_cut(&text, text.size - 1);
-	buf_add_str(out, buf_str(&text));
+	buf_add(out, buf_str(&text), text_trimmed_size(text.data, text.size));
 	return true;
 }
 

@@ -49,9 +49,7 @@ size_t slice_find(struct slice s, size_t from, struct slice sought)
 
 struct slice slice_trim_end(struct slice s)
 {
-	while (s.size && isspace((unsigned char)s.data[s.size - 1]))
-		s.size--;
-	return s;
+	return (struct slice){ s.data, text_trimmed_size(s.data, s.size) };
 }
 
 struct slice slice_trim(struct slice s)

@@ -5,8 +5,6 @@
 #include "common/text.h"
 #include "daemon/link/tap.h"
 
-#include <ctype.h>
-
 struct tail {
 	struct tap *tap;
 	size_t size;
@@ -42,9 +40,7 @@ void tail_add_line(struct tail *t, const char *line)
 char *tail_text(struct tail *t)
 {
 	tap_drain(t->tap);
-	size_t size = t->kept.size;
-	while (size && isspace((unsigned char)t->kept.data[size - 1]))
-		size--;
+	size_t size = text_trimmed_size(t->kept.data, t->kept.size);
 	AUTO(buf) struct buf text = { 0 };
 	text_add_visible(&text, buf_str(&t->kept), size, "\n\t");
 	return buf_take(&text);
