@@ -27,6 +27,7 @@ client_sources = files(
   'follow.c',
   'help.c',
   'http.c',
+  'hunk_header.c',
   'interactive.c',
   'invocation.c',
   'manual.c',

@@ -1,6 +1,7 @@
 /* Reading the daemon's unified diffs back into texts. */
 #include "client/acp/hunks.h"
 
+#include "client/hunk_header.h"
 #include "common/buf.h"
 #include "common/mem.h"
 #include "common/path.h"
@@ -11,8 +12,8 @@ enum { OLD, NEW, SIDES };
 struct side {
 	char *path; /* NULL where there is no file */
 	struct buf text;
-	long start,
-		missing; /* the hunk's first line, and how many of its lines are still to come */
+	long start;   /* the hunk's first line */
+	long missing; /* how many of its lines are still to come */
 };
 
 static void read_name(struct side *s, const char *directory, const char *name)
@@ -21,20 +22,19 @@ static void read_name(struct side *s, const char *directory, const char *name)
 	free(TAKE(s->path, str_eq(name, "/dev/null") ? NULL : path_clean(directory, relative)));
 }
 
-/* From ` -START,COUNT` or ` +START,COUNT`. Returns what follows. */
-static const char *read_range(struct side *s, const char *at)
+static void begin_side(struct side *s, struct hunk_range range)
 {
-	char *end;
-	s->start = labs(strtol(at, &end, 10));
-	s->missing = *end == ',' ? strtol(end + 1, &end, 10) : 1;
+	s->start = range.start;
+	s->missing = range.count;
 	buf_cut(&s->text, 0);
-	return end;
 }
 
 /* Counts lines, because a removed `-- x` looks like a header. Returns what follows the hunk. */
 static const char *read_hunk(struct side sides[SIDES], const char *line)
 {
-	read_range(&sides[NEW], read_range(&sides[OLD], line + strlen("@@")));
+	struct hunk_header header = hunk_header_read(line);
+	begin_side(&sides[OLD], header.before);
+	begin_side(&sides[NEW], header.after);
 	line = text_next_line(line);
 	while ((sides[OLD].missing > 0 || sides[NEW].missing > 0) && *line &&
 	       strchr(" -+", *line)) {

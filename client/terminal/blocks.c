@@ -1,6 +1,7 @@
 /* The rows that show a call. */
 #include "client/terminal/blocks.h"
 
+#include "client/hunk_header.h"
 #include "client/say.h"
 #include "client/terminal/layout.h"
 #include "common/text.h"
@@ -19,17 +20,11 @@ struct hunk {
 	long old_left, new_left;
 };
 
-static long range_size(const char *header, char sign)
-{
-	const char *at = strchrnul(header, sign);
-	at += strspn(at, "+-0123456789");
-	return *at == ',' ? strtol(at + 1, NULL, 10) : 1;
-}
-
 static enum diff_line classify(struct hunk *h, const char *line)
 {
 	if (str_after(line, "@@ ")) {
-		*h = (struct hunk){ range_size(line, '-'), range_size(line, '+') };
+		struct hunk_header header = hunk_header_read(line);
+		*h = (struct hunk){ header.before.count, header.after.count };
 		return DIFF_HUNK;
 	}
 	if (h->old_left <= 0 && h->new_left <= 0)
