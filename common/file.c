@@ -1,4 +1,4 @@
-/* Whole-file and whole-tree operations. */
+/* Files and trees on the disk. */
 #include "common/file.h"
 
 #include "common/id.h"

@@ -1,4 +1,4 @@
-/* Whole-file and whole-tree operations. All of them block. */
+/* Files and trees on the disk: reading, replacing, resolving links and comparing. All may block. */
 #pragma once
 
 #include "common/buf.h"

@@ -16,8 +16,7 @@ struct framed;
 
 struct framed_ops {
 	void (*on_message)(void *data, const char *text, size_t size);
-	/* At most once, and last. problem is NULL if the input simply ended; sending still works.
-	 */
+	/* At most once, and last. problem is NULL at a plain end of input; sending still works. */
 	void (*on_end)(void *data, const char *problem);
 };
 

@@ -54,8 +54,7 @@ void json_set_int(json_object *object, const char *key, int64_t n);
 void json_set_bool(json_object *object, const char *key, bool b);
 /* Appends to an array, and returns take_value, now borrowed. */
 json_object *json_push(json_object *array, json_object *take_value);
-/* An object of string members: json_strings("type", "text", "text", s). NULL values are left out.
- */
+/* An object of string members: json_strings("type", "text", "text", s). Skips NULL values. */
 #define json_strings(...) json_from_pairs((const char *const[]){ __VA_ARGS__, NULL })
 json_object *json_from_pairs(const char *const *pairs);
 /* {"code", "message"}, as the API spells an error. */

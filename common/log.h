@@ -7,6 +7,5 @@
 
 /* priority is LOG_ERR, LOG_WARNING or LOG_INFO. Control characters are spelled out. */
 PRINTF(2) void log_line(int priority, const char *fmt, ...);
-/* Says that stderr appends to this file. Whenever it passes 1 MiB, its content moves to PATH.old.
- */
+/* Says that stderr appends to this file. Past 1 MiB, its content moves to PATH.old. */
 void log_keep_short(const char *path);

@@ -1,5 +1,4 @@
-/* Allocation that aborts when memory runs out. Sizes from outside are bounded before they get here.
- */
+/* Allocation that aborts when memory runs out. Callers bound the sizes that come from outside. */
 #pragma once
 
 #include "common/scope.h"

@@ -3,8 +3,7 @@
 #include "common/path.h"
 #include "daemon/tools/search.h"
 
-/* In a pattern that leaves the directory, the segments before any wildcard are the place to judge.
- */
+/* In a pattern that leaves the directory, the place to judge is what precedes any wildcard. */
 static bool plan(struct call *c, struct err *e)
 {
 	const char *pattern = json_str(c->input, "pattern"), *path = json_str(c->input, "path");
@@ -32,7 +31,5 @@ const struct tool tool_glob = {
 	.params = params,
 	.reads_only = true,
 	.plan = plan,
-	.run = search_run,
-	.cancel = search_cancel,
-	.release = search_release,
+	SEARCH_HOOKS,
 };

@@ -25,7 +25,5 @@ const struct tool tool_grep = {
 	.params = params,
 	.reads_only = true,
 	.plan = plan,
-	.run = search_run,
-	.cancel = search_cancel,
-	.release = search_release,
+	SEARCH_HOOKS,
 };

@@ -11,6 +11,9 @@ struct search_request {
 
 /* A plan. It copies what it needs of r. */
 bool search_plan(struct call *c, const struct search_request *r, struct err *e);
+
+/* For the tool's row. */
+#define SEARCH_HOOKS .run = search_run, .cancel = search_cancel, .release = search_release
 void search_run(struct call *c);
 void search_cancel(struct call *c);
 void search_release(struct call *c);
