@@ -32,6 +32,15 @@ daemon stop* or SIGTERM ends it with everything that it runs.
 	command, and allow work only under these directories. The data directory
 	must be under one of them.
 
+# ENVIRONMENT
+
+*ZUNO_IDLE_SECONDS*
+	How long a daemon stays with no client and no work; 600 by default. It does
+	not apply under *--serve*.
+
+*ZUNO_SERVER_PASSWORD*
+	The password for TCP clients.
+
 # FILES
 
 These are under _$XDG_DATA_HOME/zuno_.
@@ -46,7 +55,7 @@ _daemon.lock_
 	Held by the running daemon; it names the socket.
 
 _server-password_
-	The password for TCP clients, unless *ZUNO_SERVER_PASSWORD* is set.
+	The password for TCP clients, unless the variable is set.
 
 # SEE ALSO
 
