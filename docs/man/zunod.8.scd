@@ -35,8 +35,8 @@ daemon stop* or SIGTERM ends it with everything that it runs.
 # ENVIRONMENT
 
 *ZUNO_IDLE_SECONDS*
-	How long a daemon stays with no client and no work; 600 by default. It does
-	not apply under *--serve*.
+	How long a daemon stays with no client and no work; 600 by default. One that
+	listens on TCP never leaves for that.
 
 *ZUNO_SERVER_PASSWORD*
 	The password for TCP clients.
