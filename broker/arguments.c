@@ -57,12 +57,13 @@ static void add_mount(const struct setup *s, const struct mount *m, size_t *blan
 
 size_t arguments_add(const struct setup *s, bool as_root, bool template, struct strv *argv)
 {
-	ADD(argv, "--unshare-user", "--unshare-pid", "--unshare-uts", "--unshare-ipc");
+	ADD(argv, "--unshare-user", "--unshare-pid", "--unshare-ipc");
 	if (reach_is_private(s->reach))
 		ADD(argv, "--unshare-net");
-	/* Each copy of a template is a user namespace, and disables them for itself. */
+	/* Each copy of a template is a user namespace, and disables them for itself. It takes the
+	 * host's name as that is then, not as it was when the template was built. */
 	if (!template)
-		ADD(argv, "--disable-userns", "--assert-userns-disabled");
+		ADD(argv, "--unshare-uts", "--disable-userns", "--assert-userns-disabled");
 	ADD(argv, "--cap-drop", "ALL");
 	if (template && as_root)
 		ADD(argv, "--cap-add", "CAP_SETFCAP"); /* to map uid 0 */

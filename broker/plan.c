@@ -72,7 +72,7 @@ static enum mount_kind decide(const struct place *p, enum mount_kind around, boo
 		return MOUNT_HELD;
 	if (p->roles & ROLE_TEMPORARY && !asked_for)
 		return p->source ? MOUNT_PRIVATE : MOUNT_SCRATCH;
-	if (p->roles & ROLE_HIDDEN)
+	if (p->roles & ROLE_HIDDEN || (p->roles & ROLE_GONE && around == MOUNT_CACHE))
 		return visible ? hide(p, in_workspace || around == MOUNT_WRITABLE) : NO_MOUNT;
 	if (p->roles & ROLE_PROTECTED && (visible || asked_for))
 		return around == MOUNT_READ_ONLY ? NO_MOUNT : MOUNT_READ_ONLY;

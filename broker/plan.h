@@ -17,6 +17,7 @@ enum role {
 	ROLE_PROC = 1 << 9,
 	ROLE_HELD_LINK = 1 << 10,
 	ROLE_UNWATCHED = 1 << 11,
+	ROLE_GONE = 1 << 12, /* hidden, then removed; an overlay may still show it */
 };
 
 /* Which file this is. Zeroed when that is not known. */
@@ -24,7 +25,8 @@ struct object {
 	uint64_t device, inode;
 };
 
-/* A path that exists. All but an alias are canonical, a held link up to its last name. */
+/* A path that exists, unless it has ROLE_GONE. All but an alias are canonical, a held link up to
+ * its last name. */
 struct place {
 	char *path;
 	unsigned roles;

@@ -19,7 +19,12 @@
 #include <sys/mman.h>
 #include <sys/pidfd.h>
 
-enum { ERRORS_MAX = 4096 };
+enum {
+	ERRORS_MAX = 4096,
+	/* Each has three descriptors in transit. Once a user has more of those than a process may
+	 * open, usually 1,024, that process can pass on none. */
+	AWAITED_COPIES_MAX = 128,
+};
 
 struct sandbox {
 	struct child child;	   /* for one that is no copy */
@@ -33,6 +38,8 @@ struct sandbox {
 	const struct sandbox_ops *ops;
 	void *data;
 };
+
+static unsigned awaited_copies; /* asked for, and not yet born */
 
 static enum reach reach_of(const struct sandbox_policy *p)
 {
@@ -62,6 +69,7 @@ bool blueprint_draw(const struct sandbox_policy *p, bool native, struct blueprin
 			.max_memory_bytes = p->max_memory_bytes,
 			.cache_store = places.cache_store,
 		};
+		share_add_gone(&places);
 		plan_make(&places, &s->plan);
 		if (!filter_compile(s->reach != REACH_NOTHING, s->fence, &s->filter, e))
 			return false;
@@ -92,11 +100,17 @@ static void begin(struct sandbox *s)
 	s->ops->on_begun(s->data, TAKE(s->listener, -1));
 }
 
+static bool is_awaited(const struct sandbox *s)
+{
+	return s->template && s->pidfd < 0;
+}
+
 static void sandbox_on_frame(void *data, struct frame *f)
 {
 	struct sandbox *s = data;
-	if (f->type == STAGE_BORN && f->fd_count && s->pidfd < 0) {
+	if (f->type == STAGE_BORN && f->fd_count && is_awaited(s)) {
 		s->pidfd = TAKE(f->fds[0], -1);
+		awaited_copies--;
 	} else if (f->type == STAGE_READY && !s->ready) {
 		s->ready = true;
 		if (s->template)
@@ -148,9 +162,11 @@ static bool copy(struct sandbox *s, const struct blueprint *b, const struct chil
 	buf_add(&key, b->bytes.data, b->bytes.size);
 	share_identify(&s->share, &key);
 	s->template = template_find(&key) ?: template_start(&key, b->session, &b->bytes, *spec, e);
-	if (s->template)
-		template_copy(s->template, spec);
-	return s->template;
+	if (!s->template)
+		return false;
+	template_copy(s->template, spec);
+	awaited_copies++;
+	return true;
 }
 
 static bool launch(struct sandbox *s, const struct blueprint *b, struct child_spec spec,
@@ -168,7 +184,7 @@ static bool launch(struct sandbox *s, const struct blueprint *b, struct child_sp
 		return false;
 	AUTO(strv) struct strv options = { 0 };
 	spec.launcher = found.launcher.path;
-	bool copied = !b->direct && templates_work();
+	bool copied = !b->direct && templates_work() && awaited_copies < AWAITED_COPIES_MAX;
 	spec.blanks = arguments_add(&b->setup, as_root, copied, &options);
 	spec.options = options.items;
 	spec.enter = share_enter;
@@ -210,6 +226,11 @@ struct sandbox *sandbox_start(const struct blueprint *b, const struct sandbox_op
 	return TAKE(s, NULL);
 }
 
+bool sandbox_may_stall(const struct sandbox *s)
+{
+	return is_awaited(s) && template_is_retired(s->template);
+}
+
 void sandbox_refresh(const struct sandbox *s)
 {
 	share_refresh(&s->share);
@@ -237,6 +258,12 @@ void sandbox_close(struct sandbox *s)
 	else if (s->pidfd >= 0)
 		pidfd_send_signal(s->pidfd, SIGKILL, NULL, 0);
 	child_end(&s->child);
+	if (is_awaited(s)) {
+		awaited_copies--;
+		/* A command has given up waiting, so the template may be stuck. */
+		if (s->command)
+			template_retire(s->template);
+	}
 	if (s->template)
 		template_leave(s->template);
 	drop_fd(&s->pidfd);

@@ -34,6 +34,8 @@ struct sandbox_ops {
 /* Starts building. No callback fires before this returns. */
 struct sandbox *sandbox_start(const struct blueprint *b, const struct sandbox_ops *ops, void *data,
 			      struct err *e);
+/* Whether it still waits for a template that has been given up. */
+bool sandbox_may_stall(const struct sandbox *s);
 /* For a spare that has waited beside a running command: see share_refresh. */
 void sandbox_refresh(const struct sandbox *s);
 /* Gives it a new owner and its command, a PreparedCommand that must last until on_begun. That

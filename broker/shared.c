@@ -4,6 +4,7 @@
 #include "broker/child.h"
 #include "broker/namespace.h"
 #include "common/mem.h"
+#include "common/path.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -21,6 +22,8 @@ struct shared {
 	char *key;
 	char *overlay;	     /* where it is mounted; NULL for a loopback */
 	struct object lower; /* the host's directory under the overlay */
+	/* All that any sandbox has hidden in the overlay. */
+	struct strv hidden_files, hidden_directories;
 };
 
 static LIST_HEAD(, shared) all;
@@ -52,6 +55,8 @@ static void shared_on_close(uv_handle_t *handle)
 	struct shared *s = OWNER(handle, struct shared, timer);
 	free(s->key);
 	free(s->overlay);
+	drop_strv(&s->hidden_files);
+	drop_strv(&s->hidden_directories);
 	free(s);
 }
 
@@ -86,8 +91,43 @@ static bool hold_loopback(struct share *share, const char *session, struct err *
 	return true;
 }
 
+static bool is_overlay(const struct shared *s)
+{
+	return s->overlay && s->fd >= 0;
+}
+
+static void note_hidden(struct shared *s, const struct plan *plan, const struct mount *cache)
+{
+	for (const struct mount *m = cache + 1;
+	     m < plan->mounts + plan->count && path_within(m->target, cache->target); m++) {
+		struct strv *list = m->directory ? &s->hidden_directories : &s->hidden_files;
+		if (mount_hides(m->kind) && plan->mounts[m->parent].kind == MOUNT_CACHE &&
+		    !strv_has(list, m->target))
+			strv_add(list, m->target);
+	}
+}
+
+static void add_gone(const struct strv *paths, bool directory, struct places *places)
+{
+	STRV_EACH (path, paths)
+		if (access(path, F_OK) < 0 && errno != EACCES)
+			*PUSH(places->items, places->count) = (struct place){
+				.path = xstrdup(path), .roles = ROLE_GONE, .directory = directory
+			};
+}
+
+void share_add_gone(struct places *places)
+{
+	const struct shared *s;
+	LIST_FOREACH (s, &all, link) {
+		add_gone(&s->hidden_files, false, places);
+		add_gone(&s->hidden_directories, true, places);
+	}
+}
+
 /* The kernel allows one overlay for an upper directory, so that directory is the key. */
-static void hold_overlay(struct share *share, const struct mount *cache, bool joinable)
+static void hold_overlay(struct share *share, const struct plan *plan, const struct mount *cache,
+			 bool joinable)
 {
 	struct stat upper;
 	if (stat(cache->source, &upper) < 0)
@@ -103,6 +143,8 @@ static void hold_overlay(struct share *share, const struct mount *cache, bool jo
 		s->overlay = xstrdup(cache->source);
 		s->lower = cache->object;
 	}
+	if (is_overlay(s))
+		note_hidden(s, plan, cache);
 	hold(share, s);
 }
 
@@ -133,14 +175,9 @@ bool share_acquire(const char *launcher, const struct setup *s, const char *sess
 	out->guard_devices = guard_devices && joinable;
 	for (size_t i = 0; i < s->plan.count; i++)
 		if (is_cache(&s->plan.mounts[i]))
-			hold_overlay(out, &s->plan.mounts[i], joinable);
+			hold_overlay(out, &s->plan, &s->plan.mounts[i], joinable);
 	share_refresh(out);
 	return true;
-}
-
-static bool is_overlay(const struct shared *s)
-{
-	return s->overlay && s->fd >= 0;
 }
 
 static bool has_overlay(const struct share *share)

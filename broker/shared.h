@@ -18,6 +18,9 @@ struct share {
  * overlaid is no failure: it stays a plain private directory. *out is to be dropped either way. */
 bool share_acquire(const char *launcher, const struct setup *s, const char *session,
 		   bool guard_devices, struct share *out, struct err *e);
+/* Adds what sandboxes have hidden in an overlay and the host has since removed. While any of them
+ * has a mount on such a file, the overlay goes on showing it to all. */
+void share_add_gone(struct places *places);
 /* For the child that is about to become bubblewrap. Leaves errno on failure. */
 bool share_enter(const void *share);
 /* Has the overlays forget which files the host lacked when a command last looked. Blocks. */

@@ -87,10 +87,13 @@ static void spare_on_end(void *spare, UNUSED const struct outcome *o)
 	discard(spare);
 }
 
-static void empty_if_stale(struct slot *s, const struct blueprint *b)
+static void discard_stale(struct slot *s, const struct blueprint *b)
 {
 	if (!buf_eq(&s->blueprint, &b->bytes) || s->mounts != mounts_generation())
 		empty(s);
+	for (size_t i = 0; i < COUNT(s->spares); i++)
+		if (s->spares[i] && sandbox_may_stall(s->spares[i]))
+			discard(&s->spares[i]);
 }
 
 static void slot_on_due(uv_timer_t *timer)
@@ -108,7 +111,7 @@ static void slot_on_due(uv_timer_t *timer)
 		return;
 	}
 	uv_timer_start(timer, slot_on_calm, CALM_MS, 0);
-	empty_if_stale(s, &b);
+	discard_stale(s, &b);
 	s->mounts = mounts_generation();
 	bool built = false;
 	/* A build takes several times as long as a short command, so several must be under way. */
@@ -155,7 +158,7 @@ struct sandbox *spares_take(const struct sandbox_policy *p, const struct bluepri
 	if (!s)
 		return NULL;
 	uv_timer_start(&s->timer, slot_on_expiry, SPARE_LIFE_MS, 0);
-	empty_if_stale(s, b);
+	discard_stale(s, b);
 	s->hurried = *hurried;
 	struct sandbox *oldest = TAKE(s->spares[s->next], NULL);
 	s->next = (s->next + 1) % COUNT(s->spares);

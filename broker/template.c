@@ -50,7 +50,7 @@ static void template_on_close(uv_handle_t *handle)
 	free(t);
 }
 
-static void retire(struct template *t)
+void template_retire(struct template *t)
 {
 	if (!TAKE(t->retired, true))
 		LIST_REMOVE(t, link);
@@ -61,9 +61,14 @@ static void retire(struct template *t)
 	uv_close((uv_handle_t *)&t->timer, template_on_close);
 }
 
+bool template_is_retired(const struct template *t)
+{
+	return t->retired;
+}
+
 static void template_on_expiry(uv_timer_t *timer)
 {
-	retire(OWNER(timer, struct template, timer));
+	template_retire(OWNER(timer, struct template, timer));
 }
 
 static void template_on_end(void *template, const char *problem)
@@ -136,7 +141,7 @@ void template_failed(struct template *t, const char *why)
 	if (failures == FAILURES_MAX)
 		log_line(LOG_INFO, "bubblewrap will build each sandbox, as copying failed: %s",
 			 why);
-	retire(t);
+	template_retire(t);
 }
 
 void template_leave(struct template *t)
@@ -150,6 +155,6 @@ void templates_release(const char *session)
 	for (struct template *t = LIST_FIRST(&all), *next; t; t = next) {
 		next = LIST_NEXT(t, link);
 		if (!session || str_eq(t->session, session))
-			retire(t);
+			template_retire(t);
 	}
 }

@@ -21,7 +21,10 @@ struct template *template_start(const struct buf *key, const char *session, cons
 void template_copy(struct template *t, const struct child_spec *spec);
 /* A copy has become ready. */
 void template_proved(void);
-/* A copy has ended before it was ready, so no other is to be made from t. */
+/* No further copy is to be made from t, which ends as soon as nothing holds it. */
+void template_retire(struct template *t);
+bool template_is_retired(const struct template *t);
+/* A copy has ended before it was ready. Retires t. */
 void template_failed(struct template *t, const char *why);
 /* Ends a hold. When a template goes, every process of its copies goes with it. */
 void template_leave(struct template *t);

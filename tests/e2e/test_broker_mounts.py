@@ -228,6 +228,17 @@ def test_hidden_paths_in_a_cache_stay_hidden(cache, broker):
     assert broker.output("mv tool moved 2>&-; cat */old; touch tool/new", directory=cache) == ""
 
 
+@pytest.mark.parametrize("hidden", ["tool/old", "tool"])
+def test_a_secret_that_the_host_deletes_from_a_cache_does_not_reappear(cache, broker, hidden):
+    """An overlay keeps a file for as long as some sandbox has a mount on it."""
+    broker.policy["hidden"] = [cache / hidden]
+    assert broker.start("echo ready; read", stdio=frames.INPUT).line() == "ready"
+    (cache / "tool").rename(cache.parent / "away")
+    assert broker.output("cat tool/old 2>&-; touch new", directory=cache) == ""
+    assert broker.run("true", caches=[]).ok
+    assert broker.run("true", writable=[cache]).ok and not list(cache.iterdir())
+
+
 def test_a_workspace_inside_a_cache_is_the_hosts_own(cache, broker):
     work = cache / "deep/work"
     work.mkdir(parents=True)
