@@ -188,7 +188,8 @@ static void judge_on_run(void *data, const struct run *run)
 	j->confirming = false;
 	judge_rules(j, run);
 	struct operands files = programs_operands(run);
-	budget_spend(run->budget, files.count * FILE_COST);
+	if (!budget_spend(run->budget, files.count * FILE_COST))
+		return;
 	for (size_t i = 0; i < files.count && *run->budget; i++)
 		judge_file(j, run, &files.items[i]);
 	git_guards_see_run(&j->git, j->gate, j->line, run, j->verdict);
