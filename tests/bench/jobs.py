@@ -71,6 +71,8 @@ def repository(rig: Rig, files: int) -> None:
     space.write(space.repo / "main.c", "int needle;\nint main(void) { return needle; }\n")
     for n in range(files):
         space.write(space.repo / f"src/{n // 20 % 50}/{n // 20}/{n}.c", f"// {n}\n{LINE * 40}")
+    # Straight into one pack: loose objects would double the files to make and to remove.
+    rig.run(["git", "-c", "core.bigFileThreshold=1", "add", "."])
     space.commit()
 
 
