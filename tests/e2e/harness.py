@@ -277,7 +277,11 @@ class Account:
 
     def git(self, *args, cwd=None):
         """Run Git on the host, and return its output."""
-        self.write(self.home / ".gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n")
+        settings = self.home / ".gitconfig"
+        identity = "[user]\nname = Test\nemail = test@example.invalid\n"
+        # A rewrite empties the file for a moment, and a confined Git may be reading it.
+        if not settings.exists() or settings.read_text() != identity:
+            self.write(settings, identity)
         options = {"cwd": cwd or self.workspace, "env": self.env, "text": True}
         return subprocess.check_output(["git", *args], **options).strip()
 
