@@ -5,7 +5,7 @@
 
 bool library_load(const char *file, const char *const *names, void *functions, struct err *e)
 {
-	void *library = dlopen(file, RTLD_NOW), *found = library;
+	void *library = dlopen(file, RTLD_LAZY), *found = library;
 	for (size_t i = 0; found && names[i]; i++) {
 		found = dlsym(library, names[i]);
 		memcpy((char *)functions + i * sizeof(found), &found, sizeof(found));

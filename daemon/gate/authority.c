@@ -9,6 +9,7 @@
 #define PLATFORM "linux"
 
 struct loading {
+	struct loading *next; /* among those that wait for one probe */
 	struct authority *authority;
 	authority_cb *done;
 	void *data;
@@ -17,6 +18,8 @@ struct loading {
 /* Whether a probe has succeeded, without and with network. A failure is never remembered, so that
  * a repaired host works at the next call. */
 static bool proved[2];
+/* The load whose probe is under way, followed by those that wait for it. */
+static struct loading *probing[2];
 
 void authority_doubt_backend(void)
 {
@@ -150,15 +153,42 @@ static void finish(struct loading *take_l)
 		loading_on_ready(take_l);
 }
 
+static void probe_for(struct loading *take_l);
+
+/* A failure may be one policy's own, so it is not passed on to those that waited. */
 static void authority_on_probed(void *data, const struct probe *probe)
 {
-	struct loading *l = data;
+	struct loading *l = data, *waiting = l->next;
+	bool network = l->authority->policy.network, ready = probe->status == PROBE_READY;
 	AUTO(buf) struct buf copy = { 0 };
 	probe_encode(probe, &copy);
 	if (!probe_decode(copy.data, copy.size, &l->authority->probe))
 		l->authority->probe.status = PROBE_INTERNAL;
-	proved[l->authority->policy.network] = probe->status == PROBE_READY;
+	proved[network] = ready;
+	if (probing[network] == l)
+		probing[network] = NULL;
 	finish(l);
+	while ((l = waiting)) {
+		waiting = TAKE(l->next, NULL);
+		(ready ? finish : probe_for)(l);
+	}
+}
+
+static void probe_for(struct loading *take_l)
+{
+	AUTO(policy) struct sandbox_policy policy = { 0 };
+	policy_for(take_l->authority, POLICY_COMMAND, &policy);
+	broker_probe(&policy, authority_on_probed, take_l);
+}
+
+static void share_probe(struct loading *take_l)
+{
+	struct loading **first = &probing[take_l->authority->policy.network], **last = first;
+	while (*last)
+		last = &(*last)->next;
+	*last = take_l;
+	if (last == first)
+		probe_for(take_l);
 }
 
 void authority_load(const struct authority_request *r, authority_cb *done, void *data)
@@ -184,14 +214,26 @@ void authority_load(const struct authority_request *r, authority_cb *done, void 
 	bool must_probe = sound && resolver_needs_probe(&a->request) &&
 			  (r->diagnose || !proved[a->policy.network]);
 	struct loading *l = NEW(struct loading);
-	*l = (struct loading){ TAKE(a, NULL), done, data };
-	if (!must_probe) {
+	*l = (struct loading){ .authority = TAKE(a, NULL), .done = done, .data = data };
+	if (!must_probe)
 		finish(l);
-		return;
-	}
-	AUTO(policy) struct sandbox_policy policy = { 0 };
-	policy_for(l->authority, POLICY_COMMAND, &policy);
-	broker_probe(&policy, authority_on_probed, l);
+	else if (r->diagnose)
+		probe_for(l);
+	else
+		share_probe(l);
+}
+
+static void discard(UNUSED void *data, struct authority *take_a, UNUSED const struct err *e)
+{
+	drop_authority(&take_a);
+}
+
+void authority_anticipate(struct invocation *i, const char *agent)
+{
+	static bool anticipated;
+	if (!TAKE(anticipated, true))
+		authority_load(&(struct authority_request){ .invocation = i, .agent = agent },
+			       discard, NULL);
 }
 
 struct authority *authority_ref(struct authority *a)

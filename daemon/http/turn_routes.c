@@ -94,8 +94,11 @@ static bool submit(struct request *r, struct prompt *p, int64_t *cursor, struct 
 	     !read_message(json_at(r->body, "prompt"), &message, e)) ||
 	    !member_string(r->body, "agent", NAME_MAX_BYTES, &agent, e) ||
 	    !member_string(r->body, "model", NAME_MAX_BYTES, &model, e) ||
-	    !request_asker(r, &p->asker, e) || !request_work(r, &invocation, e) ||
-	    !check_choice(r->session, invocation, agent, model, e))
+	    !request_asker(r, &p->asker, e) || !request_work(r, &invocation, e))
+		return false;
+	/* First, because resolving a model loads libcurl, and the probe can run meanwhile. */
+	authority_anticipate(invocation, agent ?: json_str(r->session, "agent"));
+	if (!check_choice(r->session, invocation, agent, model, e))
 		return false;
 	p->invocation = invocation;
 	p->agent = (char *)agent;

@@ -159,13 +159,10 @@ bool start_daemon(const struct options *o, struct err *e)
 		   : systemd_manages_us() ? LIFE_SYSTEMD
 					  : LIFE_FOREGROUND,
 		   !tcp && (o->on_demand || activated));
-	/* The seal covers the threads that come after it. */
-	if (!seal_process(e))
+	if (!seal_process(e) || (tcp && !open_password(e)) || !store_open(host.dirs.data, e) ||
+	    !agent_recover(e) || !residence_open(e))
 		return false;
 	libcurl_preload();
-	if ((tcp && !open_password(e)) || !store_open(host.dirs.data, e) || !agent_recover(e) ||
-	    !residence_open(e))
-		return false;
 	caches_prune_daily();
 	if (tcp)
 		announce_tcp();

@@ -5,6 +5,9 @@
 
 #include <uv.h>
 
+/* Any sooner, and it would compete with the start. Much later, and descriptors may have run out. */
+enum { SETTLE_MS = 25 };
+
 static struct libcurl functions;
 
 static void load(void)
@@ -31,8 +34,17 @@ static void preload(UNUSED uv_work_t *work)
 	libcurl();
 }
 
-void libcurl_preload(void)
+static void on_settled(uv_timer_t *timer)
 {
 	static uv_work_t work;
-	uv_queue_work(uv_default_loop(), &work, preload, NULL);
+	uv_queue_work(timer->loop, &work, preload, NULL);
+	uv_close((uv_handle_t *)timer, NULL);
+}
+
+void libcurl_preload(void)
+{
+	static uv_timer_t timer;
+	uv_timer_init(uv_default_loop(), &timer);
+	uv_timer_start(&timer, on_settled, SETTLE_MS, 0);
+	uv_unref((uv_handle_t *)&timer);
 }

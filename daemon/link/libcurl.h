@@ -26,7 +26,7 @@ struct libcurl {
 	LIBCURL_FUNCTIONS(LIBRARY_MEMBER)
 };
 
-/* Begins to load and initialise it, on the thread pool. */
+/* Has the thread pool load and initialise it shortly, in case nothing asks for it before. */
 void libcurl_preload(void);
-/* Waits until that is done. If the library is missing, the daemon says so and exits. */
+/* Blocks until it is loaded. If the library is missing, the daemon says so and exits. */
 const struct libcurl *libcurl(void);
