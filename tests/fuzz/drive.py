@@ -54,6 +54,7 @@ def fuzz(build: Path, seconds: int, target: str) -> bool:
             break
     if done.returncode:
         print(re.sub(r"(?m)^(#\d+|\tNEW_FUNC).*\n", "", done.stderr))
+        print(f"{target} ended with status {done.returncode}")
     edges = last_number(r" cov: (\d+)", done.stderr)
     print(
         f"{target}: {'failed' if done.returncode else 'passed'}, {inputs:,} inputs,"
