@@ -29,15 +29,10 @@ const struct libcurl *libcurl(void)
 	return &functions;
 }
 
-static void preload(UNUSED uv_work_t *work)
-{
-	libcurl();
-}
-
+/* Not on the thread pool: OpenSSL's exit handlers would crash a load that is still under way. */
 static void on_settled(uv_timer_t *timer)
 {
-	static uv_work_t work;
-	uv_queue_work(timer->loop, &work, preload, NULL);
+	libcurl();
 	uv_close((uv_handle_t *)timer, NULL);
 }
 

@@ -26,7 +26,7 @@ struct libcurl {
 	LIBCURL_FUNCTIONS(LIBRARY_MEMBER)
 };
 
-/* Has the thread pool load and initialise it shortly, in case nothing asks for it before. */
+/* Loads and initialises it shortly, in case nothing asks for it before. */
 void libcurl_preload(void);
 /* Blocks until it is loaded. If the library is missing, the daemon says so and exits. */
 const struct libcurl *libcurl(void);
