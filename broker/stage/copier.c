@@ -58,7 +58,7 @@ void copier_main(void)
 	struct err e;
 	if (!stage_enter("zuno-template", &e) || !stage_read_setup(&s, &e))
 		stage_abort(&e);
-	signal(SIGCHLD, reap);
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = reap, .sa_flags = SA_RESTART }, NULL);
 	struct buf storage = { 0 };
 	for (struct frame f; frame_receive(STAGE_CHANNEL_FD, &f, &storage) &&
 			     f.type == STAGE_COPY && f.fd_count == 3;

@@ -143,6 +143,7 @@ bool start_daemon(const struct options *o, struct err *e)
 	/* A port or a configuration that is of no use should not cost a running daemon its place.
 	 */
 	bool activated = adopt_sockets();
+	libcurl_preload();
 	if (o->serve && !server_urls()->count &&
 	    !tcp_listen(o->hostname, o->port, server_listen, e))
 		return false;
@@ -162,7 +163,6 @@ bool start_daemon(const struct options *o, struct err *e)
 	if (!seal_process(e) || (tcp && !open_password(e)) || !store_open(host.dirs.data, e) ||
 	    !agent_recover(e) || !residence_open(e))
 		return false;
-	libcurl_preload();
 	caches_prune_daily();
 	if (tcp)
 		announce_tcp();
