@@ -67,6 +67,19 @@ const char *const credential_stores[] = {
 	NULL,
 };
 
+const char *const credential_system_stores[] = {
+	"etc/gshadow",
+	"etc/gshadow-",
+	"etc/krb5.keytab",
+	"etc/shadow",
+	"etc/shadow-",
+	"etc/ssh/ssh_host_ecdsa_key",
+	"etc/ssh/ssh_host_ed25519_key",
+	"etc/ssh/ssh_host_rsa_key",
+	"etc/ssl/private",
+	NULL,
+};
+
 /* Variables that move what usually lies at a place under home. */
 static const struct move {
 	const char *variable, *usual;
@@ -111,9 +124,10 @@ void credentials_find_moved(const struct strv *env, const char *home, struct str
 	}
 }
 
-bool credential_is_history(const char *store)
+bool credential_is_rewritten(const char *store)
 {
-	return str_ends(store, "_history");
+	return str_ends(store, "_history") || str_ends(store, "shadow") ||
+	       str_ends(store, "shadow-");
 }
 
 /* Names are matched in capitals, with `_` before, after and for every sign, so that a pattern can

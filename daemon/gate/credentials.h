@@ -5,10 +5,13 @@
 
 /* Files and directories, relative to home. NULL ends the list. */
 extern const char *const credential_stores[];
+/* The same for what only root can read, relative to `/`. */
+extern const char *const credential_system_stores[];
 /* Appends the stores that exist where a variable such as GNUPGHOME has moved them. */
 void credentials_find_moved(const struct strv *env, const char *home, struct strv *out);
-/* A shell puts a new file in the place of its history whenever a terminal closes. */
-bool credential_is_history(const char *store);
+/* Whether a new file takes its place in everyday use: a shell's history whenever a terminal closes,
+ * the password hashes whenever an account changes. */
+bool credential_is_rewritten(const char *store);
 
 /* Whether NAME=value looks like a secret, by its name or by its value. */
 bool credential_variable(const char *entry);

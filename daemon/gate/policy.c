@@ -238,8 +238,10 @@ static void hide_credentials(struct authority *a)
 	AUTO(strv) struct strv stores = { 0 };
 	STRV_EACH (home, &a->homes)
 		presence_find(home, credential_stores, &stores);
+	if (geteuid() == 0)
+		presence_find("/", credential_system_stores, &stores);
 	STRV_EACH (store, &stores) {
-		if (credential_is_history(store) && !strv_has(&p->hidden, store))
+		if (credential_is_rewritten(store) && !strv_has(&p->hidden, store))
 			add_canonical(&p->unwatched, store);
 		hide_unless_exposed(p, store);
 	}

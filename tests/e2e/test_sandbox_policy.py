@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import BIN, ZUNO
+from hosts import Host
 
 SECRET = "s3cret-value"
 NATIVE = ("--sandbox-backend", "native")
@@ -224,6 +225,14 @@ def test_configuration_kept_elsewhere_is_hidden_with_its_key_file(zuno):
     explicit = zuno.write(zuno.home / "explicit.json", json.dumps({"provider": provider}))
     done = zuno.sh(f"cat {key} {explicit}; echo ran", env={"ZUNO_CONFIG": str(explicit)})
     assert done.stdout == "ran\n"
+
+
+def test_root_is_not_shown_the_hosts_password_hashes(zuno):
+    host = Host(zuno)
+    host.options += ["--bind", str(zuno.write(zuno.root / "etc/shadow", SECRET).parent), "/etc"]
+    assert host.run("exec", "--", "sh", "-c", "cat /etc/shadow && echo read").stdout == "read\n"
+    zuno.configure(sandbox={"exposedPaths": ["/etc/shadow"]})
+    assert host.run("exec", "--", "cat", "/etc/shadow").stdout == SECRET
 
 
 def test_exposing_shows_a_credential_store_but_never_zuno(zuno):
