@@ -114,7 +114,7 @@ static void sandbox_on_frame(void *data, struct frame *f)
 	} else if (f->type == STAGE_READY && !s->ready) {
 		s->ready = true;
 		if (s->template)
-			template_proved();
+			templates_excuse();
 		s->listener = f->fd_count ? TAKE(f->fds[0], -1) : -1;
 		if (s->command)
 			begin(s);
@@ -147,6 +147,8 @@ static void sandbox_on_end(void *data, const char *problem)
 	};
 	if (s->template && !s->ready)
 		template_failed(s->template, o.reason);
+	else if (!s->ready)
+		templates_excuse();
 	s->ops->on_end(s->data, &o);
 }
 

@@ -37,7 +37,7 @@ bool templates_work(void)
 	return uv_now(uv_default_loop()) >= pause_ends_ms;
 }
 
-void template_proved(void)
+void templates_excuse(void)
 {
 	failures = 0;
 }

@@ -19,8 +19,8 @@ struct template *template_start(const struct buf *key, const char *session, cons
 				struct child_spec spec, struct err *e);
 /* Asks for a stage with the descriptors of spec. A failure shows as a stage that says nothing. */
 void template_copy(struct template *t, const struct child_spec *spec);
-/* A copy has become ready. */
-void template_proved(void);
+/* Forgets the failures so far: a copy has become ready, or bubblewrap has done no better. */
+void templates_excuse(void);
 /* No further copy is to be made from t, which ends as soon as nothing holds it. */
 void template_retire(struct template *t);
 bool template_is_retired(const struct template *t);
