@@ -7,6 +7,7 @@ import ctypes
 import fcntl
 import os
 import resource
+import shutil
 import signal
 import socket
 import struct
@@ -39,13 +40,25 @@ def prctl(option: int, value: int) -> None:
         raise OSError(ctypes.get_errno(), f"prctl({option}) failed")
 
 
+def in_new_network(command: list[str]) -> list[str]:
+    """Even an ordinary user's is made by root: in a user namespace, Zuno could not tell that root
+    owns bubblewrap. The user keeps the means to raise `lo` and to read a daemon's memory use."""
+    if os.geteuid() == 0:
+        return ["unshare", "--net", *command]
+    if shutil.which("sudo") is None:
+        sys.exit("Making a network namespace takes sudo, which is not here. Run this as root.")
+    user = [f"--reuid={os.getuid()}", f"--regid={os.getgid()}", "--init-groups", "--reset-env"]
+    kept = [f"--{kind}-caps=+net_admin,+sys_ptrace" for kind in ("inh", "ambient")]
+    return ["sudo", "unshare", "--net", "setpriv", *user, *kept, *command]
+
+
 def isolate() -> None:
     """Move into a loopback-only network namespace and adopt detached processes."""
-    marker = "RACE_ISOLATED_PID"
-    if os.environ.get(marker) != str(os.getpid()):
-        os.environ[marker] = str(os.getpid())
-        user = [] if os.geteuid() == 0 else ["--user", "--map-current-user", "--keep-caps"]
-        os.execvp("unshare", ["unshare", *user, "--net", sys.executable, *sys.orig_argv[1:]])
+    network = os.readlink("/proc/self/ns/net")
+    if os.environ.get("RACE_LEFT_NETWORK", network) == network:
+        env = ["env", f"RACE_LEFT_NETWORK={network}", f"PATH={os.environ['PATH']}"]
+        argv = in_new_network([*env, sys.executable, *sys.orig_argv[1:]])
+        os.execvp(argv[0], argv)
     with socket.socket() as control:
         fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
     # Contenders run without capabilities; bubblewrap refuses to start with them.
