@@ -1,5 +1,7 @@
 subdir('fuzz')
 
+executable('gate_time', 'bench/gate_time.c', dependencies: daemon, build_by_default: false)
+
 check = dependency('check', required: false)
 if not check.found()
   subdir_done()
@@ -56,8 +58,6 @@ foreach name, library : suites
   )
   test(name, program, suite: 'unit', timeout: 300, workdir: meson.current_source_dir())
 endforeach
-
-executable('gate_time', 'bench/gate_time.c', dependencies: daemon, build_by_default: false)
 
 test(
   'e2e',
