@@ -40,7 +40,7 @@ static const struct {
 	{ "namespaces", "user, mount, PID, UTS and IPC namespaces can be made" },
 	{ "network_namespace", "a network namespace can be made" },
 	{ "mounts", "a fresh /proc and /dev can be mounted, and user namespaces disabled" },
-	{ "execution_self_test", TRIAL_PROGRAM " ran with the policy's mounts, no capabilities, "
+	{ "execution_self_test", TRIAL_PROGRAM " ran in a sandbox, with no capabilities, "
 					       "no_new_privs and the seccomp filter" },
 };
 
@@ -130,6 +130,18 @@ static enum probe_status check_platform(struct probe *p)
 	return PROBE_READY;
 }
 
+/* The trial is of the host, and its result serves every policy. So one mount of each kind will do:
+ * each further one costs bubblewrap a reading of the mount table, and every command's sandbox
+ * checks all of its own. Caches that cannot be layered still work. */
+static void reduce(struct sandbox_policy *p)
+{
+	struct strv *const lists[] = { &p->hidden, &p->protected, &p->exposed };
+	for (size_t i = 0; i < COUNT(lists); i++)
+		while (lists[i]->count > 1)
+			strv_remove(lists[i], lists[i]->count - 1);
+	drop_strv(&p->caches);
+}
+
 bool probe_begin(const char *policy, size_t size, const struct ceiling *ceiling, struct probe *p,
 		 struct prepared_command *trial)
 {
@@ -148,8 +160,7 @@ bool probe_begin(const char *policy, size_t size, const struct ceiling *ceiling,
 	if ((status = launcher_find(p)) != PROBE_READY)
 		return refuse(p, status, status == PROBE_NOT_FOUND ? CHECK_LAUNCHER : CHECK_TRUST);
 
-	/* Caches are slow to set up, and where they cannot be layered they still work. */
-	drop_strv(&trial->policy.caches);
+	reduce(&trial->policy);
 	strv_add(&trial->argv, TRIAL_PROGRAM);
 	trial->directory = xstrdup("/");
 	trial->timeout_ms = TRIAL_MS_MAX;
