@@ -5,6 +5,7 @@
 #include "common/tree.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -122,9 +123,21 @@ static _Noreturn void become(const struct child_spec *spec)
 	execute(argv.items[0], argv.items, fds, STAGE_FDS, STAGE_FDS + spec->blanks);
 }
 
+static pid_t fork_on_this_core(void)
+{
+	cpu_set_t all, one = { 0 };
+	CPU_SET(sched_getcpu(), &one);
+	bool held = sched_getaffinity(0, sizeof(all), &all) == 0 &&
+		    sched_setaffinity(0, sizeof(one), &one) == 0;
+	pid_t pid = fork();
+	if (pid && held)
+		sched_setaffinity(0, sizeof(all), &all);
+	return pid;
+}
+
 bool child_start(struct child *c, const struct child_spec *spec, struct err *e)
 {
-	pid_t pid = fork();
+	pid_t pid = spec->one_core ? fork_on_this_core() : fork();
 	if (pid < 0)
 		return fail(e, ERR_IO, errno, "cannot start a process");
 	if (pid == 0)

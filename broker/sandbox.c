@@ -189,6 +189,9 @@ static bool launch(struct sandbox *s, const struct blueprint *b, struct child_sp
 	bool copied = !b->direct && templates_work() && awaited_copies < AWAITED_COPIES_MAX;
 	spec.blanks = arguments_add(&b->setup, as_root, copied, &options);
 	spec.options = options.items;
+	/* A trial's processes run one after another. Left free, they often queue behind the
+	 * starting daemon while another core idles. */
+	spec.one_core = b->trial;
 	spec.enter = share_enter;
 	spec.data = &s->share;
 	return copied ? copy(s, b, &spec, e) : child_start(&s->child, &spec, e);

@@ -14,6 +14,11 @@ def failed(report):
     return list(report["checks"])[at]
 
 
+def test_a_probe_leaves_commands_every_core(broker):
+    assert broker.probe()["status"] == "ready"
+    assert broker.output("nproc") == str(len(os.sched_getaffinity(0)))
+
+
 def test_a_working_host_passes_every_check(broker):
     report = broker.probe()
     assert (report["status"], report["path"], report["uid"]) == ("ready", "/usr/bin/bwrap", 0)
