@@ -3,6 +3,7 @@
 
 #include "common/file.h"
 #include "common/mem.h"
+#include "common/text.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -190,10 +191,7 @@ bool git_config_parse(const char *text, size_t size, struct git_config *out)
 {
 	/* Every key repeats its section. */
 	enum { SECTION_MAX = 4096, REPEATED_MAX = 4 * GIT_CONFIG_MAX };
-	static const char bom[] = "\xef\xbb\xbf";
-	struct reader r = { .text = text, .size = size };
-	if (size >= strlen(bom) && memcmp(text, bom, strlen(bom)) == 0)
-		r.at = strlen(bom);
+	struct reader r = { .text = text, .size = size, .at = text_bom_size(text, size) };
 	/* Git would cut a key short at a NUL, and so read another key than the one written. */
 	if (memchr(text, 0, size))
 		return false;

@@ -143,18 +143,23 @@ static void read_weak_quotes(struct builder *b)
 	b->s = s;
 }
 
+/* The piece that starts with c, inside a `${…}` or brackets. */
+static void read_enclosed(struct builder *b, char c, bool quoted, bool weak_quotes)
+{
+	if (c == '\'' && weak_quotes)
+		read_weak_quotes(b);
+	else if (!quoted && (scan_accept(b->s, "<(") || scan_accept(b->s, ">(")))
+		read_commands(b, PART_PROCESS, false, ")");
+	else
+		read_special(b, false);
+}
+
 /* What follows an operator. A pattern to replace ends at a slash, other than a leading one. */
 static struct word *read_operand(struct scanner *s, bool replaced, bool quoted, bool weak_quotes)
 {
 	struct builder b = begin(s);
-	for (char c; (c = scan_peek(s)) && c != '}' && !(replaced && c == '/' && b.last);) {
-		if (c == '\'' && weak_quotes)
-			read_weak_quotes(&b);
-		else if (!quoted && (scan_accept(s, "<(") || scan_accept(s, ">(")))
-			read_commands(&b, PART_PROCESS, false, ")");
-		else
-			read_special(&b, false);
-	}
+	for (char c; (c = scan_peek(s)) && c != '}' && !(replaced && c == '/' && b.last);)
+		read_enclosed(&b, c, quoted, weak_quotes);
 	return finish(&b);
 }
 
@@ -245,12 +250,7 @@ static struct word *read_bracketed(struct scanner *s, char open, char close, boo
 	size_t depth = 0;
 	for (char c; (c = scan_peek(s)) && (c != close || depth);) {
 		depth += (c == open) - (c == close);
-		if (c == '\'' && arithmetic)
-			read_weak_quotes(&b);
-		else if (!arithmetic && (scan_accept(s, "<(") || scan_accept(s, ">(")))
-			read_commands(&b, PART_PROCESS, false, ")");
-		else
-			read_special(&b, false);
+		read_enclosed(&b, c, arithmetic, arithmetic);
 	}
 	return finish(&b);
 }
