@@ -8,7 +8,7 @@
  * back does it start at once. */
 enum { SPARE_AFTER_START_MS = 20, SPARE_AFTER_END_MS = 2 };
 
-/* Builds one for this policy after delay_ms, or two while commands are hurried, unless they are
+/* Builds one for this policy after delay_ms, or four while commands are hurried, unless they are
  * there and still fit. An earlier wish for the same policy is replaced. The policy's /tmp must
  * exist. Failures are left for the command to meet. */
 void spares_wish(const struct sandbox_policy *p, bool native, uint64_t delay_ms);
