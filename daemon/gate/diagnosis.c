@@ -131,6 +131,6 @@ void diagnosis_start(struct authority *take_a, void (*done)(void *data, json_obj
 				.stdio = STDIO_MERGED,
 				.timeout_ms = TRIAL_TIMEOUT_MS };
 	struct err e;
-	if (!launch_start(d->authority, &(struct verdict){ 0 }, &trial, &ops, d, &e))
+	if (!launch_start(d->authority, &verdict_own_program, &trial, &ops, d, &e))
 		finish(d, e.msg);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/gate/authority.h"
+#include "daemon/gate/verdict.h"
 #include "daemon/link/broker.h"
 
 struct launch {

@@ -10,6 +10,8 @@ enum {
 	ASK_PIECES_MAX = 64, /* an ask with more can only be answered once, for the whole call */
 };
 
+const struct verdict verdict_own_program = { .action = ACTION_ALLOW };
+
 const char *action_name(enum action a)
 {
 	static const char *const names[] = { "allow", "ask", "deny" };

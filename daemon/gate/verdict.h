@@ -13,6 +13,9 @@ struct finding {
 	bool human_only;
 };
 
+/* The admission of a program that a trusted layer names, or that is Zuno's own, and no call's. */
+extern const struct verdict verdict_own_program;
+
 /* Applies g's mode to the finding, and keeps the stricter of it and what v holds. */
 void verdict_add(struct verdict *v, const struct gate *g, const struct finding *f);
 /* The finding that is a rule's own action. */

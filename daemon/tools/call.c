@@ -113,6 +113,7 @@ void call_complete(struct call *c)
 	checkpoint_leave(&c->effect);
 	if (c->state && c->tool->release)
 		c->tool->release(c);
+	call_unpin(c);
 	if (p->config_work)
 		config_work_end(p->config_work);
 	spool_bound_output(c);

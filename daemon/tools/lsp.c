@@ -56,8 +56,7 @@ static bool plan(struct call *c, struct err *e)
 	struct inquiry *q = c->state = NEW(struct inquiry);
 	*q = (struct inquiry){ .call = c, .operation = operation_for(c->input) };
 	const char *spelled = json_str(c->input, "filePath");
-	if (!pinned_new(c->authority, spelled, PIN_READ, c->tool->permission, &c->verdict, &q->file,
-			e))
+	if (!call_pin(c, spelled, PIN_READ, &q->file, e))
 		return false;
 	pinned_judge_content(q->file, spelled, &c->verdict);
 	c->title = xformat("%s in %s", q->operation->name, pinned_title(q->file));
@@ -224,7 +223,6 @@ static void release(struct call *c)
 	drop_json(&q->answered.result);
 	drop_json(&q->answered.origin);
 	drop_source(&q->source);
-	pinned_free(q->file);
 	free(q);
 }
 

@@ -5,6 +5,38 @@
 
 #include <uv.h>
 
+enum { PINS_MAX = 800 };
+
+struct call_pin {
+	char *spelled;
+	enum pin_use use;
+	struct pinned *pinned;
+};
+
+bool call_pin(struct call *c, const char *spelled, enum pin_use use, struct pinned **out,
+	      struct err *e)
+{
+	const char *permission = c->tool->permission;
+	if (c->pin_count == PINS_MAX)
+		return fail(e, ERR_TOO_LARGE, 0, "one call names at most %d paths", PINS_MAX);
+	struct call_pin *pin = PUSH(c->pins, c->pin_count);
+	*pin = (struct call_pin){ xstrdup(spelled), use, NULL };
+	bool sound =
+		pinned_new(c->authority, spelled, use, permission, &c->verdict, &pin->pinned, e);
+	*out = pin->pinned;
+	return sound;
+}
+
+void call_unpin(struct call *c)
+{
+	for (size_t i = 0; i < c->pin_count; i++) {
+		free(c->pins[i].spelled);
+		pinned_free(c->pins[i].pinned);
+	}
+	free(TAKE(c->pins, NULL));
+	c->pin_count = 0;
+}
+
 bool call_judge(struct call *c, const char *resource, bool side_effect)
 {
 	c->title = c->title ?: xstrdup(resource);

@@ -4,6 +4,7 @@
 #include "common/id.h"
 #include "daemon/gate/authority.h"
 #include "daemon/gate/pending.h"
+#include "daemon/gate/pinned.h"
 #include "daemon/undo/checkpoint.h"
 
 enum param_type { PARAM_STRING, PARAM_INTEGER, PARAM_BOOLEAN, PARAM_JSON };
@@ -60,6 +61,8 @@ struct call {
 	struct verdict verdict;
 	struct effect effect; /* a plan that knows which files it will write adds their paths */
 	void *state;	      /* the tool's own */
+	struct call_pin *pins;
+	size_t pin_count;
 
 	/* The result. */
 	enum call_status status;
@@ -82,6 +85,12 @@ void call_now(struct call *c, bool (*work)(struct call *, struct err *));
 void call_work(struct call *c, bool (*work)(struct call *, struct err *),
 	       void (*after)(struct call *));
 
+/* For a plan: pins a path, and judges it into c->verdict as pinned_new does. The call owns *out
+ * until it ends, so that every plan of one call gets the same handle for the same spelling. */
+bool call_pin(struct call *c, const char *spelled, enum pin_use use, struct pinned **out,
+	      struct err *e);
+/* For the call path, once the tool has released its state. */
+void call_unpin(struct call *c);
 /* A plan for a tool whose resource is a plain name, which is also its title. */
 bool call_judge(struct call *c, const char *resource, bool side_effect);
 
