@@ -168,6 +168,16 @@ bool pinned_new(const struct authority *a, const char *spelled, enum pin_use use
 		unlocate(p);
 		locate(p, spelled, use, true);
 	}
+	return pinned_judge(p, a, spelled, use, permission, v, e);
+}
+
+bool pinned_judge(struct pinned *p, const struct authority *a, const char *spelled,
+		  enum pin_use use, const char *permission, struct verdict *v, struct err *e)
+{
+	p->authority = a;
+	if (p->is_private && !a->policy.tmp)
+		return fail(e, ERR_CONFLICT, 0,
+			    "the session lost its private /tmp while the call waited; try again");
 	judge(p, spelled, use, permission, v);
 	if (v->action == ACTION_DENY)
 		return true;

@@ -34,6 +34,10 @@ struct pinned {
  * is to be freed either way. Safe off the loop. */
 bool pinned_new(const struct authority *a, const char *spelled, enum pin_use use,
 		const char *permission, struct verdict *v, struct pinned **out, struct err *e);
+/* Judges what is pinned once more, under an authority that replaces its own. No name is resolved
+ * again. */
+bool pinned_judge(struct pinned *p, const struct authority *a, const char *spelled,
+		  enum pin_use use, const char *permission, struct verdict *v, struct err *e);
 void pinned_free(struct pinned *p);
 
 /* Also judges it under `read`, for another tool whose result tells of its content. */

@@ -32,18 +32,14 @@ bool changes_add(struct changes *set, const char *spelled, enum change_kind kind
 	struct pinned *p;
 	if (set->count == FILES_MAX)
 		return fail(e, ERR_TOO_LARGE, 0, "one call changes at most %d files", FILES_MAX);
-	if (!pinned_new(c->authority, spelled, kind == CHANGE_PUBLISH ? PIN_PUBLISH : PIN_WRITE,
-			c->tool->permission, &c->verdict, &p, e)) {
-		pinned_free(p);
+	if (!call_pin(c, spelled, kind == CHANGE_PUBLISH ? PIN_PUBLISH : PIN_WRITE, &p, e))
 		return false;
-	}
 	if (kind == CHANGE_DERIVED && seen_check(c->session.text, p->path, NULL) == SEEN_NEVER)
 		pinned_judge_content(p, spelled, &c->verdict);
 	for (size_t i = 0; i < set->count; i++) {
 		*out = set->files[i];
 		if (str_eq((*out)->path->path, p->path)) {
 			(*out)->path->through_link |= p->through_link;
-			pinned_free(p);
 			return true;
 		}
 	}
@@ -256,7 +252,6 @@ void changes_release(struct call *c)
 	diagnostics_close(set->diagnostics);
 	for (size_t i = 0; i < set->count; i++) {
 		change_unload(set->files[i]);
-		pinned_free(set->files[i]->path);
 		free(set->files[i]);
 	}
 	if (set->ops->release)

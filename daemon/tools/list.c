@@ -62,21 +62,16 @@ static bool plan(struct call *c, struct err *e)
 {
 	const char *path = json_str(c->input, "path");
 	struct pinned *p;
-	bool pinned = pinned_new(c->authority, path && *path ? path : ".", PIN_BROWSE, "list",
-				 &c->verdict, &p, e);
+	if (!call_pin(c, path && *path ? path : ".", PIN_BROWSE, &p, e))
+		return false;
 	c->state = p;
-	c->title = pinned ? xstrdup(pinned_title(p)) : NULL;
-	return pinned;
+	c->title = xstrdup(pinned_title(p));
+	return true;
 }
 
 static void run(struct call *c)
 {
 	call_work(c, work, NULL);
-}
-
-static void release(struct call *c)
-{
-	pinned_free(c->state);
 }
 
 static const struct param params[] = {
@@ -92,5 +87,4 @@ const struct tool tool_list = {
 	.reads_only = true,
 	.plan = plan,
 	.run = run,
-	.release = release,
 };
