@@ -180,8 +180,7 @@ static bool work(struct call *c, struct err *e)
 static bool plan(struct call *c, struct err *e)
 {
 	struct reading *r = c->state = NEW(struct reading);
-	if (!pinned_new(c->authority, json_str(c->input, "filePath"), PIN_READ, "read", &c->verdict,
-			&r->path, e))
+	if (!call_pin(c, json_str(c->input, "filePath"), PIN_READ, &r->path, e))
 		return false;
 	c->title = xstrdup(pinned_title(r->path));
 	return true;
@@ -199,7 +198,6 @@ static void cancel(struct call *c)
 
 static void release(struct call *c)
 {
-	pinned_free(((struct reading *)c->state)->path);
 	free(c->state);
 }
 

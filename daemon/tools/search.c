@@ -82,8 +82,7 @@ bool search_plan(struct call *c, const struct search_request *r, struct err *e)
 	struct search *s = c->state = NEW(struct search);
 	*s = (struct search){ .call = c, .complaints = -1 };
 	const char *path = r->path && *r->path ? r->path : ".";
-	if (!pinned_new(c->authority, path, PIN_BROWSE, c->tool->permission, &c->verdict, &s->root,
-			e))
+	if (!call_pin(c, path, PIN_BROWSE, &s->root, e))
 		return false;
 	c->title = xformat("%s in %s", r->pattern ?: r->glob, pinned_title(s->root));
 	if (c->verdict.action == ACTION_DENY)
@@ -194,6 +193,5 @@ void search_release(struct call *c)
 	drop_hits(&s->hits);
 	drop_strv(&s->argv);
 	drop_fd(&s->complaints);
-	pinned_free(s->root);
 	free(s);
 }
