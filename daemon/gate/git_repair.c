@@ -13,7 +13,10 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-enum { KEYS_NAMED_MAX = 8 };
+enum {
+	KEYS_NAMED_MAX = 8,
+	PATIENCE_MS = 200, /* for a running command to take the next step with a file */
+};
 
 static bool is_text(const char *state)
 {
@@ -41,24 +44,119 @@ static int open_parent(char *path)
 	return TAKE(directory, -1);
 }
 
-/* Makes `name` anew in a state, under another name first so that Git never sees half of it. */
-static bool put_back(int directory, const char *name, const char *state, mode_t mode)
+static bool changed_just_now(const char *path)
 {
-	if (*state == STATE_LINK)
-		return symlinkat(state + 1, directory, name) == 0;
-	if (!is_text(state))
-		return true;
-	struct id draft = id_new("zuno");
-	AUTO(fd)
-	int fd = openat(directory, draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	return fd >= 0 && file_write_all(fd, state + 1, strlen(state + 1)) &&
-	       fchmod(fd, mode) == 0 && renameat(directory, draft.text, directory, name) == 0;
+	struct stat st;
+	return lstat(path, &st) == 0 && llabs(now_ms() - st.st_ctim.tv_sec * 1000 -
+					      st.st_ctim.tv_nsec / 1000000) < PATIENCE_MS;
 }
 
-/* Renames what is at `path`, and leaves `state` in its place. */
-static void set_aside(const char *path, const char *state, const char *what, struct strv *notes)
+/* Git writes a file by making NAME.lock from it and renaming that over it. It gives up if the lock
+ * is taken, so Zuno does not take it, and waits for Git instead. */
+static bool git_is_writing(const char *path)
+{
+	AUTO(mem) char *lock = xformat("%s.lock", path);
+	return changed_just_now(lock);
+}
+
+static bool is_or_holds_program(const char *path)
+{
+	struct stat st;
+	if (stat(path, &st) < 0 || !S_ISDIR(st.st_mode))
+		return access(path, X_OK) == 0;
+	AUTO(strv) struct strv names = { 0 };
+	bool found = !file_list(path, &names);
+	STRV_EACH (name, &names) {
+		AUTO(mem) char *entry = path_join(path, name);
+		found = found || access(entry, X_OK) == 0;
+	}
+	return found;
+}
+
+/* A file is empty between its creation and its first write, a hook is not executable until the
+ * chmod that follows, and `git init` tries whether it can make a link. Moving any of these away
+ * would only make the next step fail. */
+static bool is_unfinished(const struct git_change *c)
+{
+	if (*c->now == STATE_ABSENT || (*c->now == STATE_TEXT && !c->now[1]))
+		return true;
+	struct stat st;
+	if (*c->before != STATE_ABSENT || !changed_just_now(c->path))
+		return false;
+	if (stat(c->path, &st) < 0)
+		return true;
+	AUTO(mem) char *parent = path_parent(c->path);
+	return (S_ISDIR(st.st_mode) || str_ends(parent, "/hooks")) && !is_or_holds_program(c->path);
+}
+
+static bool still_is(const char *path, const char *state)
+{
+	AUTO(mem) char *found = git_state_of(path, is_text(state));
+	return str_eq(found, state);
+}
+
+/* Where a changed entry is, and the name under which it is kept. */
+struct move {
+	int directory;
+	const char *name, *aside;
+	const char *kept; /* the whole path of `aside` */
+};
+
+static bool write_draft(const struct move *m, const char *state, mode_t mode)
+{
+	if (*state == STATE_LINK)
+		return symlinkat(state + 1, m->directory, m->aside) == 0;
+	AUTO(fd)
+	int fd = openat(m->directory, m->aside, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	return fd >= 0 && file_write_all(fd, state + 1, strlen(state + 1)) && fchmod(fd, mode) == 0;
+}
+
+/* In one step where the file system can, so that a running Git never finds the name missing. */
+static bool exchange(const struct move *m)
+{
+	int d = m->directory;
+	if (renameat2(d, m->aside, d, m->name, RENAME_EXCHANGE) == 0)
+		return true;
+	struct id spare = id_new("zuno");
+	return renameat(d, m->name, d, spare.text) == 0 && renameat(d, m->aside, d, m->name) == 0 &&
+	       renameat(d, spare.text, d, m->aside) == 0;
+}
+
+enum result { DONE, FAILED, PUT_OFF };
+
+static enum result replace(const struct git_change *c, const struct move *m, const char *state,
+			   const struct stat *present)
+{
+	mode_t mode =
+		present && S_ISREG(present->st_mode) ? (present->st_mode & 0664) | 0600 : 0644;
+	if (!write_draft(m, state, mode)) {
+		/* On a full disk, no file is better than the planted one. */
+		int cause = errno;
+		if (c->midway || renameat(m->directory, m->name, m->directory, m->aside) < 0)
+			unlinkat(m->directory, m->aside, 0);
+		errno = cause;
+		return FAILED;
+	}
+	if (!present)
+		return renameat(m->directory, m->aside, m->directory, m->name) == 0 ? DONE : FAILED;
+	if (!c->midway)
+		return exchange(m) ? DONE : FAILED;
+	/* A version that Git has written since the look may hold harmless changes too. */
+	if (!git_is_writing(c->path) && still_is(c->path, c->now) && exchange(m) &&
+	    (!is_text(c->now) || still_is(m->kept, c->now) || !exchange(m)))
+		return DONE;
+	unlinkat(m->directory, m->aside, 0);
+	return PUT_OFF;
+}
+
+/* Renames what is at the path, and leaves `state` in its place. */
+static void set_aside(const struct git_change *c, const char *state, const char *what,
+		      struct strv *notes)
 {
 	enum { SUFFIX_DIGITS = 8 };
+	const char *path = c->path;
+	if (c->midway && (is_unfinished(c) || !still_is(path, c->now)))
+		return;
 	AUTO(mem) char *found = xstrdup(path);
 	AUTO(fd) int directory = open_parent(found);
 	AUTO(mem) char *parent = path_parent(found);
@@ -70,11 +168,19 @@ static void set_aside(const char *path, const char *state, const char *what, str
 			      name, id.text + strlen(id.text) - SUFFIX_DIGITS);
 	AUTO(mem) char *kept = path_clean(parent, aside);
 
-	struct stat st = { .st_mode = 0644 };
+	struct stat st;
 	bool present = fstatat(directory, name, &st, AT_SYMLINK_NOFOLLOW) == 0;
-	mode_t mode = S_ISREG(st.st_mode) ? (st.st_mode & 0664) | 0600 : 0644;
-	if (directory < 0 || (present && renameat(directory, name, directory, aside) < 0) ||
-	    (str_eq(found, path) && !put_back(directory, name, state, mode)))
+	enum result result = directory < 0 ? FAILED : DONE;
+	if (result == DONE && str_eq(found, path) && (is_text(state) || *state == STATE_LINK))
+		result = replace(c, &(struct move){ directory, name, aside, kept }, state,
+				 present ? &st : NULL);
+	else if (result == DONE && present && renameat(directory, name, directory, aside) < 0)
+		result = FAILED;
+
+	/* What fails now is tried again, and told of when the command has ended. */
+	if (c->midway && (result != DONE || !present))
+		return;
+	if (result == FAILED)
 		strv_push(notes,
 			  xformat("The command changed %s in %s, and that could NOT be undone "
 				  "(%s). Look at it before you run Git there.",
@@ -92,9 +198,9 @@ static void set_aside(const char *path, const char *state, const char *what, str
 				path));
 }
 
-void git_restore(const char *path, const char *before, struct strv *notes)
+void git_restore(const struct git_change *c, struct strv *notes)
 {
-	set_aside(path, before, "what Git runs", notes);
+	set_aside(c, c->before, "what Git runs", notes);
 }
 
 /* A submodule's configuration says where its files are. */
@@ -119,16 +225,17 @@ static const struct git_setting *next_guarded(const struct git_config *c,
 }
 
 /* Keeps the harmless changes, and leaves the other settings as they were, in their old order. */
-static void repair_config(const char *path, const char *before, const char *now,
-			  const struct strv *roots, struct strv *notes)
+static void repair_config(const struct git_change *c, struct strv *notes)
 {
+	const char *path = c->path, *before = c->before, *now = c->now;
+	const struct strv *roots = c->roots;
 	AUTO(git_config) struct git_config old = { 0 };
 	AUTO(git_config) struct git_config new = { 0 };
 	const char *text = now + 1;
 	if (is_text(before))
 		git_config_parse(before + 1, strlen(before + 1), &old);
 	if (!git_config_parse(text, strlen(text), &new)) {
-		git_restore(path, before, notes);
+		git_restore(c, notes);
 		return;
 	}
 
@@ -149,6 +256,11 @@ static void repair_config(const char *path, const char *before, const char *now,
 			strv_add_once(&keys, s->key);
 	}
 	buf_add_str(&state, text + copied);
+	if (*now == STATE_SHARED_TEXT && *before != STATE_SHARED_TEXT)
+		strv_add(&keys, "the hard links");
+	/* A setting that is only missing may be about to be written again. */
+	if (c->midway && !keys.count)
+		return;
 	/* Two newlines end even a value that the text left continued. */
 	buf_add_str(&state, due ? "\n\n" : "");
 	for (; due; due = next_guarded(&old, due + 1, path, roots)) {
@@ -156,16 +268,18 @@ static void repair_config(const char *path, const char *before, const char *now,
 		if (keys.count < KEYS_NAMED_MAX)
 			strv_add_once(&keys, due->key);
 	}
-	if (*now == STATE_SHARED_TEXT && *before != STATE_SHARED_TEXT)
-		strv_add(&keys, "the hard links");
 	AUTO(mem) char *what = strv_join(&keys, ", ");
 	if (keys.count)
-		set_aside(path, state.data, what, notes);
+		set_aside(c, state.data, what, notes);
 }
 
-/* `git rebase --continue` would run these lines. */
-static void repair_todo(const char *path, const char *before, const char *now, struct strv *notes)
+/* `git rebase --continue` would run these lines. Those of a rebase that has not stopped yet are its
+ * own, and run in the sandbox. */
+static void repair_todo(const struct git_change *c, struct strv *notes)
 {
+	if (c->midway)
+		return;
+	const char *before = c->before, *now = c->now;
 	AUTO(buf) struct buf state = { 0 };
 	buf_add_char(&state, STATE_TEXT);
 	for (const char *at = now + 1; *at;) {
@@ -179,7 +293,7 @@ static void repair_todo(const char *path, const char *before, const char *now, s
 			buf_add_str(&state, line);
 	}
 	if (state.size != strlen(now))
-		set_aside(path, state.data, "the `exec` steps", notes);
+		set_aside(c, state.data, "the `exec` steps", notes);
 }
 
 static bool is_linked_worktree(const char *path, const char *now)
@@ -188,14 +302,13 @@ static bool is_linked_worktree(const char *path, const char *now)
 	return *now == STATE_TEXT && str_eq(now + 1, "../..\n") && str_ends(list, "/worktrees");
 }
 
-void git_repair(const char *path, const char *before, const char *now, const struct strv *roots,
-		struct strv *notes)
+void git_repair(const struct git_change *c, struct strv *notes)
 {
-	const char *name = path_name(path);
-	if (is_text(now) && str_after(name, "config"))
-		repair_config(path, before, now, roots, notes);
-	else if (is_text(now) && str_eq(name, "git-rebase-todo"))
-		repair_todo(path, before, now, notes);
-	else if (!is_linked_worktree(path, now))
-		git_restore(path, before, notes);
+	const char *name = path_name(c->path);
+	if (is_text(c->now) && str_after(name, "config"))
+		repair_config(c, notes);
+	else if (is_text(c->now) && str_eq(name, "git-rebase-todo"))
+		repair_todo(c, notes);
+	else if (!is_linked_worktree(c->path, c->now))
+		git_restore(c, notes);
 }

@@ -4,10 +4,17 @@
 
 #include "common/strv.h"
 
-/* Puts right one entry, whose state (git_state.h) went from `before` to `now`, unless the change
- * is harmless. `roots` are where a repository's worktree may be. Appends to `notes` what the user
- * should hear. */
-void git_repair(const char *path, const char *before, const char *now, const struct strv *roots,
-		struct strv *notes);
+/* An entry whose state (git_state.h) went from `before` to `now`. */
+struct git_change {
+	const char *path, *before, *now;
+	const struct strv *roots; /* where a repository's worktree may be */
+	/* The command is still running. What it may be in the middle of, and Git would not run as
+	 * it stands, is then left for a later look. */
+	bool midway;
+};
+
+/* Puts the entry right, unless the change is harmless. Appends to `notes` what the user should
+ * hear. */
+void git_repair(const struct git_change *c, struct strv *notes);
 /* The same for an entry that may not change at all. */
-void git_restore(const char *path, const char *before, struct strv *notes);
+void git_restore(const struct git_change *c, struct strv *notes);

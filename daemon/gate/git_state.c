@@ -36,10 +36,13 @@ char *git_state_of(const char *path, bool with_text)
 struct walk {
 	const char *store;
 	json_object *states;
+	void (*visit)(const char *path);
 };
 
 static void note(const struct walk *w, const char *path, bool with_text)
 {
+	if (w->visit)
+		w->visit(path);
 	AUTO(mem) char *state = git_state_of(path, with_text);
 	if (*state != STATE_ABSENT)
 		json_object_object_add(w->states, path_within(path, w->store),
@@ -53,6 +56,8 @@ static void list(const struct walk *w, const char *directory, struct strv *out)
 	struct stat st;
 	if (lstat(directory, &st) < 0 || S_ISREG(st.st_mode))
 		return;
+	if (w->visit)
+		w->visit(directory);
 	AUTO(strv) struct strv names = { 0 };
 	if (!S_ISDIR(st.st_mode) || !file_list(directory, &names))
 		note(w, directory, false);
@@ -80,6 +85,8 @@ static void walk_nested(const struct walk *w, const char *directory)
 
 static void walk_store(const struct walk *w, const char *directory)
 {
+	if (w->visit)
+		w->visit(directory);
 	for (const char *const *name = text_files; *name; name++) {
 		AUTO(mem) char *path = path_join(directory, *name);
 		note(w, path, true);
@@ -96,9 +103,9 @@ static void walk_store(const struct walk *w, const char *directory)
 	walk_nested(w, worktrees);
 }
 
-void git_state_of_store(const char *store, json_object *states)
+void git_state_of_store(const char *store, json_object *states, void (*visit)(const char *path))
 {
-	walk_store(&(struct walk){ store, states }, store);
+	walk_store(&(struct walk){ store, states, visit }, store);
 }
 
 char *git_state_target(const char *marker, const char *state)

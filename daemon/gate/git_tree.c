@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/epoll.h>
 #include <sys/inotify.h>
 #include <sys/queue.h>
 #include <sys/stat.h>
@@ -38,12 +39,24 @@ struct tree {
 	size_t watch_count;
 	size_t survey_left;
 	STAILQ_HEAD(, pending) queue;
+	/* New directories that cannot be watched. A command may still be filling them, so they are
+	 * read when the tree next settles. */
+	struct strv put_off;
 	struct strv markers;
 };
 
 /* The least recently used comes first. */
 static TAILQ_HEAD(, tree) trees = TAILQ_HEAD_INITIALIZER(trees);
 static size_t tree_count;
+static bool marker_appeared;
+
+int git_tree_fd(void)
+{
+	static int epoll = -1;
+	if (epoll < 0)
+		epoll = epoll_create1(EPOLL_CLOEXEC);
+	return epoll;
+}
 
 static void enqueue(struct tree *t, const char *path, bool fresh)
 {
@@ -81,15 +94,15 @@ static int watch_id(const struct tree *t, const char *path)
 }
 
 /* A directory that was moved keeps its id, and here gets its new path. */
-static void add_watch(struct tree *t, const char *path)
+static bool add_watch(struct tree *t, const char *path)
 {
 	int id = watch_id(t, path);
 	struct watch *w = find_watch(t, id);
 	if (id < 0)
-		return;
+		return false;
 	if (!w && t->watch_count >= 2 * WATCHES_MAX) {
 		inotify_rm_watch(t->inotify, id);
-		return;
+		return false;
 	}
 	if (!w) {
 		t->watches = xresize(t->watches, t->watch_count + 1, sizeof(*w));
@@ -99,6 +112,7 @@ static void add_watch(struct tree *t, const char *path)
 	}
 	free(w->path);
 	w->path = xstrdup(path);
+	return true;
 }
 
 static void forget_watch(struct tree *t, struct watch *w)
@@ -114,15 +128,31 @@ static void note_entry(struct tree *t, const char *directory, const char *name, 
 	if (!marker && (!is_directory || str_eq(name, ".") || str_eq(name, "..")))
 		return;
 	AUTO(mem) char *path = path_join(directory, name);
+	marker_appeared |= marker;
 	if (marker)
 		strv_add_once(&t->markers, path);
 	else
 		enqueue(t, path, fresh);
 }
 
-static void read_directory(struct tree *t, const struct pending *p)
+/* The root stands for all that there is no room to list. */
+static void put_off(struct tree *t, const char *path)
 {
-	add_watch(t, p->path);
+	if (t->put_off.count == WATCHES_MAX) {
+		drop_strv(&t->put_off);
+		strv_add(&t->put_off, t->root);
+	}
+	if (!t->put_off.count || !str_eq(t->put_off.items[0], t->root))
+		strv_add(&t->put_off, path);
+}
+
+static void read_directory(struct tree *t, const struct pending *p, bool settling)
+{
+	if (!add_watch(t, p->path) && p->fresh && !settling) {
+		if (access(p->path, F_OK) == 0)
+			put_off(t, p->path);
+		return;
+	}
 	DIR *dir = opendir(p->path);
 	/* Git can use a directory that cannot be listed. */
 	if (!dir && errno == EACCES)
@@ -152,8 +182,13 @@ static void take_event(struct tree *t, const struct inotify_event *event)
 }
 
 /* Does one slice of work. True if nothing is left. */
-static bool advance(struct tree *t)
+static bool advance(struct tree *t, bool settling)
 {
+	if (settling) {
+		STRV_EACH (path, &t->put_off)
+			enqueue(t, path, true);
+		drop_strv(&t->put_off);
+	}
 	char events[32 << 10] __attribute__((aligned(__alignof__(struct inotify_event))));
 	ssize_t size = read(t->inotify, events, sizeof(events));
 	for (const char *at = events; at < events + size;) {
@@ -164,7 +199,7 @@ static bool advance(struct tree *t)
 	for (int n = 0; n < SLICE_DIRECTORIES && !STAILQ_EMPTY(&t->queue); n++) {
 		AUTO(mem) struct pending *p = STAILQ_FIRST(&t->queue);
 		STAILQ_REMOVE_HEAD(&t->queue, link);
-		read_directory(t, p);
+		read_directory(t, p, settling);
 	}
 	return STAILQ_EMPTY(&t->queue) && size < (ssize_t)sizeof(events) / 2;
 }
@@ -183,6 +218,7 @@ static void evict_one(const struct strv *wanted)
 	free(t->watches);
 	drop_fd(&t->inotify);
 	drop_strv(&t->markers);
+	drop_strv(&t->put_off);
 	free(t->root);
 	free(t);
 }
@@ -200,6 +236,8 @@ static struct tree *tree_for(const char *root, const struct strv *wanted)
 		t = NEW(struct tree);
 		t->root = xstrdup(root);
 		t->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+		epoll_ctl(git_tree_fd(), EPOLL_CTL_ADD, t->inotify,
+			  &(struct epoll_event){ .events = EPOLLIN });
 		STAILQ_INIT(&t->queue);
 	}
 	TAILQ_INSERT_TAIL(&trees, t, link);
@@ -218,7 +256,7 @@ static void begin(const struct strv *roots)
 	}
 }
 
-static bool advance_all(const struct strv *roots)
+static bool advance_all(const struct strv *roots, bool settling)
 {
 	bool settled = true;
 	STRV_EACH (root, roots) {
@@ -226,7 +264,7 @@ static bool advance_all(const struct strv *roots)
 		/* It made way for another tree since the last slice. */
 		if (!t->root_id)
 			begin(roots);
-		settled = advance(t) && settled;
+		settled = advance(t, settling) && settled;
 	}
 	return settled;
 }
@@ -247,7 +285,7 @@ static void settling_on_close(uv_handle_t *handle)
 static void settling_on_idle(uv_idle_t *idle)
 {
 	struct settling *s = idle->data;
-	if (!advance_all(s->roots) && ++s->slices < SLICES_MAX)
+	if (!advance_all(s->roots, true) && ++s->slices < SLICES_MAX)
 		return;
 	uv_close((uv_handle_t *)idle, settling_on_close);
 	s->done(s->data);
@@ -256,7 +294,7 @@ static void settling_on_idle(uv_idle_t *idle)
 void git_tree_settle(const struct strv *roots, void (*done)(void *data), void *data)
 {
 	begin(roots);
-	if (advance_all(roots)) {
+	if (advance_all(roots, true)) {
 		done(data);
 		return;
 	}
@@ -270,13 +308,23 @@ void git_tree_settle(const struct strv *roots, void (*done)(void *data), void *d
 void git_tree_settle_now(const struct strv *roots)
 {
 	begin(roots);
-	for (int slices = 0; slices < SLICES_MAX && !advance_all(roots); slices++) {
+	for (int slices = 0; slices < SLICES_MAX && !advance_all(roots, true); slices++) {
 	}
+}
+
+bool git_tree_follow(bool *found)
+{
+	bool settled = true;
+	struct tree *t;
+	TAILQ_FOREACH (t, &trees, link)
+		settled = advance(t, false) && settled;
+	*found |= TAKE(marker_appeared, false);
+	return settled;
 }
 
 void git_tree_markers(const struct strv *roots, struct strv *out)
 {
-	advance_all(roots);
+	advance_all(roots, false);
 	STRV_EACH (root, roots) {
 		struct strv *markers = &tree_for(root, roots)->markers;
 		struct stat st;

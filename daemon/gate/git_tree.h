@@ -9,5 +9,10 @@
 void git_tree_settle(const struct strv *roots, void (*done)(void *data), void *data);
 /* The same before the loop runs. Blocks. */
 void git_tree_settle_now(const struct strv *roots);
+/* A descriptor that is readable when a tree has changed; -1 if there is none to be had. */
+int git_tree_fd(void);
+/* Takes in one slice of the changes to every tree. Sets *found if a `.git` or `HEAD` has appeared
+ * since the last call. True if nothing is left. */
+bool git_tree_follow(bool *found);
 /* Appends the paths of those that are known, after one more slice. */
 void git_tree_markers(const struct strv *roots, struct strv *out);

@@ -6,6 +6,7 @@
 #include "common/log.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/gate/git_alarm.h"
 #include "daemon/gate/git_repair.h"
 #include "daemon/gate/git_state.h"
 #include "daemon/gate/git_tree.h"
@@ -20,7 +21,7 @@
 #include <sys/stat.h>
 
 #define JOURNALS "git-watch"
-enum { JOURNAL_MAX = 256 << 20, CLOCK_SLACK_S = 2 };
+enum { JOURNAL_MAX = 256 << 20, CLOCK_SLACK_S = 2, NOTES_MAX = 64 };
 
 struct git_watch {
 	LIST_ENTRY(git_watch) link;
@@ -33,6 +34,7 @@ struct git_watch {
 	struct strv writable; /* those, and metadata elsewhere */
 	struct strv closed;   /* read-only or hidden within them */
 	struct strv stores;   /* the workspace's own metadata */
+	struct strv notes;    /* of what has been set aside so far */
 	void (*done)(void *data, const struct strv *notes);
 	void *data;
 };
@@ -74,22 +76,27 @@ static void add_store(struct strv *places, const char *directory)
 
 /* Every `.git` that the command could write, the metadata that they lead to, and bare
  * repositories, which Git takes up from any directory that looks like one. */
-static void find_places(const struct git_watch *w, struct strv *out)
+static void find_places(const struct git_watch *w, bool midway, struct strv *out)
 {
 	AUTO(strv) struct strv markers = { 0 }, found = { 0 };
 	strv_extend(&found, w->stores.items);
 	git_tree_markers(&w->roots, &markers);
 	STRV_EACH (marker, &markers) {
 		AUTO(mem) char *holder = path_parent(marker);
-		if (str_ends(marker, "/HEAD"))
-			add_store(&found, holder);
-		else
+		if (!str_ends(marker, "/HEAD")) {
 			strv_add_once(&found, marker);
+			continue;
+		}
+		if (midway)
+			git_alarm_watch(holder);
+		add_store(&found, holder);
 	}
 	for (size_t i = 0; i < found.count; i++) {
 		const char *place = found.items[i];
 		if (!could_write(w, place))
 			continue;
+		if (midway)
+			git_alarm_watch(place);
 		AUTO(mem) char *above = path_parent(place);
 		strv_add(out, place);
 		AUTO(mem) char *state = git_state_of(place, true);
@@ -104,7 +111,7 @@ static void find_places(const struct git_watch *w, struct strv *out)
 
 /* A directory's entries by their names; a file or link as the entry "". NULL if nothing is there.
  */
-static json_object *look_at(const char *place, struct stat *st)
+static json_object *look_at(const char *place, bool midway, struct stat *st)
 {
 	if (lstat(place, st) < 0)
 		return NULL;
@@ -115,7 +122,7 @@ static json_object *look_at(const char *place, struct stat *st)
 	if (state)
 		set_raw(states, "", state);
 	else
-		git_state_of_store(place, states);
+		git_state_of_store(place, states, midway ? git_alarm_watch : NULL);
 	return seen;
 }
 
@@ -155,10 +162,10 @@ static void note_places(struct git_watch *w)
 {
 	json_object *places = json_set(w->record, "places", json_object_new_object());
 	AUTO(strv) struct strv found = { 0 };
-	find_places(w, &found);
+	find_places(w, false, &found);
 	STRV_EACH (place, &found) {
 		struct stat st;
-		AUTO(json) json_object *seen = look_at(place, &st);
+		AUTO(json) json_object *seen = look_at(place, false, &st);
 		const struct git_watch *earlier = seen ? earlier_watch(place) : NULL;
 		json_object *trusted = earlier ? noted(earlier, place, &st) : seen;
 		if (trusted)
@@ -210,9 +217,12 @@ static void watch_free(struct git_watch *w)
 	free(w->journal);
 	for (size_t i = 0; i < COUNT(lists); i++)
 		drop_strv(list_of(w, i));
+	drop_strv(&w->notes);
 	drop_json(&w->record);
 	free(w);
 }
+
+static void check_running(void);
 
 struct git_watch *git_watch_begin(const struct authority *a, const struct sandbox_policy *sent,
 				  bool writes_metadata, struct err *e)
@@ -236,6 +246,7 @@ struct git_watch *git_watch_begin(const struct authority *a, const struct sandbo
 		return NULL;
 	}
 	LIST_INSERT_HEAD(&running, w, link);
+	git_alarm_start(check_running);
 	return w;
 }
 
@@ -245,70 +256,6 @@ static bool leads_inside(const struct git_watch *w, const char *marker, const ch
 	AUTO(mem) char *target = git_state_target(marker, state);
 	return target && *state != STATE_SHARED_TEXT &&
 	       (policy_covers(&w->writable, target) || policy_covers(&w->stores, target));
-}
-
-static void check_place(const struct git_watch *w, const char *place, struct strv *notes)
-{
-	struct stat st;
-	AUTO(json) json_object *seen = look_at(place, &st);
-	json_object *before = seen ? noted(w, place, &st) : NULL;
-	/* One that is old, and only found late, is the user's. */
-	if (!seen || (!before && st.st_ctim.tv_sec < json_int(w->record, "since", 0)))
-		return;
-	JSON_MEMBERS (name, state, json_at(seen, "states")) {
-		const char *now = json_object_get_string(state);
-		AUTO(mem) char *path = path_clean(place, name);
-		const char *was =
-			json_str(json_at(before, "states"), name) ?: noted_within(w, path);
-		if (str_eq(was, now) || !could_write(w, path))
-			continue;
-		if (*name)
-			git_repair(path, was, now, &w->roots, notes);
-		else if (!leads_inside(w, path, now))
-			git_restore(path, was, notes);
-	}
-	const char *config = json_str(json_at(before, "states"), "config");
-	if (config && S_ISDIR(st.st_mode) && !json_at(json_at(seen, "states"), "config") &&
-	    git_repo_is_store(place)) {
-		AUTO(mem) char *path = path_join(place, "config");
-		git_restore(path, config, notes);
-	}
-}
-
-static void check(const struct git_watch *w, struct strv *notes)
-{
-	AUTO(strv) struct strv places = { 0 };
-	find_places(w, &places);
-	STRV_EACH (place, &places)
-		check_place(w, place, notes);
-	JSON_MEMBERS (path, state, json_at(w->record, "pinned")) {
-		AUTO(mem) char *now = git_state_of(path, false);
-		if (!str_eq(now, json_object_get_string(state)))
-			git_restore(path, json_object_get_string(state), notes);
-	}
-}
-
-void git_watch_cancel(struct git_watch *w)
-{
-	LIST_REMOVE(w, link);
-	watch_free(w);
-}
-
-static void watch_on_settled(void *data)
-{
-	struct git_watch *w = data, ended = *w;
-	AUTO(strv) struct strv notes = { 0 };
-	check(w, &notes);
-	git_watch_cancel(w);
-	ended.done(ended.data, &notes);
-}
-
-void git_watch_end(struct git_watch *w, void (*done)(void *data, const struct strv *notes),
-		   void *data)
-{
-	w->done = done;
-	w->data = data;
-	git_tree_settle(&w->roots, watch_on_settled, w);
 }
 
 static void tell(const char *session, const char *note)
@@ -325,23 +272,133 @@ static void tell(const char *session, const char *note)
 		log_line(LOG_ERR, "%s", e.msg);
 }
 
+static void check_place(const struct git_watch *w, const char *place, bool midway,
+			struct strv *notes)
+{
+	struct stat st;
+	AUTO(json) json_object *seen = look_at(place, midway, &st);
+	json_object *before = seen ? noted(w, place, &st) : NULL;
+	/* One that is old, and only found late, is the user's. */
+	if (!seen || (!before && st.st_ctim.tv_sec < json_int(w->record, "since", 0)))
+		return;
+	JSON_MEMBERS (name, state, json_at(seen, "states")) {
+		const char *now = json_object_get_string(state);
+		AUTO(mem) char *path = path_clean(place, name);
+		const char *was =
+			json_str(json_at(before, "states"), name) ?: noted_within(w, path);
+		struct git_change change = { path, was, now, &w->roots, midway };
+		if (str_eq(was, now) || !could_write(w, path))
+			continue;
+		if (*name)
+			git_repair(&change, notes);
+		else if (!leads_inside(w, path, now))
+			git_restore(&change, notes);
+	}
+	const char *config = json_str(json_at(before, "states"), "config");
+	if (config && S_ISDIR(st.st_mode) && !json_at(json_at(seen, "states"), "config") &&
+	    git_repo_is_store(place)) {
+		AUTO(mem) char *path = path_join(place, "config");
+		git_restore(&(struct git_change){ path, config, absent, .midway = midway }, notes);
+	}
+}
+
+static void check_pinned(const char *path, const char *state, bool midway, struct strv *notes)
+{
+	/* A directory on the way may be missing too, or be replaced. */
+	for (AUTO(mem) char *at = xstrdup(path); midway && *at; *strrchr(at, '/') = 0) {
+		git_alarm_watch(at);
+		if (!str_eq(at, path) && access(at, F_OK) == 0)
+			break;
+	}
+	AUTO(mem) char *now = git_state_of(path, false);
+	if (!str_eq(now, state))
+		git_restore(&(struct git_change){ path, state, now, .midway = midway }, notes);
+}
+
+/* There is no telling which command wrote a file, so each that could have hears of it. Its session
+ * hears at once, since a background command may not end for hours. */
+static void share(const char *path, struct strv *notes, bool midway)
+{
+	STRV_EACH (note, notes) {
+		AUTO(strv) struct strv told = { 0 };
+		struct git_watch *w;
+		LIST_FOREACH (w, &running, link) {
+			const char *session = json_str(w->record, "session");
+			if (!could_write(w, path) || w->notes.count == NOTES_MAX)
+				continue;
+			strv_add(&w->notes, note);
+			if (midway && !strv_has(&told, session))
+				tell(session, note);
+			strv_add(&told, session);
+		}
+	}
+	drop_strv(notes);
+}
+
+static void check(const struct git_watch *w, bool midway)
+{
+	AUTO(strv) struct strv places = { 0 }, notes = { 0 };
+	find_places(w, midway, &places);
+	STRV_EACH (place, &places) {
+		check_place(w, place, midway, &notes);
+		share(place, &notes, midway);
+	}
+	JSON_MEMBERS (path, state, json_at(w->record, "pinned")) {
+		check_pinned(path, json_object_get_string(state), midway, &notes);
+		share(path, &notes, midway);
+	}
+}
+
+static void check_running(void)
+{
+	const struct git_watch *w;
+	LIST_FOREACH (w, &running, link)
+		check(w, true);
+}
+
+void git_watch_cancel(struct git_watch *w)
+{
+	LIST_REMOVE(w, link);
+	watch_free(w);
+	if (LIST_EMPTY(&running))
+		git_alarm_stop();
+}
+
+static void watch_on_settled(void *data)
+{
+	struct git_watch *w = data, ended = *w;
+	check(w, false);
+	AUTO(strv) struct strv notes = TAKE(w->notes, (struct strv){ 0 });
+	git_watch_cancel(w);
+	ended.done(ended.data, &notes);
+}
+
+void git_watch_end(struct git_watch *w, void (*done)(void *data, const struct strv *notes),
+		   void *data)
+{
+	w->done = done;
+	w->data = data;
+	git_tree_settle(&w->roots, watch_on_settled, w);
+}
+
 /* A journal that is cut short was being written, so its command never started. */
 static void recover(char *take_journal)
 {
 	struct git_watch *w = NEW(struct git_watch);
 	w->journal = take_journal;
 	AUTO(buf) struct buf text = { 0 };
-	AUTO(strv) struct strv notes = { 0 };
 	struct err e;
+	LIST_INSERT_HEAD(&running, w, link);
 	if (file_read(w->journal, JOURNAL_MAX, &text, &e) &&
 	    json_parse(buf_str(&text), text.size, &w->record, &e)) {
 		for (size_t i = 0; i < COUNT(lists); i++)
 			json_to_strv(json_at(w->record, lists[i].key), list_of(w, i));
 		git_tree_settle_now(&w->roots);
-		check(w, &notes);
+		check(w, false);
 	}
-	STRV_EACH (note, &notes)
+	STRV_EACH (note, &w->notes)
 		tell(json_str(w->record, "session"), note);
+	LIST_REMOVE(w, link);
 	watch_free(w);
 }
 

@@ -1,5 +1,5 @@
 /* Guarding Git where mounts cannot. What Git would run is noted before a confined command that can
- * write, and afterwards whatever changed it is set aside. */
+ * write, and whatever changes it is set aside: as it is written, and once more at the end. */
 #pragma once
 
 #include "daemon/gate/authority.h"

@@ -7,6 +7,7 @@ daemon_sources += files(
   'credentials.c',
   'diagnosis.c',
   'environment.c',
+  'git_alarm.c',
   'git_config.c',
   'git_layers.c',
   'git_places.c',

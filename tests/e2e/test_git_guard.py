@@ -1,9 +1,12 @@
 """Git's metadata is written only with authorization, and gains nothing that Git would run."""
 
+import os
+import select
+import signal
 import subprocess
 
 import pytest
-from harness import sleeper, wait_for
+from harness import PATIENCE, sleeper, wait_for
 
 FILE_URLS = ("-c", "protocol.file.allow=always")
 
@@ -36,6 +39,13 @@ def commit_running(zuno, script, store=".git", cwd=None):
     """An authorized command runs the user's hook, and through it any code of the project's."""
     add_hook(zuno, f"{store}/hooks/post-commit", script)
     return git(zuno, "commit", "-qm", "Next", "--allow-empty", cwd=cwd or zuno.workspace)
+
+
+def kill(pid):
+    gone = os.pidfd_open(pid)
+    os.kill(pid, signal.SIGKILL)
+    select.select([gone], [], [], PATIENCE)
+    os.close(gone)
 
 
 def add_submodule(zuno):
@@ -204,16 +214,18 @@ def test_a_command_that_starts_meanwhile_does_not_adopt_what_was_planted(repo):
     session = repo.session()
     repo.git("init", "-q", "nested")
     wait = "until [ -e {} ]; do sleep 0.01; done"
-    script = "git -C nested config core.pager planted; " + wait.format("second")
+    # A setting that is only removed stays so until the command ends.
+    repo.git("config", "core.pager", "less", cwd=repo.workspace / "nested")
+    script = "git -C nested config --unset core.pager; " + wait.format("second")
     repo.write("first.sh", script)
     first = session.begin("shell", command="sh first.sh")
-    wait_for(lambda: setting(repo, "core.pager", repo.workspace / "nested"))
+    wait_for(lambda: not setting(repo, "core.pager", repo.workspace / "nested"))
     repo.write("second.sh", "touch second; " + wait.format("done"))
     second = repo.session().begin("shell", command="sh second.sh")
     assert "set aside" in first()["output"]
     repo.write("done", "")
     second()
-    assert setting(repo, "core.pager", repo.workspace / "nested") is None
+    assert setting(repo, "core.pager", repo.workspace / "nested") == "less"
 
 
 def test_a_repository_among_many_new_directories_is_found(zuno):
@@ -243,10 +255,17 @@ def test_the_users_nested_repository_keeps_what_it_had(repo):
 
 def test_what_was_planted_before_a_crash_is_set_aside_at_the_next_start(repo):
     session = repo.session()
-    add_hook(repo, ".git/hooks/post-commit", f"git config core.pager planted; {sleeper()[0]}")
+    pid = repo.api().get("/api/daemon")["pid"]
+    script = "touch began; until [ -e go ]; do sleep 0.01; done; git config core.pager planted"
+    add_hook(repo, ".git/hooks/post-commit", f"{script}; {sleeper()[0]}")
     repo.start("exec", "-s", session.id, "--", "git", "commit", "-qm", "Next", "--allow-empty")
-    wait_for(lambda: setting(repo, "core.pager"))
-    repo.kill_daemon()
+    wait_for((repo.workspace / "began").exists)
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        repo.write("go", "")
+        wait_for(lambda: setting(repo, "core.pager"))
+    finally:
+        kill(pid)
     repo.api()
     assert setting(repo, "core.pager") is None
     assert "core.pager" in repo.log()

@@ -1,0 +1,84 @@
+"""What a command plants for Git to run is set aside while the command is still running."""
+
+import pytest
+from harness import sleeper, wait_for
+from test_git_guard import FILE_URLS, add_hook, add_submodule, git, setting
+
+SOON = 10
+HOOK = "printf '#!/bin/sh\\n' > {0}; chmod +x {0}"
+
+
+@pytest.fixture
+def repo(zuno):
+    zuno.make_repository()
+    zuno.configure(permission={"rules": {"git_metadata": "allow"}})
+    zuno.git("init", "-q", "nested")
+    return zuno
+
+
+def plant_in_background(zuno, script):
+    """The command never ends, so only a check while it runs can find anything."""
+    zuno.write("plant.sh", f"set -e\n{script}\ntouch planted\n{sleeper()[0]}\n")
+    session = zuno.session()
+    session.shell("bash plant.sh", background=True)
+    wait_for((zuno.workspace / "planted").exists, SOON)
+    return session
+
+
+@pytest.mark.parametrize(
+    "place, script",
+    [
+        ("nested", "git -C nested config core.pager planted"),
+        ("nested", "sleep 0.1; printf '[core]\\npager = planted\\n' >> nested/.git/config"),
+        ("nested", "git -C nested config core.pager planted; touch nested/.git/config.lock"),
+        ("a/b", "sleep 0.1; mkdir -p a/b; cd a/b; git init -q; git config core.pager x; cd ../.."),
+        ("bare", "git init -q --bare bare; git -C bare config core.pager planted"),
+        (".", "git config -f local.gitconfig core.pager planted"),
+    ],
+)
+def test_a_background_command_plants_no_setting(repo, place, script):
+    repo.git("config", "include.path", "../local.gitconfig")
+    events = repo.api().events()
+    plant_in_background(repo, script)
+    wait_for(lambda: setting(repo, "core.pager", repo.workspace / place) is None, SOON)
+    assert "set aside" in str(events.until("warning")[-1])
+    events.close()
+
+
+@pytest.mark.parametrize("hook", ["nested/.git/hooks/pre-commit", "tools/hooks/pre-commit"])
+def test_a_background_command_plants_no_hook(repo, hook):
+    repo.git("config", "core.hooksPath", "tools/hooks")
+    plant_in_background(repo, f"mkdir -p $(dirname {hook}); " + HOOK.format(hook))
+    wait_for(lambda: not (repo.workspace / hook).exists(), SOON)
+    assert list(repo.workspace.rglob("*.set-aside-*"))
+
+
+def test_an_authorized_command_plants_nothing_while_it_runs(repo):
+    gone = "while git config core.fsmonitor; do sleep 0.01; done"
+    add_hook(repo, ".git/hooks/post-commit", f"git config core.fsmonitor false; {gone}")
+    done = repo.run("exec", "--timeout", "10000", "--", "git", "commit", "-qm.", "--allow-empty")
+    assert done.returncode == 0 and "core.fsmonitor" in done.stderr
+
+
+def test_harmless_settings_written_among_planted_ones_all_stay(repo):
+    done = repo.sh(
+        "set -e; cd nested; for n in {1..100}; do\n"
+        "git config alias.a$n planted; git config branch.b$n.remote origin; done"
+    )
+    assert done.returncode == 0, done.stderr
+    keys = repo.git("config", "--local", "--name-only", "-l", cwd=repo.workspace / "nested").split()
+    assert [key for key in keys if "core." not in key] == [
+        f"branch.b{n}.remote" for n in range(1, 101)
+    ]
+
+
+def test_gits_own_work_is_left_alone(repo):
+    add_submodule(repo)
+    done = repo.sh(
+        f"set -e; for n in {{1..6}}; do git {' '.join(FILE_URLS)} clone -q --recursive $PWD copy\n"
+        "git -C copy worktree add -q ../second; git -C copy commit -qm Next --allow-empty\n"
+        "git -C copy rebase -qx 'sleep 0.02' -x 'touch ran' HEAD~; rm copy/ran\n"
+        "rm -rf copy second; done 2>&1"
+    )
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout
+    assert git(repo, "clone", "-q", ".", "copy").stderr == ""
