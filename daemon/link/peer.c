@@ -122,8 +122,7 @@ struct jsonrpc *peer_start(struct authority *a, const struct launch *l, enum fra
 	launch.stdio = STDIO_INPUT;
 	launch.resident = true;
 	AUTO(mem) struct peer *p = NEW(struct peer);
-	p->process = launch_start(a, &(struct verdict){ .action = ACTION_ALLOW }, &launch,
-				  &process_ops, p, e);
+	p->process = launch_start(a, &verdict_own_program, &launch, &process_ops, p, e);
 	if (!p->process)
 		return NULL;
 	p->authority = authority_ref(a);
