@@ -2,6 +2,7 @@
 #include "broker/child.h"
 
 #include "common/file.h"
+#include "common/mem.h"
 #include "common/tree.h"
 
 #include <fcntl.h>
@@ -103,6 +104,12 @@ static _Noreturn void execute(const char *path, char *const *argv, int *fds, int
 	_exit(EXIT_NOT_STARTED);
 }
 
+static int open_text(const char *text)
+{
+	int fd = memfd_create("text", MFD_CLOEXEC);
+	return pwrite(fd, text, strlen(text), 0) == (ssize_t)strlen(text) ? fd : -1;
+}
+
 static _Noreturn void become(const struct child_spec *spec)
 {
 	char self[32];
@@ -119,8 +126,15 @@ static _Noreturn void become(const struct child_spec *spec)
 		dprintf(spec->errors, "cannot join the shared namespaces: %m\n");
 		_exit(EXIT_NOT_STARTED);
 	}
-	int fds[STAGE_FDS] = { -1, -1, spec->errors, spec->channel, spec->control, program };
-	execute(argv.items[0], argv.items, fds, STAGE_FDS, STAGE_FDS + spec->blanks);
+	const int first[STAGE_FDS] = {
+		-1, -1, spec->errors, spec->channel, spec->control, program
+	};
+	size_t count = STAGE_FDS + spec->blanks;
+	int *fds = memcpy(xresize(NULL, count, sizeof(int)), first, sizeof(first));
+	for (size_t i = 0; i < spec->blanks; i++)
+		fds[STAGE_FDS + i] =
+			spec->texts && *spec->texts[i] ? open_text(spec->texts[i]) : -1;
+	execute(argv.items[0], argv.items, fds, count, count);
 }
 
 static pid_t fork_on_this_core(void)

@@ -16,7 +16,8 @@ struct child_spec {
 	char *const *options;	      /* the launcher's */
 	const char *role;	      /* the argument that this program gets */
 	int errors, channel, control; /* become 2, STAGE_CHANNEL_FD and STAGE_CONTROL_FD */
-	size_t blanks;		      /* how many empty files follow from STAGE_FDS on */
+	size_t blanks;		      /* how many files follow from STAGE_FDS on... */
+	char *const *texts;	      /* ...and what each holds; NULL if all are empty */
 	bool one_core; /* it and its descendants keep to the core that the broker is on */
 	/* Optional, and called in the child before all else. Leaves errno on failure. */
 	bool (*enter)(const void *data);

@@ -7,6 +7,8 @@
 #include <limits.h>
 
 enum { STDIO_ALL = 2 * STDIO_PTY_ERR - 1 };
+/* Sent with the mode, to say that the policy ends with a list of stand-ins. */
+enum { WITH_STAND_INS = 1 << 16 };
 
 /* The policy's lists of paths, in the order in which they travel. */
 static const struct path_list {
@@ -31,7 +33,7 @@ static struct strv *list_of(const struct sandbox_policy *p, size_t index)
 void policy_encode(const struct sandbox_policy *p, struct buf *out)
 {
 	wire_put_u32(out, COMMAND_VERSION);
-	wire_put_u32(out, p->mode);
+	wire_put_u32(out, p->mode | (p->stand_ins.count ? WITH_STAND_INS : 0));
 	wire_put_u32(out, p->network);
 	wire_put_u32(out, p->loopback);
 	wire_put_strv(out, &p->allowed_domains);
@@ -44,6 +46,8 @@ void policy_encode(const struct sandbox_policy *p, struct buf *out)
 	wire_put_u64(out, p->max_processes);
 	wire_put_u64(out, p->max_tmp_bytes);
 	wire_put_u64(out, p->max_memory_bytes);
+	if (p->stand_ins.count)
+		wire_put_strv(out, &p->stand_ins);
 }
 
 static bool get_policy(struct wire *w, struct sandbox_policy *p, struct err *e)
@@ -54,7 +58,7 @@ static bool get_policy(struct wire *w, struct sandbox_policy *p, struct err *e)
 			    "the command is of version %u, and this broker reads version %d; "
 			    "restart zunod and zuno-broker from one installation",
 			    version, COMMAND_VERSION);
-	uint32_t mode = wire_get_u32(w);
+	uint32_t marked = wire_get_u32(w), mode = marked & ~WITH_STAND_INS;
 	w->bad |= mode > SANDBOX_FULL_ACCESS;
 	p->mode = w->bad ? SANDBOX_READ_ONLY : mode;
 	p->network = wire_get_flag(w);
@@ -69,6 +73,9 @@ static bool get_policy(struct wire *w, struct sandbox_policy *p, struct err *e)
 	p->max_processes = wire_get_u64(w);
 	p->max_tmp_bytes = wire_get_u64(w);
 	p->max_memory_bytes = wire_get_u64(w);
+	if (marked & WITH_STAND_INS)
+		wire_get_strv(w, &p->stand_ins);
+	w->bad |= p->stand_ins.count % 2;
 	return true;
 }
 
@@ -95,6 +102,11 @@ static bool check_policy(const struct wire *w, const struct sandbox_policy *p, s
 			if (!check_path(path_lists[i].name, path, e))
 				return false;
 	}
+	for (size_t i = 0; i < p->stand_ins.count; i++)
+		if (i >= 2 * STAND_INS_MAX || strlen(p->stand_ins.items[i]) > STAND_IN_BYTES_MAX)
+			return fail(e, ERR_TOO_LARGE, 0,
+				    "a policy may have %d stand-ins of %d bytes each",
+				    STAND_INS_MAX, STAND_IN_BYTES_MAX);
 	return check_path("workspace", p->workspace, e) && check_path("tmp", p->tmp, e) &&
 	       check_path("cache store", p->cache_store, e);
 }
@@ -109,6 +121,7 @@ bool policy_decode(const char *data, size_t size, struct sandbox_policy *out, st
 void drop_policy(struct sandbox_policy *p)
 {
 	drop_strv(&p->allowed_domains);
+	drop_strv(&p->stand_ins);
 	free(p->session);
 	free(p->workspace);
 	free(p->tmp);

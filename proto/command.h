@@ -6,6 +6,7 @@
 #include "common/strv.h"
 
 enum { COMMAND_VERSION = 1, POLICY_PATHS_MAX = 4096 };
+enum { STAND_INS_MAX = 64, STAND_IN_BYTES_MAX = 64 << 10 };
 
 enum sandbox_mode { SANDBOX_READ_ONLY, SANDBOX_WORKSPACE_WRITE, SANDBOX_FULL_ACCESS };
 
@@ -25,8 +26,11 @@ struct sandbox_policy {
 	struct strv protected; /* read-only again; skipped if missing, refused if a link */
 	struct strv links;     /* symbolic links that a command may follow, but not replace */
 	struct strv hidden;    /* skipped if missing; a link hides what it names */
-	struct strv
-		unwatched; /* of those, the ones that the host may replace while a command runs */
+	/* Of the hidden and protected paths, those that the host may replace while a command runs.
+	 */
+	struct strv unwatched;
+	/* Pairs: a hidden file, then the text that commands find in its place. */
+	struct strv stand_ins;
 	struct strv
 		exposed; /* visible, read-only, where a private or hidden place would cover it */
 	struct strv aliases; /* other spellings of the workspace, which must still lead to it */
