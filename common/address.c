@@ -1,6 +1,10 @@
 /* Telling the public Internet from this host and its own networks. */
 #include "common/address.h"
 
+#include "common/mem.h"
+
+#include <ctype.h>
+
 struct range {
 	uint8_t start[16];
 	unsigned bits;
@@ -63,4 +67,38 @@ bool address_read(const struct sockaddr *address, struct address *out)
 	out->port = ntohs(is_v4 ? v4->sin_port : v6->sin6_port);
 	out->is_public = is_v4 ? is_public_v4(bytes) : is_public_v6(bytes);
 	return true;
+}
+
+static bool is_own_v4(const uint8_t *address)
+{
+	return address[0] == IN_LOOPBACKNET || memcmp(address, (uint8_t[4]){ 0 }, 4) == 0;
+}
+
+static bool is_own_v6(const struct in6_addr *address)
+{
+	return IN6_IS_ADDR_LOOPBACK(address) || IN6_IS_ADDR_UNSPECIFIED(address) ||
+	       (IN6_IS_ADDR_V4MAPPED(address) && is_own_v4(address->s6_addr + 12));
+}
+
+enum loopback address_loopback(const char *host)
+{
+	/* Beside the reserved name, those that the usual /etc/hosts files give to loopback. */
+	static const char *const names[] = { "localhost",     "localhost.localdomain",
+					     "localhost4",    "localhost6",
+					     "ip6-localhost", "ip6-loopback" };
+	host += *host == '[';
+	AUTO(mem)
+	char *name = xstrndup(host, strlen(host) - (str_ends(host, "]") || str_ends(host, ".")));
+	for (char *c = name; *c; c++)
+		*c = (char)tolower((unsigned char)*c);
+	struct in_addr v4;
+	struct in6_addr v6;
+	if (inet_aton(name, &v4))
+		return is_own_v4((const uint8_t *)&v4) ? LOOPBACK_ADDRESS : LOOPBACK_NOT;
+	if (inet_pton(AF_INET6, name, &v6) == 1)
+		return is_own_v6(&v6) ? LOOPBACK_ADDRESS : LOOPBACK_NOT;
+	for (size_t i = 0; i < COUNT(names); i++)
+		if (str_eq(name, names[i]))
+			return LOOPBACK_NAME;
+	return str_ends(name, ".localhost") ? LOOPBACK_NAME : LOOPBACK_NOT;
 }

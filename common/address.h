@@ -13,3 +13,9 @@ struct address {
 
 /* False, with *out zeroed, unless it is IPv4 or IPv6. */
 bool address_read(const struct sockaddr *address, struct address *out);
+
+enum loopback { LOOPBACK_NOT, LOOPBACK_NAME, LOOPBACK_ADDRESS };
+
+/* Whether a URL's host means this machine by its spelling alone; nothing is looked up. That
+ * includes 0.0.0.0 and [::], since a connection to those arrives on loopback. */
+enum loopback address_loopback(const char *host);

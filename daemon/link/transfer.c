@@ -4,10 +4,12 @@
  * of them once libcurl has returned. */
 #include "daemon/link/transfer.h"
 
+#include "common/address.h"
 #include "common/buf.h"
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/link/curl_loop.h"
+#include "daemon/link/url.h"
 
 #include <sys/param.h>
 #include <sys/queue.h>
@@ -158,12 +160,22 @@ static const char *either(const struct strv *env, const char *name, const char *
 	return env_get(env, name) ?: env_get(env, other);
 }
 
+static enum loopback loopback_of(const char *url)
+{
+	AUTO(url) CURLU *parsed = libcurl()->curl_url();
+	libcurl()->curl_url_set(parsed, CURLUPART_URL, url, CURLU_GUESS_SCHEME);
+	AUTO(mem) char *host = url_part(parsed, CURLUPART_HOST);
+	return address_loopback(host);
+}
+
 const char *transfer_proxy(const struct strv *env, const char *url)
 {
 	const char *proxy = strncasecmp(url, "https:", 6) == 0
 				    ? either(env, "https_proxy", "HTTPS_PROXY")
 				    : either(env, "http_proxy", "HTTP_PROXY");
-	return proxy ?: either(env, "all_proxy", "ALL_PROXY");
+	proxy = proxy ?: either(env, "all_proxy", "ALL_PROXY");
+	/* A proxy would reach its own loopback, and would be shown keys meant for this machine. */
+	return proxy && loopback_of(url) == LOOPBACK_NOT ? proxy : NULL;
 }
 
 /* libcurl reads the process's own variables unless each option is set, if only to "". */
@@ -174,9 +186,12 @@ static void use_route(struct transfer *t, const struct transfer_request *r)
 	libcurl()->curl_easy_setopt(t->easy, CURLOPT_NOPROXY,
 				    either(r->env, "no_proxy", "NO_PROXY") ?: "");
 	libcurl()->curl_easy_setopt(t->easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-	if (!r->address)
+	/* libcurl looks up no `localhost`, while a name server could lead its kin elsewhere. */
+	const char *address =
+		r->address ?: loopback_of(r->url) == LOOPBACK_NAME ? "localhost" : NULL;
+	if (!address)
 		return;
-	AUTO(mem) char *route = xformat(strchr(r->address, ':') ? "::[%s]:" : "::%s:", r->address);
+	AUTO(mem) char *route = xformat(strchr(address, ':') ? "::[%s]:" : "::%s:", address);
 	t->route = libcurl()->curl_slist_append(NULL, route);
 	if (!t->route)
 		abort();

@@ -43,7 +43,8 @@ struct transfer_ops {
 	void (*on_done)(void *data, const struct err *e);
 };
 
-/* The proxy that env names for the URL's scheme, whatever NO_PROXY says; NULL if there is none. */
+/* The proxy that env names for the URL's scheme, whatever NO_PROXY says. NULL if there is none,
+ * or if the URL's host is on loopback. */
 const char *transfer_proxy(const struct strv *env, const char *url);
 
 /* Over a kept-alive connection, the request begins to leave before this returns. Every transfer

@@ -8,6 +8,7 @@ import ssl
 import subprocess
 import time
 
+import mcp_server
 import pytest
 from harness import MODULES
 from model import Handler, Model, call, chunk, say, sse
@@ -221,11 +222,30 @@ def test_a_page_that_is_no_stream_is_explained(zuno, model):
 def test_each_invocation_brings_its_own_proxy(zuno, model, other):
     other.otherwise = lambda handler: say(handler.path)
     proxy = {"http_proxy": other.url.removesuffix("/v1")}
-    assert turn(zuno, env=proxy) == model.url + "/chat/completions"
-    assert turn(zuno) == turn(zuno, env=proxy | {"NO_PROXY": "127.0.0.1"}) == "done"
+    use(zuno, model, retry=ONCE, baseURL="http://model.invalid/v1")
+    assert turn(zuno, env=proxy) == "http://model.invalid/v1/chat/completions"
+    assert turn(zuno, env=proxy | {"NO_PROXY": "other.invalid"}).startswith("http://model.invalid")
     for broken in ("bad://me:hunter2@127.0.0.1:1", "http://me:hunter2@[x"):
         said = failed_turn(zuno, env={"ALL_PROXY": broken})
         assert "proxy" in said and "hunter2" not in said
+
+
+def test_a_provider_on_loopback_is_not_proxied(zuno, model, other):
+    proxy = dict.fromkeys(["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"], other.url.removesuffix("/v1"))
+    for host in ("127.0.0.1", "localhost", "LocalHost.", "llm.localhost", "127.1", "2130706433",
+                 "0x7f.0.0.1", "0.0.0.0", "me:word@localhost"):
+        use(zuno, model, retry=ONCE, baseURL=model.url.replace("127.0.0.1", host))
+        assert turn(zuno, env=proxy) == "done"
+        assert not other.requests, host
+
+
+def test_an_mcp_server_on_loopback_is_not_proxied(zuno, other):
+    with mcp_server.Remote() as remote:
+        zuno.configure(mcp={"near": {"url": remote.url, "headers": {"Authorization": "Bearer good"}}})
+        proxy = {"http_proxy": other.url.removesuffix("/v1")}
+        (server,) = zuno.json("mcp", "list", "--format", "json", env=proxy)
+        remote.shutdown()
+    assert server["tools"] and not other.requests
 
 
 def test_https_asks_the_proxy_for_a_tunnel_without_the_key(zuno, model, other, monkeypatch):
@@ -236,9 +256,9 @@ def test_https_asks_the_proxy_for_a_tunnel_without_the_key(zuno, model, other, m
         handler.reply(403, b"")
 
     monkeypatch.setattr(Handler, "do_CONNECT", refuse_tunnel, raising=False)
-    use(zuno, model, retry=ONCE, baseURL=model.url.replace("http:", "https:"))
+    use(zuno, model, retry=ONCE, baseURL="https://model.invalid/v1")
     assert "403" in failed_turn(zuno, env={"HTTPS_PROXY": other.url.removesuffix("/v1")})
-    assert asked == [(f"127.0.0.1:{model.server_port}", None)]
+    assert asked == [("model.invalid:443", None)]
 
 
 def test_each_invocation_brings_its_own_authorities(zuno, model, monkeypatch):

@@ -135,6 +135,39 @@ TEST(the_proxy_variables_of_the_process_do_not_apply)
 	server_stop();
 }
 
+static const struct {
+	const char *host;
+	bool proxied;
+} hosts[] = {
+	{ "127.9.9.9:80", false },
+	{ "127.0.0.1.", false },
+	{ "0177.1", false },
+	{ "0", false },
+	{ "[::1]", false },
+	{ "[0:0:0:0:0:0:0:1%25lo]:8", false },
+	{ "[::]", false },
+	{ "[::ffff:127.0.0.2]", false },
+	{ "%6cocalhost", false },
+	{ "a.b.LOCALHOST.", false },
+	{ "ip6-localhost", false },
+	{ "128.0.0.1", true },
+	{ "0.0.0.1", true },
+	{ "[::2]", true },
+	{ "[::ffff:10.0.0.1]", true },
+	{ "notlocalhost", true },
+	{ "localhost.example.org", true },
+	{ "127.0.0.1.example.org", true },
+	{ "localhost@example.org", true },
+	{ "example.org/.localhost", true },
+};
+
+TEST_ROWS(only_loopback_escapes_the_proxy, COUNT(hosts))
+{
+	const struct strv env = { (char *[]){ "ALL_PROXY=proxy", NULL }, 1 };
+	AUTO(mem) char *url = xformat("https://%s/v1", hosts[_i].host);
+	ck_assert_msg(!transfer_proxy(&env, url) == !hosts[_i].proxied, "%s", url);
+}
+
 TEST(a_refused_address_is_not_reached_even_over_an_open_connection)
 {
 	server_start(hello);
