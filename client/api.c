@@ -29,6 +29,13 @@ struct api api_local(void)
 	return api;
 }
 
+struct api api_for_commands(void)
+{
+	struct api api = api_local();
+	buf_printf(&api.headers, LIMITS_HEADER ": %s\r\n", invocation_limits());
+	return api;
+}
+
 struct api api_running(void)
 {
 	struct api api = api_local();

@@ -15,7 +15,9 @@ struct api {
 
 /* This user's daemon, which the first call starts if need be. */
 struct api api_local(void);
-/* The same, but where none runs a call fails with ERR_NOT_FOUND. */
+/* The same for a client that has commands run. An idle daemon with tighter limits makes way. */
+struct api api_for_commands(void);
+/* Like api_local, but where none runs a call fails with ERR_NOT_FOUND. */
 struct api api_running(void);
 void drop_api(struct api *api);
 

@@ -4,6 +4,7 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "common/rlimits.h"
 
 #include <sys/stat.h>
 
@@ -49,6 +50,16 @@ json_object *invocation_strings(char *const *items)
 	return array;
 }
 
+const char *invocation_limits(void)
+{
+	static char *text;
+	if (!text) {
+		const struct rlimits own = rlimits_own();
+		text = rlimits_format(&own);
+	}
+	return text;
+}
+
 bool invocation_body(const struct args *a, json_object **out, struct err *e)
 {
 	AUTO(mem) char *directory = NULL;
@@ -62,6 +73,7 @@ bool invocation_body(const struct args *a, json_object **out, struct err *e)
 	json_set(invocation, "directory", json_object_new_string(directory));
 	json_set(invocation, "env", invocation_strings(environ));
 	json_set_int(invocation, "umask", mask);
+	json_set_str(invocation, "limits", invocation_limits());
 	args_copy(a, OPT_SANDBOX, invocation, "sandbox");
 	args_copy(a, OPT_SANDBOX_BACKEND, invocation, "sandboxBackend");
 	args_copy(a, OPT_SANDBOX_ON_UNAVAILABLE, invocation, "sandboxOnUnavailable");

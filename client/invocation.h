@@ -9,6 +9,8 @@
 bool invocation_directory(const struct args *a, char **out, struct err *e);
 /* Zuno's directories, as our environment gives them. The caller drops the result. */
 struct dirs invocation_dirs(void);
+/* Our resource limits and niceness, as text. */
+const char *invocation_limits(void);
 /* A new request body: {invocation, agent?}. */
 bool invocation_body(const struct args *a, json_object **out, struct err *e);
 /* An array of a NULL-terminated list's strings, whose bytes need not be UTF-8. */

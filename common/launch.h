@@ -8,6 +8,8 @@
 #include "common/err.h"
 
 #define IDENTITY_HEADER "Zuno-Identity"
+/* From a client that will run commands: its limits, as common/rlimits.h spells them. */
+#define LIMITS_HEADER "Zuno-Limits"
 
 /* In the data directory. The socket there leads to the same daemon as the one that the lock names,
  * and still does when a logout has removed the runtime directory. */

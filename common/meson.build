@@ -17,6 +17,7 @@ common = declare_dependency(
     'mem.c',
     'notify.c',
     'path.c',
+    'rlimits.c',
     'sse.c',
     'strv.c',
     'text.c',

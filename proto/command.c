@@ -143,6 +143,8 @@ void command_encode(const struct prepared_command *c, struct buf *out)
 	wire_put_u32(out, c->rows);
 	wire_put_u32(out, c->columns);
 	wire_put_u64(out, c->timeout_ms);
+	if (c->limits)
+		wire_put_str(out, c->limits);
 }
 
 bool command_decode(const char *data, size_t size, struct prepared_command *out, struct err *e)
@@ -160,6 +162,8 @@ bool command_decode(const char *data, size_t size, struct prepared_command *out,
 	out->rows = wire_get_u32(&w);
 	out->columns = wire_get_u32(&w);
 	out->timeout_ms = wire_get_u64(&w);
+	if (w.left && !(out->limits = wire_get_str(&w)))
+		w.bad = true;
 	w.bad |= out->umask > 0777 || out->stdio > STDIO_ALL;
 	if (!check_policy(&w, &out->policy, e))
 		return false;
@@ -176,5 +180,6 @@ void drop_command(struct prepared_command *c)
 	drop_strv(&c->argv);
 	drop_strv(&c->env);
 	free(c->directory);
+	free(c->limits);
 	*c = (struct prepared_command){ 0 };
 }

@@ -59,6 +59,9 @@ struct prepared_command {
 	char *directory;
 	uint32_t umask, stdio, rows, columns;
 	uint64_t timeout_ms; /* 0 for none */
+	/* The caller's, as common/rlimits.h spells them. The broker's own hard limits and the
+	 * policy's cap them. NULL, which is left out of the encoding, keeps the broker's. */
+	char *limits;
 };
 
 /* Decoding checks form and bounds, and leaves *out to be dropped whether or not it succeeds. */

@@ -7,6 +7,7 @@
 #include "broker/stage/view.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "common/rlimits.h"
 #include "proto/channel.h"
 
 #include <linux/filter.h>
@@ -94,6 +95,12 @@ static _Noreturn void execute(struct prepared_command *c)
 	struct err e;
 	environ = c->env.items ?: (char *[]){ NULL };
 	umask(c->umask);
+	/* This is the last step, since a low limit on descriptors or memory could stop the others.
+	 * It raises no hard limit, so those that limits_impose has set stay. */
+	struct rlimits limits;
+	if (!rlimits_parse(c->limits, &limits, &e))
+		give_up(OUTCOME_NOT_RUN, &e);
+	rlimits_adopt(&limits);
 	execvp(name, c->argv.items);
 	int cause = errno;
 	if (cause == ENOENT &&

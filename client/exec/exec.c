@@ -87,7 +87,7 @@ static bool report_end(struct job *j, int *status, struct err *e)
 bool verb_exec(const struct args *a, int *status, struct err *e)
 {
 	AUTO(json) json_object *request = NULL;
-	AUTO(api) struct api api = api_local();
+	AUTO(api) struct api api = api_for_commands();
 	AUTO(job) struct job j;
 	job_init(&j);
 	j.automatic = a->values[OPT_AUTO];

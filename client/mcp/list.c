@@ -21,7 +21,7 @@ bool verb_mcp_list(const struct args *a, UNUSED int *status, struct err *e)
 {
 	AUTO(json) json_object *body = NULL;
 	AUTO(json) json_object *servers = NULL;
-	AUTO(api) struct api api = api_local();
+	AUTO(api) struct api api = api_for_commands();
 	if (!invocation_body(a, &body, e) || !api_call(&api, "POST", "/api/mcp", body, &servers, e))
 		return false;
 	if (args_want_json(a))

@@ -19,7 +19,7 @@ struct lender {
 	struct server server;
 	json_object *body; /* for every request to the daemon */
 	char *session;
-	bool used, can_elicit;
+	bool used, can_elicit, warned;
 	struct elicitor elicitor;
 };
 
@@ -177,6 +177,11 @@ static void call_release(struct task *t)
 
 static void call_answer(struct lent_call *c, json_object *outcome)
 {
+	/* Each call repeats it, and the user needs to hear it once. */
+	struct lender *l = lender_of(c->task.server);
+	const char *warning = json_str(outcome, "warning");
+	if (warning && !TAKE(l->warned, true))
+		say("warning: %s", warning);
 	server_reply(c->task.server, c->task.id, result_of(outcome));
 	task_end(&c->task);
 }

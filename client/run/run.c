@@ -140,7 +140,7 @@ static bool take_turn(struct turn *t, const struct args *a, struct err *e)
 
 bool verb_run(const struct args *a, int *status, struct err *e)
 {
-	AUTO(turn) struct turn t = { .api = api_local() };
+	AUTO(turn) struct turn t = { .api = api_for_commands() };
 	report_init(&t.report, args_want_json(a));
 	if (take_turn(&t, a, e))
 		return true;

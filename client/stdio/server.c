@@ -134,7 +134,7 @@ bool server_run(struct server *s, const struct args *a, const struct protocol *p
 	/* The loop makes them non-blocking, which whoever shares them would not expect. */
 	int in_flags = fcntl(in, F_GETFL), out_flags = fcntl(out, F_GETFL);
 	s->args = a;
-	s->api = api_local();
+	s->api = api_for_commands();
 	s->protocol = p;
 	uv_timer_init(uv_default_loop(), &s->leaving);
 	watch_signals(s);

@@ -276,7 +276,10 @@ static void announce(struct turn *t)
 	json_set_int(event, "contextLimit", model_context_limit(t->model));
 	json_set(event, "sandbox", resolution_json(&a->resolution));
 	event_append(t->session, "turn.started", event);
-	STRV_EACH (warning, config_warnings(a->config))
+	AUTO(strv) struct strv warnings = { 0 };
+	invocation_warnings(a->invocation, &warnings);
+	strv_extend(&warnings, config_warnings(a->config)->items);
+	STRV_EACH (warning, &warnings)
 		turn_warn(t->session, warning);
 	if (a->resolution.warning)
 		turn_warn(t->session, a->resolution.warning);

@@ -72,8 +72,10 @@ static void refuse_as_leaving(struct connection *c)
 static bool admit_local(struct connection *c)
 {
 	const char *identity = message_header(&c->message, IDENTITY_HEADER);
+	const char *limits = message_header(&c->message, LIMITS_HEADER);
 	struct err e;
-	if (!identity || (c->route && c->route->any_build) || life_meet(identity, c->served, &e))
+	if (!identity || (c->route && c->route->any_build) ||
+	    life_meet(identity, limits, c->served, &e))
 		return true;
 	return refuse(&c->refusal, 409, "daemon_busy", "%s", e.msg);
 }

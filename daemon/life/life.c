@@ -130,7 +130,15 @@ static const char *difference(const char *identity)
 	return NULL;
 }
 
-bool life_meet(const char *identity, bool counted, struct err *e)
+static bool is_too_tight_for(const char *limits)
+{
+	struct rlimits wanted;
+	struct err ignored;
+	return rlimits_parse(limits, &wanted, &ignored) &&
+	       rlimits_exceed(&wanted, &host.limits, false, NULL);
+}
+
+bool life_meet(const char *identity, const char *limits, bool counted, struct err *e)
 {
 	static const char *const why_not[] = {
 		[LIFE_BACKGROUND] =
@@ -140,13 +148,16 @@ bool life_meet(const char *identity, bool counted, struct err *e)
 		[LIFE_SYSTEMD] = "systemd manages it; restart or stop its units with systemctl",
 	};
 	const char *problem = difference(identity);
-	if (!problem || host.draining)
+	if (host.draining || (!problem && !is_too_tight_for(limits)))
 		return true;
-	if (life.mode != LIFE_BACKGROUND || host_busy() || server_clients() > counted)
-		return fail(e, ERR_CONFLICT, 0, "zunod (pid %d) %s, and is not replaced because %s",
-			    getpid(), problem, why_not[life.mode]);
-	life_leave();
-	return true;
+	if (host.replaceable && !host_busy() && server_clients() <= counted) {
+		life_leave();
+		return true;
+	}
+	/* Tighter limits are no reason to refuse work; invocation_warnings tells of them. */
+	return !problem ||
+	       fail(e, ERR_CONFLICT, 0, "zunod (pid %d) %s, and is not replaced because %s",
+		    getpid(), problem, why_not[life.mode]);
 }
 
 json_object *life_status(void)
@@ -172,6 +183,7 @@ void life_begin(enum life_mode mode, bool transient)
 	if (!(seconds >= 0.1 && seconds < INT32_MAX))
 		seconds = QUIET_SECONDS;
 	life.mode = mode;
+	host.replaceable = mode == LIFE_BACKGROUND;
 	life.quiet_ms = transient ? seconds * 1000 : 0;
 	life.started_ms = now_ms();
 	uv_loop_t *loop = uv_default_loop();

@@ -22,7 +22,8 @@ void life_leave(void);
 /* A server goes on with a new broker; any other daemon leaves, to be started again on demand. */
 void life_on_broker_lost(void);
 /* Meets a client's identity. If that is not ours, the daemon begins to leave; false if it cannot.
+ * It also leaves, if it can, for `limits` (which may be NULL) that it could not give to a command.
  * `counted` says that this client is among server_clients. */
-bool life_meet(const char *identity, bool counted, struct err *e);
+bool life_meet(const char *identity, const char *limits, bool counted, struct err *e);
 /* The caller owns the result. */
 json_object *life_status(void);

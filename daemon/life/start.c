@@ -27,7 +27,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -57,22 +56,15 @@ static void give_memory_back(void)
 	mallopt(M_TRIM_THRESHOLD, 512 << 10);
 }
 
-/* As far as the hard limit allows. */
-static void raise_limit(int resource, rlim_t least)
-{
-	struct rlimit limit;
-	if (getrlimit(resource, &limit) == 0 && limit.rlim_cur < least)
-		setrlimit(resource, &(struct rlimit){ MIN(least, limit.rlim_max), limit.rlim_max });
-}
-
 /* The shell that happened to start us does not get to limit the work of all later ones. */
 static void settle_in_background(void)
 {
-	static const int limits[] = { RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_DATA, RLIMIT_AS };
+	/* A user namespace is held for good to its maker's soft values of the last four. */
+	static const int limits[] = { RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_DATA, RLIMIT_AS, RLIMIT_NPROC, RLIMIT_MEMLOCK, RLIMIT_MSGQUEUE, RLIMIT_SIGPENDING };
 	for (size_t i = 0; i < COUNT(limits); i++)
-		raise_limit(limits[i], RLIM_INFINITY);
-	raise_limit(RLIMIT_NOFILE, USUAL_DESCRIPTORS);
-	raise_limit(RLIMIT_STACK, USUAL_STACK_BYTES);
+		rlimits_raise(limits[i], RLIM_INFINITY);
+	rlimits_raise(RLIMIT_NOFILE, USUAL_DESCRIPTORS);
+	rlimits_raise(RLIMIT_STACK, USUAL_STACK_BYTES);
 	cpu_set_t everywhere;
 	memset(&everywhere, 0xff, sizeof(everywhere));
 	sched_setaffinity(0, sizeof(everywhere), &everywhere);
@@ -153,9 +145,10 @@ bool start_daemon(const struct options *o, struct err *e)
 		return false;
 
 	/* The broker starts up beside us, and keeps the descriptor limit that commands expect. */
+	host.limits = rlimits_own();
 	if (!start_broker(o, e))
 		return false;
-	raise_limit(RLIMIT_NOFILE, RLIM_INFINITY);
+	rlimits_raise(RLIMIT_NOFILE, RLIM_INFINITY);
 	life_begin(o->on_demand		  ? LIFE_BACKGROUND
 		   : systemd_manages_us() ? LIFE_SYSTEMD
 					  : LIFE_FOREGROUND,

@@ -54,7 +54,8 @@ def test_the_shell_that_started_the_daemon_does_not_limit_later_commands(zuno):
             resource.setrlimit(kind, (soft, resource.getrlimit(kind)[1]))
 
     assert zuno.sh("true", preexec_fn=cramp).returncode == 0
-    cores, descriptors, stack = map(int, zuno.sh("nproc; ulimit -n; ulimit -s").stdout.split())
+    shown = zuno.session().shell("nproc; ulimit -n; ulimit -s")["output"]
+    cores, descriptors, stack = map(int, shown.split())
     assert cores >= len(os.sched_getaffinity(0)) and (descriptors, stack) == (1024, 8192)
 
 
