@@ -16,6 +16,7 @@ client_sources = files(
   'complete.c',
   'daemon.c',
   'debug.c',
+  'ending.c',
   'exchange.c',
   'exec/exec.c',
   'exec/input.c',

@@ -2,7 +2,6 @@
 #include "client/api.h"
 #include "client/exec/job.h"
 #include "client/invocation.h"
-#include "client/say.h"
 #include "common/file.h"
 #include "proto/channel.h"
 #include "proto/command.h"
@@ -64,7 +63,7 @@ static void explain(struct job *j)
 	struct err ignored; /* the command's own result stands without the hint */
 	if (job_send(j, EXEC_EXPLAIN, question, &ignored) &&
 	    job_receive(j, &f, &answer, &ignored) && json_str(answer, "message"))
-		say("%s", json_str(answer, "message"));
+		job_say(j, json_str(answer, "message"));
 	frame_close_fds(&f);
 }
 
@@ -72,7 +71,7 @@ static bool report_end(struct job *j, int *status, struct err *e)
 {
 	*status = (int)json_int(j->exit, "exit", EXIT_COULD_NOT_RUN);
 	if (json_str(j->exit, "message"))
-		say("%s", json_str(j->exit, "message"));
+		job_say(j, json_str(j->exit, "message"));
 	/* A reader that left is the command's affair; output lost otherwise is no success. */
 	for (size_t i = 0; i < FROM_PTY; i++)
 		if (j->outputs[i].error && j->outputs[i].error != EPIPE &&

@@ -2,7 +2,6 @@
  * non-blocking, and takes longer to set up than a short command takes to run. */
 #include "client/exec/job.h"
 
-#include "client/say.h"
 #include "proto/broker.h"
 #include "proto/channel.h"
 
@@ -111,11 +110,14 @@ static bool on_frame(struct job *j, struct frame *f, json_object *payload, struc
 		if (j->automatic && !json_flag(payload, "humanOnly"))
 			return answer(j, payload, "once", e);
 		drop_question(&j->question);
+		if (!job_begin_message(j, j->terminal.fd))
+			break;
 		question_open(&j->question, j->terminal.fd, payload);
+		job_end_message(j);
 		break;
 	case EXEC_SETTLED:
 		if (j->question.request)
-			say("answered from another client");
+			job_say(j, "answered from another client");
 		drop_question(&j->question);
 		break;
 	case EXEC_STARTED:
@@ -123,7 +125,7 @@ static bool on_frame(struct job *j, struct frame *f, json_object *payload, struc
 		break;
 	case EXEC_NOTE:
 		terminal_restore(&j->terminal);
-		say("%s", json_str(payload, "message") ?: "");
+		job_say(j, json_str(payload, "message") ?: "");
 		break;
 	case EXEC_EXITED:
 		drop_question(&j->question);
@@ -195,7 +197,7 @@ bool job_run(struct job *j, struct err *e)
 {
 	while (!j->exit || !drain(j)) {
 		int timeout_ms = terminal_adjust(&j->terminal);
-		bool leaving = j->exit && j->interrupted_at;
+		bool leaving = j->exit && (j->interrupted_at || j->told_to_end);
 		if (!job_check_deadline(j, &timeout_ms, e))
 			return false;
 		struct pollfd waits[ON_COUNT];

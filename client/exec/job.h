@@ -14,13 +14,14 @@ enum { FROM_STDOUT, FROM_STDERR, FROM_PTY, FROM_COUNT };
 
 struct job {
 	int daemon, signals;
-	sigset_t inherited_mask;
+	sigset_t inherited_mask, message_mask;
 	bool automatic; /* --auto */
 	struct terminal terminal;
 	struct question question;
 	struct input input;
 	struct output outputs[FROM_COUNT];
 	bool started;
+	bool told_to_end; /* by a signal, which went on to the command */
 	json_object *exit; /* the EXEC_EXITED frame, once it came */
 	/* On the monotonic clock, in milliseconds; 0 for never. */
 	uint64_t interrupted_at, kill_at;
@@ -39,6 +40,13 @@ void drop_job(struct job *j);
 bool job_catch_signals(struct job *j, struct err *e);
 /* Lets them end us again, for the last steps, which may block. */
 void job_release_signals(struct job *j);
+/* Comes before a message for fd, which may block. If fd is full, the signals that ask for an end
+ * kill us until job_end_message, and the daemon then ends the command. False, with nothing to
+ * write or to end, if one of them has come already. */
+bool job_begin_message(struct job *j, int fd);
+void job_end_message(struct job *j);
+/* `say`, in between those two. */
+void job_say(struct job *j, const char *message);
 bool job_on_signal(struct job *j, struct err *e);
 bool job_on_key(struct job *j, enum terminal_key key, struct err *e);
 /* Ends a command that has outstayed its interruption. Lowers *timeout_ms to the next such time. */

@@ -12,7 +12,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-enum { TAIL_SIZE = 4000, COPY_SIZE = 120 << 10, BULK_SIZE = 1 << 20, PIPE_SIZE = 512 << 10 };
+enum { TAIL_SIZE = 4000, COPY_SIZE = 120 << 10, BULK_SIZE = 1 << 20, PIPE_SIZE = 512 << 10, TERMINAL_ROOM = 256 };
 
 static enum output_kind kind_of(int fd)
 {
@@ -22,7 +22,8 @@ static enum output_kind kind_of(int fd)
 		return OUTPUT_PIPE;
 	if (S_ISSOCK(st.st_mode))
 		return OUTPUT_SOCKET;
-	return S_ISCHR(st.st_mode) && isatty(fd) ? OUTPUT_TERMINAL : OUTPUT_FILE;
+	bool may_block = S_ISCHR(st.st_mode) && isatty(fd) && !(fcntl(fd, F_GETFL) & O_NONBLOCK);
+	return may_block ? OUTPUT_TERMINAL : OUTPUT_FILE;
 }
 
 void output_start(struct output *o, int take_from, int to)
@@ -52,11 +53,12 @@ static ssize_t write_some(struct output *o)
 {
 	if (o->kind == OUTPUT_SOCKET)
 		return send(o->to, o->pending.data, o->pending.size, MSG_DONTWAIT);
-	if (o->kind != OUTPUT_PIPE)
+	if (o->kind == OUTPUT_FILE)
 		return write(o->to, o->pending.data, o->pending.size);
-	/* A pipe that is ready has room for this much. */
+	/* One that is ready has room for this much. */
+	size_t room = o->kind == OUTPUT_PIPE ? PIPE_BUF : TERMINAL_ROOM;
 	if (poll(&(struct pollfd){ .fd = o->to, .events = POLLOUT }, 1, 0) > 0)
-		return write(o->to, o->pending.data, MIN(o->pending.size, PIPE_BUF));
+		return write(o->to, o->pending.data, MIN(o->pending.size, room));
 	errno = EAGAIN;
 	return -1;
 }

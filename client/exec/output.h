@@ -5,6 +5,7 @@
 
 #include <poll.h>
 
+/* A terminal that we have opened not to block is as good as a file. */
 enum output_kind { OUTPUT_FILE, OUTPUT_PIPE, OUTPUT_SOCKET, OUTPUT_TERMINAL };
 
 struct output {

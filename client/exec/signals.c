@@ -1,6 +1,8 @@
 /* What signals, and the keys that stand for them, do to a command of `zuno exec`. */
 #include "client/exec/job.h"
 
+#include "client/say.h"
+
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <uv.h>
@@ -10,6 +12,11 @@ enum { INSIST_MS = 5000, GRACE_MS = 2000 };
 
 static const int handled[] = { SIGHUP,	SIGINT,	 SIGQUIT, SIGTERM, SIGUSR1,
 			       SIGUSR2, SIGALRM, SIGTSTP, SIGCONT, SIGWINCH };
+
+static bool asks_for_end(int number)
+{
+	return number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM;
+}
 
 static uint64_t clock_ms(void)
 {
@@ -35,6 +42,33 @@ bool job_catch_signals(struct job *j, struct err *e)
 void job_release_signals(struct job *j)
 {
 	sigprocmask(SIG_SETMASK, &j->inherited_mask, NULL);
+}
+
+bool job_begin_message(struct job *j, int fd)
+{
+	bool full = poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, 0) == 0;
+	if (full && j->told_to_end)
+		return false;
+	sigset_t fatal;
+	sigemptyset(&fatal);
+	for (size_t i = 0; full && i < COUNT(handled); i++)
+		if (asks_for_end(handled[i]))
+			sigaddset(&fatal, handled[i]);
+	sigprocmask(SIG_UNBLOCK, &fatal, &j->message_mask);
+	return true;
+}
+
+void job_end_message(struct job *j)
+{
+	sigprocmask(SIG_SETMASK, &j->message_mask, NULL);
+}
+
+void job_say(struct job *j, const char *message)
+{
+	if (!job_begin_message(j, STDERR_FILENO))
+		return;
+	say("%s", message);
+	job_end_message(j);
 }
 
 static bool forward(struct job *j, int number, struct err *e)
@@ -91,9 +125,10 @@ bool job_on_signal(struct job *j, struct err *e)
 		terminal_pass_size(&j->terminal);
 		return true;
 	}
+	j->told_to_end |= asks_for_end(number);
 	if (!j->started || j->exit)
 		give_up(j, number);
-	else if (number == SIGINT || number == SIGQUIT || number == SIGTERM)
+	else if (asks_for_end(number) && number != SIGHUP)
 		note_interruption(j);
 	return forward(j, number, e);
 }

@@ -1,4 +1,5 @@
 /* `zuno run`: one turn, for scripts and CI. */
+#include "client/ending.h"
 #include "client/follow.h"
 #include "client/invocation.h"
 #include "client/run/prompt.h"
@@ -10,16 +11,12 @@
 
 #include <uv.h>
 
-static const int interrupting[] = { SIGINT, SIGTERM };
-
 struct turn {
 	struct api api;
 	char *session;
 	struct follow follow;
 	struct api_request *stream;
 	struct report report;
-	uv_signal_t signals[COUNT(interrupting)];
-	int signal; /* the one that interrupted it */
 	bool failed;
 	struct err error;
 };
@@ -35,8 +32,7 @@ static void leave(struct turn *t, bool failed)
 {
 	t->failed = failed;
 	api_close(TAKE(t->stream, NULL));
-	for (size_t i = 0; i < COUNT(t->signals); i++)
-		uv_close((uv_handle_t *)&t->signals[i], NULL);
+	ending_close();
 }
 
 static void turn_on_event(void *data, json_object *event, UNUSED const char *cursor)
@@ -55,14 +51,14 @@ static void turn_on_done(void *data, UNUSED json_object *reply, const struct err
 	leave(t, true);
 }
 
-/* Waits for the turn to be put in order. A second signal kills us, even in a blocked write, and the
- * daemon then interrupts the turn by itself. */
-static void turn_on_signal(uv_signal_t *handle, int number)
+/* Waits for the turn to be put in order. Should we die first, the daemon interrupts it by itself.
+ * The prompt is named because a slow reader may have kept us behind, while another turn began. */
+static void turn_on_signal(void *data)
 {
-	struct turn *t = handle->data;
+	struct turn *t = data;
 	AUTO(mem) char *path = api_session_path(t->session, "/interrupt");
-	t->signal = number;
-	if (t->follow.started && api_call(&t->api, "POST", path, NULL, NULL, &t->error))
+	AUTO(json) json_object *body = json_strings("promptID", t->follow.prompt.text);
+	if (t->follow.started && api_call(&t->api, "POST", path, body, NULL, &t->error))
 		return;
 	err_set(&t->error, ERR_IO, 0, "the turn was interrupted");
 	leave(t, true);
@@ -89,11 +85,7 @@ static bool follow(struct turn *t, json_object *body, struct err *e)
 	AUTO(mem) char *path = api_session_path(t->session, "/run");
 	if (!(t->stream = api_start(&t->api, "POST", path, body, &ops, t, e)))
 		return false;
-	for (size_t i = 0; i < COUNT(t->signals); i++) {
-		uv_signal_init(uv_default_loop(), &t->signals[i]);
-		t->signals[i].data = t;
-		uv_signal_start_oneshot(&t->signals[i], turn_on_signal, interrupting[i]);
-	}
+	ending_watch(turn_on_signal, t, NULL);
 	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 	if (!report_end(&t->report, !t->failed, e))
 		return false;
@@ -142,14 +134,15 @@ bool verb_run(const struct args *a, int *status, struct err *e)
 {
 	AUTO(turn) struct turn t = { .api = api_for_commands() };
 	report_init(&t.report, args_want_json(a));
-	if (take_turn(&t, a, e))
-		return true;
-	discard_unused(&t, a, e);
-	if (!t.follow.finished && t.report.json)
+	bool completed = take_turn(&t, a, e);
+	if (!completed)
+		discard_unused(&t, a, e);
+	if (!completed && !t.follow.finished && t.report.json)
 		report_failure(&t, e);
-	if (!t.signal)
-		return false;
+	/* Even a turn that completed is no success then, since some output may have been dropped. */
+	if (!ending_signal())
+		return completed;
 	say("interrupted; to go on: zuno run -s %s PROMPT", t.session);
-	*status = EXIT_SIGNAL_BASE + t.signal;
+	*status = EXIT_SIGNAL_BASE + ending_signal();
 	return true;
 }

@@ -1,12 +1,18 @@
 /* A JSON-RPC server on standard input and output. */
 #include "client/stdio/server.h"
 
+#include "client/ending.h"
 #include "common/mem.h"
 
 #include <fcntl.h>
 
 /* Time for a script that pipes its requests in to get the answers. */
 enum { LAST_ANSWERS_MS = 1500 };
+/* After a signal, time for the peer to read what is still unwritten. */
+enum { LAST_WORDS_MS = 200 };
+
+/* Standard output, under a number that client/ending.c leaves alone. */
+static int output = -1;
 
 static const struct method *find_method(const struct server *s, const char *name)
 {
@@ -77,21 +83,28 @@ static void server_on_abandoned(void *data, int64_t id)
 	jsonrpc_notify(s->rpc, s->protocol->cancellation, params);
 }
 
-/* What is still unwritten keeps the loop running, and a further signal then ends the process. */
+static void server_on_unread(uv_timer_t *timer)
+{
+	uv_stop(timer->loop);
+}
+
+/* What is still unwritten keeps the loop running, but after a signal only for a moment. */
 static void server_on_leaving(uv_timer_t *timer)
 {
 	struct server *s = OWNER(timer, struct server, leaving);
 	while (!LIST_EMPTY(&s->tasks))
 		task_end(LIST_FIRST(&s->tasks));
 	jsonrpc_close(TAKE(s->rpc, NULL));
-	uv_close((uv_handle_t *)timer, NULL);
-	for (size_t i = 0; i < COUNT(s->signals); i++)
-		uv_close((uv_handle_t *)&s->signals[i], NULL);
+	ending_close();
+	uv_timer_stop(timer);
+	uv_unref((uv_handle_t *)timer);
+	if (ending_signal())
+		uv_timer_start(timer, server_on_unread, LAST_WORDS_MS, 0);
 }
 
-static void server_on_signal(uv_signal_t *signal, UNUSED int number)
+static void server_on_signal(void *data)
 {
-	struct server *s = signal->data;
+	struct server *s = data;
 	uv_timer_start(&s->leaving, server_on_leaving, 0, 0);
 }
 
@@ -104,21 +117,18 @@ static void server_on_end(void *data, const char *problem)
 		       problem || LIST_EMPTY(&s->tasks) ? 0 : LAST_ANSWERS_MS, 0);
 }
 
-void server_set_blocking(bool blocking)
+/* Safe in a signal handler, where it makes a write that is waiting for the peer return. */
+static void stop_blocking(void)
 {
-	int flags = fcntl(STDOUT_FILENO, F_GETFL);
-	fcntl(STDOUT_FILENO, F_SETFL, blocking ? flags & ~O_NONBLOCK : flags | O_NONBLOCK);
+	fcntl(output, F_SETFL, fcntl(output, F_GETFL) | O_NONBLOCK);
 }
 
-static void watch_signals(struct server *s)
+void server_set_blocking(bool blocking)
 {
-	static const int ending[COUNT(s->signals)] = { SIGHUP, SIGINT, SIGTERM };
-	signal(SIGPIPE, SIG_IGN);
-	for (size_t i = 0; i < COUNT(ending); i++) {
-		uv_signal_init(uv_default_loop(), &s->signals[i]);
-		s->signals[i].data = s;
-		uv_signal_start_oneshot(&s->signals[i], server_on_signal, ending[i]);
-	}
+	if (blocking)
+		fcntl(output, F_SETFL, fcntl(output, F_GETFL) & ~O_NONBLOCK);
+	if (!blocking || ending_signal())
+		stop_blocking();
 }
 
 bool server_run(struct server *s, const struct args *a, const struct protocol *p, struct err *e)
@@ -129,7 +139,8 @@ bool server_run(struct server *s, const struct args *a, const struct protocol *p
 						.on_end = server_on_end };
 	AUTO(fd) int in = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
 	AUTO(fd) int out = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-	if (in < 0 || out < 0)
+	output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	if (in < 0 || out < 0 || output < 0)
 		return fail(e, ERR_IO, errno, "cannot use standard input and output");
 	/* The loop makes them non-blocking, which whoever shares them would not expect. */
 	int in_flags = fcntl(in, F_GETFL), out_flags = fcntl(out, F_GETFL);
@@ -137,11 +148,13 @@ bool server_run(struct server *s, const struct args *a, const struct protocol *p
 	s->api = api_for_commands();
 	s->protocol = p;
 	uv_timer_init(uv_default_loop(), &s->leaving);
-	watch_signals(s);
+	signal(SIGPIPE, SIG_IGN);
+	ending_watch(server_on_signal, s, stop_blocking);
 	s->rpc = jsonrpc_open(FRAMING_LINES, TAKE(in, -1), TAKE(out, -1), &ops, s);
 	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 	fcntl(STDIN_FILENO, F_SETFL, in_flags);
-	fcntl(STDOUT_FILENO, F_SETFL, out_flags);
+	fcntl(output, F_SETFL, out_flags);
+	drop_fd(&output);
 	return !s->problem || fail(e, ERR_IO, 0, "lost the client: %s", s->problem);
 }
 

@@ -47,7 +47,6 @@ struct server {
 
 	const struct protocol *protocol;
 	uv_timer_t leaving;
-	uv_signal_t signals[3];
 	bool input_ended;
 	char *problem;
 };

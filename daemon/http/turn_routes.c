@@ -224,8 +224,11 @@ bool route_compact(struct request *r, struct err *e)
 bool route_interrupt(struct request *r, UNUSED struct err *e)
 {
 	json_object *data = json_object_new_object();
-	json_set_bool(data, "interrupted", session_working(r->ids[0]));
-	session_interrupt(r->ids[0]);
+	const char *prompt = json_str(r->body, "promptID");
+	bool meant = !prompt || str_eq(sessions_turn(r->ids[0]).text, prompt);
+	json_set_bool(data, "interrupted", meant && session_working(r->ids[0]));
+	if (meant)
+		session_interrupt(r->ids[0]);
 	if (json_flag(r->body, "background"))
 		background_cancel(r->ids[0], 0);
 	return request_reply(r, data);

@@ -1,0 +1,13 @@
+/* Being told to end, by SIGHUP, SIGINT or SIGTERM, whatever the process is waiting for.
+ *
+ * From the signal on, a standard output or error that stays full is soon swapped for /dev/null, so
+ * that a blocked write returns. If the process is still there some seconds later, it exits with
+ * the signal's status. The same signal again kills it at once. */
+#pragma once
+
+/* on_signal fires from the default loop. at_once, which may be NULL, runs in the signal handler. */
+void ending_watch(void (*on_signal)(void *data), void *data, void (*at_once)(void));
+/* The first signal that came, or 0. */
+int ending_signal(void);
+/* No callback follows, and a signal that comes later kills the process. */
+void ending_close(void);
