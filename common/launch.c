@@ -17,6 +17,13 @@
 
 enum { REPORT_MAX = 4096 };
 
+char *launch_runtime_socket(const struct dirs *d)
+{
+	AUTO(mem) char *data = file_real_path(d->data);
+	return xformat("%s/%012" PRIx64 ".sock", d->runtime,
+		       text_hash(0, data, strlen(data)) & 0xffffffffffff);
+}
+
 static int try_sockets(const struct dirs *d, struct err *e)
 {
 	AUTO(mem) char *recorded = lock_read_socket(d->data);
@@ -24,7 +31,11 @@ static int try_sockets(const struct dirs *d, struct err *e)
 	if (fd >= 0 || (recorded && e->kind == ERR_DENIED))
 		return fd;
 	AUTO(mem) char *fixed = path_join(d->data, DAEMON_SOCKET);
-	return unix_connect(fixed, e);
+	if ((fd = unix_connect(fixed, e)) >= 0 || recorded || e->kind != ERR_NOT_FOUND)
+		return fd;
+	/* The data directory may have been removed under a daemon, which still has the sessions. */
+	AUTO(mem) char *usual = launch_runtime_socket(d);
+	return unix_connect(usual, &(struct err){ 0 });
 }
 
 /* When there is no daemon, *turn is the lock file, if that exists or is to be created. */

@@ -21,6 +21,9 @@
 enum { LAUNCH_REPORT_FD = 3, LAUNCH_LOCK_FD };
 #define LAUNCH_READY "ready"
 
+/* The name in the runtime directory that leads to this data directory's daemon, since several may
+ * share it. The caller frees it. */
+char *launch_runtime_socket(const struct dirs *d);
 /* A blocking socket to this user's daemon, or -1. If none runs, that is ERR_NOT_FOUND. */
 int launch_find(const struct dirs *d, struct err *e);
 /* The same, but starts one if none runs. Only the names of Zuno's directories pass from env. */

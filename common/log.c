@@ -34,6 +34,14 @@ void log_keep_short(const char *path)
 	shorten();
 }
 
+void log_reopen(void)
+{
+	AUTO(fd)
+	int fd = bounded ? open(bounded, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1;
+	if (fd >= 0)
+		dup2(fd, STDERR_FILENO);
+}
+
 /* The variable alone proves nothing: a desktop's terminals inherit it. */
 static bool is_journal(void)
 {

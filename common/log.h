@@ -9,3 +9,5 @@
 PRINTF(2) void log_line(int priority, const char *fmt, ...);
 /* Says that stderr appends to this file. Past 1 MiB, its content moves to PATH.old. */
 void log_keep_short(const char *path);
+/* Makes that file anew if it has been removed. */
+void log_reopen(void);

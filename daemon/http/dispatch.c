@@ -10,6 +10,7 @@
 #include "daemon/http/routes.h"
 #include "daemon/life/life.h"
 #include "daemon/store/sessions.h"
+#include "daemon/store/store.h"
 
 #define SESSION_PREFIX "/api/session/{"
 
@@ -133,11 +134,15 @@ static bool prepare(struct connection *c, struct err *e)
 
 void dispatch_run(struct connection *c)
 {
+	struct err e;
+	/* If another daemon has taken the data directory, this is the time to send the client on.
+	 * Any other failure is met again, and reported, by whatever needs to store something. */
+	if (c->request.local)
+		store_check(&e);
 	if (host.draining && c->route->run != route_daemon_stop) {
 		refuse_as_leaving(c);
 		return;
 	}
-	struct err e;
 	c->phase = PHASE_HANDLING;
 	if (!prepare(c, &e) || !c->route->run(&c->request, &e))
 		request_fail(&c->request, &e);

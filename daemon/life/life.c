@@ -5,6 +5,7 @@
 #include "common/launch.h"
 #include "common/log.h"
 #include "common/notify.h"
+#include "common/path.h"
 #include "daemon/agent/lifecycle.h"
 #include "daemon/host.h"
 #include "daemon/http/server.h"
@@ -52,6 +53,16 @@ static void life_on_progress(UNUSED uv_prepare_t *progress)
 		uv_timer_start(&life.timer, life_on_timer, 0, 0);
 }
 
+/* A database that was removed would vanish with us. But when the directory above has gone too, as
+ * with a whole home, it is not for an idle daemon to bring that back. */
+static void keep_sessions(void)
+{
+	AUTO(mem) char *parent = path_parent(host.dirs.data);
+	struct err e;
+	if (access(parent, F_OK) == 0 && !store_check(&e))
+		log_line(LOG_ERR, "%s", e.msg);
+}
+
 static void leave_within(uint64_t finish_ms)
 {
 	if (life.stage == FINISHING)
@@ -60,8 +71,9 @@ static void leave_within(uint64_t finish_ms)
 		return;
 	host.draining = true;
 	notify_systemd("STOPPING=1");
-	residence_close();
 	next_stage(finish_ms);
+	keep_sessions();
+	residence_close();
 	uv_prepare_start(&life.progress, life_on_progress);
 }
 

@@ -8,18 +8,25 @@
 #include "common/log.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "common/text.h"
 #include "common/unix_socket.h"
 #include "daemon/host.h"
 #include "daemon/http/server.h"
 #include "daemon/life/life.h"
+#include "daemon/store/store.h"
 
-#include <inttypes.h>
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <uv.h>
 
-enum { CLAIM_ATTEMPTS = 20, ANSWER_MAX = 16 << 10 };
+enum { CLAIM_ATTEMPTS = 20, ANSWER_MAX = 16 << 10, CLAIM_PAUSE_MS = 10, REVIEW_MS = 500 };
 
-static int lock = -1;
+static int lock = -1, held_directory = -1;
+static char *lock_path;
+static struct stat lock_file;
+static bool closed, ousted;
+static uv_fs_event_t lock_watch;
+static uv_timer_t review;
 static bool fixed_is_inherited;
 /* The sockets that we made. Another may have taken a name since, as a systemd unit does. */
 static struct {
@@ -75,11 +82,65 @@ static bool displace(struct err *e)
 		    host.dirs.data);
 }
 
+/* The lock file can be deleted while the database stays, so the directory is locked too. A daemon
+ * that is exiting lets go of it a moment after the file. Not every file system has such locks. */
+static bool hold_directory(struct err *e)
+{
+	drop_fd(&held_directory);
+	held_directory = open(host.dirs.data, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	for (int attempt = 0; attempt < CLAIM_ATTEMPTS; attempt++) {
+		if (flock(held_directory, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+			return true;
+		uv_sleep(CLAIM_PAUSE_MS);
+	}
+	return fail(e, ERR_CONFLICT, 0,
+		    "another zunod owns %s, and its lock file has been removed; try again",
+		    host.dirs.data);
+}
+
+static bool own(struct err *e)
+{
+	return hold_directory(e) && lock_own(lock, e) && fstat(lock, &lock_file) == 0;
+}
+
+static bool has_lock(void)
+{
+	struct stat st;
+	return stat(lock_path, &st) == 0 && file_is_same(&st, &lock_file);
+}
+
+/* While there is no directory we leave it so, but look out for a daemon that makes a new one. */
+static void review_on_time(UNUSED uv_timer_t *timer)
+{
+	struct err logged;
+	if (closed || has_lock())
+		uv_timer_stop(&review);
+	else if (access(host.dirs.data, F_OK) == 0 && !residence_keep(&logged))
+		store_check(&logged);
+}
+
+static void lock_on_change(UNUSED uv_fs_event_t *watch, UNUSED const char *name, UNUSED int events,
+			   UNUSED int status)
+{
+	if (!has_lock())
+		uv_timer_start(&review, review_on_time, REVIEW_MS, REVIEW_MS);
+}
+
+static void announce(void)
+{
+	lock_announce(lock, host.socket);
+	uv_fs_event_stop(&lock_watch);
+	uv_fs_event_start(&lock_watch, lock_on_change, lock_path, 0);
+}
+
 bool residence_claim(int take_turn, bool activated, struct err *e)
 {
 	lock = take_turn;
 	fixed_is_inherited = activated;
-	return (lock >= 0 || displace(e)) && lock_own(lock, e);
+	lock_path = path_join(host.dirs.data, DAEMON_LOCK);
+	uv_fs_event_init(uv_default_loop(), &lock_watch);
+	uv_timer_init(uv_default_loop(), &review);
+	return (lock >= 0 || displace(e)) && own(e);
 }
 
 static bool listen_at(const char *path, struct err *e)
@@ -90,13 +151,17 @@ static bool listen_at(const char *path, struct err *e)
 		return false;
 	struct stat st = { 0 };
 	stat(path, &st);
-	made[made_count].path = xstrdup(path);
-	made[made_count++].inode = st.st_ino;
+	size_t at = 0;
+	while (at < made_count && !str_eq(made[at].path, path))
+		at++;
+	if (at == made_count)
+		made[made_count++].path = xstrdup(path);
+	made[at].inode = st.st_ino;
 	server_listen(fd);
 	return true;
 }
 
-/* Several data directories may share it, and `su` leaves behind the one of another user. */
+/* `su` leaves behind the one of another user. */
 static char *listen_in_runtime_dir(void)
 {
 	AUTO(mem) char *parent = path_parent(host.dirs.runtime);
@@ -104,10 +169,7 @@ static char *listen_in_runtime_dir(void)
 	if (path_within(host.dirs.runtime, host.dirs.data) ||
 	    (stat(parent, &st) == 0 && st.st_uid != geteuid() && st.st_uid != 0))
 		return NULL;
-	AUTO(mem) char *data = realpath(host.dirs.data, NULL) ?: xstrdup(host.dirs.data);
-	AUTO(mem)
-	char *path = xformat("%s/%012" PRIx64 ".sock", host.dirs.runtime,
-			     text_hash(0, data, strlen(data)) & 0xffffffffffff);
+	AUTO(mem) char *path = launch_runtime_socket(&host.dirs);
 	struct err e;
 	if (listen_at(path, &e))
 		return TAKE(path, NULL);
@@ -123,12 +185,48 @@ bool residence_open(struct err *e)
 	if (!fixed_is_inherited && !listen_at(fixed, e) && !host.socket)
 		return false;
 	host.socket = host.socket ?: TAKE(fixed, NULL);
-	lock_announce(lock, host.socket);
+	announce();
 	return true;
+}
+
+static bool reclaim(struct err *e)
+{
+	int turn = lock_take_turn(host.dirs.data, true, e);
+	if (turn < 0)
+		return false;
+	drop_fd(&lock);
+	lock = turn;
+	log_reopen();
+	if ((ousted = lock_is_served(lock) || !own(e))) {
+		drop_fd(&lock);
+		return false;
+	}
+	AUTO(mem) char *fixed = path_join(host.dirs.data, DAEMON_SOCKET);
+	struct err problem;
+	if (!(fixed_is_inherited && access(fixed, F_OK) == 0) && !listen_at(fixed, &problem))
+		log_line(LOG_WARNING, "%s", problem.msg);
+	announce();
+	log_line(LOG_WARNING, "%s was removed, and has been made again", lock_path);
+	return true;
+}
+
+bool residence_keep(struct err *e)
+{
+	if (!ousted && (has_lock() || (!closed && reclaim(e))))
+		return true;
+	if (ousted) {
+		life_leave();
+		return fail(e, ERR_CONFLICT, 0,
+			    "%s was removed while zunod ran, and another zunod has taken its place",
+			    host.dirs.data);
+	}
+	return closed ? fail(e, ERR_IO, 0, "%s has been removed", lock_path)
+		      : fail_in(e, "nothing can be stored, because %s has been removed", lock_path);
 }
 
 void residence_close(void)
 {
+	closed = true;
 	lock_resign(lock);
 	for (size_t i = 0; i < made_count; i++) {
 		struct stat st;

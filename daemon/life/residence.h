@@ -8,5 +8,9 @@
 bool residence_claim(int take_turn, bool activated, struct err *e);
 /* Listens on the Unix sockets, sets host.socket, and lets clients in. */
 bool residence_open(struct err *e);
+/* Whether the directory is still ours. If the lock has been removed, this blocks while it makes
+ * the directory, the lock and the socket there again. If another daemon was quicker, that is
+ * ERR_CONFLICT, and this one begins to leave. */
+bool residence_keep(struct err *e);
 /* Sends new clients on to the next daemon, which starts once this one has exited. */
 void residence_close(void);

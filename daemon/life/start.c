@@ -156,6 +156,7 @@ bool start_daemon(const struct options *o, struct err *e)
 	if (!seal_process(e) || (tcp && !open_password(e)) || !store_open(host.dirs.data, e) ||
 	    !agent_recover(e) || !residence_open(e))
 		return false;
+	store_watch_directory(residence_keep);
 	caches_prune_daily();
 	if (tcp)
 		announce_tcp();

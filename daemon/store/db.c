@@ -161,9 +161,11 @@ bool db_strings(sqlite3_stmt *take_q, struct strv *out, struct err *e)
 
 void store_begin(void)
 {
+	struct err problem;
+	bool usable = depth || store_check(&problem);
 	if (depth++)
 		return;
-	failure.kind = 0;
+	failure = usable ? (struct err){ 0 } : problem;
 	db_run("BEGIN IMMEDIATE", "");
 }
 

@@ -41,6 +41,16 @@ void db_disconnect(void);
 bool schema_upgrade(const char *path, struct err *e);
 bool disk_open(const char *directory, const char *path, struct err *e);
 void disk_close(void);
+/* Closes the connections and the files, and writes to none of them. */
+void disk_abandon(void);
+/* Blocks until no other thread uses the files, and keeps those threads out until disk_resume. */
+void disk_pause(void);
+void disk_resume(void);
+/* Whether another program has touched the database's own file since disk_stamp, or we, did. */
+bool disk_was_overwritten(void);
+void disk_stamp(void);
+/* Notes which files have the database's names, once it is open. */
+void rescue_note_files(const char *directory, const char *path);
 /* False if the disk has no room for the database as the open transaction leaves it. */
 bool disk_before_commit(void);
 void disk_after_commit(void);

@@ -1,9 +1,11 @@
 /* Getting commits onto the disk without making the loop wait for it. */
 #include "daemon/store/db.h"
 
+#include "common/file.h"
 #include "common/mem.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <uv.h>
 
 enum { CHECKPOINT_PAGES = 2000, CATCH_UP_PAGES = 4 * CHECKPOINT_PAGES };
@@ -16,6 +18,10 @@ struct waiter {
 /* Closing any descriptor of the database would drop SQLite's locks, so these stay open with it. */
 enum { LOG_FILE, MAIN_FILE, DIRECTORY, FILE_COUNT };
 static int files[FILE_COUNT] = { -1, -1, -1 };
+/* Other threads use the files under a read lock, so that disk_pause can wait for them. */
+static pthread_rwlock_t in_use = PTHREAD_RWLOCK_INITIALIZER;
+/* The database's own file, as we last wrote to it. */
+static struct stat stamp;
 
 /* One sync at a time serves everyone who was waiting when it began. */
 static struct {
@@ -37,11 +43,13 @@ static struct {
 
 static void sync_work(UNUSED uv_work_t *work)
 {
+	pthread_rwlock_rdlock(&in_use);
 	syncing.error = 0;
 	for (size_t i = 0; i < (syncing.ever ? 1 : FILE_COUNT); i++)
 		if (fdatasync(files[i]) < 0)
 			syncing.error = errno;
 	syncing.ever |= !syncing.error;
+	pthread_rwlock_unlock(&in_use);
 }
 
 static void sync_start(void);
@@ -88,13 +96,14 @@ static void sync_from_now_on(void)
 static void checkpoint_work(UNUSED uv_work_t *work)
 {
 	sqlite3 **own = &checkpoint.connection;
+	pthread_rwlock_rdlock(&in_use);
 	/* A failed open yields a handle too, which would never work. */
 	if (!*own &&
-	    sqlite3_open_v2(checkpoint.path, own, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK) {
+	    sqlite3_open_v2(checkpoint.path, own, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK)
 		sqlite3_close(TAKE(*own, NULL));
-		return;
-	}
-	sqlite3_exec(*own, "PRAGMA wal_checkpoint(PASSIVE)", NULL, NULL, NULL);
+	else
+		sqlite3_exec(*own, "PRAGMA wal_checkpoint(PASSIVE)", NULL, NULL, NULL);
+	pthread_rwlock_unlock(&in_use);
 }
 
 /* This mode waits for readers, and another program's, such as a backup, may stay for long. */
@@ -114,6 +123,7 @@ static void checkpoint_on_done(UNUSED uv_work_t *work, UNUSED int status)
 	if (db && (compacted || checkpoint.log_pages > CATCH_UP_PAGES))
 		empty_log();
 	checkpoint.log_pages = 0;
+	disk_stamp();
 	if (db)
 		room_review(checkpoint.path);
 	if (compacted)
@@ -130,7 +140,21 @@ static void checkpoint_start(void)
 
 bool disk_before_commit(void)
 {
-	return room_claim(files[MAIN_FILE]);
+	bool claimed = room_claim(files[MAIN_FILE]);
+	disk_stamp();
+	return claimed;
+}
+
+void disk_stamp(void)
+{
+	fstat(files[MAIN_FILE], &stamp);
+}
+
+bool disk_was_overwritten(void)
+{
+	struct stat now;
+	return !checkpoint.running && fstat(files[MAIN_FILE], &now) == 0 &&
+	       !file_stamps_equal(&now, &stamp);
 }
 
 void disk_after_commit(void)
@@ -155,7 +179,35 @@ bool disk_open(const char *directory, const char *path, struct err *e)
 			return fail(e, ERR_IO, errno, "cannot open %s", paths[i]);
 	checkpoint.path = sqlite3_db_filename(db, "main");
 	sqlite3_wal_hook(db, log_on_commit, NULL);
+	disk_stamp();
+	if (checkpoint.running)
+		sync_from_now_on();
 	return true;
+}
+
+static void close_files(void)
+{
+	sqlite3_close(TAKE(checkpoint.connection, NULL));
+	db_disconnect();
+	for (size_t i = 0; i < FILE_COUNT; i++)
+		drop_fd(&files[i]);
+}
+
+void disk_pause(void)
+{
+	pthread_rwlock_wrlock(&in_use);
+}
+
+void disk_resume(void)
+{
+	pthread_rwlock_unlock(&in_use);
+}
+
+void disk_abandon(void)
+{
+	sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+	syncing.ever = false;
+	close_files();
 }
 
 void disk_close(void)
@@ -164,8 +216,5 @@ void disk_close(void)
 	if (checkpoint.running || syncing.served)
 		return;
 	sync_from_now_on();
-	sqlite3_close(TAKE(checkpoint.connection, NULL));
-	db_disconnect();
-	for (size_t i = 0; i < FILE_COUNT; i++)
-		drop_fd(&files[i]);
+	close_files();
 }

@@ -5,6 +5,7 @@ daemon_sources += files(
   'events.c',
   'messages.c',
   'requests.c',
+  'rescue.c',
   'room.c',
   'schema.c',
   'sessions.c',

@@ -8,11 +8,12 @@ bool store_open(const char *directory, struct err *e)
 {
 	AUTO(mem) char *path = path_join(directory, "zuno.db");
 	room_review(path);
-	if (db_connect(path, e) && schema_upgrade(path, e) && disk_open(directory, path, e))
+	if (db_connect(path, e) && schema_upgrade(path, e) && disk_open(directory, path, e)) {
+		rescue_note_files(directory, path);
 		return true;
+	}
 	/* A database that we could not take is left exactly as it was. */
-	sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-	db_disconnect();
+	disk_abandon();
 	return false;
 }
 

@@ -7,6 +7,14 @@
 bool store_open(const char *directory, struct err *e);
 void store_close(void);
 
+/* Makes sure that the next daemon will find what is committed from here on; every transaction
+ * begins with this. If the database's files were removed or replaced, it blocks while it writes
+ * them anew from the open ones. */
+bool store_check(struct err *e);
+/* Registers the one function that store_check asks first: whether the directory is still ours.
+ * ERR_CONFLICT says that it is another daemon's for good. */
+void store_watch_directory(bool (*is_ours)(struct err *e));
+
 /* Transactions nest, and only the outermost commits. A statement that fails inside one dooms it,
  * so callers check store_commit alone. */
 void store_begin(void);
