@@ -83,8 +83,8 @@ static bool await_reply(struct exchange *x, struct err *e)
 	}
 }
 
-static bool fetch(struct api *api, const char *method, const char *path, json_object *body,
-		  json_object **reply, struct err *e)
+bool api_fetch(struct api *api, const char *method, const char *path, json_object *body,
+	       json_object **reply, struct err *e)
 {
 	AUTO(exchange) struct exchange x = { 0 };
 	return exchange_start(&x, api, method, path, "", body, e) && await_reply(&x, e) &&
@@ -95,7 +95,7 @@ bool api_call(struct api *api, const char *method, const char *path, json_object
 	      json_object **data, struct err *e)
 {
 	AUTO(json) json_object *reply = NULL;
-	if (!fetch(api, method, path, body, &reply, e))
+	if (!api_fetch(api, method, path, body, &reply, e))
 		return false;
 	if (data)
 		*data = json_object_get(json_at(reply, "data"));
@@ -111,7 +111,7 @@ bool api_each(struct api *api, const char *path, size_t limit, api_visit_fn *vis
 		buf_add_str(&next, path);
 		api_add_query(&next, "cursor", json_object_get_string(json_at(page, "next")));
 		drop_json(&page);
-		if (!fetch(api, "GET", next.data, NULL, &page, e))
+		if (!api_fetch(api, "GET", next.data, NULL, &page, e))
 			return false;
 		JSON_EACH (item, json_at(page, "data")) {
 			if (!visit(data, item, e))

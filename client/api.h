@@ -29,6 +29,9 @@ void api_add_query(struct buf *path, const char *name, const char *value);
 char *api_session_path(const char *id, const char *route);
 
 /* These block. body may be NULL. A refusal by the daemon becomes e. */
+/* The caller owns *reply, the whole body. */
+bool api_fetch(struct api *api, const char *method, const char *path, json_object *body,
+	       json_object **reply, struct err *e);
 /* The caller owns *data, the reply's `data`. data may be NULL. */
 bool api_call(struct api *api, const char *method, const char *path, json_object *body,
 	      json_object **data, struct err *e);

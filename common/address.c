@@ -83,9 +83,10 @@ static bool is_own_v6(const struct in6_addr *address)
 enum loopback address_loopback(const char *host)
 {
 	/* Beside the reserved name, those that the usual /etc/hosts files give to loopback. */
-	static const char *const names[] = { "localhost",     "localhost.localdomain",
-					     "localhost4",    "localhost6",
-					     "ip6-localhost", "ip6-loopback" };
+	static const char *const names[] = {
+		"localhost",  "localhost.localdomain", "localhost4",
+		"localhost6", "ip6-localhost",	       "ip6-loopback"
+	};
 	host += *host == '[';
 	AUTO(mem)
 	char *name = xstrndup(host, strlen(host) - (str_ends(host, "]") || str_ends(host, ".")));

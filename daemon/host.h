@@ -6,14 +6,14 @@
 
 /* Filled at start-up; only the last two members change. */
 extern struct host {
-	struct strv env; /* the daemon's own, for clients that bring none */
-	uint32_t umask;	 /* the one it started with; it then runs with 077 */
+	struct strv env;       /* the daemon's own, for clients that bring none */
+	uint32_t umask;	       /* the one it started with; it then runs with 077 */
 	struct rlimits limits; /* those that its broker started with, which no command can pass */
 	bool replaceable; /* it was started on demand, and makes way for a better fit when idle */
 	struct dirs dirs;
 	char *socket;
 	struct strv programs; /* Zuno's own executables */
-	char *notice; /* a warning for whoever next begins work, or NULL */
+	char *notice;	      /* a warning for whoever next begins work, or NULL */
 	bool draining;	      /* it is about to leave, and takes no new work */
 } host;
 

@@ -4,7 +4,7 @@
 
 #include <time.h>
 
-enum { PROTOCOL_VERSION = 1, LISTED_MAX = 500 };
+enum { PROTOCOL_VERSION = 1, LISTED_AT_ONCE = 500 };
 
 static bool initialize(struct server *s, json_object *id, json_object *params, struct err *e)
 {
@@ -113,7 +113,7 @@ static bool close_session(struct server *s, json_object *id, json_object *params
 	return close_if_open(s, params, e) && server_reply(s, id, NULL);
 }
 
-static bool add_listed(void *sessions, json_object *shown, UNUSED struct err *e)
+static void add_listed(json_object *sessions, json_object *shown)
 {
 	time_t updated = json_int(json_at(shown, "time"), "updated", 0) / 1000;
 	char stamp[32];
@@ -121,7 +121,6 @@ static bool add_listed(void *sessions, json_object *shown, UNUSED struct err *e)
 	json_push(sessions, json_strings("sessionId", json_str(shown, "id"), "cwd",
 					 json_str(json_at(shown, "location"), "directory"), "title",
 					 json_str(shown, "title"), "updatedAt", stamp));
-	return true;
 }
 
 static bool list_sessions(struct server *s, json_object *id, json_object *params, struct err *e)
@@ -129,10 +128,17 @@ static bool list_sessions(struct server *s, json_object *id, json_object *params
 	AUTO(json) json_object *result = json_object_new_object();
 	json_object *sessions = json_set(result, "sessions", json_object_new_array());
 	AUTO(buf) struct buf path = { 0 };
-	buf_add_str(&path, "/api/session?kind=chat");
+	buf_printf(&path, "/api/session?kind=chat&limit=%d", LISTED_AT_ONCE);
 	api_add_query(&path, "directory", json_str(params, "cwd"));
-	return api_each(&s->api, path.data, LISTED_MAX, add_listed, sessions, e) &&
-	       server_reply(s, id, TAKE(result, NULL));
+	api_add_query(&path, "cursor", json_str(params, "cursor"));
+	AUTO(json) json_object *page = NULL;
+	if (!api_fetch(&s->api, "GET", path.data, NULL, &page, e))
+		return false;
+	JSON_EACH (shown, json_at(page, "data"))
+		add_listed(sessions, shown);
+	if (json_str(page, "next"))
+		json_set_str(result, "nextCursor", json_str(page, "next"));
+	return server_reply(s, id, TAKE(result, NULL));
 }
 
 static bool set_mode(struct server *s, json_object *id, json_object *params, struct err *e)

@@ -21,7 +21,7 @@ struct job {
 	struct input input;
 	struct output outputs[FROM_COUNT];
 	bool started;
-	bool told_to_end; /* by a signal, which went on to the command */
+	bool told_to_end;  /* by a signal, which went on to the command */
 	json_object *exit; /* the EXEC_EXITED frame, once it came */
 	/* On the monotonic clock, in milliseconds; 0 for never. */
 	uint64_t interrupted_at, kill_at;

@@ -12,7 +12,13 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-enum { TAIL_SIZE = 4000, COPY_SIZE = 120 << 10, BULK_SIZE = 1 << 20, PIPE_SIZE = 512 << 10, TERMINAL_ROOM = 256 };
+enum {
+	TAIL_SIZE = 4000,
+	COPY_SIZE = 120 << 10,
+	BULK_SIZE = 1 << 20,
+	PIPE_SIZE = 512 << 10,
+	TERMINAL_ROOM = 256
+};
 
 static enum output_kind kind_of(int fd)
 {

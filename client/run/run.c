@@ -139,7 +139,8 @@ bool verb_run(const struct args *a, int *status, struct err *e)
 		discard_unused(&t, a, e);
 	if (!completed && !t.follow.finished && t.report.json)
 		report_failure(&t, e);
-	/* Even a turn that completed is no success then, since some output may have been dropped. */
+	/* Even a turn that completed is no success then, since some output may have been dropped.
+	 */
 	if (!ending_signal())
 		return completed;
 	say("interrupted; to go on: zuno run -s %s PROMPT", t.session);

@@ -3,7 +3,23 @@
 
 #include "common/mem.h"
 #include "daemon/agent/turn.h"
+#include "daemon/mcp/catalog.h"
 #include "daemon/mcp/pool.h"
+
+static void warn_once(struct mcp_watch *w, const struct mcp_server *s, const char *session)
+{
+	bool failed = s->state == MCP_FAILED;
+	AUTO(mem) char *subject = xformat("%d %s", failed, s->name);
+	if (strv_has(&w->warned, subject))
+		return;
+	AUTO(mem)
+	char *warning = failed ? xformat("MCP server %s failed: %s", s->name, s->error)
+			       : catalog_warning(s->name, s->tools);
+	if (!warning)
+		return;
+	turn_warn(session, warning);
+	strv_add(&w->warned, subject);
+}
 
 bool mcp_watch_look(struct mcp_watch *w, struct authority *a, const char *session)
 {
@@ -13,12 +29,7 @@ bool mcp_watch_look(struct mcp_watch *w, struct authority *a, const char *sessio
 	uint64_t revision = 0;
 	for (size_t i = 0; i < all.count; i++) {
 		struct mcp_server *s = all.items[i];
-		if (s->state == MCP_FAILED && !strv_has(&w->warned, s->name)) {
-			AUTO(mem)
-			char *warning = xformat("MCP server %s failed: %s", s->name, s->error);
-			turn_warn(session, warning);
-			strv_add(&w->warned, s->name);
-		}
+		warn_once(w, s, session);
 		if (first)
 			mcp_server_revive(s);
 		revision += s->revision;

@@ -1,11 +1,17 @@
 /* What the model is told before the history. */
 #include "daemon/agent/system_prompt.h"
 
+#include "common/mem.h"
 #include "common/path.h"
 #include "common/text.h"
 #include "daemon/agent/mcp_watch.h"
 #include "daemon/gate/shell/choice.h"
 #include "daemon/tools/guidance.h"
+
+/* Descriptions of skills are cut to the longest of these sizes that lets the list fit. */
+static const size_t description_sizes[] = { SIZE_MAX, 512, 256, 192, 128, 96, 64, 48, 0 };
+
+enum { SKILL_LIST_MAX = 32 << 10, PROBLEMS_MAX = 20 };
 
 static const char conduct[] =
 	"You are Zuno, a coding agent at work on the user's machine.\n"
@@ -79,17 +85,54 @@ static void add_subagents(const struct authority *a, struct buf *out)
 				name, json_str(entry, "description") ?: "");
 }
 
+/* Returns how many of them fit. */
+static size_t list_skills(const struct skills *skills, size_t description_max, struct buf *list)
+{
+	buf_cut(list, 0);
+	for (size_t i = 0; i < skills->count; i++) {
+		size_t before = list->size;
+		skill_add_line(&skills->items[i], description_max, list);
+		if (list->size > SKILL_LIST_MAX) {
+			buf_cut(list, before);
+			return i;
+		}
+	}
+	return skills->count;
+}
+
+static char *describe_shortening(size_t count, size_t listed, size_t description_max)
+{
+	AUTO(mem)
+	char *how = description_max ? xformat("with descriptions cut at %zu bytes", description_max)
+		    : listed < count ? xformat("only up to number %zu, by name", listed)
+				     : xstrdup("by name alone");
+	return xformat("the %zu skills do not fit a list of %d KiB, so they are listed %s; the "
+		       "skill tool loads any of them, and its query searches them all",
+		       count, SKILL_LIST_MAX >> 10, how);
+}
+
 static void add_skills(const struct authority *a, struct buf *out, struct strv *problems)
 {
 	AUTO(skills) struct skills skills = { 0 };
 	if (contract_grants(a->contract, "skill"))
 		skills_find(a, &skills);
-	strv_extend(problems, skills.problems.items);
+	AUTO(buf) struct buf list = { 0 };
+	size_t step = 0, listed;
+	while ((listed = list_skills(&skills, description_sizes[step], &list)) < skills.count &&
+	       description_sizes[step])
+		step++;
+	if (step)
+		strv_push(problems,
+			  describe_shortening(skills.count, listed, description_sizes[step]));
+	for (size_t i = 0; i < skills.problems.count && i < PROBLEMS_MAX; i++)
+		strv_add(problems, skills.problems.items[i]);
+	if (skills.problems.count > PROBLEMS_MAX)
+		strv_push(problems, xformat("there are %zu more such problems with skills",
+					    skills.problems.count - PROBLEMS_MAX));
 	if (skills.count)
-		buf_add_str(out,
-			    "\n# Skills\nLoad one with the skill tool when it fits the task.\n");
-	for (size_t i = 0; i < skills.count; i++)
-		buf_printf(out, "- %s: %s\n", skills.items[i].name, skills.items[i].description);
+		buf_printf(out,
+			   "\n# Skills\nLoad one with the skill tool when it fits the task.\n%s",
+			   buf_str(&list));
 }
 
 static void add_instructions(const struct authority *a, struct buf *out, struct strv *problems)

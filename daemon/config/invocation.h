@@ -11,7 +11,7 @@ struct invocation {
 	struct strv env;
 	struct dirs dirs; /* as env gives them */
 	uint32_t umask;
-	char *limits; /* as common/rlimits.h spells them; NULL for the daemon's own */
+	char *limits;	      /* as common/rlimits.h spells them; NULL for the daemon's own */
 	char *limits_warning; /* NULL unless commands get less than those */
 	/* The flags --sandbox, --sandbox-backend and --sandbox-on-unavailable; NULL if not given.
 	 */

@@ -60,7 +60,9 @@ static void give_memory_back(void)
 static void settle_in_background(void)
 {
 	/* A user namespace is held for good to its maker's soft values of the last four. */
-	static const int limits[] = { RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_DATA, RLIMIT_AS, RLIMIT_NPROC, RLIMIT_MEMLOCK, RLIMIT_MSGQUEUE, RLIMIT_SIGPENDING };
+	static const int limits[] = { RLIMIT_CPU,      RLIMIT_FSIZE,	 RLIMIT_DATA,
+				      RLIMIT_AS,       RLIMIT_NPROC,	 RLIMIT_MEMLOCK,
+				      RLIMIT_MSGQUEUE, RLIMIT_SIGPENDING };
 	for (size_t i = 0; i < COUNT(limits); i++)
 		rlimits_raise(limits[i], RLIM_INFINITY);
 	rlimits_raise(RLIMIT_NOFILE, USUAL_DESCRIPTORS);

@@ -187,8 +187,9 @@ static void use_route(struct transfer *t, const struct transfer_request *r)
 				    either(r->env, "no_proxy", "NO_PROXY") ?: "");
 	libcurl()->curl_easy_setopt(t->easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
 	/* libcurl looks up no `localhost`, while a name server could lead its kin elsewhere. */
-	const char *address =
-		r->address ?: loopback_of(r->url) == LOOPBACK_NAME ? "localhost" : NULL;
+	const char *address = r->address
+				      ?: loopback_of(r->url) == LOOPBACK_NAME ? "localhost"
+									      : NULL;
 	if (!address)
 		return;
 	AUTO(mem) char *route = xformat(strchr(address, ':') ? "::[%s]:" : "::%s:", address);

@@ -1,17 +1,20 @@
 /* A server's tools as a model is offered them: under runtime names, and within bounds. */
 #include "daemon/mcp/catalog.h"
 
+#include "common/mem.h"
 #include "common/text.h"
 #include "daemon/config/agents.h"
 #include "daemon/gate/rules.h"
 
 #include <ctype.h>
 
+#define CUT_MARK "\n[the description is cut here]"
+
 enum {
 	NAME_MAX_SIZE = 64, /* as providers have it */
 	SERVER_MAX_SIZE = 32,
 	HASH_DIGITS = 6,
-	DESCRIPTION_MAX = 4 << 10,
+	DESCRIPTION_MAX = 16 << 10,
 	TOOLS_MAX = 1000,
 	CATALOG_MAX = 512 << 10,
 };
@@ -118,8 +121,9 @@ static json_object *describe(json_object *item)
 {
 	const char *text = json_str(item, "description") ?: json_str(item, "title") ?: "";
 	json_object *tool = json_strings("original", json_str(item, "name"));
-	json_set(tool, "description",
-		 json_new_text(text, text_whole(text, strnlen(text, DESCRIPTION_MAX))));
+	size_t size = text_whole(text, strnlen(text, DESCRIPTION_MAX));
+	AUTO(mem) char *shown = xformat("%.*s%s", (int)size, text, text[size] ? CUT_MARK : "");
+	json_set_str(tool, "description", shown);
 	json_set(tool, "parameters", parameters(json_at(item, "inputSchema")));
 	return tool;
 }
@@ -144,4 +148,14 @@ bool catalog_build(const char *server, json_object *list, json_object **out, str
 			    CATALOG_MAX >> 10);
 	*out = TAKE(tools, NULL);
 	return true;
+}
+
+char *catalog_warning(const char *server, json_object *tools)
+{
+	JSON_MEMBERS (name, tool, tools)
+		if (str_ends(json_str(tool, "description"), CUT_MARK))
+			return xformat(
+				"MCP server %s: descriptions are cut at %d KiB, such as that of %s",
+				server, DESCRIPTION_MAX >> 10, name);
+	return NULL;
 }

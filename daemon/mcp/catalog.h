@@ -8,3 +8,5 @@ bool catalog_may_hold(const char *server, const char *name);
 /* From the items of tools/list, an object by runtime name of {description, parameters, original},
  * which the caller owns. */
 bool catalog_build(const char *server, json_object *list, json_object **out, struct err *e);
+/* What the user should hear about a server's built tools, or NULL. The caller frees it. */
+char *catalog_warning(const char *server, json_object *tools);

@@ -22,7 +22,11 @@ static void add_binary(const char *base64, const char *mime, struct buf *text, j
 	} else if (mime && str_after(mime, "text/")) {
 		buf_add(text, buf_str(&bytes), bytes.size);
 	} else {
-		buf_printf(text, "[%zu bytes of %s, not shown]", bytes.size, mime ?: "data");
+		buf_printf(text, "[%zu bytes of %s, not shown", bytes.size, mime ?: "data");
+		if (!fits && image_mime(bytes.data, bytes.size))
+			buf_printf(text, ": a result may have %d images of %d KiB each", IMAGES_MAX,
+				   IMAGE_MAX >> 10);
+		buf_add_char(text, ']');
 	}
 }
 

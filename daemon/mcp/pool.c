@@ -40,9 +40,9 @@ static char *key_for(const struct authority *a, const char *name, json_object *e
 	for (size_t i = 0; i < COUNT(volatiles); i++)
 		env_set(&parts, volatiles[i], NULL);
 	strv_sort(&parts);
-	strv_push(&parts, xformat("%s %s %s %o %s", name, json_text(entry, NULL),
-				  a->invocation->directory, a->invocation->umask,
-				  a->invocation->limits ?: ""));
+	strv_push(&parts,
+		  xformat("%s %s %s %o %s", name, json_text(entry, NULL), a->invocation->directory,
+			  a->invocation->umask, a->invocation->limits ?: ""));
 	if (json_flag(entry, "sandbox")) {
 		AUTO(policy) struct sandbox_policy policy = { 0 };
 		AUTO(buf) struct buf encoded = { 0 };

@@ -135,10 +135,11 @@ static bool put_back(struct err *e)
 		return fail_in(e, "nothing can be stored, because the database was removed or "
 				  "replaced while zunod had it open");
 	free(host.notice);
-	host.notice = xformat("%s was %s while zunod had it open, so zunod has written it again%s%s. "
-			      "To delete or replace it, run `zuno daemon stop` first",
-			      place.paths[MAIN], replaced ? "replaced" : "removed, or a part of it,",
-			      replaced ? "; the other file is now " : "", replaced ? aside : "");
+	host.notice =
+		xformat("%s was %s while zunod had it open, so zunod has written it again%s%s. "
+			"To delete or replace it, run `zuno daemon stop` first",
+			place.paths[MAIN], replaced ? "replaced" : "removed, or a part of it,",
+			replaced ? "; the other file is now " : "", replaced ? aside : "");
 	log_line(LOG_WARNING, "%s", host.notice);
 	return true;
 }

@@ -11,7 +11,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-enum { SKILLS_MAX = 200, DESCRIPTION_MAX = 1024 };
+enum { SKILLS_MAX = 10000, DESCRIPTION_MAX = 4 << 10 };
 
 void guidance_places(const struct authority *a, struct strv *out)
 {
@@ -77,53 +77,104 @@ static bool denied(const struct authority *a, const char *name)
 	return v.action == ACTION_DENY;
 }
 
-/* A skill whose frontmatter is broken is still offered, by the name of its directory. */
-static void add_skill(const struct authority *a, const char *directory, struct skills *out)
+struct search {
+	const struct authority *authority;
+	size_t wanted;
+	json_object *holders; /* for each name, the directory of the skill that has it */
+	struct skills *out;
+};
+
+/* That a nearer place wins a name is meant, but two in one place are a mistake. */
+static bool claim_name(struct search *s, const char *name, const char *directory)
 {
+	const char *holder = json_str(s->holders, name);
+	if (!holder) {
+		json_set(s->holders, name, json_object_new_string(directory));
+		return true;
+	}
+	AUTO(mem) char *place = path_parent(directory), *holders_place = path_parent(holder);
+	if (str_eq(place, holders_place))
+		strv_push(&s->out->problems,
+			  xformat("%s is left out, since the skill in %s has the same name",
+				  directory, holder));
+	return false;
+}
+
+/* A skill whose frontmatter is broken is still offered, by the name of its directory. */
+static void add_skill(struct search *s, const char *directory)
+{
+	struct skills *out = s->out;
 	AUTO(mem) char *path = path_join(directory, "SKILL.md");
 	AUTO(buf) struct buf text = { 0 };
 	AUTO(json) json_object *keys = NULL;
 	struct err e;
-	if (!guidance_load(a, path, &text, &out->problems))
+	if (!guidance_load(s->authority, path, &text, &out->problems))
 		return;
 	if (!markdown_parse(buf_str(&text), &keys, &e))
 		strv_push(&out->problems,
 			  xformat("%s: %s; the skill is listed with no description", path, e.msg));
 	const char *name = json_str(keys, "name") ?: path_name(directory);
-	size_t at = 0;
-	while (at < out->count && !str_eq(out->items[at].name, name))
-		at++;
-	if (at == SKILLS_MAX || denied(a, name))
+	if (denied(s->authority, name) || !claim_name(s, name, directory))
 		return;
-	struct skill *s = at < out->count ? &out->items[at] : PUSH(out->items, out->count);
-	drop_skill(s);
-	*s = (struct skill){ xstrdup(name),
-			     xstrndup(json_str(keys, "description") ?: "", DESCRIPTION_MAX),
-			     xstrdup(directory) };
+	const char *description = json_str(keys, "description") ?: "";
+	size_t size = text_whole(description, strnlen(description, DESCRIPTION_MAX));
+	if (description[size])
+		strv_push(&out->problems, xformat("%s: the description is cut at %d KiB", path,
+						  DESCRIPTION_MAX >> 10));
+	*PUSH(out->items, out->count) =
+		(struct skill){ xstrdup(name), xstrndup(description, size), xstrdup(directory) };
 }
 
-static void add_skills(const struct authority *a, const char *place, const char *folder,
-		       struct skills *out)
+static void add_skills(struct search *s, const char *place, const char *folder)
 {
 	AUTO(mem) char *parent = path_join(place, folder);
 	AUTO(strv) struct strv names = { 0 };
 	file_list(parent, &names);
 	STRV_EACH (name, &names) {
 		AUTO(mem) char *directory = path_join(parent, name);
-		if (*name != '.')
-			add_skill(a, directory, out);
+		if (*name == '.')
+			continue;
+		if (s->out->count == s->wanted) {
+			strv_push(
+				&s->out->problems,
+				xformat("%s and those after it are left out: the limit is %zu skills",
+					directory, s->wanted));
+			return;
+		}
+		add_skill(s, directory);
 	}
+}
+
+static void find(const struct authority *a, size_t wanted, struct skills *out)
+{
+	AUTO(strv) struct strv places = { 0 };
+	AUTO(json) json_object *holders = json_object_new_object();
+	struct search s = { a, wanted, holders, out };
+	guidance_places(a, &places);
+	for (size_t i = places.count - 1; i > 0; i--) {
+		add_skills(&s, places.items[i], ".zuno/skills");
+		add_skills(&s, places.items[i], ".agents/skills");
+	}
+	add_skills(&s, places.items[0], "skills");
 }
 
 void skills_find(const struct authority *a, struct skills *out)
 {
-	AUTO(strv) struct strv places = { 0 };
-	guidance_places(a, &places);
-	add_skills(a, places.items[0], "skills", out);
-	for (size_t i = 1; i < places.count; i++) {
-		add_skills(a, places.items[i], ".agents/skills", out);
-		add_skills(a, places.items[i], ".zuno/skills", out);
-	}
+	find(a, SKILLS_MAX, out);
+}
+
+bool skills_exist(const struct authority *a)
+{
+	AUTO(skills) struct skills first = { 0 };
+	find(a, 1, &first);
+	return first.count;
+}
+
+void skill_add_line(const struct skill *s, size_t description_max, struct buf *out)
+{
+	size_t size = text_whole(s->description, strnlen(s->description, description_max));
+	buf_printf(out, "- %s%s%.*s%s\n", s->name, size ? ": " : "", (int)size, s->description,
+		   size && s->description[size] ? "..." : "");
 }
 
 void drop_skills(struct skills *s)

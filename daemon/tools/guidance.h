@@ -25,7 +25,10 @@ struct skills {
 	struct strv problems;
 };
 
-/* Those that the rules do not deny, in a stable order. The place nearest the workspace wins a name.
+/* Those that the rules do not deny. The place nearest the workspace comes first, and wins a name.
  */
 void skills_find(const struct authority *a, struct skills *out);
+bool skills_exist(const struct authority *a);
+/* Appends a skill as a line of a list, with at most so many bytes of its description. */
+void skill_add_line(const struct skill *s, size_t description_max, struct buf *out);
 void drop_skills(struct skills *s);

@@ -48,7 +48,8 @@ class Logic:
 
     def tools_list(self, params):
         schema = json.loads(self.quirks.get("schema", "{}"))
-        tools = [{"name": name, "inputSchema": schema} for name in self.tools]
+        said = {"description": "x" * int(self.quirks["wordy"])} if "wordy" in self.quirks else {}
+        tools = [{"name": name, "inputSchema": schema} | said for name in self.tools]
         return self.page("tools", tools, params)
 
     def resources_list(self, params):

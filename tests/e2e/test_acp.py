@@ -318,3 +318,14 @@ def test_an_editor_that_leaves_takes_its_turn_along(model, thread):
     wait_for(lambda: processes_with(marker))
     assert thread.client.close() == 0
     wait_for(lambda: not processes_with(marker))
+
+
+def test_sessions_are_listed_past_the_first_page(zuno, clients):
+    api = zuno.api()
+    made = {zuno.session(api).id for _ in range(501)}
+    client = clients.bare("acp")
+    client.request("initialize", protocolVersion=1)
+    first = client.request("session/list")
+    rest = client.request("session/list", cursor=first["nextCursor"])
+    assert {s["sessionId"] for s in first["sessions"] + rest["sessions"]} == made
+    assert "nextCursor" not in rest

@@ -1,5 +1,7 @@
 """What the model is told: its authority, AGENTS.md and skills."""
 
+import re
+
 import pytest
 from model import call
 
@@ -72,3 +74,36 @@ def test_the_user_hears_of_instructions_that_do_not_load_whole(zuno, model, name
     path = zuno.write(name, content)
     done = zuno.run("run", "go")
     assert done.returncode == 0 and str(path) in done.stderr and cause in done.stderr
+
+
+@pytest.mark.parametrize("count, size, listed, warning", [
+    (250, 10, "- skill-0249-x: about-0249", None),
+    (250, 900, "- skill-0249-x: about-0249", "250 skills .* cut at 96 bytes"),
+    (2400, 10, "- skill-0000-x\n", "2400 skills .* only up to number 2184"),
+])
+def test_many_skills_are_all_usable_from_a_small_prompt(zuno, model, count, size, listed, warning):
+    for number in range(count):
+        zuno.write(f".agents/skills/skill-{number:04}-x/SKILL.md",
+                   f"---\ndescription: about-{number:04} {'é' * size} end-{number:04}\n---\nbody")
+    last = f"{count - 1:04}"
+    model.script(call("skill", name=f"skill-{last}-x"), call("skill", query=f"about END-{last}"),
+                 call("skill", query="about"), call("skill", query="absent"))
+    done = zuno.run("run", "go")
+    text = model.requests[0]["messages"][0]["content"]
+    assert listed in text and len(text.encode()) < 36000 and "\ufffd" not in text
+    assert re.search(warning, done.stderr) if warning else "warning" not in done.stderr
+    loaded, found, many, none = model.results()
+    assert "body" in loaded and found == f"- skill-{last}-x: about-{last} {'é' * size} end-{last}\n"
+    assert len(many.encode()) < 20000 and ("more match" in many) == bool(warning)
+    assert none == f"None of the {count} skills matches."
+
+
+def test_the_nearest_skill_wins_a_name_and_what_is_dropped_is_said(zuno, model):
+    zuno.write(zuno.config_dir / "skills/a/SKILL.md", "---\ndescription: the-users\n---\n")
+    zuno.write(".zuno/skills/a/SKILL.md", "---\ndescription: the-projects\n---\n")
+    zuno.write(".zuno/skills/copy/SKILL.md", "---\nname: a\n---\n")
+    zuno.write(".zuno/skills/long/SKILL.md", f"---\ndescription: {'x' * 5000}\n---\n")
+    twin, long = zuno.run("run", "go").stderr.splitlines()
+    assert "skills/copy is left out" in twin and "cut at 4 KiB" in long
+    text = model.requests[0]["messages"][0]["content"]
+    assert "the-projects" in text and "the-users" not in text

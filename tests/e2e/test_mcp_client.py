@@ -409,3 +409,10 @@ def test_a_remote_server_announces_new_tools_on_its_own_stream(zuno, remote):
     remote.logic.tools.append("fresh")
     remote.announce.set()
     wait_for(lambda: "far_fresh" in states(zuno)["far"]["tools"])
+
+
+def test_a_description_that_is_cut_is_said_to_be(zuno, model):
+    zuno.configure(mcp={"own": local(zuno, "tools=echo", "wordy=17000")})
+    states(zuno)
+    assert "cut at 16 KiB, such as that of own_echo" in zuno.run("run", "go").stderr
+    assert offered(model.requests[0])["own_echo"]["description"].endswith("is cut here]")

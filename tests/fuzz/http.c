@@ -29,7 +29,8 @@ const struct route routes[] = {
 	{ 0 },
 };
 
-STAND_IN(bool, life_meet, UNUSED const char *identity, UNUSED const char *limits, UNUSED bool counted, struct err *e)
+STAND_IN(bool, life_meet, UNUSED const char *identity, UNUSED const char *limits,
+	 UNUSED bool counted, struct err *e)
 {
 	return fail(e, ERR_CONFLICT, 0, "another build");
 }
