@@ -23,9 +23,7 @@ static bool is_text(const char *state)
 	return *state == STATE_TEXT || *state == STATE_SHARED_TEXT;
 }
 
-/* Opens the directory above a path without following a link, since another command may be at work
- * there. If it meets one, `path` is cut to end with it. */
-static int open_parent(char *path)
+int git_open_parent(char *path)
 {
 	AUTO(fd) int directory = open("/", O_PATH | O_CLOEXEC);
 	for (char *name = path + 1, *end; (end = strchr(name, '/')); name = end + 1) {
@@ -158,7 +156,7 @@ static void set_aside(const struct git_change *c, const char *state, const char 
 	if (c->midway && (is_unfinished(c) || !still_is(path, c->now)))
 		return;
 	AUTO(mem) char *found = xstrdup(path);
-	AUTO(fd) int directory = open_parent(found);
+	AUTO(fd) int directory = git_open_parent(found);
 	AUTO(mem) char *parent = path_parent(found);
 	const char *name = path_name(found);
 	struct id id = id_new("");

@@ -18,3 +18,6 @@ struct git_change {
 void git_repair(const struct git_change *c, struct strv *notes);
 /* The same for an entry that may not change at all. */
 void git_restore(const struct git_change *c, struct strv *notes);
+/* Opens the directory above a path without following a link, since another command may be at work
+ * there. If it meets one, `path` is cut to end with it. */
+int git_open_parent(char *path);

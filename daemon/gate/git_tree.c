@@ -16,6 +16,7 @@ enum {
 	/* Watches are shared with the user's editor, so a tree gets few: those nearest its root. */
 	WATCHES_MAX = 4096,
 	TREES_MAX = 8,
+	SOUGHT_MAX = 1024,
 	SLICE_DIRECTORIES = 64,
 	SLICES_MAX = 4096, /* a command may still be making directories */
 };
@@ -42,12 +43,13 @@ struct tree {
 	/* New directories that cannot be watched. A command may still be filling them, so they are
 	 * read when the tree next settles. */
 	struct strv put_off;
-	struct strv markers;
+	struct strv markers, sought;
 };
 
 /* The least recently used comes first. */
 static TAILQ_HEAD(, tree) trees = TAILQ_HEAD_INITIALIZER(trees);
 static size_t tree_count;
+static git_tree_seeker *seeker;
 static bool marker_appeared;
 
 int git_tree_fd(void)
@@ -124,6 +126,11 @@ static void forget_watch(struct tree *t, struct watch *w)
 static void note_entry(struct tree *t, const char *directory, const char *name, bool is_directory,
 		       bool fresh)
 {
+	if (seeker && t->sought.count < SOUGHT_MAX &&
+	    seeker(path_within(directory, t->root) ?: "", name)) {
+		AUTO(mem) char *found = path_join(directory, name);
+		strv_add_once(&t->sought, found);
+	}
 	bool marker = strcasecmp(name, ".git") == 0 || (!is_directory && str_eq(name, "HEAD"));
 	if (!marker && (!is_directory || str_eq(name, ".") || str_eq(name, "..")))
 		return;
@@ -218,6 +225,7 @@ static void evict_one(const struct strv *wanted)
 	free(t->watches);
 	drop_fd(&t->inotify);
 	drop_strv(&t->markers);
+	drop_strv(&t->sought);
 	drop_strv(&t->put_off);
 	free(t->root);
 	free(t);
@@ -322,15 +330,34 @@ bool git_tree_follow(bool *found)
 	return settled;
 }
 
+static void add_remaining(struct strv *known, struct strv *out)
+{
+	struct stat st;
+	for (size_t i = known->count; i-- > 0;)
+		if (lstat(known->items[i], &st) < 0 && errno != EACCES)
+			strv_remove(known, i);
+	strv_extend(out, known->items);
+}
+
 void git_tree_markers(const struct strv *roots, struct strv *out)
 {
 	advance_all(roots, false);
+	STRV_EACH (root, roots)
+		add_remaining(&tree_for(root, roots)->markers, out);
+}
+
+void git_tree_seek(git_tree_seeker *wanted)
+{
+	seeker = wanted;
+}
+
+bool git_tree_sought(const struct strv *roots, struct strv *out)
+{
+	bool whole = advance_all(roots, false);
 	STRV_EACH (root, roots) {
-		struct strv *markers = &tree_for(root, roots)->markers;
-		struct stat st;
-		for (size_t i = markers->count; i-- > 0;)
-			if (lstat(markers->items[i], &st) < 0)
-				strv_remove(markers, i);
-		strv_extend(out, markers->items);
+		struct tree *t = tree_for(root, roots);
+		add_remaining(&t->sought, out);
+		whole = whole && t->survey_left && t->watch_count < 2 * WATCHES_MAX;
 	}
+	return whole;
 }

@@ -16,3 +16,10 @@ int git_tree_fd(void);
 bool git_tree_follow(bool *found);
 /* Appends the paths of those that are known, after one more slice. */
 void git_tree_markers(const struct strv *roots, struct strv *out);
+
+/* Whether to keep track of another entry too. `directory` is relative to its root. */
+typedef bool git_tree_seeker(const char *directory, const char *name);
+/* Sets the one seeker, before the first tree is read. */
+void git_tree_seek(git_tree_seeker *wanted);
+/* Like git_tree_markers, for what the seeker wanted. False if a tree is too large to be known. */
+bool git_tree_sought(const struct strv *roots, struct strv *out);

@@ -258,7 +258,7 @@ static bool leads_inside(const struct git_watch *w, const char *marker, const ch
 	       (policy_covers(&w->writable, target) || policy_covers(&w->stores, target));
 }
 
-static void tell(const char *session, const char *note)
+void git_watch_tell(const char *session, const char *note)
 {
 	log_line(LOG_WARNING, "%s", note);
 	AUTO(json) json_object *stored = NULL;
@@ -328,7 +328,7 @@ static void share(const char *path, struct strv *notes, bool midway)
 				continue;
 			strv_add(&w->notes, note);
 			if (midway && !strv_has(&told, session))
-				tell(session, note);
+				git_watch_tell(session, note);
 			strv_add(&told, session);
 		}
 	}
@@ -397,7 +397,7 @@ static void recover(char *take_journal)
 		check(w, false);
 	}
 	STRV_EACH (note, &w->notes)
-		tell(json_str(w->record, "session"), note);
+		git_watch_tell(json_str(w->record, "session"), note);
 	LIST_REMOVE(w, link);
 	watch_free(w);
 }

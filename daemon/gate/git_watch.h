@@ -18,3 +18,5 @@ void git_watch_cancel(struct git_watch *w);
 /* After store_open: ends the watches of a daemon that died, with a warning in each session where
  * something was set aside. Blocks. */
 void git_watch_recover(void);
+/* Logs a note, and stores it as a warning of the session. */
+void git_watch_tell(const char *session, const char *note);
