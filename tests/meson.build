@@ -41,6 +41,7 @@ suites = {
   'model': daemon,
   'provider': daemon,
   'rules': daemon,
+  'secrets': daemon,
   'shell_gate': daemon,
   'shell_syntax': daemon,
   'sse': common,

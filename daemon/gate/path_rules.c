@@ -1,8 +1,10 @@
 /* Judging a path. */
 #include "daemon/gate/path_rules.h"
 
+#include "common/buf.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/gate/secret_files.h"
 #include "daemon/gate/verdict.h"
 
 struct form {
@@ -136,6 +138,29 @@ bool path_read_denied(const struct gate *g, const char *resolved, bool is_direct
 		if (path_rule(g, "read", &path)->rule.action == ACTION_DENY)
 			return true;
 	return false;
+}
+
+/* `*.env` and `.env*` name a file as surely as `.env` does. `*.json` and `config*` do not. */
+static bool names_file(const char *pattern)
+{
+	const char *name = path_name(pattern);
+	AUTO(buf) struct buf fixed = { 0 };
+	for (const char *at = name; *at; at++)
+		if (*at != '*')
+			buf_add_char(&fixed, *at);
+	return *name && (pattern_is_literal(name) || secret_file_of(buf_str(&fixed)));
+}
+
+bool path_read_is_named(const struct gate *g, const char *spelled, const char *resolved)
+{
+	struct path_subject path = { spelled, resolved, g->invocation->directory, false, false };
+	for (; g; g = g->parent) {
+		const struct rule_entry *read = path_rule(g, "read", &path);
+		if (read->origin != ORIGIN_TRUSTED || read->rule.action != ACTION_ALLOW ||
+		    !names_file(read->rule.pattern))
+			return false;
+	}
+	return true;
 }
 
 static bool is_in_workspace(const struct gate *g, const char *resolved)

@@ -15,6 +15,9 @@ const struct rule_entry *path_rule(const struct gate *g, const char *permission,
 				   const struct path_subject *path);
 /* Whether a `read` rule of g or a parent denies a resolved path. May run off the loop. */
 bool path_read_denied(const struct gate *g, const char *resolved, bool is_directory);
+/* Whether the `read` rule that decides on a file is the user's own allow, and names that file or
+ * its kind of secret file, for g and each parent. May run off the loop. */
+bool path_read_is_named(const struct gate *g, const char *spelled, const char *resolved);
 /* Whether a resolved path is in the workspace, its worktree or a trusted root. */
 bool path_is_inside(const struct gate *g, const char *resolved);
 /* Whether external_directory has no say on it. A trusted root, and a path that the caller counts as
