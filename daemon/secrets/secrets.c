@@ -37,7 +37,7 @@ struct project {
 	uv_work_t work;
 	struct waiters served;
 	struct finder *finder;
-	struct sources sources;
+	struct secret_sources sources;
 	struct tracked_search search;
 	bool searching;
 	struct values values;
@@ -107,7 +107,7 @@ static void project_work(uv_work_t *work)
 		values_merge(&p->values, &w->configured);
 	}
 	finder_update(p->finder, &files);
-	sources_update(&p->sources, &files, &p->values);
+	secret_sources_update(&p->sources, &files, &p->values);
 	if (tracked_begin(&p->search, p->root, &p->values) || STAILQ_EMPTY(&p->served))
 		p->searching = tracked_advance(&p->search, &p->values);
 	if (p->values.changes != changes)
@@ -148,7 +148,7 @@ static void project_free(uv_work_t *work)
 {
 	struct project *p = OWNER(work, struct project, work);
 	finder_free(p->finder);
-	drop_sources(&p->sources);
+	drop_secret_sources(&p->sources);
 	drop_tracked_search(&p->search);
 	drop_values(&p->values);
 	free(p->root);

@@ -17,7 +17,7 @@ struct source_file {
 	struct stat st; /* as it was read; zeroed if it must be read again */
 };
 
-bool sources_read(const char *path, size_t max, struct buf *out)
+bool secret_sources_read(const char *path, size_t max, struct buf *out)
 {
 	const char *name = path_name(path);
 	struct stat st;
@@ -31,7 +31,7 @@ bool sources_read(const char *path, size_t max, struct buf *out)
 	return fd >= 0 && file_read_fd(fd, max, out, &ignored);
 }
 
-static void remove_file(struct sources *s, size_t index)
+static void remove_file(struct secret_sources *s, size_t index)
 {
 	free(s->files[index].path);
 	s->files[index] = s->files[--s->count];
@@ -50,7 +50,7 @@ static bool read_if_changed(struct source_file *f, struct values *values)
 	AUTO(buf) struct buf content = { 0 };
 	const struct secret_file *kind = secret_file_of(f->path);
 	errno = 0;
-	if (kind && real && sources_read(real, FILE_SIZE_MAX, &content))
+	if (kind && real && secret_sources_read(real, FILE_SIZE_MAX, &content))
 		parse_secrets(kind, path_name(f->path), slice_of_buf(&content), values);
 	else
 		recent |= !real || errno == EMFILE || errno == ENFILE;
@@ -59,7 +59,7 @@ static bool read_if_changed(struct source_file *f, struct values *values)
 }
 
 /* When there are too many, one that was read makes way, and its values stay known. */
-static void take_in(struct sources *s, const char *path, struct values *values)
+static void take_in(struct secret_sources *s, const char *path, struct values *values)
 {
 	size_t deepest = 0;
 	for (size_t i = 0; i < s->count; i++) {
@@ -78,7 +78,8 @@ static void take_in(struct sources *s, const char *path, struct values *values)
 	*PUSH(s->files, s->count) = file;
 }
 
-void sources_update(struct sources *s, const struct strv *paths, struct values *values)
+void secret_sources_update(struct secret_sources *s, const struct strv *paths,
+			   struct values *values)
 {
 	for (size_t i = s->count; i-- > 0;)
 		if (!read_if_changed(&s->files[i], values))
@@ -87,7 +88,7 @@ void sources_update(struct sources *s, const struct strv *paths, struct values *
 		take_in(s, path, values);
 }
 
-void drop_sources(struct sources *s)
+void drop_secret_sources(struct secret_sources *s)
 {
 	while (s->count)
 		remove_file(s, 0);

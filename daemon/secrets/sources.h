@@ -6,15 +6,16 @@
 #include "daemon/secrets/values.h"
 
 /* Zeroed is empty. */
-struct sources {
+struct secret_sources {
 	struct source_file *files;
 	size_t count;
 };
 
 /* Takes the files at these absolute paths in, and adds what is new in any file to `values`. */
-void sources_update(struct sources *s, const struct strv *paths, struct values *values);
-void drop_sources(struct sources *s);
+void secret_sources_update(struct secret_sources *s, const struct strv *paths,
+			   struct values *values);
+void drop_secret_sources(struct secret_sources *s);
 
 /* Replaces what `out` holds by a regular file of at most `max` bytes. It follows no link in the
  * last place, and never opens one of the daemon's own files, which would drop its locks. */
-bool sources_read(const char *path, size_t max, struct buf *out);
+bool secret_sources_read(const char *path, size_t max, struct buf *out);

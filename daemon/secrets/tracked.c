@@ -93,7 +93,7 @@ static bool is_staged(struct tracked_search *t, const struct buf *content)
 	AUTO(mem) char *path = path_join(t->repo.git_dir, "index");
 	AUTO(mem) char *header = xformat("blob %zu", content->size);
 	if (!t->index.size)
-		sources_read(path, INDEX_SIZE_MAX, &t->index);
+		secret_sources_read(path, INDEX_SIZE_MAX, &t->index);
 	for (size_t i = 0; i < COUNT(hashes); i++) {
 		const struct nettle_hash *hash = hashes[i];
 		AUTO(mem) void *state = xalloc(hash->context_size);
@@ -130,7 +130,7 @@ bool tracked_advance(struct tracked_search *t, struct values *values)
 		if (work >= SLICE_WORK)
 			return true;
 		AUTO(mem) char *path = path_join(t->repo.worktree, t->paths.items[t->next]);
-		if (sources_read(path, FILE_SIZE_MAX, &content))
+		if (secret_sources_read(path, FILE_SIZE_MAX, &content))
 			search_file(t, &content, values);
 		work += FILE_WORK + content.size * (t->sought.count + 1);
 	}
