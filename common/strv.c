@@ -52,6 +52,25 @@ void strv_sort(struct strv *v)
 		qsort(v->items, v->count, sizeof(*v->items), by_bytes);
 }
 
+size_t strv_seek(const struct strv *v, const char *key)
+{
+	size_t low = 0;
+	for (size_t high = v->count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		if (strcmp(v->items[middle], key) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+bool strv_has_sorted(const struct strv *v, const char *s)
+{
+	size_t at = strv_seek(v, s);
+	return at < v->count && str_eq(v->items[at], s);
+}
+
 char *strv_join(const struct strv *v, const char *separator)
 {
 	struct buf joined = { 0 };

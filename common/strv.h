@@ -22,6 +22,10 @@ bool strv_has(const struct strv *v, const char *s);
 void strv_remove(struct strv *v, size_t index);
 /* By bytes. */
 void strv_sort(struct strv *v);
+/* For a sorted list: the index of the first item that does not sort before `key`, or the count. */
+size_t strv_seek(const struct strv *v, const char *key);
+/* strv_has, for a sorted list. */
+bool strv_has_sorted(const struct strv *v, const char *s);
 /* The caller frees the result. */
 char *strv_join(const struct strv *v, const char *separator);
 void drop_strv(struct strv *v);

@@ -12,6 +12,11 @@ int64_t file_time(struct timespec stamp)
 	return stamp.tv_sec * SECOND_NS + stamp.tv_nsec;
 }
 
+struct timespec file_timespec(int64_t time)
+{
+	return (struct timespec){ time / SECOND_NS, time % SECOND_NS };
+}
+
 int64_t file_time_statx(struct statx_timestamp stamp)
 {
 	return file_time((struct timespec){ stamp.tv_sec, stamp.tv_nsec });

@@ -8,6 +8,7 @@
 #define SECOND_NS INT64_C(1000000000)
 
 int64_t file_time(struct timespec stamp);
+struct timespec file_timespec(int64_t time);
 int64_t file_time_statx(struct statx_timestamp stamp);
 
 /* Each gives a time above the stamp of every earlier change, and not above that of any later one.

@@ -17,7 +17,7 @@
 #include "daemon/tools/background.h"
 #include "daemon/tools/call.h"
 #include "daemon/tools/seen.h"
-#include "daemon/undo/undo.h"
+#include "daemon/undo/forget.h"
 
 #include <sys/param.h>
 #include <uv.h>

@@ -43,6 +43,8 @@ const struct route routes[] = {
 	ROUTE(GET, "/api/session/{id}/question", route_questions, REMOTE),
 	ROUTE(POST, "/api/session/{id}/question/{requestID}/reply", route_question_reply, REMOTE),
 	ROUTE(GET, "/api/session/{id}/event", route_events, REMOTE),
+	ROUTE(GET, "/api/checkpoint", route_checkpoint_list, REMOTE),
+	ROUTE(POST, "/api/checkpoint/{id}/restore", route_checkpoint_restore, REMOTE),
 
 	ROUTE(GET, "/api/exec", route_exec),
 	ROUTE(GET, "/api/daemon", route_daemon_status, .any_build = true),

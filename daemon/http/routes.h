@@ -47,7 +47,7 @@ route_fn route_tool, route_tool_list, route_permissions, route_permission_reply,
 	route_question_reply;
 
 /* undo_routes.c */
-route_fn route_diff, route_undo, route_redo;
+route_fn route_diff, route_undo, route_redo, route_checkpoint_list, route_checkpoint_restore;
 
 /* exec_routes.c */
 route_fn route_exec;

@@ -7,7 +7,7 @@
 #include "daemon/file_clock.h"
 #include "daemon/gate/policy.h"
 #include "daemon/undo/queue.h"
-#include "daemon/undo/scan.h"
+#include "daemon/undo/unfinished.h"
 
 enum {
 	/* How far into a pause a scan starts: the first once the request has left, and a later one
@@ -26,6 +26,8 @@ struct pass {
 	struct job job;
 	bool scans, opens, closes, ran_commands;
 	struct strv pins, outside;
+	struct strv unprotected; /* what it found */
+	char *warning;
 	unsigned gaps; /* a bit for each */
 	struct scan_request request;
 	atomic_int order;
@@ -52,6 +54,8 @@ struct checkpoint {
 	uint64_t idle_ns; /* when the last scan or call ended */
 	int64_t scan_ns;
 	unsigned gaps;
+	struct strv by_tools; /* the paths that file tools have touched */
+	struct strv unprotected;
 	bool ran_commands, failed, closing;
 };
 
@@ -76,7 +80,7 @@ static struct effect *find_effect(struct checkpoint *c, unsigned phase)
 static void pass_prepare(struct job *j)
 {
 	struct checkpoint *c = OWNER(j, struct checkpoint, pass.job);
-	c->pass.request.fresh = !c->workspace->open_turns;
+	c->pass.request.fresh = !j->open_turns;
 	if (c->pass.scans)
 		c->dirty = c->active;
 }
@@ -84,6 +88,8 @@ static void pass_prepare(struct job *j)
 static bool pass_scan(struct pass *p, struct err *e)
 {
 	struct workspace *w = p->job.workspace;
+	if (p->request.fresh && !unfinished_settle(&p->request, e))
+		return false;
 	int64_t began = file_clock_begin();
 	uint64_t began_ns = uv_hrtime();
 	if (!scan_workspace(&p->request, e))
@@ -96,12 +102,25 @@ static bool pass_scan(struct pass *p, struct err *e)
 	return true;
 }
 
-static void close_turn(struct ledger *l, const struct pass *p)
+static void close_turn(struct ledger *l, const struct checkpoint *c)
 {
+	const struct pass *p = &c->pass;
 	for (enum gap gap = GAP_IGNORED; gap < GAP_END; gap++)
 		if (p->gaps >> gap & 1)
 			ledger_add_gap(l, p->turn, gap, "");
+	STRV_EACH (path, &c->by_tools)
+		ledger_mark_by_tool(l, p->turn, path);
 	ledger_close_turn(l, p->turn, p->ran_commands);
+}
+
+static void find_unprotected(struct ledger *l, struct pass *p)
+{
+	AUTO(strv) struct strv paths = { 0 };
+	ledger_uncaptured(l, GAPS_UNPROTECTED, p->turn, &paths);
+	STRV_EACH (path, &paths)
+		strv_push(&p->unprotected,
+			  path_join(p->request.authority->invocation->directory, path));
+	strv_sort(&p->unprotected);
 }
 
 static bool pass_work(struct job *j, struct err *e)
@@ -111,6 +130,10 @@ static bool pass_work(struct job *j, struct err *e)
 	struct ledger *l = p->request.ledger = j->workspace->ledger;
 	p->request.previous = j->workspace->scanned_at;
 	p->request.fresh_at = j->workspace->fresh_at;
+	if (!workspace_find_root(j->workspace, c->authority->invocation->directory,
+				 !p->request.fresh, e))
+		return false;
+	p->request.root = j->workspace->root;
 	if (p->scans && !pass_scan(p, e))
 		return false;
 	p->request.fresh = false;
@@ -118,11 +141,15 @@ static bool pass_work(struct job *j, struct err *e)
 	STRV_EACH (path, &p->pins)
 		scan_pin(&p->request, path);
 	if (p->opens)
-		p->turn = ledger_open_turn(l, c->session.text);
+		p->turn = ledger_add_step(l, c->session.text, STEP_TURN);
 	STRV_EACH (path, &p->outside)
 		ledger_add_gap(l, p->turn, GAP_OUTSIDE, path);
 	if (p->closes)
-		close_turn(l, p);
+		close_turn(l, c);
+	else
+		find_unprotected(l, p);
+	if (!c->taken)
+		p->warning = gaps_warning(l);
 	return ledger_commit(l, e);
 }
 
@@ -145,7 +172,7 @@ static struct pass *pass_new(struct checkpoint *c)
 static void checkpoint_on_timer(uv_timer_t *timer)
 {
 	struct checkpoint *c = timer->data;
-	if (c->passing)
+	if (c->passing || c->failed)
 		return;
 	pass_new(c)->scans = true;
 	workspace_submit(c->workspace, &c->pass.job);
@@ -174,13 +201,16 @@ static bool is_stale(const struct checkpoint *c, const struct effect *e)
 	return !c->taken || (!e->paths.count && !c->active && long_pause);
 }
 
-static void add_paths(struct pass *p, const struct authority *a, const struct effect *e)
+static void add_paths(struct checkpoint *c, const struct effect *e)
 {
+	const struct authority *a = c->authority;
 	STRV_EACH (path, &e->paths) {
 		const char *inside = path_within(path, a->invocation->directory);
 		AUTO(mem) char *scratch = policy_private_path(a, path);
 		if (!scratch)
-			strv_add(inside ? &p->pins : &p->outside, inside ?: path);
+			strv_add(inside ? &c->pass.pins : &c->pass.outside, inside ?: path);
+		if (!scratch && inside)
+			strv_add(&c->by_tools, inside);
 	}
 }
 
@@ -193,13 +223,13 @@ static void advance(struct checkpoint *c)
 	struct pass *p = pass_new(c);
 	p->closes = c->closing;
 	p->opens = !c->turn;
-	p->scans = c->closing && c->dirty && !c->failed;
+	p->scans = c->closing && c->dirty;
 	p->gaps = c->gaps;
 	p->ran_commands = c->ran_commands;
 	for (; e; e = find_effect(c, EFFECT_WAITING)) {
 		e->phase = EFFECT_PREPARING;
 		p->scans |= is_stale(c, e);
-		add_paths(p, c->authority, e);
+		add_paths(c, e);
 	}
 	workspace_submit(c->workspace, &p->job);
 }
@@ -216,13 +246,17 @@ static void checkpoint_free(struct checkpoint *c)
 	c->workspace->open_turns -= c->turn != 0;
 	drop_workspace(&c->workspace);
 	drop_authority(&c->authority);
+	drop_strv(&c->by_tools);
+	drop_strv(&c->unprotected);
 	uv_close((uv_handle_t *)&c->timer, checkpoint_on_close);
 }
 
+/* The turn stays open in the ledger, so that what it goes on to change is settled later. */
 static void give_up(struct checkpoint *c, const struct err *failure)
 {
 	AUTO(mem) char *message = xformat("this turn cannot be undone in full: %s", failure->msg);
-	c->gaps |= 1U << GAP_UNFINISHED;
+	drop_strv(&c->unprotected);
+	strv_push(&c->unprotected, path_join(c->authority->invocation->directory, ""));
 	if (!TAKE(c->failed, true))
 		c->ops->on_warning(c->data, message);
 	update_activity(c);
@@ -240,6 +274,12 @@ static void pass_on_done(struct job *j, const struct err *failure)
 	struct pass *p = &c->pass;
 	drop_strv(&p->pins);
 	drop_strv(&p->outside);
+	AUTO(mem) char *warning = TAKE(p->warning, NULL);
+	AUTO(strv) struct strv unprotected = TAKE(p->unprotected, (struct strv){ 0 });
+	if (!failure)
+		c->unprotected = TAKE(unprotected, c->unprotected);
+	if (!failure && warning && !c->closing)
+		c->ops->on_warning(c->data, warning);
 	c->dirty |= failure && p->scans;
 	if (!failure && p->scans) {
 		c->taken = true;
@@ -259,7 +299,7 @@ static void pass_on_done(struct job *j, const struct err *failure)
 		e->on_ready(e);
 	}
 	c->passing = false;
-	if (!c->closing || (c->turn && (!p->closes || (failure && p->scans)))) {
+	if (!c->closing || (c->turn && !c->failed && !p->closes)) {
 		advance(c);
 		return;
 	}
@@ -304,7 +344,7 @@ bool checkpoint_close(struct checkpoint *c)
 		LIST_REMOVE(e, link);
 	if (!c->turn)
 		c->pass.order = SCAN_HURRY;
-	if (c->turn || (c->passing && c->pass.opens)) {
+	if (!c->failed && (c->turn || (c->passing && c->pass.opens))) {
 		advance(c);
 		return true;
 	}
@@ -338,6 +378,12 @@ bool checkpoint_enter(const char *session, const struct authority *a, struct eff
 	}
 	advance(c);
 	return true;
+}
+
+const struct strv *checkpoint_unprotected(const char *session)
+{
+	const struct checkpoint *c = find(session);
+	return c ? &c->unprotected : NULL;
 }
 
 void checkpoint_leave(struct effect *e)

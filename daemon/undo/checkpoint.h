@@ -19,7 +19,8 @@ struct effect {
 };
 
 struct checkpoint_ops {
-	/* The checkpoint has failed, and the turn goes on without one. At most once. */
+	/* There are files that the checkpoint cannot protect, or it has failed and the turn goes on
+	 * without one. At most once for each. */
 	void (*on_warning)(void *data, const char *message);
 	/* After checkpoint_close has returned true. Once, and last. */
 	void (*on_closed)(void *data);
@@ -35,6 +36,10 @@ bool checkpoint_close(struct checkpoint *c);
 /* Before a call of the session's turn, or of one of its subagents. True if the call must wait for
  * on_ready, which never fires at once. */
 bool checkpoint_enter(const char *session, const struct authority *a, struct effect *e);
+/* What undo could not bring back if the session's turn destroyed it: sorted absolute paths, of
+ * which one that ends in `/` stands for all that is below it. NULL outside a turn, and empty until
+ * the first scan, which checkpoint_enter waits for. Valid until the loop runs again. */
+const struct strv *checkpoint_unprotected(const char *session);
 /* When the call has ended or no longer waits. Frees what e holds; harmless if it never entered. */
 void checkpoint_leave(struct effect *e);
 /* Has `lasting` stand for a command that a call leaves running, until it leaves in its turn. */

@@ -120,23 +120,11 @@ void git_index_read(const struct git_repo *r, struct strv *out)
 	strv_sort(out);
 }
 
-/* The first path that does not sort before `key`; "" if there is none. */
-static const char *first_from(const struct strv *paths, const char *key)
-{
-	size_t low = 0;
-	for (size_t high = paths->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (strcmp(paths->items[middle], key) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < paths->count ? paths->items[low] : "";
-}
-
 bool git_index_holds(const struct strv *paths, const char *path)
 {
+	if (strv_has_sorted(paths, path))
+		return true;
 	AUTO(mem) char *prefix = xformat("%s/", path);
-	return str_eq(first_from(paths, path), path) ||
-	       str_after(first_from(paths, prefix), prefix);
+	size_t below = strv_seek(paths, prefix);
+	return below < paths->count && str_after(paths->items[below], prefix);
 }

@@ -1,4 +1,4 @@
-/* A ledger's file: its tables, its statements and its transactions. */
+/* A ledger's file: its statements and its transactions. */
 #include "daemon/undo/ledger_db.h"
 
 #include "common/file.h"
@@ -7,50 +7,9 @@
 
 #include <stdarg.h>
 
-enum { FORMAT = 1 };
-
-#define HOLD(id) "UPDATE content SET refs = refs + 1 WHERE id = new." id ";"
-#define RELEASE(id) "UPDATE content SET refs = refs - 1 WHERE id = old." id ";"
-
-/* clang-format off */
-static const char schema[] =
-	"PRAGMA auto_vacuum = FULL; BEGIN;"
-	/* The bytes are apart, so that counting references does not rewrite them. */
-	"CREATE TABLE content (id INTEGER PRIMARY KEY, digest TEXT UNIQUE, refs INTEGER DEFAULT 0);"
-	"CREATE TABLE bytes (id INTEGER PRIMARY KEY, data BLOB);"
-	"CREATE TABLE entry (directory TEXT, name TEXT, mode INTEGER, content INTEGER,"
-	" stamp INTEGER, racy INTEGER, inode INTEGER, PRIMARY KEY (directory, name)) WITHOUT ROWID;"
-	"CREATE INDEX entry_gap ON entry (content) WHERE content < 0;"
-	"CREATE TABLE turn (id INTEGER PRIMARY KEY AUTOINCREMENT, session TEXT,"
-	" open INTEGER DEFAULT 1, undone INTEGER DEFAULT 0);"
-	"CREATE INDEX turn_session ON turn (session);"
-	"CREATE TABLE change (turn INTEGER, path TEXT, old_mode INTEGER, old_content INTEGER,"
-	" new_mode INTEGER, new_content INTEGER, secret INTEGER,"
-	" PRIMARY KEY (turn, path)) WITHOUT ROWID;"
-	"CREATE INDEX change_path ON change (path);"
-	"CREATE TABLE gap (turn INTEGER, kind INTEGER, path TEXT,"
-	" PRIMARY KEY (turn, kind, path)) WITHOUT ROWID;"
-
-	"CREATE TRIGGER content_unused AFTER UPDATE ON content WHEN new.refs = 0 BEGIN"
-	" DELETE FROM bytes WHERE id = new.id; DELETE FROM content WHERE id = new.id; END;"
-	"CREATE TRIGGER entry_added AFTER INSERT ON entry BEGIN " HOLD("content") "END;"
-	"CREATE TRIGGER entry_changed AFTER UPDATE ON entry WHEN new.content != old.content BEGIN "
-	HOLD("content") RELEASE("content") "END;"
-	"CREATE TRIGGER entry_removed AFTER DELETE ON entry BEGIN " RELEASE("content") "END;"
-	"CREATE TRIGGER change_added AFTER INSERT ON change BEGIN "
-	HOLD("old_content") HOLD("new_content") "END;"
-	"CREATE TRIGGER change_changed AFTER UPDATE ON change BEGIN "
-	HOLD("old_content") HOLD("new_content") RELEASE("old_content") RELEASE("new_content") "END;"
-	"CREATE TRIGGER change_removed AFTER DELETE ON change BEGIN "
-	RELEASE("old_content") RELEASE("new_content") "END;"
-	"CREATE TRIGGER turn_removed AFTER DELETE ON turn BEGIN"
-	" DELETE FROM change WHERE turn = old.id; DELETE FROM gap WHERE turn = old.id; END;"
-	"PRAGMA user_version = 1; COMMIT";
-/* clang-format on */
-
-/* The journal carries a ledger through the daemon's death. Against a loss of power, which could
- * damage it, each content is checked when it is read. */
-static const char settings[] = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF;"
+/* A ledger may hold a file's only other copy, so each commit is synced. With a rollback journal,
+ * unlike a write-ahead log, new content is written once. */
+static const char settings[] = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = NORMAL;"
 			       "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY;"
 			       "PRAGMA journal_size_limit = 1048576";
 
@@ -78,7 +37,7 @@ bool ledger_check(struct ledger *l, int status)
 		    damaged ? ". They were discarded" : "");
 }
 
-static void execute(struct ledger *l, const char *sql)
+void ledger_execute(struct ledger *l, const char *sql)
 {
 	if (!l->failure.kind)
 		ledger_check(l, sqlite3_exec(l->db, sql, NULL, NULL, NULL));
@@ -104,11 +63,15 @@ sqlite3_stmt *ledger_query(struct ledger *l, const char *sql, const char *types,
 		if (*types == 's') {
 			sqlite3_bind_text(q, at++, va_arg(values, const char *), -1, SQLITE_STATIC);
 		} else if (*types == 'i') {
+			sqlite3_bind_int(q, at++, va_arg(values, int));
+		} else if (*types == 'l') {
 			sqlite3_bind_int64(q, at++, va_arg(values, int64_t));
 		} else {
-			struct state state = va_arg(values, struct state);
-			sqlite3_bind_int64(q, at++, state.mode);
-			sqlite3_bind_int64(q, at++, state.content);
+			const struct state *state = va_arg(values, const struct state *);
+			sqlite3_bind_int64(q, at++, state->mode);
+			sqlite3_bind_int(q, at++, state->gap);
+			sqlite3_bind_int64(q, at++, state->written_at);
+			sqlite3_bind_text(q, at++, state->digest.hex, -1, SQLITE_STATIC);
 		}
 	}
 	va_end(values);
@@ -131,6 +94,32 @@ int64_t ledger_first(struct ledger *l, sqlite3_stmt *take_q)
 	return value;
 }
 
+void ledger_strings(struct ledger *l, sqlite3_stmt *take_q, struct strv *out)
+{
+	while (ledger_row(l, take_q))
+		strv_push(out, ledger_column_text(take_q, 0));
+}
+
+static const char *borrow_text(sqlite3_stmt *q, int column)
+{
+	return (const char *)sqlite3_column_text(q, column) ?: "";
+}
+
+char *ledger_column_text(sqlite3_stmt *q, int column)
+{
+	return xstrdup(borrow_text(q, column));
+}
+
+struct state ledger_column_state(sqlite3_stmt *q, int column)
+{
+	struct state state = { .mode = sqlite3_column_int(q, column),
+			       .gap = sqlite3_column_int(q, column + 1),
+			       .written_at = sqlite3_column_int64(q, column + 2) };
+	const char *digest = borrow_text(q, column + 3);
+	memcpy(state.digest.hex, digest, strnlen(digest, sizeof(state.digest.hex) - 1));
+	return state;
+}
+
 bool ledger_open(const char *path, bool create, struct ledger **out, struct err *e)
 {
 	AUTO(mem) char *directory = path_parent(path);
@@ -143,15 +132,8 @@ bool ledger_open(const char *path, bool create, struct ledger **out, struct err 
 	/* The daemon's own lock keeps other processes away, so this file needs none. */
 	int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
 	ledger_check(l, sqlite3_open_v2(path, &l->db, flags, "unix-none"));
-	execute(l, settings);
-	int64_t format = ledger_run(l, "PRAGMA user_version", "");
-	if (format > FORMAT)
-		err_set(&l->failure, ERR_UNSUPPORTED, 0, "%s was written by a newer Zuno", path);
-	if (!format)
-		execute(l, schema);
-	ledger_run(l, "INSERT OR IGNORE INTO gap SELECT id, ?, '' FROM turn WHERE open", "i",
-		   (int64_t)GAP_UNFINISHED);
-	ledger_run(l, "UPDATE turn SET open = 0 WHERE open", "");
+	ledger_execute(l, settings);
+	ledger_upgrade(l);
 	if (l->failure.kind) {
 		*e = l->failure;
 		ledger_close(l);
@@ -197,6 +179,7 @@ void ledger_rollback(struct ledger *l)
 
 bool ledger_commit(struct ledger *l, struct err *e)
 {
+	ledger_run(l, "DELETE FROM content WHERE refs = 0", "");
 	ledger_run(l, "COMMIT", "");
 	if (!l->failure.kind)
 		return true;

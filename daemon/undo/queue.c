@@ -5,42 +5,28 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/host.h"
+#include "daemon/undo/snapshot.h"
+#include "daemon/undo/space.h"
 
 #include <malloc.h>
 
 /* Jobs can be long, and must leave the thread pool room for the rest of the daemon. */
 enum { RUNNING_MAX = 2, LONG_JOB_NS = 20000000 };
 
-#define SUFFIX ".db"
-
 /* The one that has waited longest comes first. */
 static TAILQ_HEAD(, workspace) workspaces = TAILQ_HEAD_INITIALIZER(workspaces);
 static unsigned running;
 
-static char *ledgers_directory(void)
-{
-	return path_join(host.dirs.data, "checkpoints");
-}
-
-void workspaces_stored(struct strv *out)
-{
-	AUTO(mem) char *path = ledgers_directory();
-	AUTO(strv) struct strv names = { 0 };
-	file_list(path, &names);
-	STRV_EACH (name, &names)
-		if (str_ends(name, SUFFIX))
-			strv_add(out, name);
-}
-
 struct workspace *workspace_hold_stored(const char *name)
 {
-	AUTO(mem) char *directory = ledgers_directory(), *file = path_join(directory, name);
+	AUTO(mem) char *directory = space_directory(), *file = path_join(directory, name);
 	struct workspace *w = TAILQ_FIRST(&workspaces);
 	while (w && !str_eq(w->file, file))
 		w = TAILQ_NEXT(w, link);
 	if (!w) {
 		w = NEW(struct workspace);
 		w->file = TAKE(file, NULL);
+		w->root = -1;
 		STAILQ_INIT(&w->jobs);
 		TAILQ_INSERT_TAIL(&workspaces, w, link);
 	}
@@ -50,8 +36,7 @@ struct workspace *workspace_hold_stored(const char *name)
 
 struct workspace *workspace_hold(const char *directory)
 {
-	struct digest digest = digest_of_str(directory);
-	AUTO(mem) char *name = xformat("%s" SUFFIX, digest.hex);
+	AUTO(mem) char *name = space_ledger_name(directory);
 	return workspace_hold_stored(name);
 }
 
@@ -64,6 +49,7 @@ void drop_workspace(struct workspace **held)
 	if (w->ledger)
 		ledger_close(w->ledger);
 	drop_activity(&w->activity);
+	drop_fd(&w->root);
 	free(w->file);
 	free(w);
 }
@@ -108,6 +94,8 @@ static void dispatch(void)
 			continue;
 		w->running = true;
 		running++;
+		j->turns = w->turns;
+		j->open_turns = w->open_turns;
 		if (j->prepare)
 			j->prepare(j);
 		w->request.data = j;
@@ -122,4 +110,22 @@ void workspace_submit(struct workspace *w, struct job *j)
 	host_hold();
 	STAILQ_INSERT_TAIL(&w->jobs, j, link);
 	dispatch();
+}
+
+bool workspace_find_root(struct workspace *w, const char *directory, bool keep, struct err *e)
+{
+	AUTO(fd) int named = snapshot_hold_root(directory);
+	if (keep && w->root >= 0) {
+		struct stat held, found;
+		return named < 0 ||
+		       (fstat(w->root, &held) == 0 && fstat(named, &found) == 0 &&
+			file_is_same(&held, &found)) ||
+		       fail(e, ERR_CONFLICT, 0, "another directory has taken the place of %s",
+			    directory);
+	}
+	if (named < 0)
+		return fail(e, ERR_IO, errno, "cannot open %s", directory);
+	drop_fd(&w->root);
+	w->root = TAKE(named, -1);
+	return true;
 }

@@ -15,6 +15,7 @@ struct workspace {
 	/* For jobs alone. */
 	int64_t scanned_at, fresh_at; /* when the last whole scan began, and the last fresh one */
 	struct ledger *ledger;
+	int root; /* the directory that the entries describe, or -1 */
 
 	/* The rest is the queue's own. */
 	TAILQ_ENTRY(workspace) link;
@@ -36,15 +37,17 @@ struct job {
 
 	/* Set by the queue. */
 	struct workspace *workspace;
+	unsigned turns, open_turns; /* the workspace's, when the job began */
 	STAILQ_ENTRY(job) link;
 	struct err failure;
 };
 
-/* By its canonical directory, or by one of the names that workspaces_stored gives. */
+/* By its canonical directory, or by the name of its ledger. */
 struct workspace *workspace_hold(const char *directory);
 struct workspace *workspace_hold_stored(const char *name);
 void drop_workspace(struct workspace **held);
-/* Appends a name for each workspace that has a ledger. */
-void workspaces_stored(struct strv *out);
 /* The daemon is busy until the job is done. */
 void workspace_submit(struct workspace *w, struct job *j);
+/* For a job: holds the directory that has this name, as w->root. With `keep`, the one that is held
+ * already stays, even if it has been renamed, and it is an error if another has taken its name. */
+bool workspace_find_root(struct workspace *w, const char *directory, bool keep, struct err *e);

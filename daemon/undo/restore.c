@@ -5,7 +5,7 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/drafts.h"
-#include "daemon/gate/policy.h"
+#include "daemon/file_clock.h"
 #include "daemon/undo/snapshot.h"
 
 #include <fcntl.h>
@@ -27,16 +27,20 @@ typedef enum restore_result step_fn(struct place *p);
 static bool look(struct place *p)
 {
 	AUTO(buf) struct buf bytes = { 0 };
-	if (p->directory < 0)
-		return errno == ENOENT || errno == ENOTDIR;
-	if (fstatat(p->directory, p->name, &p->st, AT_SYMLINK_NOFOLLOW) < 0)
-		return errno == ENOENT;
-	p->state.mode = p->st.st_mode;
-	if (S_ISDIR(p->st.st_mode))
-		return true;
-	int64_t gap = snapshot_read(p->directory, p->name, &p->st, &bytes);
-	p->state.content = gap ? -gap : ledger_find(p->ledger, &bytes);
+	if (!snapshot_stat(p->directory, p->name, &p->st))
+		return false;
+	p->state = snapshot_state(p->directory, p->name, &p->st, &bytes);
 	return true;
+}
+
+static bool is_as_wanted(const struct place *p)
+{
+	return state_eq(&p->state, &p->change->old);
+}
+
+static bool is_as_expected(const struct place *p)
+{
+	return state_eq(&p->state, &p->change->new);
 }
 
 static bool is_as_seen(const struct place *p)
@@ -67,9 +71,9 @@ static enum restore_result set_mode(const struct place *p, mode_t mode)
 static enum restore_result open_up(struct place *p)
 {
 	const struct change *c = p->change;
-	if (state_eq(p->state, c->old))
+	if (is_as_wanted(p))
 		return RESTORE_NEEDLESS;
-	if (!state_eq(p->state, c->new))
+	if (!is_as_expected(p))
 		return p->state.mode || c->old.mode ? RESTORE_CONFLICT : RESTORE_NEEDLESS;
 	return set_mode(p, c->new.mode | S_IRWXU);
 }
@@ -78,10 +82,10 @@ static enum restore_result open_up(struct place *p)
 static enum restore_result clear(struct place *p)
 {
 	const struct change *c = p->change;
-	if (!p->state.mode || state_eq(p->state, c->old))
+	if (!p->state.mode || is_as_wanted(p))
 		return RESTORE_NEEDLESS;
 	bool is_directory = S_ISDIR(c->new.mode);
-	if (is_directory ? !S_ISDIR(p->state.mode) : !state_eq(p->state, c->new) || !is_as_seen(p))
+	if (is_directory ? !S_ISDIR(p->state.mode) : !is_as_expected(p) || !is_as_seen(p))
 		return RESTORE_CONFLICT;
 	unlock_directory(p);
 	if (unlinkat(p->directory, p->name, is_directory ? AT_REMOVEDIR : 0) == 0)
@@ -96,7 +100,7 @@ static bool write_draft(const struct place *p, const char *draft)
 {
 	AUTO(buf) struct buf bytes = { 0 };
 	mode_t mode = p->change->old.mode;
-	if (!ledger_load(p->ledger, p->change->old.content, &bytes)) {
+	if (!ledger_load(p->ledger, &p->change->old.digest, &bytes)) {
 		errno = EIO;
 		return false;
 	}
@@ -114,7 +118,14 @@ static bool write_draft(const struct place *p, const char *draft)
 	if (present >= 0)
 		file_copy_attributes(present, &p->st, fd);
 	fchmod(fd, mode & ALLPERMS); /* some file systems keep no modes */
-	return close(TAKE(fd, -1)) == 0;
+	/* Build output gets its old time back, or `make` would take it for newer than its sources.
+	 * Anything else is a change that a build must notice. */
+	int64_t written_at = p->change->old.written_at;
+	struct timespec then = file_timespec(written_at);
+	if (written_at && memchr(buf_str(&bytes), 0, bytes.size))
+		futimens(fd, (struct timespec[]){ { .tv_nsec = UTIME_OMIT }, then });
+	/* After a loss of power, a rename may have reached the disk before the data did. */
+	return (!p->st.st_mode || fsync(fd) == 0) && close(TAKE(fd, -1)) == 0;
 }
 
 /* Always by a rename: writing in place would also change a hard link's other names, wherever they
@@ -144,10 +155,9 @@ static bool needs_clearing(const struct change *c)
 static enum restore_result put(struct place *p)
 {
 	const struct change *c = p->change;
-	if (state_eq(p->state, c->old))
+	if (is_as_wanted(p))
 		return RESTORE_NEEDLESS;
-	if (p->directory < 0 ||
-	    !state_eq(p->state, needs_clearing(c) ? (struct state){ 0 } : c->new))
+	if (p->directory < 0 || (needs_clearing(c) ? p->state.mode != 0 : !is_as_expected(p)))
 		return RESTORE_CONFLICT;
 	unlock_directory(p);
 	if (!S_ISDIR(c->old.mode))
@@ -159,10 +169,10 @@ static enum restore_result put(struct place *p)
 static bool reopen(struct place *p)
 {
 	const struct change *c = p->change;
-	if (!S_ISREG(c->old.mode) || !S_ISREG(p->state.mode) || !state_eq(p->state, c->new) ||
-	    p->state.content != -GAP_UNREADABLE || set_mode(p, c->old.mode) != RESTORE_DONE)
+	if (!S_ISREG(c->old.mode) || !S_ISREG(p->state.mode) || !is_as_expected(p) ||
+	    p->state.gap != GAP_UNREADABLE || set_mode(p, c->old.mode) != RESTORE_DONE)
 		return false;
-	if (look(p) && state_eq(p->state, c->old))
+	if (look(p) && is_as_wanted(p))
 		return true;
 	set_mode(p, c->new.mode);
 	return false;
@@ -187,12 +197,11 @@ static enum restore_result put_beside(struct place *p)
 static enum restore_result salvage(struct place *p)
 {
 	const struct change *c = p->change;
-	if (state_eq(p->state, c->old))
+	if (is_as_wanted(p))
 		return RESTORE_NEEDLESS;
-	if (c->new.content < 0)
+	if (c->new.gap)
 		return reopen(p) ? RESTORE_DONE : put_beside(p);
-	if (c->old.content != -GAP_UNREADABLE || c->old.mode == c->new.mode ||
-	    !state_eq(p->state, c->new))
+	if (c->old.gap != GAP_UNREADABLE || c->old.mode == c->new.mode || !is_as_expected(p))
 		return RESTORE_NEEDLESS;
 	return set_mode(p, c->old.mode);
 }
@@ -210,12 +219,12 @@ static bool is_to_open(const struct change *c, UNUSED enum restore_result so_far
 
 static bool is_to_clear(const struct change *c, UNUSED enum restore_result so_far)
 {
-	return needs_clearing(c);
+	return needs_clearing(c) && !c->old.gap && !c->new.gap;
 }
 
 static bool is_to_salvage(const struct change *c, UNUSED enum restore_result so_far)
 {
-	return c->old.content < 0 || c->new.content < 0;
+	return c->old.gap || c->new.gap;
 }
 
 static bool is_to_put(const struct change *c, enum restore_result so_far)
@@ -229,11 +238,11 @@ static bool is_to_close(const struct change *c, enum restore_result so_far)
 	return S_ISDIR(c->old.mode) && so_far == RESTORE_DONE;
 }
 
-static const struct sweep {
+static const struct round {
 	bool (*applies)(const struct change *c, enum restore_result so_far);
 	step_fn *step;
 	bool bottom_up;
-} sweeps[] = {
+} rounds[] = {
 	{ is_to_open, open_up, false },	 { is_to_clear, clear, true },
 	{ is_to_put, put, false },	 { is_to_salvage, salvage, false },
 	{ is_to_close, close_up, true },
@@ -251,24 +260,28 @@ static struct restoration take_step(struct ledger *l, int root, const struct cha
 	return r;
 }
 
-bool restore_changes(struct ledger *l, const struct authority *a, const struct change_list *changes,
-		     struct restoration *out, struct err *e)
+void restore_carry_out(struct restore_plan *plan)
 {
-	const char *workspace = a->invocation->directory;
-	AUTO(fd) int root = snapshot_hold_root(workspace);
-	if (root < 0)
-		return fail(e, ERR_IO, errno, "cannot open %s", workspace);
-	for (size_t i = 0; i < changes->count; i++) {
-		AUTO(mem) char *path = path_join(workspace, changes->items[i].path);
-		bool writable = policy_reach(a, path).kind == REACH_WRITABLE;
-		out[i].result = writable ? RESTORE_NEEDLESS : RESTORE_FORBIDDEN;
+	size_t count = plan->changes.count;
+	struct restoration *results = plan->results;
+	AUTO(mem) bool *due = xalloc(count + 1);
+	for (size_t i = 0; i < count; i++) {
+		due[i] = results[i].result == RESTORE_DONE || results[i].result == RESTORE_BESIDE;
+		if (due[i])
+			results[i].result = RESTORE_NEEDLESS;
 	}
-	for (const struct sweep *s = sweeps; s < sweeps + COUNT(sweeps); s++)
-		for (size_t n = 0; n < changes->count; n++) {
-			size_t i = s->bottom_up ? changes->count - 1 - n : n;
-			if (out[i].result <= RESTORE_DONE &&
-			    s->applies(&changes->items[i], out[i].result))
-				out[i] = take_step(l, root, &changes->items[i], s->step);
+	for (const struct round *s = rounds; s < rounds + COUNT(rounds); s++)
+		for (size_t n = 0; n < count; n++) {
+			size_t i = s->bottom_up ? count - 1 - n : n;
+			const struct change *c = &plan->changes.items[i];
+			if (due[i] && results[i].result <= RESTORE_DONE &&
+			    s->applies(c, results[i].result))
+				results[i] = take_step(plan->ledger, plan->root, c, s->step);
 		}
-	return true;
+}
+
+void drop_restore_plan(struct restore_plan *plan)
+{
+	drop_change_list(&plan->changes);
+	free(TAKE(plan->results, NULL));
 }

@@ -1,7 +1,6 @@
-/* Putting files back as a ledger has them. */
+/* Putting files back as a ledger has them. Everything here blocks. */
 #pragma once
 
-#include "daemon/gate/authority.h"
 #include "daemon/undo/ledger.h"
 
 #define BESIDE_SUFFIX ".before-turn"
@@ -9,10 +8,16 @@
 enum restore_result {
 	RESTORE_NEEDLESS, /* it is as wanted already, or is a directory that others now use */
 	RESTORE_DONE,
-	RESTORE_BESIDE,	   /* what is there has no copy, so the old content has another name */
+	RESTORE_BESIDE, /* what is there has no copy, so the old content has another name */
+	/* From here on, the path is left as it is. */
 	RESTORE_CONFLICT,  /* somebody has changed it since */
 	RESTORE_FORBIDDEN, /* the sandbox policy does not let it be written */
+	RESTORE_LEFT_OUT,  /* by the user */
+	RESTORE_IN_USE,
+	RESTORE_NO_COPY, /* it is to go, and cannot be kept */
+	RESTORE_DAMAGED, /* the ledger lacks the content that is wanted */
 	RESTORE_FAILED,
+	RESTORE_RESULTS,
 };
 
 struct restoration {
@@ -20,7 +25,15 @@ struct restoration {
 	int problem; /* for RESTORE_FAILED, an errno value */
 };
 
-/* Takes each path from its change's `new` state to its `old` one, and says in the matching item of
- * `out` how that went. A path in any other state is left alone, and no link is followed. Blocks. */
-bool restore_changes(struct ledger *l, const struct authority *a, const struct change_list *changes,
-		     struct restoration *out, struct err *e);
+/* Each path is to go from its change's `new` state to its `old` one. */
+struct restore_plan {
+	struct ledger *ledger;
+	int root; /* the workspace */
+	struct change_list changes;
+	struct restoration *results; /* one for each change */
+};
+
+/* Carries out the changes whose result is foreseen as done or beside, and replaces that with how it
+ * went. A path in any state but `new` is left alone, and no link is followed. */
+void restore_carry_out(struct restore_plan *plan);
+void drop_restore_plan(struct restore_plan *plan);

@@ -32,15 +32,15 @@ static bool is_binary(const struct buf *bytes)
 static bool add_diff(struct ledger *l, const struct change *c, struct buf *out)
 {
 	AUTO(buf) struct buf old = { 0 }, new = { 0 };
-	bool existed = c->old.content, exists = c->new.content;
+	bool existed = state_is_file(&c->old), exists = state_is_file(&c->new);
 	if (existed && exists && c->old.mode != c->new.mode)
 		buf_printf(out, "old mode %o\nnew mode %o\n", c->old.mode, c->new.mode);
 	if (c->secret)
 		buf_add_str(out, "Not shown, because a rule denies reading this file\n");
-	else if (c->new.content < 0)
+	else if (c->new.gap)
 		buf_add_str(out, "Not shown, because what is there now was not captured\n");
-	else if ((existed && !ledger_load(l, c->old.content, &old)) ||
-		 (exists && !ledger_load(l, c->new.content, &new)))
+	else if ((existed && !ledger_load(l, &c->old.digest, &old)) ||
+		 (exists && !ledger_load(l, &c->new.digest, &new)))
 		buf_add_str(out, "Not shown, because the checkpoint of this file is damaged\n");
 	else
 		diff_unified(out, existed ? c->path : NULL, slice_of_buf(&old),
@@ -55,9 +55,9 @@ static size_t add_item(struct ledger *l, const struct change *c, json_object *it
 	json_object *item = json_push(items, json_object_new_object());
 	json_set(item, "path", json_new_text(c->path, strlen(c->path)));
 	json_set_str(item, "status",
-		     !c->old.content  ? "added"
-		     : c->new.content ? "modified"
-				      : "deleted");
+		     !state_is_file(&c->old)  ? "added"
+		     : state_is_file(&c->new) ? "modified"
+					      : "deleted");
 	json_set_bool(item, "binary", add_diff(l, c, &diff));
 	json_set(item, "diff", json_new_text(buf_str(&diff), diff.size));
 	return diff.size;
@@ -105,13 +105,26 @@ static bool review_work(struct job *j, struct err *e)
 	return ledger_commit(l, e);
 }
 
+json_object *review_new_page(void)
+{
+	json_object *page = json_object_new_object();
+	json_set(page, "data", json_object_new_array());
+	json_set(page, "next", NULL);
+	return page;
+}
+
+void review_deliver(json_object *take_page, const struct err *failure, review_cb *done, void *data)
+{
+	if (failure && failure->kind != ERR_NOT_FOUND)
+		drop_json(&take_page);
+	done(data, take_page, take_page ? NULL : failure);
+}
+
 static void review_on_done(struct job *j, const struct err *failure)
 {
 	AUTO(mem) struct review *r = OWNER(j, struct review, job);
 	free(r->after);
-	if (failure && failure->kind != ERR_NOT_FOUND)
-		drop_json(&r->result);
-	r->done(r->data, r->result, r->result ? NULL : failure);
+	review_deliver(r->result, failure, r->done, r->data);
 }
 
 void review_start(const char *session, const char *directory, bool latest_only, const char *cursor,
@@ -124,10 +137,8 @@ void review_start(const char *session, const char *directory, bool latest_only, 
 			      .latest_only = latest_only,
 			      .after = path_of(cursor),
 			      .rows = rows,
-			      .result = json_object_new_object(),
+			      .result = review_new_page(),
 			      .done = done,
 			      .data = data };
-	json_set(r->result, "data", json_object_new_array());
-	json_set(r->result, "next", NULL);
 	workspace_submit(w, &r->job);
 }

@@ -17,10 +17,12 @@ enum scan_order {
 struct scan_request {
 	struct ledger *ledger;
 	const struct authority *authority;
+	int root; /* the workspace's directory, whatever its name is by now */
 	const struct activity *activity;
+	int64_t culprit; /* in place of `activity`: the step that gets every difference */
 	int64_t previous, fresh_at; /* when the last whole scan began, and the last fresh one */
-	/* No turn has anything at stake. Differences are nobody's, files that were passed over get
-	 * another chance, and ignored ones are let go. */
+	/* No turn has anything at stake. Differences are nobody's, files are weighed anew for a
+	 * place in the ledger, and those in skipped directories are let go. */
 	bool fresh;
 	const atomic_int *order; /* an enum scan_order, which may change at any time */
 };
@@ -28,5 +30,6 @@ struct scan_request {
 /* The whole workspace, in a transaction of its own. If it has too many files, only those that are
  * known or pinned are followed, and open turns get a gap. An abort is ERR_CONFLICT. */
 bool scan_workspace(const struct scan_request *r, struct err *e);
-/* Inside a transaction: one path, which is followed until the next fresh scan even if ignored. */
+/* Inside a transaction: one path, which is followed until the next fresh scan even in a directory
+ * that is skipped. */
 void scan_pin(const struct scan_request *r, const char *path);

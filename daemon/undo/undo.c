@@ -1,232 +1,182 @@
-/* Undoing and redoing a session's turns, and forgetting them. */
+/* Undoing and redoing a session's turns, and restoring a checkpoint. */
 #include "daemon/undo/undo.h"
 
-#include "common/id.h"
 #include "common/log.h"
 #include "common/mem.h"
-#include "common/path.h"
-#include "daemon/undo/queue.h"
-#include "daemon/undo/restore.h"
+#include "daemon/undo/foresee.h"
+#include "daemon/undo/listing.h"
+#include "daemon/undo/report.h"
+#include "daemon/undo/selection.h"
+#include "daemon/undo/unfinished.h"
 
-#include <sys/stat.h>
-
-#define BESIDE_NOTE "Left as they are, with the earlier version beside them as NAME" BESIDE_SUFFIX
-
-struct step {
+struct undoing {
 	struct job job;
-	struct id session;
+	struct undo_request request;
 	struct authority *authority;
-	bool redo;
 	json_object *result;
 	struct buf note;
 	undo_cb *done;
 	void *data;
 };
 
-/* The paths that had one result. */
-struct group {
-	struct strv paths, tellable; /* the second are those that the model may hear of */
-	int problem;
-};
-
-static void sort_results(const struct change_list *changes, const struct restoration *results,
-			 struct group *groups)
+static bool nothing_to_do(const struct undo_request *r, struct err *e)
 {
-	for (size_t i = 0; i < changes->count; i++) {
-		const struct change *c = &changes->items[i];
-		struct group *g = &groups[results[i].result];
-		/* A directory that came or went with its files needs no mention. */
-		bool implied =
-			results[i].result == RESTORE_DONE && !c->old.content &&
-			!c->new.content &&i + 1 < changes->count &&path_within(c[1].path, c->path);
-		if (implied)
-			continue;
-		strv_add(&g->paths, c->path);
-		if (!c->secret)
-			strv_add(&g->tellable, c->path);
-		if (g->problem != ENOSPC && g->problem != EDQUOT)
-			g->problem = results[i].problem;
-	}
-}
-
-static json_object *add_names(json_object *array, const struct group *g)
-{
-	STRV_EACH (path, &g->paths)
-		json_push(array, json_new_text(path, strlen(path)));
-	return array;
-}
-
-static void add_sentence(json_object *sentences, const char *lead, const struct group *g)
-{
-	AUTO(buf) struct buf text = { 0 };
-	if (!g->paths.count)
-		return;
-	buf_add_str(&text, lead);
-	gaps_add_paths(&text, &g->paths, g->paths.count);
-	json_push(sentences, json_new_text(text.data, text.size));
-}
-
-static void tell_of(struct buf *note, const char *lead, const struct group *g)
-{
-	if (!g->tellable.count)
-		return;
-	buf_printf(note, "\n%s", lead);
-	gaps_add_paths(note, &g->tellable, g->paths.count);
-}
-
-static void report(struct step *s, int64_t turn, const struct group *groups)
-{
-	s->result = json_object_new_object();
-	json_set(s->result, "restored", add_names(json_object_new_array(), &groups[RESTORE_DONE]));
-	json_set(s->result, "conflicts",
-		 add_names(json_object_new_array(), &groups[RESTORE_CONFLICT]));
-	json_object *sentences = json_set(s->result, "notCaptured", json_object_new_array());
-	AUTO(mem)
-	char *failed = xformat("Files that could not be written (%s) were left as they are",
-			       strerror(groups[RESTORE_FAILED].problem));
-	add_sentence(sentences, failed, &groups[RESTORE_FAILED]);
-	add_sentence(sentences, "Protected paths were left as they are",
-		     &groups[RESTORE_FORBIDDEN]);
-	add_sentence(sentences, BESIDE_NOTE, &groups[RESTORE_BESIDE]);
-	gaps_describe(s->job.workspace->ledger, turn, sentences);
-
-	buf_add_str(
-		&s->note,
-		s->redo ? "The user ran redo: the file changes of the turn that was last undone "
-			  "are back."
-			: "The user ran undo: the file changes of your latest turn that still had "
-			  "any were reverted. Do not make them again unless asked.");
-	buf_add_str(&s->note, " Read a file again before you rely on it.");
-	tell_of(&s->note, s->redo ? "Changed again" : "Reverted", &groups[RESTORE_DONE]);
-	tell_of(&s->note, "Edited since, and so left alone", &groups[RESTORE_CONFLICT]);
-	tell_of(&s->note, BESIDE_NOTE, &groups[RESTORE_BESIDE]);
-	tell_of(&s->note, "Protected, and so left alone", &groups[RESTORE_FORBIDDEN]);
-	tell_of(&s->note, "Could not be written", &groups[RESTORE_FAILED]);
-}
-
-static bool nothing_to_do(const struct step *s, struct err *e)
-{
+	if (r->kind == STEP_RESTORE)
+		return fail(e, ERR_NOT_FOUND, 0,
+			    "this workspace has no checkpoint %jd; see `zuno checkpoint list`",
+			    (intmax_t)r->step);
 	return fail(
 		e, ERR_CONFLICT, 0,
-		s->redo ? "nothing to redo: no turn of this session is undone"
+		r->kind == STEP_REDO
+			? "nothing to redo: no turn of this session is undone"
 			: "nothing to undo: no turn of this session has changes left to revert. Commands "
 			  "that you ran yourself are not recorded");
 }
 
-static bool take_step(struct step *s, struct ledger *l, struct err *e)
+/* Fills in the request's step and session. */
+static bool find_step(struct undo_request *r, struct ledger *l, struct err *e)
 {
-	int64_t turn = ledger_next_turn(l, s->session.text, s->redo);
-	if (!turn)
-		return nothing_to_do(s, e);
-	AUTO(change_list) struct change_list changes = ledger_changes(l, turn);
-	for (size_t i = 0; s->redo && i < changes.count; i++) {
-		struct change *c = &changes.items[i];
+	if (r->kind == STEP_RESTORE) {
+		AUTO(steps) struct steps found = ledger_steps(l, NULL, r->step, 1);
+		if (!found.count || found.items->id != r->step)
+			return nothing_to_do(r, e);
+		r->session = id_from(found.items->session);
+		return true;
+	}
+	int64_t next = ledger_next_turn(l, r->session.text, r->kind == STEP_REDO);
+	if (next && r->step && r->step != next)
+		return fail(e, ERR_CONFLICT, 0, "another turn is next by now; look at it first");
+	return (r->step = next) || nothing_to_do(r, e);
+}
+
+static bool find_changes(const struct undo_request *r, struct restore_plan *plan, struct err *e)
+{
+	struct change_list *changes = &plan->changes;
+	*changes = ledger_changes(plan->ledger, r->step);
+	for (size_t i = 0; r->kind == STEP_REDO && i < changes->count; i++) {
+		struct change *c = &changes->items[i];
 		c->old = TAKE(c->new, c->old);
 	}
-	AUTO(mem) struct restoration *results = xalloc((changes.count + 1) * sizeof(*results));
-	if (ledger_failed(l) || !restore_changes(l, s->authority, &changes, results, e))
-		return false;
-	struct group groups[RESTORE_FAILED + 1] = { 0 };
-	sort_results(&changes, results, groups);
-	report(s, turn, groups);
-	/* After a full disk the same step can be taken again, and does what is left. */
-	int problem = groups[RESTORE_FAILED].problem;
-	if (problem != ENOSPC && problem != EDQUOT)
-		ledger_set_undone(l, turn, !s->redo);
-	for (size_t i = 0; i < COUNT(groups); i++) {
-		drop_strv(&groups[i].paths);
-		drop_strv(&groups[i].tellable);
-	}
+	const char *unknown = selection_find_unused(&r->only, changes)
+				      ?: selection_find_unused(&r->except, changes);
+	if (unknown)
+		return fail(e, ERR_NOT_FOUND, 0,
+			    "checkpoint %jd does not hold %s; a dry run lists what it holds",
+			    (intmax_t)r->step, unknown);
+	if (r->only.count)
+		selection_keep(&r->only, changes);
 	return true;
 }
 
-static bool step_work(struct job *j, struct err *e)
+/* Returns the step that holds what the plan will replace; 0 if it replaces nothing. */
+static int64_t record_step(const struct undo_request *r, const struct restore_plan *plan)
 {
-	struct ledger *l = j->workspace->ledger;
+	int64_t step = 0;
+	for (size_t i = 0; i < plan->changes.count; i++) {
+		struct change c = plan->changes.items[i];
+		if (plan->results[i].result != RESTORE_DONE || c.new.gap)
+			continue;
+		step = step ?: ledger_add_step(plan->ledger, r->session.text, r->kind);
+		c.old = TAKE(c.new, c.old);
+		ledger_add_change(plan->ledger, step, &c);
+	}
+	return step;
+}
+
+/* Everything is on the disk before a file is touched. The turn is halfway meanwhile, so that after
+ * a kill or a full disk either undo or redo can finish the job. */
+static bool prepare(struct undoing *u, struct restore_plan *plan, int64_t *kept, struct err *e)
+{
+	struct undo_request *r = &u->request;
+	struct ledger *l = plan->ledger;
 	ledger_begin(l);
-	bool taken = take_step(OWNER(j, struct step, job), l, e);
-	return ledger_commit(l, e) && taken;
+	bool found = find_step(r, l, e) && find_changes(r, plan, e);
+	if (found)
+		foresee(plan, &(struct foresight){ u->authority, &r->except,
+						   .forced = r->kind == STEP_RESTORE,
+						   .keeps = !r->dry_run });
+	if (found && !r->dry_run) {
+		*kept = record_step(r, plan);
+		if (r->kind != STEP_RESTORE)
+			ledger_set_standing(l, r->step, STANDING_HALFWAY);
+	}
+	return ledger_commit(l, e) ? found : fail_in(e, "no file was changed");
 }
 
-static void step_on_done(struct job *j, const struct err *failure)
+static bool ran_out_of_space(const struct restore_plan *plan)
 {
-	AUTO(mem) struct step *s = OWNER(j, struct step, job);
-	struct err nothing;
-	if (failure && failure->kind == ERR_NOT_FOUND && !nothing_to_do(s, &nothing))
-		failure = &nothing;
-	if (failure)
-		drop_json(&s->result);
-	s->done(s->data, s->result, s->note.data, failure);
-	drop_buf(&s->note);
-	drop_authority(&s->authority);
+	for (size_t i = 0; i < plan->changes.count; i++)
+		if (plan->results[i].result == RESTORE_FAILED &&
+		    (plan->results[i].problem == ENOSPC || plan->results[i].problem == EDQUOT))
+			return true;
+	return false;
 }
 
-void undo_start(const char *session, struct authority *a, bool redo, undo_cb *done, void *data)
+static bool undo_work(struct job *j, struct err *e)
+{
+	struct undoing *u = OWNER(j, struct undoing, job);
+	const struct undo_request *r = &u->request;
+	struct ledger *l = j->workspace->ledger;
+	if (r->kind == STEP_RESTORE && j->open_turns && !r->dry_run)
+		return fail(
+			e, ERR_CONFLICT, 0,
+			"a turn is changing this workspace; wait for it, or interrupt it first");
+	if (!unfinished_catch_up(j, u->authority, e))
+		return false;
+	AUTO(restore_plan) struct restore_plan plan = { l, .root = j->workspace->root };
+	int64_t kept = 0;
+	if (!prepare(u, &plan, &kept, e))
+		return false;
+
+	ledger_begin(l);
+	if (!r->dry_run) {
+		restore_carry_out(&plan);
+		report_note(&plan, r->kind, &u->note);
+	}
+	u->result = report_result(&plan);
+	listing_set_id(u->result, "step", r->step);
+	if (kept)
+		listing_set_id(u->result, "checkpoint", kept);
+	if (r->kind != STEP_RESTORE)
+		gaps_describe(l, r->step, json_at(u->result, "notCaptured"));
+	if (r->kind != STEP_RESTORE && !r->dry_run && !ran_out_of_space(&plan))
+		ledger_set_standing(l, r->step,
+				    r->kind == STEP_UNDO ? STANDING_UNDONE : STANDING_LIVE);
+	/* The files have changed, so this is no failure. The turn stays halfway. */
+	if (!ledger_commit(l, e))
+		log_line(LOG_WARNING, "cannot record the end of an undo: %s", e->msg);
+	return true;
+}
+
+static void undo_on_done(struct job *j, const struct err *failure)
+{
+	AUTO(mem) struct undoing *u = OWNER(j, struct undoing, job);
+	struct err nothing;
+	if (failure && failure->kind == ERR_NOT_FOUND && !j->workspace->ledger &&
+	    !nothing_to_do(&u->request, &nothing))
+		failure = &nothing;
+	u->done(u->data, u->result, u->request.session.text, u->note.data, failure);
+	drop_buf(&u->note);
+	drop_undo_request(&u->request);
+	drop_authority(&u->authority);
+}
+
+void undo_start(struct undo_request *take_r, struct authority *a, undo_cb *done, void *data)
 {
 	AUTO(workspace) struct workspace *w = workspace_hold(a->invocation->directory);
-	struct step *s = NEW(struct step);
-	*s = (struct step){ .job = { .work = step_work, .done = step_on_done },
-			    .session = id_from(session),
-			    .authority = authority_ref(a),
-			    .redo = redo,
-			    .done = done,
-			    .data = data };
-	workspace_submit(w, &s->job);
+	struct undoing *u = NEW(struct undoing);
+	*u = (struct undoing){ .job = { .work = undo_work, .done = undo_on_done },
+			       .request = TAKE(*take_r, (struct undo_request){ 0 }),
+			       .authority = authority_ref(a),
+			       .done = done,
+			       .data = data };
+	strv_sort(&u->request.only);
+	strv_sort(&u->request.except);
+	workspace_submit(w, &u->job);
 }
 
-/* Goes through the ledgers one by one. */
-struct forgetting {
-	struct job job;
-	const struct strv *sessions;
-	struct strv ledgers;
-	size_t visited;
-	bool in_use;
-	void (*done)(void *data);
-	void *data;
-};
-
-static void forget_prepare(struct job *j)
+void drop_undo_request(struct undo_request *r)
 {
-	OWNER(j, struct forgetting, job)->in_use = j->workspace->turns;
-}
-
-static bool forget_work(struct job *j, struct err *e)
-{
-	struct forgetting *f = OWNER(j, struct forgetting, job);
-	struct ledger *l = j->workspace->ledger;
-	ledger_begin(l);
-	STRV_EACH (session, f->sessions)
-		ledger_forget(l, session);
-	if (f->in_use || ledger_has_turns(l) || ledger_failed(l))
-		return ledger_commit(l, e);
-	ledger_destroy(TAKE(j->workspace->ledger, NULL));
-	return true;
-}
-
-static void forget_next(struct job *j, const struct err *failure)
-{
-	struct forgetting *f = OWNER(j, struct forgetting, job);
-	if (failure)
-		log_line(LOG_WARNING, "cannot remove checkpoints: %s", failure->msg);
-	if (f->visited < f->ledgers.count) {
-		AUTO(workspace)
-		struct workspace *w = workspace_hold_stored(f->ledgers.items[f->visited++]);
-		workspace_submit(w, j);
-		return;
-	}
-	f->done(f->data);
-	drop_strv(&f->ledgers);
-	free(f);
-}
-
-void undo_forget(const struct strv *sessions, void (*done)(void *data), void *data)
-{
-	struct forgetting *f = NEW(struct forgetting);
-	*f = (struct forgetting){ .job = { false, forget_prepare, forget_work, forget_next },
-				  .sessions = sessions,
-				  .done = done,
-				  .data = data };
-	if (sessions->count)
-		workspaces_stored(&f->ledgers);
-	forget_next(&f->job, NULL);
+	drop_strv(&r->only);
+	drop_strv(&r->except);
 }

@@ -1,17 +1,28 @@
-/* Undoing and redoing a session's turns, and forgetting them. */
+/* Undoing and redoing a session's turns, and restoring a checkpoint. Each is a step in its turn,
+ * whose checkpoint holds what it overwrites or deletes before it does so. */
 #pragma once
 
+#include "common/id.h"
 #include "daemon/gate/authority.h"
+#include "daemon/undo/ledger.h"
 
-/* Fires once, never at once. On success the callee owns the result, {restored, conflicts,
- * notCaptured}. `note` is for the model. */
-typedef void undo_cb(void *data, json_object *take_result, const char *note,
+struct undo_request {
+	enum step_kind kind; /* STEP_UNDO, STEP_REDO or STEP_RESTORE */
+	struct id session;   /* for an undo or a redo */
+	/* The checkpoint to restore. For an undo or a redo, the turn that must be next, or 0. */
+	int64_t step;
+	/* What to restore (with none, everything), and what to leave as it is. Clean, and relative
+	 * to the workspace. */
+	struct strv only, except;
+	bool dry_run;
+};
+
+/* Fires once, never at once. On success the callee owns the result, which is the API's Restoration.
+ * Unless it was a dry run, `note` is for the model of `session`. */
+typedef void undo_cb(void *data, json_object *take_result, const char *session, const char *note,
 		     const struct err *failure);
 
-/* One step back or forward, writing only what `a` may write. With none to take it is ERR_CONFLICT.
- */
-void undo_start(const char *session, struct authority *a, bool redo, undo_cb *done, void *data);
-
-/* Removes the checkpoints of these sessions, and all that is kept of a workspace that is left with
- * none. `sessions` is borrowed until `done`, which may fire at once. */
-void undo_forget(const struct strv *sessions, void (*done)(void *data), void *data);
+/* Writes only what `a` may write. With no turn to undo or redo it is ERR_CONFLICT. A failure has
+ * changed no file. Empties the request's lists. */
+void undo_start(struct undo_request *take_r, struct authority *a, undo_cb *done, void *data);
+void drop_undo_request(struct undo_request *r);

@@ -24,7 +24,7 @@ NAMES = """a.o keep.o top sub/top out/f sub/out #comment #hash doc/a.tmp doc/x/y
     ("sub", "git init -q; git config index.version 4"),
     (".", "git init -q --object-format=sha256; git config core.splitIndex true"),
 ])
-def test_what_is_captured_is_what_git_lists(zuno, model, workspace, setup):
+def test_the_diff_shows_what_git_lists(zuno, model, workspace, setup):
     host(zuno, setup)
     for name, text in ({name: "" for name in [*NAMES, "space ", "space"]} | RULES).items():
         zuno.write(name, text)
@@ -37,21 +37,50 @@ def test_what_is_captured_is_what_git_lists(zuno, model, workspace, setup):
     assert set(changed(session)) - {"script"} == {n for n in listed if ".gitignore" not in n}
 
 
-def test_ignored_files_are_undone_only_where_a_file_tool_changed_them(zuno, model):
-    zuno.write(".gitignore", "*.log\nbuild/\nnew/\n")
-    for name in "tool.log", "shell.log", "build/d/tool", "build/d/shell":
-        zuno.write(name, "old\n")
+def test_ignored_files_come_back(zuno, model):
+    zuno.write(".gitignore", ".env\ndata/\nlocal.ini\n")
+    for name in ".env", ".env.example", "data/dev.db", "local.ini":
+        zuno.write(name, f"only copy of {name}\n")
+    before = tree(zuno.workspace)
     session = zuno.session()
-    edits = [call("edit", filePath=name, oldString="old", newString="new")
-             for name in ("tool.log", "build/d/tool")]
-    turn(session, model, *edits, call("write", filePath="new/d/made", content="new\n"),
-         shell("echo new | tee shell.log build/d/shell"))
+    turn(session, model, shell("cp .env.example .env"), shell("rm -rf data"),
+         shell("mv local.ini app.conf && echo B=1 >> app.conf"))
+    assert changed(session) == {"app.conf": "added"}
     result = session.post("/undo")
-    assert result["restored"] == ["build/d/tool", "new/d/made", "tool.log"]
-    assert "shell.log" in gaps(result) and "build" in gaps(result)
-    now = tree(zuno.workspace)
-    assert now["build/d/tool"][1] == b"old\n" and now["build/d/shell"][1] == b"new\n"
-    assert "new" not in now
+    assert tree(zuno.workspace) == before and result["notCaptured"] == []
+    assert result["restored"] == [".env", "app.conf", "data/dev.db", "local.ini"]
+    assert result["deleted"] == ["app.conf"]
+
+
+def test_rebuildable_directories_are_undone_only_where_a_file_tool_changed_them(zuno, model):
+    zuno.write(".gitignore", "build/\nnew/\nodd/\nkept/\n")
+    zuno.write("odd/CACHEDIR.TAG", "")
+    zuno.write("env/.gitignore", "*\n")
+    zuno.write("env/pyvenv.cfg", "")
+    skipped = ["build/d/shell", "odd/f", "env/lib/f", "kept/node_modules/f"]
+    for name in "build/d/tool", "dist/not-ignored", "kept/f", *skipped:
+        zuno.write(name, f"old {name}\n")
+    session = zuno.session()
+    turn(session, model, call("edit", filePath="build/d/tool", oldString="old", newString="new"),
+         call("write", filePath="new/d/made", content="new\n"),
+         shell(f"echo new | tee dist/not-ignored kept/f {' '.join(skipped)}"))
+    assert set(changed(session)) == {"build/d/tool", "dist/not-ignored", "new/d/made"}
+    assert not any(f"old {name}".encode() in stored(zuno) for name in skipped)
+    result = session.post("/undo")
+    assert result["restored"] == ["build/d/tool", "dist/not-ignored", "kept/f", "new/d/made"]
+    assert all(name in gaps(result) for name in ("build", "odd", "env", "kept/node_modules"))
+    assert "new" not in tree(zuno.workspace)
+
+
+def test_restored_build_output_is_as_old_as_it_was(zuno, model):
+    zuno.write(".gitignore", "app\nconfig.h\n")
+    program, header = zuno.write("app", b"\0old"), zuno.write("config.h", "old\n")
+    for path in program, header:
+        os.utime(path, (1000, 1000))
+    session = zuno.session()
+    turn(session, model, shell("echo new | tee app config.h"))
+    session.post("/undo")
+    assert program.stat().st_mtime == 1000 < header.stat().st_mtime
 
 
 def test_changing_the_ignore_rules_loses_nothing(zuno, model):
@@ -65,23 +94,23 @@ def test_changing_the_ignore_rules_loses_nothing(zuno, model):
     assert tree(zuno.workspace) == before
 
 
-def test_a_file_moved_out_of_an_ignored_place_is_not_removed(zuno, model):
-    zuno.write(".gitignore", "private*\n")
-    for name in "private", "private-d/f", "plain":
+def test_a_file_moved_out_of_an_uncaptured_place_is_not_removed(zuno, model):
+    zuno.write(".gitignore", "build\n")
+    for name in "build/private", "build/d/f", "plain":
         zuno.write(name, f"only copy of {name}\n")
     session = zuno.session()
-    turn(session, model, shell("cp -p private copy; echo >> copy; mv private public; "
-                               "mv private-d d; mv plain renamed; echo >> renamed"))
+    turn(session, model, shell("cp -p build/private copy; echo >> copy; mv build/private public; "
+                               "mv build/d d; mv plain renamed; echo >> renamed"))
     result = session.post("/undo")
-    assert result["restored"] == ["copy", "plain", "private-d", "renamed"]
+    assert result["restored"] == ["copy", "plain", "renamed"]
     assert "left where they are: d/f, public" in gaps(result)
     assert {"public", "d/f"} < set(tree(zuno.workspace))
 
 
-@pytest.mark.parametrize("script", ["mv private f", "truncate -s 70M f", "rm f; mkfifo f"])
+@pytest.mark.parametrize("script", ["mv build/private f", "truncate -s 70M f", "rm f; mkfifo f"])
 def test_a_file_that_something_uncaptured_replaced_comes_back_beside_it(zuno, model, script):
-    zuno.write(".gitignore", "private\n")
-    zuno.write("private", "only copy\n")
+    zuno.write(".gitignore", "build\n")
+    zuno.write("build/private", "only copy\n")
     path = zuno.write("f", "first\n")
     session = zuno.session()
     turn(session, model, call("edit", filePath="f", oldString="first", newString="second"),
