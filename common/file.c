@@ -57,13 +57,28 @@ bool file_write_all(int fd, const void *data, size_t size)
 	return true;
 }
 
+bool file_sync(int fd)
+{
+	return fsync(fd) == 0 || errno == EINVAL || errno == ENOTSUP;
+}
+
+void file_sync_directory(int parent, const char *name)
+{
+	AUTO(fd) int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd >= 0)
+		fsync(fd);
+}
+
 bool file_replace(const char *path, const void *data, size_t size, mode_t mode, struct err *e)
 {
 	AUTO(mem) char *draft = xformat("%s.XXXXXX", path);
 	AUTO(fd) int fd = mkostemp(draft, O_CLOEXEC);
-	if (fd >= 0 && file_write_all(fd, data, size) && fchmod(fd, mode) == 0 && fsync(fd) == 0 &&
-	    rename(draft, path) == 0)
+	if (fd >= 0 && file_write_all(fd, data, size) && fchmod(fd, mode) == 0 && file_sync(fd) &&
+	    rename(draft, path) == 0) {
+		AUTO(mem) char *directory = path_parent(path);
+		file_sync_directory(AT_FDCWD, directory);
 		return true;
+	}
 	err_set(e, ERR_IO, errno, "cannot write %s", path);
 	if (fd >= 0)
 		unlink(draft);
@@ -193,6 +208,14 @@ char *file_real_path(const char *path)
 	AUTO(fd) int fd = syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
 	int links_left = MAXSYMLINKS;
 	return fd >= 0 || errno == ENOENT ? xstrdup(path) : real_path(path, &links_left);
+}
+
+char *file_path_of(int fd)
+{
+	AUTO(mem) char *handle = xformat("/proc/self/fd/%d", fd);
+	char path[PATH_MAX];
+	ssize_t size = readlink(handle, path, sizeof(path));
+	return size > 0 ? xstrndup(path, size) : NULL;
 }
 
 void file_find_links(const char *path, struct strv *out)

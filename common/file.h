@@ -13,6 +13,10 @@ bool file_read_fd(int fd, size_t max, struct buf *out, struct err *e);
 bool file_read(const char *path, size_t max, struct buf *out, struct err *e);
 /* Writes all of data, waiting if fd is non-blocking. Leaves errno on failure. */
 bool file_write_all(int fd, const void *data, size_t size);
+/* Waits until a file is on the disk, where its file system can tell. Leaves errno on failure. */
+bool file_sync(int fd);
+/* The same for the names in a directory, which is found as by openat. Does what it can. */
+void file_sync_directory(int parent, const char *name);
 /* Gives path this content and mode, atomically and durably. */
 bool file_replace(const char *path, const void *data, size_t size, mode_t mode, struct err *e);
 /* Gives `to` the owner, extended attributes and mode of `from`, which st describes. Copies all that
@@ -29,6 +33,8 @@ bool file_remove_tree(const char *path, struct err *e);
 /* A clean absolute path with every link resolved, a dangling one too; the part that does not exist
  * is kept as it is. The caller frees the result. */
 char *file_real_path(const char *path);
+/* The path that an open file has now, or NULL. The caller frees it. */
+char *file_path_of(int fd);
 /* Appends each symbolic link that resolving an absolute path follows, by its own real place. */
 void file_find_links(const char *path, struct strv *out);
 /* Appends what a clean absolute pattern matches, in which `*` stands for any part of one name.

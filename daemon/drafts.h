@@ -4,6 +4,9 @@
 /* A new name in a directory. Should the daemon die before drop_draft, the next one removes whatever
  * has that name. Both block briefly, and are safe off the loop. */
 char *draft_name(int directory);
+/* The same for a directory that is about to be made, which the next daemon removes if it is empty.
+ * The result serves only for drop_draft. */
+char *draft_directory(int parent, const char *name);
 /* Frees the name. The file is the caller's to rename or remove first. */
 void drop_draft(char **name);
 

@@ -7,12 +7,27 @@
 #include "daemon/drafts.h"
 #include "daemon/gate/git_watch.h"
 #include "daemon/mcp/pool.h"
+#include "daemon/store/sessions.h"
+#include "daemon/store/store.h"
 #include "daemon/tools/background.h"
 #include "daemon/tools/call.h"
+#include "daemon/tools/step_recovery.h"
+
+static void tell_session(const char *id, const char *text)
+{
+	AUTO(json) json_object *session = NULL;
+	struct err deleted;
+	if (!sessions_get(id, &session, &deleted))
+		return;
+	store_begin();
+	session_note(id, text);
+	store_commit_or_log();
+}
 
 bool agent_recover(struct err *e)
 {
 	git_watch_recover();
+	steps_recover(tell_session);
 	drafts_recover();
 	leftovers_watch();
 	return prune_resume(e);

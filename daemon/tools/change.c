@@ -30,6 +30,7 @@ bool change_load(struct file_change *f, const char *session, bool was_asked, str
 {
 	AUTO(fd) int fd = -1;
 	change_unload(f);
+	f->session = session;
 	if (!pinned_open(f->path, O_RDONLY, &fd, &f->st, e))
 		return e->kind == ERR_NOT_FOUND && !f->path->problem;
 	if (was_asked && !check_as_approved(f, e))

@@ -12,6 +12,7 @@ struct file_state {
 
 struct file_change {
 	struct pinned *path;
+	const char *session; /* borrowed; told if the next daemon must repair the change, or NULL */
 	struct file_state before, after;
 	struct stat st; /* of the file as it was; after a commit, as it is */
 	/* A new file takes mode, owner and attributes from this one, and hard links if it goes. */

@@ -1,61 +1,28 @@
 /* Putting changes to files on the disk.
  *
- * All that is slow or likely to fail is staged first, beside the files. The steps that others can
- * see then follow in one quick run, so that a crash seldom falls between them. Each step can be
- * undone until all of them have worked. */
+ * All that is slow or likely to fail is staged first, beside the files, and synced. The steps that
+ * others can see then follow in one quick run. Each can be taken back until all of them have
+ * worked, by this daemon or, from the journal, by the next. */
 #include "daemon/tools/commit.h"
 
 #include "common/file.h"
 #include "common/mem.h"
 #include "daemon/drafts.h"
-#include "daemon/edit/lines.h"
+#include "daemon/tools/step_journal.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
-#include <stdio.h>
-#include <sys/param.h>
-#include <sys/vfs.h>
 
-enum { ATOMIC_WRITE_MAX = 4096 };
-
-/* In the order in which they are taken: nothing is removed before its new place is filled. */
-enum step_kind {
-	MAKE_DIRECTORY, /* taken while staging */
-	CREATE,		/* `draft` becomes `name` */
-	REPLACE,	/* the same, while `backup` is a link to the old file */
-	REMOVE,		/* `name` becomes `backup` */
-	OVERWRITE,	/* in place, through `fd`; the file is cut to its new size at the end */
-	STEP_KINDS,
+struct made_directory {
+	int parent;
+	char *name, *note;
 };
 
-struct step {
-	enum step_kind kind;
-	int fd; /* the step's own: the directory that holds the names, or the overwritten file */
-	char *name, *draft, *backup;
-	const struct file_change *change;
-	bool taken;
-};
-
-/* The file whose inode is overwritten to make a change. */
-static const struct file_change *holder_of(const struct file_change *f)
-{
-	return f->before.exists ? f : f->moved_from;
-}
-
-struct journal {
-	struct step *steps;
-	size_t count;
+struct staging {
+	struct steps steps;
+	struct made_directory *made;
+	size_t made_count;
 	mode_t umask;
 };
-
-/* The result lasts until the next call. */
-static struct step *note(struct journal *j, enum step_kind kind, int take_fd, const char *name,
-			 const struct file_change *f)
-{
-	struct step *s = PUSH(j->steps, j->count);
-	*s = (struct step){ .kind = kind, .fd = take_fd, .name = xstrdup(name), .change = f };
-	return s;
-}
 
 static int copy_fd(int fd)
 {
@@ -75,60 +42,30 @@ static bool reopen(const struct file_change *f, int access, int *fd, struct stat
 		fail(e, ERR_CONFLICT, 0, "%s was replaced meanwhile; try again", f->path->path));
 }
 
-static bool write_range(int fd, const struct buf *content, size_t start, size_t end)
+/* `holder` is the file whose content the step replaces. The result lasts until the next call. */
+static struct step *add_step(struct staging *g, enum step_kind kind, int take_directory,
+			     const char *name, const struct file_change *holder,
+			     const struct file_change *f)
 {
-	return start >= end || (lseek(fd, (off_t)start, SEEK_SET) >= 0 &&
-				file_write_all(fd, content->data + start, end - start));
+	struct step *s = steps_add(&g->steps, kind, f->path->path, take_directory, name);
+	s->old = slice_of_buf(&holder->before.content);
+	s->new = slice_of_buf(&f->after.content);
+	s->mode = holder->st.st_mode;
+	return s;
 }
 
-/* Writes over the bytes that both versions have room for, from the first that differs. */
-static bool overwrite_shared(int fd, const struct buf *old, const struct buf *new)
-{
-	size_t head, tail;
-	slice_common(slice_of_buf(old), slice_of_buf(new), &head, &tail);
-	return write_range(fd, new, head, MIN(old->size, new->size));
-}
-
-/* One write within one page happens whole or not at all, and costs far less than a new inode. */
-static bool is_one_write(const struct file_change *f)
-{
-	size_t size = f->after.content.size;
-	return holder_of(f)->before.content.size <= size && size <= ATOMIC_WRITE_MAX;
-}
-
-/* Where old blocks are copied on write, as in Btrfs or ZFS, both the change and its undoing take
- * space, and the disk could fill up half way through either. Sets errno. */
-static bool has_room_to_overwrite(int fd, size_t size)
-{
-	struct statfs fs;
-	if (fstatfs(fd, &fs) < 0 || !fs.f_blocks || fs.f_type == EXT4_SUPER_MAGIC ||
-	    fs.f_type == TMPFS_MAGIC)
-		return true;
-	errno = ENOSPC;
-	return (uint64_t)fs.f_bavail * fs.f_bsize >= 2 * size;
-}
-
-static bool stage_overwrite(struct journal *j, const struct file_change *f, struct err *e)
+/* `name`, in `directory`, is how the next daemon would find the holder. NULL on failure. */
+static struct step *stage_overwrite(struct staging *g, int directory, const char *name,
+				    const struct file_change *holder, const struct file_change *f,
+				    struct err *e)
 {
 	struct stat st;
-	AUTO(fd) int fd = -1;
-	if (!reopen(holder_of(f), O_RDWR, &fd, &st, e))
-		return false;
-	note(j, OVERWRITE, TAKE(fd, -1), NULL, f);
-	return true;
-}
-
-/* Growing the file first finds a full disk before any old byte is lost. Sets errno. */
-static bool overwrite(struct step *s)
-{
-	const struct file_change *f = s->change;
-	const struct buf *old = &holder_of(f)->before.content, *new = &f->after.content;
-	if (!is_one_write(f) && !has_room_to_overwrite(s->fd, MAX(old->size, new->size)))
-		return false;
-	s->taken = true;
-	if (is_one_write(f))
-		return write_range(s->fd, new, 0, new->size);
-	return write_range(s->fd, new, old->size, new->size) && overwrite_shared(s->fd, old, new);
+	AUTO(fd) int fd = -1, held = copy_fd(directory);
+	if (!(held >= 0 || cannot_write(f, e)) || !reopen(holder, O_RDWR, &fd, &st, e))
+		return NULL;
+	struct step *s = add_step(g, STEP_OVERWRITE, TAKE(held, -1), name, holder, f);
+	s->file = TAKE(fd, -1);
+	return s;
 }
 
 static int create_at(int directory, const char *name)
@@ -138,7 +75,7 @@ static int create_at(int directory, const char *name)
 
 /* Makes a copy to rename over the file, so that no reader and no crash sees half of it. False,
  * with nothing changed, if the copy could not stand in for the file in every way. */
-static bool stage_copy(struct journal *j, const struct file_change *f, int old,
+static bool stage_copy(struct staging *g, const struct file_change *f, int old,
 		       const struct stat *st)
 {
 	const struct buf *content = &f->after.content;
@@ -148,9 +85,10 @@ static bool stage_copy(struct journal *j, const struct file_change *f, int old,
 	AUTO(fd) int directory = copy_fd(f->path->directory), fd = create_at(directory, draft);
 	if (fd < 0)
 		return false;
-	if (write_range(fd, content, 0, content->size) && file_copy_attributes(old, st, fd) &&
-	    close(TAKE(fd, -1)) == 0 && linkat(directory, name, directory, backup, 0) == 0) {
-		struct step *s = note(j, REPLACE, TAKE(directory, -1), name, f);
+	if (file_write_all(fd, content->data, content->size) && file_copy_attributes(old, st, fd) &&
+	    file_sync(fd) && close(TAKE(fd, -1)) == 0 &&
+	    linkat(directory, name, directory, backup, 0) == 0) {
+		struct step *s = add_step(g, STEP_REPLACE, TAKE(directory, -1), name, f, f);
 		s->draft = TAKE(draft, NULL);
 		s->backup = TAKE(backup, NULL);
 		return true;
@@ -159,7 +97,7 @@ static bool stage_copy(struct journal *j, const struct file_change *f, int old,
 	return false;
 }
 
-static bool stage_update(struct journal *j, const struct file_change *f, struct err *e)
+static bool stage_update(struct staging *g, const struct file_change *f, struct err *e)
 {
 	AUTO(fd) int old = -1;
 	struct stat st;
@@ -168,38 +106,59 @@ static bool stage_update(struct journal *j, const struct file_change *f, struct 
 	/* A rename would not ask the file's own permissions. */
 	if (faccessat(f->path->directory, f->path->rest, W_OK, 0) < 0)
 		return cannot_write(f, e);
-	bool in_place = st.st_nlink > 1 || is_one_write(f);
-	return (!in_place && stage_copy(j, f, old, &st)) || stage_overwrite(j, f, e);
+	bool in_place = st.st_nlink > 1 || step_is_one_write(slice_of_buf(&f->before.content),
+							     slice_of_buf(&f->after.content));
+	return (!in_place && stage_copy(g, f, old, &st)) ||
+	       stage_overwrite(g, f->path->directory, f->path->rest, f, f, e);
 }
 
-static bool make_directory(struct journal *j, int parent, const char *name)
+static bool make_directory(struct staging *g, int parent, const char *name)
 {
 	AUTO(fd) int held = copy_fd(parent);
+	AUTO(draft) char *note = held < 0 ? NULL : draft_directory(parent, name);
 	if (held < 0 || mkdirat(parent, name, 0700) < 0)
 		return errno == EEXIST;
-	note(j, MAKE_DIRECTORY, TAKE(held, -1), name, NULL);
+	*PUSH(g->made, g->made_count) =
+		(struct made_directory){ TAKE(held, -1), xstrdup(name), TAKE(note, NULL) };
 	AUTO(fd) int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	struct stat st;
 	if (fd >= 0 && fstat(fd, &st) == 0)
-		fchmod(fd, (st.st_mode & S_ISGID) | (ACCESSPERMS & ~j->umask));
+		fchmod(fd, (st.st_mode & S_ISGID) | (ACCESSPERMS & ~g->umask));
 	return true;
 }
 
 /* Holds the directory of a new file, making what is missing. -1 and errno on failure. */
-static int make_parents(struct journal *j, const struct pinned *p, const char **name)
+static int make_parents(struct staging *g, const struct pinned *p, const char **name)
 {
 	AUTO(fd) int held = copy_fd(p->directory);
 	*name = p->rest;
 	for (const char *slash; held >= 0 && (slash = strchr(*name, '/')); *name = slash + 1) {
 		AUTO(mem) char *segment = xstrndup(*name, slash - *name);
 		AUTO(fd) int parent = TAKE(held, -1);
-		if (make_directory(j, parent, segment))
+		if (make_directory(g, parent, segment))
 			held = pinned_step(parent, segment);
 	}
 	return TAKE(held, -1);
 }
 
-static bool stage_creation(struct journal *j, const struct file_change *f, struct err *e)
+static bool link_beside(const struct file_change *f, int directory, const char *name)
+{
+	return linkat(f->path->directory, f->path->rest, directory, name, 0) == 0;
+}
+
+/* Both of the file's names come and go, so it gets a third for as long as it is overwritten. */
+static bool stage_linked_move(struct staging *g, int directory, const struct file_change *f,
+			      struct err *e)
+{
+	AUTO(draft) char *steady = draft_name(directory);
+	struct step *s = stage_overwrite(g, directory, steady, f->moved_from, f, e);
+	if (!s)
+		return false;
+	s->draft = TAKE(steady, NULL);
+	return link_beside(f->moved_from, directory, s->draft) || cannot_write(f, e);
+}
+
+static bool stage_creation(struct staging *g, const struct file_change *f, struct err *e)
 {
 	const struct file_change *origin = f->moved_from;
 	const struct buf *content = &f->after.content;
@@ -208,148 +167,93 @@ static bool stage_creation(struct journal *j, const struct file_change *f, struc
 	if (origin && !reopen(origin, O_RDONLY, &old, &st, e))
 		return false;
 	const char *name;
-	AUTO(fd) int directory = make_parents(j, f->path, &name);
+	AUTO(fd) int directory = make_parents(g, f->path, &name);
 	if (directory < 0)
 		return cannot_write(f, e);
-	struct step *s = note(j, CREATE, TAKE(directory, -1), name, f);
-	s->draft = draft_name(s->fd);
+	struct step *s = add_step(g, STEP_CREATE, TAKE(directory, -1), name, f, f);
+	s->draft = draft_name(s->directory);
 	if (origin && !origin->after.exists && st.st_nlink > 1 &&
-	    linkat(origin->path->directory, origin->path->rest, s->fd, s->draft, 0) == 0)
-		return stage_overwrite(j, f, e);
-	AUTO(fd) int fd = create_at(s->fd, s->draft);
-	if (fd < 0 || !write_range(fd, content, 0, content->size))
+	    link_beside(origin, s->directory, s->draft))
+		return stage_linked_move(g, s->directory, f, e);
+	AUTO(fd) int fd = create_at(s->directory, s->draft);
+	if (fd < 0 || !file_write_all(fd, content->data, content->size))
 		return cannot_write(f, e);
 	/* Some file systems keep neither modes nor owners. */
 	if (origin)
 		file_copy_attributes(old, &st, fd);
 	else
-		fchmod(fd, f->mode & ~j->umask);
-	return close(TAKE(fd, -1)) == 0 || cannot_write(f, e);
+		fchmod(fd, f->mode & ~g->umask);
+	return (file_sync(fd) && close(TAKE(fd, -1)) == 0) || cannot_write(f, e);
 }
 
-static bool cannot_remove(const struct file_change *f, struct err *e)
-{
-	return fail(e, ERR_IO, errno, "cannot remove %s", f->path->path);
-}
-
-static bool stage_removal(struct journal *j, const struct file_change *f, struct err *e)
+static bool stage_removal(struct staging *g, const struct file_change *f, struct err *e)
 {
 	int directory = copy_fd(f->path->directory);
 	if (directory < 0)
-		return cannot_remove(f, e);
-	note(j, REMOVE, directory, f->path->rest, f)->backup = draft_name(directory);
+		return fail(e, ERR_IO, errno, "cannot remove %s", f->path->path);
+	add_step(g, STEP_REMOVE, directory, f->path->rest, f, f)->backup = draft_name(directory);
 	return true;
 }
 
-static bool stage(struct journal *j, const struct file_change *f, struct err *e)
+static bool stage(struct staging *g, const struct file_change *f, struct err *e)
 {
 	if (!change_matters(f))
 		return true;
 	if (!f->before.exists)
-		return stage_creation(j, f, e);
-	return f->after.exists ? stage_update(j, f, e) : stage_removal(j, f, e);
+		return stage_creation(g, f, e);
+	return f->after.exists ? stage_update(g, f, e) : stage_removal(g, f, e);
 }
 
-/* Never over a file that has appeared meanwhile. NFS does not know the flag. Sets errno. */
-static bool publish(const struct step *s)
+/* No kill can fall within a single rename, or a single write. */
+static bool needs_journal(const struct steps *all)
 {
-	if (renameat2(s->fd, s->draft, s->fd, s->name, RENAME_NOREPLACE) == 0)
-		return true;
-	if (errno != EINVAL)
-		return false;
-	bool absent = faccessat(s->fd, s->name, F_OK, AT_SYMLINK_NOFOLLOW) < 0;
-	errno = EEXIST;
-	return absent && renameat(s->fd, s->draft, s->fd, s->name) == 0;
+	const struct step *s = all->items;
+	return all->count > 1 ||
+	       (all->count && s->kind == STEP_OVERWRITE && !step_is_one_write(s->old, s->new));
 }
 
-static bool take(struct step *s, struct err *e)
+/* The journal may name only drafts that are on the disk, and must last until the outcome is. */
+static bool run(struct staging *g, const char *session, struct err *e)
 {
-	switch (s->kind) {
-	case CREATE:
-		return (s->taken = publish(s)) || cannot_write(s->change, e);
-	case REPLACE:
-		s->taken = renameat(s->fd, s->draft, s->fd, s->name) == 0;
-		return s->taken || cannot_write(s->change, e);
-	case REMOVE:
-		s->taken = renameat(s->fd, s->name, s->fd, s->backup) == 0;
-		return s->taken || cannot_remove(s->change, e);
-	default:
-		return overwrite(s) || cannot_write(s->change, e);
+	AUTO(step_journal) struct step_journal journal = { .progress = -1 };
+	if (needs_journal(&g->steps)) {
+		for (size_t i = 0; i < g->made_count; i++)
+			file_sync_directory(g->made[i].parent, ".");
+		steps_sync(&g->steps);
+		if (!step_journal_begin(&journal, session, &g->steps, e))
+			return false;
 	}
+	bool taken = steps_take(&g->steps, journal.progress, e);
+	bool finished = taken && steps_finish(&g->steps, e);
+	if (!taken)
+		steps_take_back(&g->steps, e);
+	if (journal.path)
+		steps_sync(&g->steps);
+	return finished;
 }
 
-static bool take_steps(struct journal *j, struct err *e)
+static void end_staging(struct staging *g, bool finished)
 {
-	for (enum step_kind kind = CREATE; kind < STEP_KINDS; kind++)
-		for (size_t i = 0; i < j->count; i++)
-			if (j->steps[i].kind == kind && !take(&j->steps[i], e))
-				return false;
-	return true;
-}
-
-/* A write clears the set-ID bits. */
-static bool settle(const struct step *s, size_t size)
-{
-	mode_t mode = holder_of(s->change)->st.st_mode;
-	bool cut = ftruncate(s->fd, (off_t)size) == 0;
-	if (mode & (S_ISUID | S_ISGID))
-		fchmod(s->fd, mode & ALLPERMS);
-	return cut;
-}
-
-static bool cut_overwritten(const struct journal *j, struct err *e)
-{
-	bool all = true;
-	for (size_t i = 0; i < j->count; i++) {
-		const struct step *s = &j->steps[i];
-		if (s->kind == OVERWRITE && !settle(s, s->change->after.content.size))
-			all = fail(e, ERR_IO, errno,
-				   "the change was made, but %s still has its old length",
-				   s->change->path->path);
+	drop_steps(&g->steps);
+	while (g->made_count) {
+		struct made_directory *d = &g->made[--g->made_count];
+		if (!finished)
+			unlinkat(d->parent, d->name, AT_REMOVEDIR); /* it may be in use by now */
+		close(d->parent);
+		free(d->name);
+		drop_draft(&d->note);
 	}
-	return all;
-}
-
-static bool undo(const struct step *s)
-{
-	if (s->kind == MAKE_DIRECTORY)
-		unlinkat(s->fd, s->name, AT_REMOVEDIR); /* someone else may be using it by now */
-	if (!s->taken)
-		return true;
-	if (s->kind == CREATE)
-		return unlinkat(s->fd, s->name, 0) == 0;
-	if (s->kind != OVERWRITE)
-		return renameat(s->fd, s->backup, s->fd, s->name) == 0;
-	const struct buf *old = &holder_of(s->change)->before.content;
-	return settle(s, old->size) && overwrite_shared(s->fd, &s->change->after.content, old);
-}
-
-/* A backup that could not be put back is all that is left of its file, and stays. */
-static void end_step(struct step *s, bool committed, struct err *e)
-{
-	if (s->draft && !s->taken)
-		unlinkat(s->fd, s->draft, 0);
-	if (!committed && !undo(s))
-		err_add_context(e, "%s could not be put back as it was", s->change->path->path);
-	else if (s->backup)
-		unlinkat(s->fd, s->backup, 0);
-	close(s->fd);
-	free(s->name);
-	drop_draft(&s->draft);
-	drop_draft(&s->backup);
+	free(g->made);
 }
 
 bool commit_changes(struct file_change *const *changes, size_t count, mode_t umask, struct err *e)
 {
-	struct journal j = { .umask = umask };
+	struct staging g = { .umask = umask };
 	bool staged = true;
 	for (size_t i = 0; staged && i < count; i++)
-		staged = stage(&j, changes[i], e);
-	bool committed = staged && take_steps(&j, e),
-	     finished = committed && cut_overwritten(&j, e);
-	while (j.count)
-		end_step(&j.steps[--j.count], committed, e);
-	free(j.steps);
+		staged = stage(&g, changes[i], e);
+	bool finished = staged && run(&g, count ? changes[0]->session : NULL, e);
+	end_staging(&g, finished);
 	for (size_t i = 0; finished && i < count; i++) {
 		struct file_change *f = changes[i];
 		if (f->after.exists &&
