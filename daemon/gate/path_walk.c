@@ -3,12 +3,13 @@
 
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/file_names.h"
 #include "daemon/gate/path_rules.h"
 #include "daemon/gate/policy.h"
 
 #include <limits.h>
 
-enum { LINKS_MAX = 40 };
+enum { LINKS_MAX = 40, ALIKE_MAX = 10 };
 
 char *path_walk_private(const struct path_walk *w, const char *path)
 {
@@ -21,19 +22,59 @@ static void move_to(struct path_walk *w, char *take_path)
 	w->path = take_path;
 }
 
-/* NULL unless the walk stands on a link. It looks at none in procfs or in a hidden place, where the
- * result would tell of what may not be seen. */
+/* The walk looks at nothing in procfs or in a hidden place, where its result would tell of what may
+ * not be seen. */
+static bool may_look(const struct path_walk *w, const char *private)
+{
+	return !path_within(w->path, "/proc") &&
+	       policy_reach(w->authority, private ?: w->path).kind != REACH_HIDDEN;
+}
+
+/* NULL unless the walk stands on a link. */
 static char *link_here(const struct path_walk *w, bool *agent_writes)
 {
 	AUTO(mem) char *private = path_walk_private(w, w->path);
 	char target[PATH_MAX];
-	if (path_within(w->path, "/proc"))
-		return NULL;
 	ssize_t size = readlink(private ?: w->path, target, sizeof(target));
-	if (size <= 0 || policy_reach(w->authority, private ?: w->path).kind == REACH_HIDDEN)
+	if (size <= 0 || !may_look(w, private))
 		return NULL;
 	*agent_writes = private || path_is_inside(&w->authority->gate, w->path);
 	return xstrndup(target, size);
+}
+
+static char *tell_apart(const struct path_walk *w, const struct strv *names)
+{
+	struct buf text = { 0 };
+	buf_printf(&text,
+		   "%s stands for %zu names that look alike. Spell the one you mean:", w->path,
+		   names->count);
+	for (size_t i = 0; i < names->count && i < ALIKE_MAX; i++) {
+		buf_add_str(&text, i ? " or " : " ");
+		file_name_spell(&text, names->items[i]);
+	}
+	return buf_take(&text);
+}
+
+/* Goes to the name that a segment was shown for. False if that could be several. */
+static bool enter(struct path_walk *w, const char *segment)
+{
+	AUTO(strv) struct strv names = { 0 };
+	if (file_name_is_doubtful(segment)) {
+		AUTO(mem) char *private = path_walk_private(w, w->path);
+		if (may_look(w, private))
+			file_name_find(private ?: w->path, segment, &names);
+	}
+	move_to(w, path_clean(w->path, names.count == 1 ? names.items[0] : segment));
+	if (names.count > 1)
+		w->refusal = tell_apart(w, &names);
+	return names.count <= 1;
+}
+
+/* What is judged must lie at or below the place of a refusal, whose rules then count. */
+static void stop(struct path_walk *w, const char *rest)
+{
+	if (!strstr(rest, "/.."))
+		move_to(w, path_clean(w->path, rest + strspn(rest, "/")));
 }
 
 static bool is_last(const char *rest)
@@ -50,7 +91,10 @@ static char *walk_to_link(struct path_walk *w, const char *rest, bool may_follow
 	while (*(rest += strspn(rest, "/"))) {
 		AUTO(mem) char *segment = xstrndup(rest, strcspn(rest, "/"));
 		rest += strlen(segment);
-		move_to(w, path_clean(w->path, segment));
+		if (!enter(w, segment)) {
+			stop(w, rest);
+			return NULL;
+		}
 		if (strv_has(&policy->aliases, w->path))
 			move_to(w, xstrdup(policy->workspace));
 		bool agent_writes = false;
@@ -60,10 +104,11 @@ static char *walk_to_link(struct path_walk *w, const char *rest, bool may_follow
 		if (!target)
 			continue;
 		if (!may_follow || (is_last(rest) ? w->through_link : agent_writes)) {
-			w->refusal = xformat("%s is a symbolic link to `%s`", w->path, target);
-			/* What is judged must lie at or below the link, whose rules then count. */
-			if (!strstr(rest, "/.."))
-				move_to(w, path_clean(w->path, rest + strspn(rest, "/")));
+			w->refusal = xformat(
+				"%s is a symbolic link to `%s`. File tools follow only one link, "
+				"and only as a path's last part: give the real path",
+				w->path, target);
+			stop(w, rest);
 			return NULL;
 		}
 		w->through_link |= is_last(rest);

@@ -10,12 +10,13 @@ struct path_walk {
 
 	/* The result, which the caller frees. */
 	char *path;	   /* clean and absolute, as a command would see it */
-	char *refusal;	   /* NULL, or a clause about the link at which the walk had to stop */
+	char *refusal;	   /* NULL, or why the walk had to stop, and the remedy */
 	bool through_link; /* the last segment was a link */
 };
 
 /* A link is followed above the workspace and the other places that an agent writes, and once as
- * the last segment. The path need not exist. */
+ * the last segment. A name may be spelled as it was shown: see file_names.h. The path
+ * need not exist. */
 void path_walk(struct path_walk *w, const char *spelled);
 /* Where a path really is, if it is in the session's /tmp; else NULL. The caller frees it. */
 char *path_walk_private(const struct path_walk *w, const char *path);

@@ -138,12 +138,9 @@ static bool means_the_hosts(const struct pinned *p, enum pin_use use)
 	       (use == PIN_READ || p->through_link);
 }
 
-static bool refuse_link(const struct pinned *p, struct err *e)
+static bool refuse(const struct pinned *p, struct err *e)
 {
-	return fail(e, ERR_DENIED, 0,
-		    "%s. File tools follow only one link, and only as a path's last part: give the "
-		    "real path",
-		    p->refusal);
+	return fail(e, ERR_DENIED, 0, "%s", p->refusal);
 }
 
 /* A write would make the missing directories, the workspace among them. */
@@ -187,8 +184,7 @@ bool pinned_judge(struct pinned *p, const struct authority *a, const char *spell
 	if (use == PIN_PUBLISH && p->through_link)
 		return fail(e, ERR_DENIED, 0, "%s is a symbolic link", spelled);
 	/* What lies outside is not told of until that is approved. */
-	return !p->refusal || !(p->is_private || path_is_inside(&a->gate, p->path)) ||
-	       refuse_link(p, e);
+	return !p->refusal || !(p->is_private || path_is_inside(&a->gate, p->path)) || refuse(p, e);
 }
 
 void pinned_free(struct pinned *p)
@@ -219,7 +215,7 @@ bool pinned_missing(const struct pinned *p, struct err *e)
 static bool cannot_open(const struct pinned *p, int cause, struct err *e)
 {
 	if (p->refusal)
-		return refuse_link(p, e);
+		return refuse(p, e);
 	if (cause == ELOOP)
 		return fail(e, ERR_CONFLICT, 0, "%s became a symbolic link after it was authorized",
 			    p->path);

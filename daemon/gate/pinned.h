@@ -24,7 +24,7 @@ struct pinned {
 	char *rest;    /* the segments below `directory`; empty if that is the path itself */
 	int directory; /* the deepest one that existed; -1 if `problem` kept it from being held */
 	int problem;   /* an errno that must not be told before the call is admitted */
-	char *refusal; /* the same, if the problem is a link on the way */
+	char *refusal; /* the same, if the problem is a link or an unclear name on the way */
 	bool is_private, through_link;
 	struct stat st; /* as it was found; st_mode is 0 if it was missing */
 };

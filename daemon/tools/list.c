@@ -1,6 +1,6 @@
 /* The `list` tool: the names in one directory. */
 #include "common/mem.h"
-#include "common/text.h"
+#include "daemon/file_names.h"
 #include "daemon/gate/pinned.h"
 #include "daemon/tools/tool.h"
 
@@ -47,7 +47,7 @@ static bool work(struct call *c, struct err *e)
 	strv_sort(&names);
 	size_t shown = 0;
 	for (; shown < names.count && shown < SHOWN_MAX && c->output.size < SHOWN_BYTES; shown++) {
-		text_add_visible(&c->output, names.items[shown], strlen(names.items[shown]), "");
+		file_name_show(&c->output, names.items[shown]);
 		buf_add_char(&c->output, '\n');
 	}
 	if (shown < names.count)
