@@ -1,6 +1,7 @@
 /* What sessions need when the daemon starts and stops. */
 #include "daemon/agent/lifecycle.h"
 
+#include "daemon/agent/expiry.h"
 #include "daemon/agent/leftovers.h"
 #include "daemon/agent/prune.h"
 #include "daemon/agent/session.h"
@@ -11,6 +12,7 @@
 #include "daemon/store/store.h"
 #include "daemon/tools/background.h"
 #include "daemon/tools/call.h"
+#include "daemon/tools/saved_room.h"
 #include "daemon/tools/step_recovery.h"
 
 static void tell_session(const char *id, const char *text)
@@ -29,6 +31,8 @@ bool agent_recover(struct err *e)
 	git_watch_recover();
 	steps_recover(tell_session);
 	drafts_recover();
+	saved_room_survey();
+	expiry_start();
 	leftovers_watch();
 	return prune_resume(e);
 }

@@ -2,6 +2,7 @@ daemon_sources += files(
   'batch.c',
   'compaction.c',
   'delegation.c',
+  'expiry.c',
   'goal.c',
   'history.c',
   'leftovers.c',

@@ -16,6 +16,7 @@
 #include "daemon/store/sweep.h"
 #include "daemon/tools/background.h"
 #include "daemon/tools/call.h"
+#include "daemon/tools/saved_room.h"
 #include "daemon/tools/seen.h"
 #include "daemon/undo/forget.h"
 
@@ -92,6 +93,8 @@ static void pruning_on_removed(uv_work_t *work, UNUSED int status)
 static void pruning_on_forgotten(void *data)
 {
 	struct pruning *p = data;
+	if (p->request.apply)
+		saved_room_forget(&p->selected);
 	uv_queue_work(uv_default_loop(), &p->work, remove_files, pruning_on_removed);
 }
 

@@ -80,7 +80,7 @@ const struct key keys[] = {
 	{ "sandbox.limits.memoryBytes", KEY_INTEGER, PROJECT_AFTER_TRUST,
 	  .help = "Memory; 0 for no limit.", .fallback = "0", .order = ORDER_LIMIT },
 	{ "sandbox.limits.outputBytes", KEY_INTEGER, PROJECT_AFTER_TRUST,
-	  .help = "Output that is kept on disk.", .fallback = "268435456", .least = 1,
+	  .help = "Output of one call that is kept on disk.", .fallback = "67108864", .least = 1,
 	  .order = ORDER_LIMIT },
 
 	{ "agent", KEY_OBJECT, PROJECT_ALWAYS, .help = "Agents by name." },

@@ -172,7 +172,7 @@ void command_add_ending(const struct command *command, struct buf *out)
 void command_show(const struct command *command, struct call *c)
 {
 	spool_show(&command->spool, &c->output);
-	if (command->spool.opened)
+	if (command->spool.file)
 		json_set_str(c->details, "taskID", c->id.text);
 	command_add_ending(command, &c->output);
 }

@@ -24,6 +24,8 @@ daemon_sources += files(
   'read.c',
   'record.c',
   'report_write.c',
+  'saved.c',
+  'saved_room.c',
   'search.c',
   'seen.c',
   'shell.c',

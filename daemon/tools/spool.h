@@ -2,26 +2,25 @@
  * that `bg` reads back by the call's id. */
 #pragma once
 
+#include "daemon/tools/saved.h"
 #include "daemon/tools/tool.h"
 
 struct spool {
 	struct id session, task;
 	struct buf head, tail;
-	uint64_t total, saved, cap;
-	int fd;
-	bool opened;
+	uint64_t total;
+	int64_t limit;
+	struct saved *file; /* NULL until one is made */
 };
 
 /* The file is made once the output outgrows a result, or at once if `keep`. */
 void spool_init(struct spool *s, const struct call *c, bool keep);
 void spool_add(struct spool *s, const char *data, size_t size);
-/* Ends the file with a closing line, after the tail if the cap kept that out. */
+/* Ends the file, of a spool that keeps one, with a closing line. */
 void spool_finish(struct spool *s, const char *closing);
 /* Appends the output, or its two ends and how to read the rest. */
 void spool_show(const struct spool *s, struct buf *out);
 void drop_spool(struct spool *s);
 
-/* The file of a call's output, which the caller frees; NULL if `task` is no call's id. */
-char *spool_path(const char *session, const char *task);
 /* Replaces a call's output, if that is too large to return, by what spool_show makes of it. */
 void spool_bound_output(struct call *c);
