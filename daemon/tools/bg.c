@@ -3,9 +3,7 @@
 #include "common/text.h"
 #include "daemon/tools/background.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <uv.h>
 
 enum { PAGE_SIZE = 30 << 10 };
@@ -47,23 +45,24 @@ static void list(struct call *c)
 
 static bool read_page(struct call *c, struct err *e)
 {
-	const char *task = json_str(c->input, "taskID");
-	AUTO(mem) char *path = spool_path(c->session.text, task);
-	AUTO(fd) int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-	struct stat st;
-	if (fd < 0 || fstat(fd, &st) < 0)
-		return fail(e, ERR_NOT_FOUND, 0, "this session has no output with taskID %s", task);
 	int64_t cursor = json_int(c->input, "cursor", 0);
-	char *page = buf_reserve(&c->output, PAGE_SIZE);
-	ssize_t size = cursor < st.st_size ? pread(fd, page, PAGE_SIZE, cursor) : 0;
-	if (size < 0)
-		return fail(e, ERR_IO, errno, "cannot read the output of %s", task);
-	buf_grew(&c->output, size == PAGE_SIZE ? text_whole(page, size) : (size_t)size);
-	cursor += (int64_t)c->output.size;
+	AUTO(saved_page) struct saved_page page = { 0 };
+	if (!saved_read(c->session.text, json_str(c->input, "taskID"), cursor, PAGE_SIZE, &page, e))
+		return false;
+	if (page.start > cursor)
+		buf_printf(
+			&c->output,
+			"[The bytes from %" PRId64 " to %" PRId64
+			" were dropped: of a long output, only the start and the end are kept]\n",
+			cursor, page.start);
+	size_t size = page.bytes.size;
+	size = size == PAGE_SIZE ? text_whole(page.bytes.data, size) : size;
+	buf_add(&c->output, page.bytes.data, size);
+	cursor = page.start + (int64_t)size;
 
 	const struct background *b = find(c);
 	json_set_int(c->details, "cursor", cursor);
-	json_set_bool(c->details, "more", cursor < st.st_size);
+	json_set_bool(c->details, "more", cursor < page.total);
 	json_set_bool(c->details, "running", b && b->command);
 	buf_add_str(&c->output, "\n[");
 	if (b) {
@@ -72,9 +71,9 @@ static bool read_page(struct call *c, struct err *e)
 	}
 	if (b && !b->command)
 		json_set_int(c->details, "commandExit", b->exit);
-	if (cursor < st.st_size || (b && b->command))
-		buf_printf(&c->output, "go on with cursor %" PRId64 " of %jd]", cursor,
-			   (intmax_t)st.st_size);
+	if (cursor < page.total || (b && b->command))
+		buf_printf(&c->output, "go on with cursor %" PRId64 " of %" PRId64 "]", cursor,
+			   page.total);
 	else
 		buf_add_str(&c->output, "end of output]");
 	return true;

@@ -27,7 +27,7 @@ struct saved {
 	bool full;
 };
 
-char *spool_path(const char *session, const char *task)
+static char *path_of(const char *session, const char *task)
 {
 	const char *digits = str_after(task, "call_");
 	if (!digits || digits[strspn(digits, "0123456789abcdef")])
@@ -50,7 +50,7 @@ static int64_t place_in_ring(const struct shape *shape, int64_t offset)
 
 struct saved *saved_open(const char *session, const char *task, int64_t limit)
 {
-	AUTO(mem) char *path = spool_path(session, task), *directory = path_parent(path);
+	AUTO(mem) char *path = path_of(session, task), *directory = path_parent(path);
 	struct saved *s = NEW(struct saved);
 	*s = (struct saved){ .file = saved_room_enter(path), .fd = -1, .note = -1, .limit = limit };
 	struct err ignored; /* the result says how much was saved */
@@ -159,7 +159,7 @@ static bool read_page(int fd, const struct shape *shape, int64_t max, struct sav
 bool saved_read(const char *session, const char *task, int64_t cursor, size_t max,
 		struct saved_page *out, struct err *e)
 {
-	AUTO(mem) char *path = spool_path(session, task);
+	AUTO(mem) char *path = path_of(session, task);
 	AUTO(fd) int note = path ? open_note(path, O_RDONLY) : -1;
 	AUTO(fd) int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 	struct stat st;

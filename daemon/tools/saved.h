@@ -15,9 +15,6 @@ int64_t saved_size(const struct saved *s);
 /* From here on, newer output may displace it. Accepts NULL. */
 void saved_close(struct saved *s);
 
-/* The file of a call's output, which the caller frees; NULL if `task` is no call's id. */
-char *spool_path(const char *session, const char *task);
-
 struct saved_page {
 	struct buf bytes;
 	int64_t start; /* their offset in the output; past the cursor if what lay there was dropped
