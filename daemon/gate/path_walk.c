@@ -129,3 +129,15 @@ void path_walk(struct path_walk *w, const char *spelled)
 		rest = walk_to_link(w, walked, links < LINKS_MAX);
 	}
 }
+
+char *path_walk_shown(const struct authority *a, const char *path)
+{
+	struct path_walk w = { .authority = a };
+	if (!file_name_is_doubtful(path))
+		return xstrdup(path);
+	path_walk(&w, path);
+	if (w.refusal)
+		move_to(&w, xstrdup(path));
+	free(w.refusal);
+	return w.path;
+}

@@ -20,3 +20,6 @@ struct path_walk {
 void path_walk(struct path_walk *w, const char *spelled);
 /* Where a path really is, if it is in the session's /tmp; else NULL. The caller frees it. */
 char *path_walk_private(const struct path_walk *w, const char *path);
+/* For a command's directory: the path that a clean, absolute one was shown for, or else a copy of
+ * it. The caller frees the result. */
+char *path_walk_shown(const struct authority *a, const char *path);

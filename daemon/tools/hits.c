@@ -5,6 +5,7 @@
 #include "common/path.h"
 #include "common/text.h"
 #include "daemon/edit/lines.h"
+#include "daemon/file_names.h"
 #include "daemon/tools/tool.h"
 #include "daemon/tools/witness.h"
 
@@ -52,7 +53,7 @@ static void add(struct hits *h, const char *name, struct slice line)
 		return;
 	AUTO(mem) char *path = one_file ? xstrdup(root) : path_clean(root, name);
 	AUTO(buf) struct buf text = { 0 };
-	text_add_visible(&text, path, strlen(path), "");
+	file_name_show(&text, path);
 	size_t name_size = text.size;
 	struct slice number = cut_field(&line), offset = cut_field(&line);
 	if (h->with_lines)
