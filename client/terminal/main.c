@@ -23,7 +23,7 @@ static bool choose_daemon(struct app *app, struct err *e)
 		return false;
 	app->invocation = json_object_get(json_at(body, "invocation"));
 	if (!app->url) {
-		app->api = api_local();
+		app->api = api_for_commands();
 		app->passive = api_running();
 		return true;
 	}

@@ -3,8 +3,11 @@
 
 #include "common/file.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <termios.h>
+
+enum { STOPPED_MS = 200 };
 
 static const int fatal[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM,
 			     SIGABRT, SIGSEGV, SIGBUS,	SIGFPE,	 SIGILL,  SIGXCPU };
@@ -42,7 +45,10 @@ void tty_set(enum tty_mode mode)
 static void tty_on_fatal(int number)
 {
 	const char *below = tty.dumb ? "\n" : "\r\033[J";
-	if (tty.mode != TTY_FOUND)
+	/* A terminal that has been stopped takes no text, and must not keep us from ending. */
+	if (poll(&(struct pollfd){ .fd = STDOUT_FILENO, .events = POLLOUT }, 1, STOPPED_MS) == 0)
+		tty.dumb = true;
+	else if (tty.mode != TTY_FOUND)
 		file_write_all(STDOUT_FILENO, below, strlen(below));
 	tty_set(TTY_FOUND);
 	raise(number);
