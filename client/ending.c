@@ -74,6 +74,7 @@ void ending_watch(void (*on_signal)(void *data), void *data, void (*at_once)(voi
 	ending.at_once = at_once;
 	uv_async_init(uv_default_loop(), &ending.told, ending_on_told);
 	ending.told.data = data;
+	uv_unref((uv_handle_t *)&ending.told);
 	const struct sigaction action = { .sa_handler = ending_on_signal,
 					  .sa_flags = SA_RESTART | SA_RESETHAND };
 	for (size_t i = 0; i < COUNT(endings); i++) {

@@ -5,7 +5,8 @@
  * the signal's status. The same signal again kills it at once. */
 #pragma once
 
-/* on_signal fires from the default loop. at_once, which may be NULL, runs in the signal handler. */
+/* on_signal fires from the default loop, which this does not keep running. at_once, which may be
+ * NULL, runs in the signal handler. */
 void ending_watch(void (*on_signal)(void *data), void *data, void (*at_once)(void));
 /* The first signal that came, or 0. */
 int ending_signal(void);

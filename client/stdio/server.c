@@ -89,23 +89,30 @@ static void server_on_unread(uv_timer_t *timer)
 }
 
 /* What is still unwritten keeps the loop running, but after a signal only for a moment. */
+static void linger(struct server *s)
+{
+	uv_timer_stop(&s->leaving);
+	uv_unref((uv_handle_t *)&s->leaving);
+	if (ending_signal())
+		uv_timer_start(&s->leaving, server_on_unread, LAST_WORDS_MS, 0);
+}
+
 static void server_on_leaving(uv_timer_t *timer)
 {
 	struct server *s = OWNER(timer, struct server, leaving);
 	while (!LIST_EMPTY(&s->tasks))
 		task_end(LIST_FIRST(&s->tasks));
 	jsonrpc_close(TAKE(s->rpc, NULL));
-	ending_close();
-	uv_timer_stop(timer);
-	uv_unref((uv_handle_t *)timer);
-	if (ending_signal())
-		uv_timer_start(timer, server_on_unread, LAST_WORDS_MS, 0);
+	linger(s);
 }
 
 static void server_on_signal(void *data)
 {
 	struct server *s = data;
-	uv_timer_start(&s->leaving, server_on_leaving, 0, 0);
+	if (s->rpc)
+		uv_timer_start(&s->leaving, server_on_leaving, 0, 0);
+	else
+		linger(s);
 }
 
 static void server_on_end(void *data, const char *problem)
@@ -152,6 +159,7 @@ bool server_run(struct server *s, const struct args *a, const struct protocol *p
 	ending_watch(server_on_signal, s, stop_blocking);
 	s->rpc = jsonrpc_open(FRAMING_LINES, TAKE(in, -1), TAKE(out, -1), &ops, s);
 	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+	ending_close();
 	fcntl(STDIN_FILENO, F_SETFL, in_flags);
 	fcntl(output, F_SETFL, out_flags);
 	drop_fd(&output);

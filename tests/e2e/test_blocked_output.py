@@ -99,13 +99,18 @@ def test_exec_ends_its_command(zuno, blocked, flags, kind, number):
     wait_for(lambda: not processes_with(marker))
 
 
-def test_mcp_serve_ends_its_background_commands(zuno, blocked):
+@pytest.mark.parametrize("input_ends", [False, True])
+def test_mcp_serve_ends_its_background_commands(zuno, blocked, input_ends):
     command, marker = sleeper()
     output = blocked("pipe")
     child = zuno.start("mcp", "serve", stdin=subprocess.PIPE, stdout=output)
     send(child, 1, "initialize", protocolVersion="2025-06-18")
     send(child, 2, "tools/call", name="shell", arguments={"command": command, "background": True})
     wait_for(lambda: processes_with(marker))
+    if input_ends:
+        child.stdin.close()
+        with pytest.raises(subprocess.TimeoutExpired):  # It waits for its reader.
+            child.wait(0.3)
     child.terminate()
     assert child.wait(PROMPTLY) == 0 and os.get_blocking(output)
     wait_for(lambda: not processes_with(marker))

@@ -1,6 +1,8 @@
 /* The encoding of PreparedCommands and of the broker's answers. */
 #include "tests/unit/unit.h"
 
+#include "common/mem.h"
+#include "common/rlimits.h"
 #include "proto/broker.h"
 
 #define LIST(...)                                                                                  \
@@ -51,6 +53,54 @@ TEST(a_command_survives_the_trip)
 	ck_assert_str_eq(c.argv.items[2], "caf\xe9");
 	ck_assert_str_eq(c.policy.protected.items[0], "/w/.git");
 	ck_assert(c.policy.loopback && !c.policy.tmp && c.policy.max_tmp_bytes == 1ULL << 40);
+}
+
+TEST(limits_survive_the_trip)
+{
+	for (int round = 0; round < 500; round++) {
+		struct rlimits sent = { .has_niceness = unit_random(2) }, got;
+		sent.niceness = sent.has_niceness ? (int)unit_random(40) - 20 : 0;
+		for (size_t i = 0; i < RLIM_NLIMITS; i++) {
+			rlim_t hard = RLIM_INFINITY >> unit_random(64);
+			if ((sent.has[i] = unit_random(2)))
+				sent.of[i] = (struct rlimit){ hard >> unit_random(3), hard };
+		}
+		AUTO(mem) char *text = rlimits_format(&sent);
+		AUTO(buf) struct buf bytes = { 0 };
+		AUTO(command) struct prepared_command decoded = { 0 };
+		struct prepared_command c = sample;
+		struct err e;
+		c.limits = text;
+		command_encode(&c, &bytes);
+		ck_assert(command_decode(bytes.data, bytes.size, &decoded, &e));
+		ck_assert(rlimits_parse(decoded.limits, &got, &e));
+		ck_assert_mem_eq(got.has, sent.has, sizeof(got.has));
+		ck_assert_mem_eq(got.of, sent.of, sizeof(got.of));
+		ck_assert(got.has_niceness == sent.has_niceness && got.niceness == sent.niceness);
+		ck_assert(!rlimits_exceed(&got, &sent, false, NULL));
+	}
+}
+
+static const struct {
+	const char *wanted, *held, *difference;
+} comparisons[] = {
+	{ "nofile=9:9", "nofile=1:9", "" },
+	{ "cpu=1:unlimited nofile=1:5", "cpu=1:7 nofile=9:9", "cpu 7 instead of unlimited" },
+	{ "niceness=0", "niceness=5", "niceness 5 instead of 0" },
+	{ "niceness=0", "nice=0:20 niceness=5", "" },
+	{ "niceness=-1", "nice=0:20 niceness=5", "niceness 0 instead of -1" },
+	{ "niceness=7", "niceness=5", "" },
+};
+
+TEST_ROWS(only_what_cannot_be_handed_down_is_a_difference, COUNT(comparisons))
+{
+	struct rlimits wanted, held;
+	AUTO(buf) struct buf what = { 0 };
+	struct err e;
+	ck_assert(rlimits_parse(comparisons[_i].wanted, &wanted, &e) &&
+		  rlimits_parse(comparisons[_i].held, &held, &e));
+	ck_assert(rlimits_exceed(&wanted, &held, false, &what) == !!*comparisons[_i].difference);
+	ck_assert_str_eq(buf_str(&what), comparisons[_i].difference);
 }
 
 TEST(only_the_whole_encoding_decodes)
