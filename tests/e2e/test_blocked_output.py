@@ -82,16 +82,18 @@ def test_run_under_nohup_outlasts_a_hang_up(zuno, model):
     assert child.communicate(timeout=PATIENCE)[0] == "still here\n"
 
 
-@pytest.mark.parametrize("flags, kind, number", [
-    ([], "pipe", signal.SIGHUP),
-    ([], "terminal", signal.SIGHUP),
-    (["--sandbox-backend=native"], "pipe", signal.SIGTERM),  # Its warning is what blocks.
-    (["--sandbox-backend=native"], "terminal", signal.SIGINT),
+@pytest.mark.parametrize("warned, kind, number", [
+    (False, "pipe", signal.SIGHUP),
+    (False, "terminal", signal.SIGHUP),
+    (True, "pipe", signal.SIGTERM),
+    (True, "terminal", signal.SIGINT),
 ])
-def test_exec_ends_its_command(zuno, blocked, flags, kind, number):
+def test_exec_ends_its_command(zuno, blocked, warned, kind, number):
+    if warned:  # Then it is a message of our own that blocks.
+        zuno.configure(agent={"a": {"tools": ["Read"]}})
     command, marker = sleeper()
     script = {"SCRIPT": f"echo a; echo b >&2; exec {command}"}
-    child = zuno.start("exec", *flags, "--", "bash", "-c", 'eval "$SCRIPT"', env=script,
+    child = zuno.start("exec", "--", "bash", "-c", 'eval "$SCRIPT"', env=script,
                        stdout=blocked(kind), stderr=blocked(kind))
     wait_for(lambda: processes_with(marker))
     child.send_signal(number)
@@ -125,3 +127,12 @@ def test_acp_ends_in_the_middle_of_a_history(zuno, model):
     wait_for(lambda: unread(child.stdout) > 20000)
     child.terminate()
     assert child.wait(PROMPTLY) == 0
+
+
+def test_a_stopped_terminal_does_not_hold_an_interactive_session(model, terminal):
+    found = terminal.settings()
+    child = terminal.start(env={"TERM": "xterm"})
+    wait_for(terminal.is_raw)
+    termios.tcflow(terminal.slave, termios.TCOOFF)
+    child.terminate()
+    assert child.wait(PROMPTLY) == -signal.SIGTERM and terminal.settings() == found

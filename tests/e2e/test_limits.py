@@ -77,7 +77,7 @@ def test_a_looser_caller_replaces_an_idle_daemon_once(zuno, wrapper):
     assert daemon(zuno) == second
 
 
-def test_a_busy_daemon_stays_and_warns(zuno, model):
+def test_a_busy_daemon_stays_and_warns(zuno, model, clients):
     command, marker = sleeper()
     busy = zuno.start("exec", "--", *command.split(), wrapper=["prlimit", "--nofile=300"])
     wait_for(lambda: len(processes_with(marker)) > 1)
@@ -86,6 +86,10 @@ def test_a_busy_daemon_stays_and_warns(zuno, model):
     assert shown.stdout == "300\n" and re.search("tighter.* nofile 300 .*busy", shown.stderr)
     events = map(json.loads, zuno.run("run", "--format=json", "go").stdout.splitlines())
     assert any(e["type"] == "warning" and "nofile 300" in e["data"]["message"] for e in events)
+    agent = clients.bare("mcp")
+    agent.request("initialize", protocolVersion="2025-06-18")
+    result = agent.request("tools/call", name="shell", arguments={"command": "true"})
+    assert "nofile 300" in result["_meta"]["zuno/result"]["warning"]
     assert daemon(zuno) == first and busy.poll() is None
 
 

@@ -241,7 +241,8 @@ def test_a_provider_on_loopback_is_not_proxied(zuno, model, other):
 
 def test_an_mcp_server_on_loopback_is_not_proxied(zuno, other):
     with mcp_server.Remote() as remote:
-        zuno.configure(mcp={"near": {"url": remote.url, "headers": {"Authorization": "Bearer good"}}})
+        headers = {"Authorization": "Bearer good"}
+        zuno.configure(mcp={"near": {"url": remote.url, "headers": headers}})
         proxy = {"http_proxy": other.url.removesuffix("/v1")}
         (server,) = zuno.json("mcp", "list", "--format", "json", env=proxy)
         remote.shutdown()

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import sqlite3
 from pathlib import Path
 
@@ -41,7 +42,10 @@ def begin(zuno):
 
 def remove(zuno, pattern):
     for path in list(zuno.data_dir.parent.glob(pattern)):
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
+        if path.is_dir():  # In one step, since a turn may be making files there.
+            shutil.rmtree(path.rename(zuno.root / "removed"), ignore_errors=True)
+        else:
+            path.unlink()
 
 
 @pytest.mark.parametrize("pattern", ["zuno/zuno.db", "zuno/*-wal", "zuno/zuno.db*", "zuno"])
@@ -72,8 +76,8 @@ def test_a_turn_goes_on_through_it(zuno, model, pattern):
 def test_a_daemon_that_leaves_puts_it_back(zuno, model):
     pid = begin(zuno)
     remove(zuno, "zuno/zuno.db*")
-    os.kill(pid, 15)
-    wait_for(lambda: not status(zuno)["running"] if (zuno.data_dir / "zuno.db").exists() else None)
+    os.kill(pid, signal.SIGTERM)
+    wait_for((zuno.data_dir / "zuno.db").exists)
     assert listed(zuno) == ["1", "2"]
 
 
