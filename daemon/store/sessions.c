@@ -177,6 +177,11 @@ struct id sessions_turn(const char *id)
 	return id_from(db_row(q) ? db_text(q, 0) : NULL);
 }
 
+bool sessions_directories(struct strv *out, struct err *e)
+{
+	return db_strings(db_query("SELECT DISTINCT directory FROM session", ""), out, e);
+}
+
 bool sessions_unfinished(struct strv *out, struct err *e)
 {
 	return db_strings(

@@ -42,6 +42,8 @@ bool sessions_page(const struct session_filter *f, const struct page *p, struct 
 /* Those that are nobody's child, and that with their children were last used before a time. */
 bool sessions_older_than(int64_t time_ms, const struct strv *roots, bool with_archived,
 			 struct strv *out, struct err *e);
+/* Appends each workspace that has a session. */
+bool sessions_directories(struct strv *out, struct err *e);
 /* Appends the session and all its descendants. */
 bool sessions_family(const char *id, struct strv *out, struct err *e);
 
