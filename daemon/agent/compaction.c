@@ -28,6 +28,7 @@ static const char instructions[] =
 struct compaction {
 	const char *session;
 	struct model *model;
+	struct secrets *secrets;
 	void (*done)(void *data, const struct err *failure);
 	void *data;
 	size_t budget; /* for the transcript, in bytes */
@@ -53,8 +54,11 @@ static void add_clipped(struct buf *out, const char *text, size_t max)
 	text_add_valid(out, text + size - max / 2, max / 2);
 }
 
-static char *abridge(json_object *message, size_t budget)
+/* It is masked first, or a cut could leave part of a secret. */
+static char *abridge(const struct compaction *c, json_object *message)
 {
+	size_t budget = c->budget;
+	message_mask(c->secrets, message);
 	const char *role = json_str(message, "role");
 	AUTO(buf) struct buf text = { 0 };
 	message_text(message, &text);
@@ -91,7 +95,7 @@ static bool transcribe(struct compaction *c, struct err *e)
 		return false;
 	if (!first)
 		return fail(e, ERR_CONFLICT, 0, "the session has no messages to compact");
-	AUTO(mem) char *opening = abridge(first, c->budget);
+	AUTO(mem) char *opening = abridge(c, first);
 	AUTO(strv) struct strv latest = { 0 };
 	bool replied = false;
 	for (size_t size = strlen(opening); cursor > start && size < c->budget / 4 * 3;) {
@@ -99,7 +103,7 @@ static bool transcribe(struct compaction *c, struct err *e)
 		if (!messages_previous(c->session, &cursor, &message, e))
 			return false;
 		note_request(c, message, &replied);
-		strv_push(&latest, cursor > start ? abridge(message, c->budget) : xstrdup(""));
+		strv_push(&latest, cursor > start ? abridge(c, message) : xstrdup(""));
 		size += strlen(latest.items[latest.count - 1]);
 	}
 	buf_cut(&c->transcript, 0);
@@ -141,6 +145,7 @@ static bool store_summary(struct compaction *c, json_object *reply, struct err *
 		buf_add_str(&text, "\n\nThe user's latest message:\n");
 	if (!c->unanswered)
 		message_text(c->request, &request);
+	mask_buf(c->secrets, &request);
 	add_clipped(&text, buf_str(&request), MIN(REQUEST_KEPT, c->budget / 4));
 	AUTO(json) json_object *message = message_new_note(text.data);
 	json_set_bool(message, "summary", true);
@@ -194,18 +199,20 @@ static bool ask_for_summary(struct compaction *c, struct err *e)
 	if (!transcribe(c, e))
 		return false;
 	c->conversation = conversation_new(c->model, instructions, NULL, transcript_next, c);
-	conversation_reply(c->conversation, &ops, c);
+	conversation_reply(c->conversation, c->secrets, &ops, c);
 	return true;
 }
 
-struct compaction *compaction_start(const char *session, struct model *m,
+struct compaction *compaction_start(const char *session, struct model *m, struct secrets *s,
 				    void (*done)(void *data, const struct err *failure), void *data,
 				    struct err *e)
 {
 	struct compaction *c = NEW(struct compaction);
 	/* Two bytes a token of context: about half of it. */
 	int64_t budget = MIN(model_context_limit(m) * 2 ?: TRANSCRIPT_MAX, TRANSCRIPT_MAX);
-	*c = (struct compaction){ session, m, done, data, .budget = MAX(budget, TRANSCRIPT_MIN) };
+	*c =
+		(struct compaction){ session, m,    s,
+				     done,    data, .budget = MAX(budget, TRANSCRIPT_MIN) };
 	if (ask_for_summary(c, e))
 		return c;
 	compaction_cancel(c);

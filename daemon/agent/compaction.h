@@ -10,7 +10,7 @@ struct compaction;
 
 /* session and m are borrowed until `done`, which fires once, never before this returns, with NULL
  * on success. NULL if it cannot start. */
-struct compaction *compaction_start(const char *session, struct model *m,
+struct compaction *compaction_start(const char *session, struct model *m, struct secrets *s,
 				    void (*done)(void *data, const struct err *failure), void *data,
 				    struct err *e);
 /* `done` does not fire. */

@@ -8,6 +8,7 @@
 #include "daemon/agent/history.h"
 #include "daemon/agent/mcp_watch.h"
 #include "daemon/agent/system_prompt.h"
+#include "daemon/secrets/secrets.h"
 #include "daemon/store/events.h"
 #include "daemon/store/messages.h"
 #include "daemon/store/requests.h"
@@ -24,11 +25,13 @@ struct turn {
 
 	enum { LOADING, THINKING, CALLING, COMPACTING, AWAITING_SUBAGENTS, ENDING } phase;
 	bool interrupted, announced;
-	bool stale;	/* the agent or model has changed */
-	bool compacted; /* since the last reply, so doing it again would not help */
+	bool stale;	     /* the agent or model has changed */
+	bool secrets_loaded; /* since the last step */
+	bool compacted;	     /* since the last reply, so doing it again would not help */
 
 	struct caller caller;
 	struct authority *authority;
+	struct secrets *secrets;
 	struct model *model;
 	struct conversation *conversation;
 	struct history history;
@@ -96,6 +99,7 @@ static void turn_on_recorded(void *turn)
 	drop_caller(&t->caller);
 	drop_mcp_watch(&t->servers);
 	drop_authority(&t->authority);
+	drop_secrets(&t->secrets);
 	drop_model(&t->model);
 	drop_buf(&t->streamed);
 	free(t);
@@ -141,7 +145,8 @@ static void compact(struct turn *t)
 	struct err e;
 	forget_conversation(t);
 	t->phase = COMPACTING;
-	t->compaction = compaction_start(t->session, t->model, turn_on_compacted, t, &e);
+	t->compaction =
+		compaction_start(t->session, t->model, t->secrets, turn_on_compacted, t, &e);
 	if (!t->compaction)
 		finish(t, &e);
 }
@@ -251,7 +256,7 @@ static void think(struct turn *t)
 					 history_next, &t->history);
 	}
 	t->phase = THINKING;
-	conversation_reply(t->conversation, &ops, t);
+	conversation_reply(t->conversation, t->secrets, &ops, t);
 	authority_warm(t->authority);
 	static const struct checkpoint_ops checkpoint_ops = { turn_on_warning, turn_on_recorded };
 	if (!t->checkpoint && !t->prompt->parent)
@@ -328,10 +333,22 @@ static void load(struct turn *t)
 		       turn_on_authority, t);
 }
 
+static void turn_on_secrets(void *data, struct secrets *take_s)
+{
+	struct turn *t = data;
+	drop_secrets(&t->secrets);
+	t->secrets = take_s;
+	t->secrets_loaded = true;
+	turn_on_phase_end(t, NULL);
+}
+
 static void step(struct turn *t)
 {
 	if (t->stale) {
 		load(t);
+	} else if (!TAKE(t->secrets_loaded, false)) {
+		t->phase = LOADING;
+		secrets_load(t->authority, NULL, turn_on_secrets, t);
 	} else if (t->prompt->delivery == DELIVER_COMPACT ||
 		   (!t->compacted && config_bool(t->authority->config, "compaction.auto") &&
 		    compaction_due(t->model, t->history.tokens))) {

@@ -23,6 +23,7 @@ struct conversation {
 	json_object *tools;
 	history_next_fn *next;
 	void *history;
+	struct secrets *secrets;
 	int64_t cursor;
 	struct encoder request; /* empty when the history must be taken in from its start */
 
@@ -144,19 +145,47 @@ static void send_request(struct conversation *c)
 	c->attempt = attempt_start(&c->request, c->failures ? MAX(left_ms, 1) : 0, &ops, c);
 }
 
+/* Reasoning that a provider has signed must go back to it as it came, and goes to no other. */
+void message_mask(const struct secrets *s, json_object *message)
+{
+	JSON_EACH (part, json_flag(message, "cleared") ? NULL : json_at(message, "parts")) {
+		if (!json_at(json_at(part, "wire"), "signature"))
+			mask_json(s, json_at(part, "text"));
+		mask_json(s, json_at(part, "input"));
+	}
+}
+
+/* The tools are masked in a copy, since an MCP server's schemas are shared. */
+static void begin_request(struct conversation *c)
+{
+	AUTO(buf) struct buf system = { 0 };
+	AUTO(json) json_object *tools = NULL;
+	struct slice plain = slice_of(c->system);
+	mask_range(c->secrets, plain, 0, plain.size, &system);
+	if (c->tools && json_object_deep_copy(c->tools, &tools, NULL) < 0)
+		abort();
+	mask_json(c->secrets, tools);
+	c->cursor = 0;
+	encoder_begin(&c->request, buf_str(&system), tools);
+}
+
+static bool add_message(struct conversation *c, json_object *message)
+{
+	message_mask(c->secrets, message);
+	return encoder_add(&c->request, message, &c->intake_error);
+}
+
 /* Takes in one slice, and sends the request if that was the last. False if more is to do. */
 static bool take_slice(struct conversation *c)
 {
 	struct encoder *request = &c->request;
-	if (!spill_size(&request->spill)) {
-		c->cursor = 0;
-		encoder_begin(request, c->system, c->tools);
-	}
+	if (!spill_size(&request->spill))
+		begin_request(c);
 	uint64_t full = spill_size(&request->spill) + SLICE_SIZE;
 	for (int count = 0; count < SLICE_MESSAGES && spill_size(&request->spill) < full; count++) {
 		AUTO(json) json_object *message = NULL;
 		if (!c->next(c->history, &c->cursor, &message, &c->intake_error) ||
-		    (message && !encoder_add(request, message, &c->intake_error))) {
+		    (message && !add_message(c, message))) {
 			drop_encoder(request);
 			return false;
 		}
@@ -184,8 +213,11 @@ static void on_intake(uv_idle_t *intake)
 	}
 }
 
-void conversation_reply(struct conversation *c, const struct reply_ops *ops, void *data)
+void conversation_reply(struct conversation *c, struct secrets *s, const struct reply_ops *ops,
+			void *data)
 {
+	drop_secrets(&c->secrets);
+	c->secrets = secrets_ref(s);
 	c->ops = ops;
 	c->data = data;
 	c->failures = 0;
@@ -229,6 +261,7 @@ void conversation_free(struct conversation *c)
 	drop_encoder(&c->request);
 	drop_model(&c->model);
 	drop_json(&c->tools);
+	drop_secrets(&c->secrets);
 	free(c->system);
 	uv_timer_stop(&c->pause);
 	uv_close((uv_handle_t *)&c->intake, on_intake_close);

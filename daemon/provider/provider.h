@@ -8,10 +8,14 @@
  *              cached tokens) and cost
  *   tool       text, image; beside parts: callID, name, status
  * A call's id is ours. If its arguments were cut off or are not JSON, its input is {} and its
- * `problem` says why: it must not run. What a provider needs back unchanged is kept in `wire`. */
+ * `problem` says why: it must not run. What a provider needs back unchanged is kept in `wire`.
+ *
+ * All that a request carries has its secrets masked, but for a message that is marked `cleared`: a
+ * result that was masked when it was made, or a model's own reply. */
 #pragma once
 
 #include "daemon/config/config.h"
+#include "daemon/secrets/mask.h"
 
 /* A provider's endpoint, credentials and options, with one of its models. Shared. */
 struct model;
@@ -50,7 +54,10 @@ struct reply_ops {
 
 /* Takes in the messages that are new, and asks for the next reply. No callback fires before this
  * returns. */
-void conversation_reply(struct conversation *c, const struct reply_ops *ops, void *data);
+void conversation_reply(struct conversation *c, struct secrets *s, const struct reply_ops *ops,
+			void *data);
+/* Masks a message's texts and the inputs of its calls, unless it is cleared. */
+void message_mask(const struct secrets *s, json_object *message);
 
 /* Closes kept-alive connections, before the daemon leaves. */
 void provider_close(void);
