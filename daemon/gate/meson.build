@@ -64,6 +64,7 @@ daemon_sources += files(
   'shell/scope.c',
   'shell/spelling.c',
   'shell/targets.c',
+  'shell/unprotected.c',
   'shell/uses.c',
   'shell/walk.c',
   'shell/walk_run.c',

@@ -22,6 +22,7 @@ struct find_line find_line_read(struct arena *a, struct args args)
 	if (!find.roots.count)
 		args_add(a, &find.roots, arg_of("."));
 
+	bool has_alternatives = false;
 	for (bool negated = false; i < args.count; i++) {
 		const char *word = args.items[i].text;
 		if (among("-exec -execdir -ok -okdir", word)) {
@@ -32,8 +33,11 @@ struct find_line find_line_read(struct arena *a, struct args args)
 		} else if (among_patterns(tests, word)) {
 			i += !str_eq(word, "-empty");
 			/* A test after the action comes too late to spare anything. */
-			find.selects |= !negated && !find.deletes && !find.command_count &&
-					i < args.count && !str_eq(args.items[i].text, "*");
+			bool selects = !negated && !find.deletes && !find.command_count &&
+				       i < args.count && !str_eq(args.items[i].text, "*");
+			find.selects |= selects;
+			if (selects && str_eq(word, "-name"))
+				find.name = args.items[i].text;
 		}
 		/* Links, pipes and sockets hold no work. */
 		find.selects |= !negated && !find.deletes && !find.command_count &&
@@ -41,14 +45,20 @@ struct find_line find_line_read(struct arena *a, struct args args)
 				among("l p s", args.items[i + 1].text);
 		find.deletes |= str_eq(word, "-delete");
 		find.writes |= among_patterns("-fprint* -fls", word);
+		has_alternatives |= among("-o -or ,", word) || (negated && str_eq(word, "("));
 		negated = among("! -not", word);
 	}
+	if (has_alternatives)
+		find.name = NULL;
 	return find;
 }
 
 struct arg find_line_found(struct arena *a, const struct find_line *find, size_t root)
 {
 	struct arg found = find->roots.items[root];
-	found.text = ARENA_FORMAT(a, "%s/%s", found.text, find->selects ? HOLE : "*");
+	const char *ending = find->name ?: "";
+	for (const char *wild; (wild = strpbrk(ending, "*?]"));)
+		ending = wild + 1;
+	found.text = ARENA_FORMAT(a, "%s/%s%s", found.text, find->selects ? HOLE : "*", ending);
 	return found;
 }
