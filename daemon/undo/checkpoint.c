@@ -209,8 +209,6 @@ static void add_paths(struct checkpoint *c, const struct effect *e)
 		AUTO(mem) char *scratch = policy_private_path(a, path);
 		if (!scratch)
 			strv_add(inside ? &c->pass.pins : &c->pass.outside, inside ?: path);
-		if (!scratch && inside)
-			strv_add(&c->by_tools, inside);
 	}
 }
 
@@ -389,9 +387,14 @@ const struct strv *checkpoint_unprotected(const char *session)
 void checkpoint_leave(struct effect *e)
 {
 	struct checkpoint *c = TAKE(e->checkpoint, NULL);
-	drop_strv(&e->paths);
+	AUTO(strv) struct strv paths = TAKE(e->paths, (struct strv){ 0 });
 	if (!c)
 		return;
+	STRV_EACH (path, &paths) {
+		const char *inside = path_within(path, c->authority->invocation->directory);
+		if (inside && e->phase == EFFECT_RUNNING && !e->failed)
+			strv_add(&c->by_tools, inside);
+	}
 	LIST_REMOVE(e, link);
 	update_activity(c);
 }

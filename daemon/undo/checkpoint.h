@@ -10,6 +10,7 @@ struct effect {
 	struct strv paths; /* absolute: the files that it will write; none if it may write any */
 	bool writes_git;
 	bool external; /* it is not a command under the turn's sandbox */
+	bool failed;   /* set before it leaves, if it did not write its paths after all */
 	void (*on_ready)(struct effect *e);
 
 	/* The checkpoint's own. */

@@ -81,6 +81,14 @@ static void add_missing_directories(struct restore_plan *plan, mode_t mode)
 		qsort(list->items, list->count, sizeof(*list->items), by_path);
 }
 
+/* Where something is to be removed before anything is put in its place, a directory's mode does not
+ * matter, and an attempt that was cut short may have removed it already. */
+static bool is_half_cleared(const struct change *c, const struct state *now)
+{
+	return restore_needs_clearing(c) && !c->new.gap &&
+	       (!now->mode || (S_ISDIR(now->mode) && S_ISDIR(c->new.mode)));
+}
+
 /* What becomes of a path that is in the state `now`, if all around it goes well. */
 static enum restore_result decide(const struct change *c, const struct state *now)
 {
@@ -98,10 +106,7 @@ static enum restore_result decide(const struct change *c, const struct state *no
 		return c->old.gap == GAP_UNREADABLE && as_expected && c->old.mode != c->new.mode
 			       ? RESTORE_DONE
 			       : RESTORE_NEEDLESS;
-	/* Where a file and a directory change places, the one may have been removed already. */
-	bool changes_kind = c->new.mode &&S_ISDIR(c->old.mode) != S_ISDIR(c->new.mode);
-	bool cleared = !now->mode || (S_ISDIR(now->mode) && S_ISDIR(c->new.mode));
-	return as_expected || (changes_kind && cleared) ? RESTORE_DONE : RESTORE_CONFLICT;
+	return as_expected ? RESTORE_DONE : RESTORE_CONFLICT;
 }
 
 static bool is_in_use(int directory, const char *name, const struct state *now)
@@ -130,7 +135,8 @@ static struct restoration look_at(struct restore_plan *plan, const struct foresi
 	if (locked && (errno != EACCES || f->forced))
 		return (struct restoration){ RESTORE_FAILED, errno };
 	struct state now = locked ? c->new : snapshot_state(directory, name, &st, &bytes);
-	if (f->forced && !state_eq(&now, &c->new))
+	/* A change that will be made starts from what is really there. */
+	if (!state_eq(&now, &c->new) && (f->forced || is_half_cleared(c, &now)))
 		c->new = now;
 
 	enum restore_result result = decide(c, &now);

@@ -146,7 +146,7 @@ static enum restore_result put_file(const struct place *p)
 	return result;
 }
 
-static bool needs_clearing(const struct change *c)
+bool restore_needs_clearing(const struct change *c)
 {
 	return c->new.mode && (!c->old.mode || S_ISDIR(c->old.mode) != S_ISDIR(c->new.mode));
 }
@@ -157,7 +157,8 @@ static enum restore_result put(struct place *p)
 	const struct change *c = p->change;
 	if (is_as_wanted(p))
 		return RESTORE_NEEDLESS;
-	if (p->directory < 0 || (needs_clearing(c) ? p->state.mode != 0 : !is_as_expected(p)))
+	if (p->directory < 0 ||
+	    (restore_needs_clearing(c) ? p->state.mode != 0 : !is_as_expected(p)))
 		return RESTORE_CONFLICT;
 	unlock_directory(p);
 	if (!S_ISDIR(c->old.mode))
@@ -219,7 +220,7 @@ static bool is_to_open(const struct change *c, UNUSED enum restore_result so_far
 
 static bool is_to_clear(const struct change *c, UNUSED enum restore_result so_far)
 {
-	return needs_clearing(c) && !c->old.gap && !c->new.gap;
+	return restore_needs_clearing(c) && !c->old.gap && !c->new.gap;
 }
 
 static bool is_to_salvage(const struct change *c, UNUSED enum restore_result so_far)

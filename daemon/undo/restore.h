@@ -33,6 +33,8 @@ struct restore_plan {
 	struct restoration *results; /* one for each change */
 };
 
+/* Whether what is there must be removed, because nothing of its kind is to replace it. */
+bool restore_needs_clearing(const struct change *c);
 /* Carries out the changes whose result is foreseen as done or beside, and replaces that with how it
  * went. A path in any state but `new` is left alone, and no link is followed. */
 void restore_carry_out(struct restore_plan *plan);

@@ -143,13 +143,15 @@ static enum gap descend(struct scan *s, const struct directory *in, const struct
 			       .changed_at = time < s->request->previous ? in->changed_at : time };
 	if (ignored && !d.skipped && bulk_is_rebuildable_name(path_name(path)))
 		d.skipped = GAP_IGNORED;
-	/* A pin ends at its path, unless a directory has gone from there, with all that it held. */
 	const char *pin = s->pin;
-	bool at_pin = str_eq(pin, path);
-	s->pin = at_pin ? NULL : pin;
-	if (!at_pin || fd < 0)
+	if (!str_eq(pin, path))
 		walk(s, &d, old);
-	s->pin = pin;
+	/* A directory that has gone from a pin's way is recorded with all that it held. */
+	if (pin && fd < 0) {
+		s->pin = NULL;
+		walk(s, &d, old);
+		s->pin = pin;
+	}
 	/* A pin sees too little of a directory to make it known. */
 	if (pin && d.unknown)
 		return old_gap ?: GAP_IGNORED;

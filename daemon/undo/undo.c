@@ -137,7 +137,7 @@ static bool undo_work(struct job *j, struct err *e)
 	listing_set_id(u->result, "step", r->step);
 	if (kept)
 		listing_set_id(u->result, "checkpoint", kept);
-	if (r->kind != STEP_RESTORE)
+	if (!r->only.count)
 		gaps_describe(l, r->step, json_at(u->result, "notCaptured"));
 	if (r->kind != STEP_RESTORE && !r->dry_run && !ran_out_of_space(&plan))
 		ledger_set_standing(l, r->step,
