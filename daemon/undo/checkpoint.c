@@ -7,6 +7,7 @@
 #include "daemon/file_clock.h"
 #include "daemon/gate/policy.h"
 #include "daemon/undo/queue.h"
+#include "daemon/undo/sweep.h"
 #include "daemon/undo/unfinished.h"
 
 enum {
@@ -246,6 +247,8 @@ static void checkpoint_free(struct checkpoint *c)
 	drop_authority(&c->authority);
 	drop_strv(&c->by_tools);
 	drop_strv(&c->unprotected);
+	if (c->taken)
+		sweep_soon();
 	uv_close((uv_handle_t *)&c->timer, checkpoint_on_close);
 }
 

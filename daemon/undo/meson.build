@@ -24,6 +24,7 @@ daemon_sources += files(
   'sighting.c',
   'snapshot.c',
   'space.c',
+  'sweep.c',
   'undo.c',
   'unfinished.c',
 )

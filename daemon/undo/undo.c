@@ -7,6 +7,7 @@
 #include "daemon/undo/listing.h"
 #include "daemon/undo/report.h"
 #include "daemon/undo/selection.h"
+#include "daemon/undo/sweep.h"
 #include "daemon/undo/unfinished.h"
 
 struct undoing {
@@ -156,6 +157,8 @@ static void undo_on_done(struct job *j, const struct err *failure)
 	    !nothing_to_do(&u->request, &nothing))
 		failure = &nothing;
 	u->done(u->data, u->result, u->request.session.text, u->note.data, failure);
+	if (u->note.size)
+		sweep_soon();
 	drop_buf(&u->note);
 	drop_undo_request(&u->request);
 	drop_authority(&u->authority);
