@@ -85,14 +85,14 @@ struct step {
 	int64_t time_ms; /* 0 if it is not known */
 };
 
-struct steps {
+struct step_list {
 	struct step *items;
 	size_t count;
 };
 
 void drop_entries(struct entries *list);
 void drop_change_list(struct change_list *list);
-void drop_steps(struct steps *list);
+void drop_step_list(struct step_list *list);
 
 struct ledger;
 
@@ -135,10 +135,10 @@ void ledger_drop_entries(struct ledger *l);
 int64_t ledger_add_step(struct ledger *l, const char *session, enum step_kind kind);
 /* A turn that changed nothing is forgotten. Any other ends the chance to redo its session's. */
 void ledger_close_turn(struct ledger *l, int64_t turn, bool ran_commands);
-struct steps ledger_open_turns(struct ledger *l);
+struct step_list ledger_open_turns(struct ledger *l);
 /* Up to `limit` closed steps that have changes, newest first, starting at `newest`. A NULL session
  * stands for all. */
-struct steps ledger_steps(struct ledger *l, const char *session, int64_t newest, int64_t limit);
+struct step_list ledger_steps(struct ledger *l, const char *session, int64_t newest, int64_t limit);
 /* The turn that is next to be undone, or redone; 0 if none is. */
 int64_t ledger_next_turn(struct ledger *l, const char *session, bool redo);
 void ledger_set_standing(struct ledger *l, int64_t turn, enum standing standing);

@@ -9,9 +9,9 @@ enum { TURNS_KEPT = 100 };
 
 #define STEPS "SELECT id, session, kind, standing, time FROM step"
 
-static struct steps collect_steps(struct ledger *l, sqlite3_stmt *q)
+static struct step_list collect_steps(struct ledger *l, sqlite3_stmt *q)
 {
-	struct steps list = { 0 };
+	struct step_list list = { 0 };
 	while (ledger_row(l, q))
 		*PUSH(list.items, list.count) =
 			(struct step){ sqlite3_column_int64(q, 0), ledger_column_text(q, 1),
@@ -20,19 +20,19 @@ static struct steps collect_steps(struct ledger *l, sqlite3_stmt *q)
 	return list;
 }
 
-void drop_steps(struct steps *list)
+void drop_step_list(struct step_list *list)
 {
 	while (list->count)
 		free(list->items[--list->count].session);
 	free(TAKE(list->items, NULL));
 }
 
-struct steps ledger_open_turns(struct ledger *l)
+struct step_list ledger_open_turns(struct ledger *l)
 {
 	return collect_steps(l, ledger_query(l, STEPS " WHERE open ORDER BY id", ""));
 }
 
-struct steps ledger_steps(struct ledger *l, const char *session, int64_t newest, int64_t limit)
+struct step_list ledger_steps(struct ledger *l, const char *session, int64_t newest, int64_t limit)
 {
 	static const char sql[] =
 		STEPS " WHERE id <= ?2 AND NOT open AND (?1 IS NULL OR session = ?1) AND EXISTS"

@@ -51,9 +51,9 @@ static bool listing_work(struct job *j, struct err *e)
 	if (!unfinished_catch_up(j, listing->authority, e))
 		return false;
 	ledger_begin(l);
-	AUTO(steps)
-	struct steps steps = ledger_steps(l, listing->session, page_bound(&listing->page) - 1,
-					  (int64_t)rows + 1);
+	AUTO(step_list)
+	struct step_list steps = ledger_steps(l, listing->session, page_bound(&listing->page) - 1,
+					      (int64_t)rows + 1);
 	for (size_t i = 0; i < steps.count && i < rows; i++)
 		json_push(json_at(listing->result, "data"), describe(l, &steps.items[i]));
 	if (steps.count > rows)

@@ -121,7 +121,7 @@ static void account_for(struct stored *ledger, const char *file)
 static bool drop_entries_of(struct ledger *l, bool *has_steps, struct err *e)
 {
 	ledger_begin(l);
-	AUTO(steps) struct steps unfinished = ledger_open_turns(l);
+	AUTO(step_list) struct step_list unfinished = ledger_open_turns(l);
 	if (!unfinished.count)
 		ledger_drop_entries(l);
 	*has_steps = ledger_has_steps(l);

@@ -38,7 +38,7 @@ static bool nothing_to_do(const struct undo_request *r, struct err *e)
 static bool find_step(struct undo_request *r, struct ledger *l, struct err *e)
 {
 	if (r->kind == STEP_RESTORE) {
-		AUTO(steps) struct steps found = ledger_steps(l, NULL, r->step, 1);
+		AUTO(step_list) struct step_list found = ledger_steps(l, NULL, r->step, 1);
 		if (!found.count || found.items->id != r->step)
 			return nothing_to_do(r, e);
 		r->session = id_from(found.items->session);

@@ -3,7 +3,7 @@
 
 #include "common/mem.h"
 
-static void close_turns(struct ledger *l, const struct steps *turns, int64_t crash)
+static void close_turns(struct ledger *l, const struct step_list *turns, int64_t crash)
 {
 	AUTO(mem) char *id = xformat("%jd", (intmax_t)crash);
 	for (const struct step *turn = turns->items; turn < turns->items + turns->count; turn++) {
@@ -18,7 +18,7 @@ bool unfinished_settle(const struct scan_request *r, struct err *e)
 {
 	struct ledger *l = r->ledger;
 	ledger_begin(l);
-	AUTO(steps) struct steps turns = ledger_open_turns(l);
+	AUTO(step_list) struct step_list turns = ledger_open_turns(l);
 	if (!turns.count)
 		return ledger_commit(l, e);
 	int64_t crash = ledger_add_step(l, turns.items[turns.count - 1].session, STEP_CRASH);
