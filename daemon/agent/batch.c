@@ -131,8 +131,6 @@ static void slot_start(struct slot *s)
 					.problem = json_str(s->part, "problem"),
 					.asker = caller->prompt->asker,
 					.invocation = caller->prompt->invocation,
-					.agent = caller->agent,
-					.parent = caller->prompt->parent,
 					.in_turn = true,
 					.origin = "model" };
 	s->batch->company = company_of(s);

@@ -3,8 +3,8 @@
 
 #include "daemon/gate/contract.h"
 
-/* In rising strictness. */
-enum action { ACTION_ALLOW, ACTION_ASK, ACTION_DENY };
+/* The three that a rule can name are in rising strictness. Zero is none of them, and denies. */
+enum action { ACTION_UNDECIDED, ACTION_ALLOW, ACTION_ASK, ACTION_DENY };
 enum permission_mode { PERMISSION_STANDARD, PERMISSION_STRICT, PERMISSION_ALLOW_ALL };
 
 struct rule {
@@ -33,6 +33,12 @@ struct gate {
 	const struct gate *parent;	  /* a subagent's calls must pass this one too */
 };
 
+/* One reason to ask about one piece of a call. */
+struct concern {
+	char *piece, *reason;
+	bool human_only;
+};
+
 /* One question for the user. */
 struct ask {
 	char *permission;
@@ -40,9 +46,13 @@ struct ask {
 	struct strv always;   /* what "always" would save; with none, no earlier one satisfies it */
 	bool human_only;
 	char *reason;
+	struct concern *concerns; /* by these, an earlier answer is known to cover it or not */
+	size_t concern_count;
+	bool by_person; /* once admitted: a person's reply, or their earlier "always", settled it */
 };
 
-/* Zeroed is "allowed". Each judgement makes it stricter or leaves it. */
+/* Zeroed denies. The first judgement decides it, and each later one makes it stricter or leaves
+ * it. */
 struct verdict {
 	enum action action;
 	enum action rule_action; /* before the mode and the risk gate had their say */
@@ -54,9 +64,13 @@ struct verdict {
 	struct ask *asks; /* for ACTION_ASK, every one must be answered */
 	size_t ask_count;
 	bool git_metadata; /* once admitted, the command may write Git's metadata */
+	bool admitted;	   /* every ask is answered; nothing is launched without this */
 };
 
+void drop_ask(struct ask *a);
 void drop_verdict(struct verdict *v);
+/* True also where nothing has judged it. */
+bool verdict_denies(const struct verdict *v);
 const char *action_name(enum action a);
 const char *permission_mode_name(enum permission_mode m);
 /* Whether a pattern saved by "always" covers one of an ask's patterns. */

@@ -76,8 +76,8 @@ struct process *launch_start(struct authority *a, const struct verdict *admitted
 {
 	static const struct process_ops relay = { running_on_started, running_on_note,
 						  running_on_exit };
-	if (admitted->action == ACTION_DENY) {
-		err_set(e, ERR_DENIED, 0, "%s", admitted->reason ?: "the command was not admitted");
+	if (!admitted->admitted || verdict_denies(admitted)) {
+		err_set(e, ERR_DENIED, 0, "the command was not admitted");
 		return NULL;
 	}
 	if (a->resolution.kind == RESOLUTION_REFUSED && !l->host) {

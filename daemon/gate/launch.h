@@ -18,7 +18,7 @@ struct launch {
 	json_object *environment; /* an entry's own variables, as an object of strings; or NULL */
 };
 
-/* `admitted` is the verdict whose asks were all approved. Callbacks are those of broker_run; what
+/* Refuses any verdict but one that is marked as admitted. Callbacks are those of broker_run; what
  * must be put right after a command (Git metadata) is done, and told by on_note, before on_exit.
  * NULL on failure, and then no callback fires. */
 struct process *launch_start(struct authority *a, const struct verdict *admitted,

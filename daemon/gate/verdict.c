@@ -8,13 +8,14 @@
 enum {
 	QUOTED_MAX = 300,    /* bytes of a resource that a reason repeats */
 	ASK_PIECES_MAX = 64, /* an ask with more can only be answered once, for the whole call */
+	CONCERNS_MAX = 4 * ASK_PIECES_MAX,
 };
 
-const struct verdict verdict_own_program = { .action = ACTION_ALLOW };
+const struct verdict verdict_own_program = { .action = ACTION_ALLOW, .admitted = true };
 
 const char *action_name(enum action a)
 {
-	static const char *const names[] = { "allow", "ask", "deny" };
+	static const char *const names[] = { "deny", "allow", "ask", "deny" };
 	return names[a];
 }
 
@@ -24,14 +25,24 @@ const char *permission_mode_name(enum permission_mode m)
 	return names[m];
 }
 
+void drop_ask(struct ask *a)
+{
+	free(a->permission);
+	free(a->reason);
+	drop_strv(&a->patterns);
+	drop_strv(&a->always);
+	for (size_t i = 0; i < a->concern_count; i++) {
+		free(a->concerns[i].piece);
+		free(a->concerns[i].reason);
+	}
+	free(a->concerns);
+	*a = (struct ask){ 0 };
+}
+
 static void drop_asks(struct verdict *v)
 {
-	for (size_t i = 0; i < v->ask_count; i++) {
-		free(v->asks[i].permission);
-		free(v->asks[i].reason);
-		drop_strv(&v->asks[i].patterns);
-		drop_strv(&v->asks[i].always);
-	}
+	for (size_t i = 0; i < v->ask_count; i++)
+		drop_ask(&v->asks[i]);
 	free(TAKE(v->asks, NULL));
 	v->ask_count = 0;
 }
@@ -47,7 +58,8 @@ void drop_verdict(struct verdict *v)
 
 static char *explain(const struct finding *f, enum action effective)
 {
-	static const char *const outcomes[] = { "is allowed", "needs approval", "is denied" };
+	static const char *const outcomes[] = { "is denied", "is allowed", "needs approval",
+						"is denied" };
 	struct buf text = { 0 };
 	size_t size = strnlen(f->resource, QUOTED_MAX);
 	buf_printf(&text, "Permission %s for `", f->permission);
@@ -59,9 +71,21 @@ static char *explain(const struct finding *f, enum action effective)
 		buf_printf(&text, "%s rule %s \"%s\": \"%s\" (source: %s).",
 			   f->why ? " See the" : " by the", f->rule->permission, f->rule->pattern,
 			   action_name(f->rule->action), f->rule->source);
-	if (effective != f->action)
+	if (effective < f->action)
 		buf_add_str(&text, " The mode allow_all skips the ask.");
 	return buf_take(&text);
+}
+
+static void add_concern(struct ask *ask, const struct finding *f)
+{
+	if (ask->concern_count == CONCERNS_MAX || !strv_has(&ask->patterns, f->resource))
+		return;
+	AUTO(mem) char *reason = explain(f, ACTION_ASK);
+	for (const struct concern *c = ask->concerns; c < ask->concerns + ask->concern_count; c++)
+		if (str_eq(c->piece, f->resource) && (!f->human_only || str_eq(c->reason, reason)))
+			return;
+	*PUSH(ask->concerns, ask->concern_count) =
+		(struct concern){ xstrdup(f->resource), TAKE(reason, NULL), f->human_only };
 }
 
 static void add_ask(struct verdict *v, const struct gate *g, const struct finding *f)
@@ -89,23 +113,35 @@ static void add_ask(struct verdict *v, const struct gate *g, const struct findin
 		strv_add_once(&ask->always, f->always);
 	if (room || (f->human_only && ask->patterns.count < 2 * ASK_PIECES_MAX))
 		strv_add_once(&ask->patterns, f->resource);
+	add_concern(ask, f);
+}
+
+/* Whether a finding, as the mode leaves it, becomes the one that the verdict cites. */
+static bool decides(const struct verdict *v, const struct finding *f, enum action effective,
+		    bool tops_rules)
+{
+	if (effective != v->action)
+		return effective > v->action;
+	/* Of equals, a reason that needs a person tells the most, then a guard's, then that of the
+	 * strictest rule. */
+	bool first_for_person = f->human_only && effective == f->action && !verdict_needs_human(v);
+	bool cites_guard = v->action != ACTION_ALLOW && v->by_guard;
+	return first_for_person || (tops_rules && !cites_guard);
 }
 
 void verdict_add(struct verdict *v, const struct gate *g, const struct finding *f)
 {
 	bool skipped = f->action == ACTION_ASK && g->mode == PERMISSION_ALLOW_ALL;
-	enum action effective = skipped ? ACTION_ALLOW : f->action;
-	enum action by_rule = f->rule && !f->why ? f->rule->action : ACTION_ALLOW;
-	bool ties = effective == v->action, tops_rules = by_rule > v->rule_action;
-	/* Of equals, a guard's reason tells more than a rule's, and a human-only one the most. */
-	bool guarded = v->action != ACTION_ALLOW && v->by_guard;
-	bool decides = !v->reason || effective > v->action || (ties && tops_rules && !guarded) ||
-		       (ties && f->human_only && !skipped && !verdict_needs_human(v));
-	if (f->rule && !f->why && (tops_rules || !v->rule)) {
-		v->rule_action = by_rule;
+	enum action effective = skipped ? ACTION_ALLOW : f->action ?: ACTION_DENY;
+	bool by_rule = f->rule && !f->why;
+	v->admitted = false;
+	v->rule_action = v->rule_action ?: ACTION_ALLOW;
+	bool tops_rules = by_rule && f->rule->action > v->rule_action;
+	if (tops_rules || (by_rule && !v->rule)) {
+		v->rule_action = f->rule->action;
 		v->rule = f->rule;
 	}
-	if (decides) {
+	if (decides(v, f, effective, tops_rules)) {
 		free(v->permission);
 		free(v->resource);
 		free(v->reason);
@@ -158,6 +194,19 @@ void verdict_add_side_effect(struct verdict *v, const struct gate *g, const char
 	if (g->mode == PERMISSION_STRICT)
 		verdict_add_guard(v, g, ACTION_ASK, permission, resource,
 				  "Strict mode asks afresh for every side effect.");
+}
+
+bool verdict_denies(const struct verdict *v)
+{
+	return v->action != ACTION_ALLOW && v->action != ACTION_ASK;
+}
+
+bool verdict_approved_by_person(const struct verdict *v, const char *permission)
+{
+	for (size_t i = 0; v->admitted && i < v->ask_count; i++)
+		if (str_eq(v->asks[i].permission, permission))
+			return v->asks[i].by_person;
+	return false;
 }
 
 bool verdict_needs_human(const struct verdict *v)

@@ -31,5 +31,7 @@ void verdict_add_loss(struct verdict *v, const struct gate *g, const char *piece
 /* In strict mode, asks afresh for a side effect. */
 void verdict_add_side_effect(struct verdict *v, const struct gate *g, const char *permission,
 			     const char *resource);
+/* Whether it is admitted, and had an ask under the permission that a person answered. */
+bool verdict_approved_by_person(const struct verdict *v, const char *permission);
 /* Whether a person must answer one of the asks. */
 bool verdict_needs_human(const struct verdict *v);

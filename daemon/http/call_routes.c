@@ -41,9 +41,7 @@ bool route_tool(struct request *r, struct err *e)
 	AUTO(invocation) struct invocation *invocation = NULL;
 	AUTO(json)
 	json_object *input = json_object_get(json_at(r->body, "input")) ?: json_object_new_object();
-	struct call_request request = { .input = input,
-					.agent = json_str(r->session, "agent"),
-					.origin = r->client };
+	struct call_request request = { .input = input, .origin = r->client };
 	if (!member_string(r->body, "tool", NAME_MAX_BYTES, &request.name, e) ||
 	    !request_asker(r, &request.asker, e) || !request_work(r, &invocation, e))
 		return false;

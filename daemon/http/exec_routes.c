@@ -118,7 +118,7 @@ static bool place(json_object *request, struct call_request *r, json_object **se
 		return false;
 	r->asker.root = r->asker.session;
 	r->invocation = *invocation;
-	r->agent = json_str(request, "agent") ?: json_str(*session, "agent") ?: DEFAULT_AGENT;
+	r->agent = json_str(request, "agent");
 	return true;
 }
 

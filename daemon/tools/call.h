@@ -1,4 +1,4 @@
-/* The one way in: validate, contract, rules, risk, approval, run, record. */
+/* The one way in: the steps that every tool call takes, whoever asks for it. */
 #pragma once
 
 #include "daemon/tools/tool.h"
@@ -13,8 +13,7 @@ struct call_request {
 
 	struct asker asker;
 	struct invocation *invocation;
-	const char *agent;
-	struct authority *parent;
+	const char *agent;  /* NULL for whichever the session has when the call starts to run */
 	const char *origin; /* for the audit trail: "model", "exec", or an API client */
 	bool withdraw_asks; /* on cancellation, since no model could use a late reply */
 	bool in_turn;	    /* so that what it changes can be undone with the turn */

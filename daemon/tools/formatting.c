@@ -98,7 +98,7 @@ static bool reload(const struct call *c, const char *path, struct file_change *n
 	AUTO(fd) int fd = -1;
 	if (!pinned_new(c->authority, path, PIN_WRITE, c->tool->permission, &v, &now->path, e))
 		return false;
-	if (v.action == ACTION_DENY || !str_eq(now->path->path, path))
+	if (verdict_denies(&v) || !str_eq(now->path->path, path))
 		return fail(e, ERR_CONFLICT, 0, "%s has become a symbolic link", path);
 	if (!pinned_open(now->path, O_RDONLY, &fd, &now->st, e))
 		return e->kind == ERR_NOT_FOUND;

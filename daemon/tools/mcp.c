@@ -84,6 +84,7 @@ static void use_on_result(void *data, json_object *result, const char *problem)
 {
 	struct call *c = data;
 	struct use *u = c->state;
+	u->request = NULL;
 	mcp_content_add(result, &c->output, &c->images);
 	if (problem || json_flag(result, "isError"))
 		mcp_call_fail(c, u->server->name, problem ?: "the tool reported an error");
@@ -95,11 +96,31 @@ static void use_on_ready(void *data, UNUSED json_object *nothing, const char *pr
 {
 	struct call *c = data;
 	struct use *u = c->state;
-	struct err e;
-	if (problem) {
+	u->request = NULL;
+	if (problem)
 		mcp_call_fail(c, u->server->name, problem);
-		return;
-	}
+	else
+		call_resume(c);
+}
+
+/* A list of tools is waited for only once, since a server may never stop changing it. */
+static bool mcp_waits(struct call *c)
+{
+	struct use *u = c->state = NEW(struct use);
+	u->server = holder(c);
+	if (c->waited && u->server->state == MCP_CONNECTED)
+		return false;
+	mcp_server_revive(u->server);
+	if (mcp_server_settling(u->server))
+		u->request = mcp_server_ask(
+			u->server, &(struct mcp_query){ .on_done = use_on_ready, .data = c });
+	return u->request;
+}
+
+static void mcp_run(struct call *c)
+{
+	struct use *u = c->state;
+	struct err e;
 	if (!check_known(c, u->server, &e)) {
 		call_fail(c, &e);
 		return;
@@ -114,26 +135,9 @@ static void use_on_ready(void *data, UNUSED json_object *nothing, const char *pr
 								    .data = c });
 }
 
-static void mcp_run(struct call *c)
-{
-	struct use *u = c->state = NEW(struct use);
-	u->server = holder(c);
-	mcp_server_revive(u->server);
-	if (mcp_server_settling(u->server))
-		u->request = mcp_server_ask(
-			u->server, &(struct mcp_query){ .on_done = use_on_ready, .data = c });
-	else
-		use_on_ready(c, NULL, NULL);
-}
-
-static void mcp_cancel(struct call *c)
-{
-	mcp_request_cancel(((struct use *)c->state)->request);
-	call_fail_interrupted(c);
-}
-
 static void mcp_release(struct call *c)
 {
+	mcp_request_cancel(((struct use *)c->state)->request);
 	free(c->state);
 }
 
@@ -145,8 +149,9 @@ bool mcp_tool_define(const struct authority *a, const char *name, struct tool *o
 			      .permission = name,
 			      .params = unchecked,
 			      .plan = mcp_plan,
+			      .waits = mcp_waits,
 			      .run = mcp_run,
-			      .cancel = mcp_cancel,
+			      .cancel = call_fail_interrupted,
 			      .release = mcp_release };
 	JSON_MEMBERS (server, entry, entries)
 		if (may_hold(server, entry, name))

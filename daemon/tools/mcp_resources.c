@@ -133,16 +133,47 @@ static void part_on_contents(void *data, json_object *result, const char *proble
 	part_end(p, problem);
 }
 
-static void inquire(struct call *c, struct mcp_query query)
+static void part_on_started(void *data, UNUSED json_object *nothing, UNUSED const char *problem)
+{
+	struct part *p = data;
+	p->request = NULL;
+	if (!--((struct inquiry *)p->call->state)->open)
+		call_resume(p->call);
+}
+
+/* A server that has failed gets one new start for each call. */
+static bool resources_wait(struct call *c)
 {
 	struct inquiry *q = c->state;
 	AUTO(json) json_object *entries = mcp_entries(c->authority);
-	q->parts = xalloc(q->servers.count * sizeof(*q->parts));
+	struct part *p = q->parts = xalloc(q->servers.count * sizeof(*q->parts));
 	STRV_EACH (name, &q->servers) {
-		struct part *p = query.data = &q->parts[q->open++];
 		p->call = c;
 		p->server = mcp_pool_get(c->authority, name, json_at(entries, name));
-		p->request = mcp_server_ask(p->server, &query);
+		if (!c->waited)
+			mcp_server_revive(p->server);
+		if (p->server->state == MCP_STARTING) {
+			p->request = mcp_server_ask(
+				p->server,
+				&(struct mcp_query){ .on_done = part_on_started, .data = p });
+			q->open++;
+		}
+		p++;
+	}
+	return q->open;
+}
+
+/* The end of the last part ends the call. */
+static void inquire(struct call *c, struct mcp_query query)
+{
+	struct inquiry *q = c->state;
+	struct part *p = q->parts;
+	for (size_t left = q->open = q->servers.count; left; left--, p++) {
+		query.data = p;
+		if (p->server->state == MCP_FAILED)
+			part_end(p, p->server->error);
+		else
+			p->request = mcp_server_ask(p->server, &query);
 	}
 }
 
@@ -182,7 +213,7 @@ static const struct param list_params[] = {
 
 #define RESOURCE_TOOL                                                                              \
 	.permission = "read", .reads_only = true, .available = is_configured,                      \
-	.cancel = call_fail_interrupted, .release = resources_release
+	.waits = resources_wait, .cancel = call_fail_interrupted, .release = resources_release
 
 const struct tool tool_list_mcp_resources = {
 	.name = "list_mcp_resources",

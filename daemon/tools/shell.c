@@ -38,16 +38,6 @@ static char *working_directory(const struct call *c)
 	return realpath(spelled, NULL) ?: TAKE(spelled, NULL);
 }
 
-static void judge(struct call *c, bool foreign_syntax, struct verdict *v)
-{
-	AUTO(mem) char *directory = working_directory(c);
-	struct shell_line line = { .text = json_str(c->input, "command"),
-				   .directory = directory,
-				   .expected_git_head = json_str(c->input, "expectedGitHead"),
-				   .foreign_syntax = foreign_syntax };
-	gate_judge_shell(&c->authority->gate, &line, v);
-}
-
 bool shell_judge(struct call *c, bool foreign_syntax, struct err *e)
 {
 	const char *command = json_str(c->input, "command");
@@ -56,9 +46,14 @@ bool shell_judge(struct call *c, bool foreign_syntax, struct err *e)
 			    "the command is longer than %d KiB; put its data in a file",
 			    COMMAND_MAX >> 10);
 	c->title = xstrdup(command);
-	judge(c, foreign_syntax, &c->verdict);
+	AUTO(mem) char *directory = working_directory(c);
+	struct shell_line line = { .text = command,
+				   .directory = directory,
+				   .expected_git_head = json_str(c->input, "expectedGitHead"),
+				   .foreign_syntax = foreign_syntax };
+	gate_judge_shell(&c->authority->gate, &line, &c->verdict);
 	const struct resolution *r = &c->authority->resolution;
-	if (r->kind == RESOLUTION_REFUSED && c->verdict.action != ACTION_DENY)
+	if (r->kind == RESOLUTION_REFUSED && !verdict_denies(&c->verdict))
 		return fail(e, ERR_SANDBOX, 0, "%s", r->refusal);
 	return true;
 }
@@ -66,14 +61,6 @@ bool shell_judge(struct call *c, bool foreign_syntax, struct err *e)
 struct process *shell_launch(struct call *c, const struct launch *l, const struct process_ops *ops,
 			     void *data, struct err *e)
 {
-	/* HEAD may have moved while the user was deciding. */
-	AUTO(verdict) struct verdict fresh = { 0 };
-	if (c->verdict.ask_count && json_at(c->input, "expectedGitHead"))
-		judge(c, false, &fresh);
-	if (fresh.action == ACTION_DENY) {
-		err_set(e, ERR_DENIED, 0, "tool shell was refused: %s", fresh.reason);
-		return NULL;
-	}
 	const char *warning = c->authority->resolution.warning;
 	if (warning) {
 		json_set_str(c->details, "warning", warning);

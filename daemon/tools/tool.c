@@ -17,6 +17,10 @@ bool call_pin(struct call *c, const char *spelled, enum pin_use use, struct pinn
 	      struct err *e)
 {
 	const char *permission = c->tool->permission;
+	for (size_t i = 0; i < c->pin_count; i++)
+		if (c->pins[i].use == use && str_eq(c->pins[i].spelled, spelled))
+			return pinned_judge(*out = c->pins[i].pinned, c->authority, spelled, use,
+					    permission, &c->verdict, e);
 	if (c->pin_count == PINS_MAX)
 		return fail(e, ERR_TOO_LARGE, 0, "one call names at most %d paths", PINS_MAX);
 	struct call_pin *pin = PUSH(c->pins, c->pin_count);

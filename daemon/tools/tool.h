@@ -35,11 +35,15 @@ struct tool {
 	/* Optional: whether it can be of use, so that a model is offered it. */
 	bool (*available)(const struct authority *a);
 	/* Checks the arguments' meaning, pins what the call will act on, names it in c->title and
-	 * judges it into c->verdict. Changes nothing. ERR_DENIED refuses the call; any other
-	 * failure fails it. */
+	 * judges it into c->verdict. Changes nothing, and runs again after every wait, with a new
+	 * authority and once `release` has freed the last state. ERR_DENIED refuses the call; any
+	 * other failure fails it. */
 	bool (*plan)(struct call *c, struct err *e);
 	/* Optional: what an ask shows beside the title, such as {diff}. */
 	json_object *(*preview)(struct call *c);
+	/* Optional: whether the admitted call must wait for what it will use, such as a server. It
+	 * then calls call_resume or call_fail later, unless `release` comes first. */
+	bool (*waits)(struct call *c);
 	/* After admission. Ends with call_complete or call_fail, at once or later. */
 	void (*run)(struct call *c);
 	/* Optional: asks a running call to end soon. It must still complete or fail. */
@@ -63,6 +67,7 @@ struct call {
 	void *state;	      /* the tool's own */
 	struct call_pin *pins;
 	size_t pin_count;
+	bool waited; /* tool->waits has been true */
 
 	/* The result. */
 	enum call_status status;
@@ -72,6 +77,8 @@ struct call {
 	const struct err *unstored; /* why the result could not be stored, if so */
 };
 
+/* Ends a wait before the run. The call may be over by the time this returns. */
+void call_resume(struct call *c);
 /* Each ends the call, which the tool must not touch afterwards. */
 void call_complete(struct call *c);
 /* ERR_DENIED makes it denied. The message is appended to the output. */

@@ -170,9 +170,10 @@ static bool follow(struct call *c, const char *location, struct err *e)
 		return fail(e, ERR_PROVIDER, 0, "more than %d redirects", REDIRECTS_MAX);
 	if (!aim(f, location, e))
 		return fail_in(e, "cannot follow the redirect");
-	if (!str_eq(from, f->host))
+	bool leaves = !str_eq(from, f->host);
+	if (leaves)
 		gate_judge(&c->authority->gate, "webfetch", f->host, f->host, true, &v);
-	if (v.action == ACTION_DENY)
+	if (leaves && verdict_denies(&v))
 		return fail(e, ERR_DENIED, 0, "the redirect to %s was refused: %s", f->host,
 			    v.reason);
 	for (size_t i = 0; i < v.ask_count; i++)

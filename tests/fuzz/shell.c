@@ -57,7 +57,7 @@ static void strict_mode_allows_no_command_unasked(const char *text, enum action 
 {
 	struct gate strict = tight;
 	strict.mode = PERMISSION_STRICT;
-	REQUIRE(judge(strict, text) >= (action ?: ACTION_ASK));
+	REQUIRE(judge(strict, text) >= (action == ACTION_DENY ? ACTION_DENY : ACTION_ASK));
 }
 
 static void being_read_only_only_tightens(const char *text, enum action action)
