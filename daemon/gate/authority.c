@@ -249,6 +249,8 @@ void drop_authority(struct authority **authority)
 		return;
 	drop_probe(&a->probe);
 	drop_strv(&a->metadata);
+	drop_strv(&a->guarded);
+	drop_strv(&a->guard_reasons);
 	drop_git_places(&a->git);
 	drop_strv(&a->own);
 	drop_strv(&a->homes);

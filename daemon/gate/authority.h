@@ -24,7 +24,9 @@ struct authority {
 	struct strv homes; /* the invocation's first, then any other that is this user's */
 	struct git_places git;
 	struct strv metadata; /* those protected paths that a Git authorization opens */
-	struct probe probe;   /* what the resolution rests on; blank if that was remembered */
+	/* Those protected paths that a look through the writable roots found, and why each is. */
+	struct strv guarded, guard_reasons;
+	struct probe probe; /* what the resolution rests on; blank if that was remembered */
 };
 
 struct authority_request {
