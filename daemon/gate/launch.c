@@ -58,6 +58,7 @@ static void prepare(const struct authority *a, enum policy_use use, const struct
 		.native = l->host || resolution_is_native(&a->resolution),
 		.directory = xstrdup(l->directory ?: a->policy.workspace),
 		.umask = a->invocation->umask,
+		.limits = xstrdup(a->invocation->limits),
 		.stdio = l->stdio,
 		.rows = l->rows,
 		.columns = l->columns,

@@ -46,7 +46,10 @@ static void exec_run(struct call *c)
 	static const struct process_ops ops = { exec_on_started, exec_on_note, exec_on_exit };
 	struct exec *x = c->attachment;
 	const struct authority *a = c->authority;
-	STRV_EACH (warning, config_warnings(a->config))
+	AUTO(strv) struct strv warnings = { 0 };
+	invocation_warnings(a->invocation, &warnings);
+	strv_extend(&warnings, config_warnings(a->config)->items);
+	STRV_EACH (warning, &warnings)
 		x->on_note(x, warning);
 	if (a->resolution.warning)
 		x->on_note(x, a->resolution.warning);

@@ -61,7 +61,8 @@ bool shell_judge(struct call *c, bool foreign_syntax, struct err *e)
 struct process *shell_launch(struct call *c, const struct launch *l, const struct process_ops *ops,
 			     void *data, struct err *e)
 {
-	const char *warning = c->authority->resolution.warning;
+	const char *warning =
+		c->authority->resolution.warning ?: c->authority->invocation->limits_warning;
 	if (warning) {
 		json_set_str(c->details, "warning", warning);
 		log_line(LOG_WARNING, "%s", warning);
