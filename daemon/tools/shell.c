@@ -4,6 +4,7 @@
 #include "common/log.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/gate/path_walk.h"
 #include "daemon/gate/shell/choice.h"
 #include "daemon/tools/background.h"
 #include "proto/exec.h"
@@ -34,7 +35,8 @@ static char *working_directory(const struct call *c)
 	const char *named = json_str(c->input, "workdir");
 	if (!named)
 		return xstrdup(i->directory);
-	AUTO(mem) char *spelled = path_expand(i->directory, i->dirs.home, named);
+	AUTO(mem) char *shown = path_expand(i->directory, i->dirs.home, named);
+	AUTO(mem) char *spelled = path_walk_shown(c->authority, shown);
 	return realpath(spelled, NULL) ?: TAKE(spelled, NULL);
 }
 

@@ -40,6 +40,7 @@ def test_every_tool_finds_the_file_by_the_name_that_was_shown(zuno, tool):
         beside = shown.rpartition("/")[0] + "/new"
         done(patch(session, f"*** Update File: {shown}", "-three", "+four",
                    f"*** Add File: {beside}", "+new"))
+        assert done(session.shell("cat new", workdir=shown.rpartition("/")[0])) == "new\n"
         assert tree(zuno) == {real: "four\n", f"{name}/new": "new\n"}
         done(patch(session, f"*** Delete File: {shown}", f"*** Delete File: {beside}"))
         (zuno.workspace / name).rmdir()
