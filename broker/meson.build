@@ -29,6 +29,7 @@ broker_sources = files(
   'stage/copier.c',
   'stage/gateway.c',
   'stage/limits.c',
+  'stage/memory.c',
   'stage/renew.c',
   'stage/stage.c',
   'stage/streams.c',

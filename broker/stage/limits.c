@@ -1,6 +1,7 @@
 /* Keeping a runaway command from taking the machine. */
 #include "broker/stage/limits.h"
 
+#include "broker/stage/memory.h"
 #include "common/tree.h"
 
 #include <fts.h>
@@ -118,7 +119,7 @@ static bool is_due(const struct limits *l, uint64_t used)
 	       getxattr(l->tmp->target, FULL_MARK, NULL, 0) >= 0;
 }
 
-bool limits_hold_tmp(struct limits *l, struct err *e)
+static bool hold_tmp(struct limits *l, struct err *e)
 {
 	if (!l->tmp)
 		return true;
@@ -140,40 +141,35 @@ bool limits_hold_tmp(struct limits *l, struct err *e)
 		    l->tmp_bytes, max);
 }
 
-struct usage {
-	bool with_memory;
-	uint64_t threads, memory_bytes;
-};
-
-/* Pages that processes share count once, and those that a file backs not at all. */
-static void add_usage(const struct process_facts *p, void *data)
+bool limits_hold_stored(struct limits *l, struct err *e)
 {
-	struct usage *u = data;
-	if (p->pid == 1)
-		return;
-	u->threads += p->threads;
-	if (u->with_memory)
-		u->memory_bytes += 1024 * (tree_read_number(p->pid, "smaps_rollup", "Pss_Anon:") +
-					   tree_read_number(p->pid, "smaps_rollup", "Pss_Shmem:"));
+	const struct setup *s = l->setup;
+	if (s && s->max_memory_bytes && memory_exceeds(&s->plan, s->max_memory_bytes))
+		return fail(e, ERR_TOO_LARGE, 0,
+			    STOPPED "it used more than %" PRIu64 " bytes of memory, counting its "
+				    "files in /dev/shm and /var/tmp; sandbox.limits.memoryBytes "
+				    "sets that limit",
+			    s->max_memory_bytes);
+	return hold_tmp(l, e);
+}
+
+static void add_threads(const struct process_facts *p, void *threads)
+{
+	if (p->pid != 1)
+		*(uint64_t *)threads += p->threads;
 }
 
 bool limits_hold(struct limits *l, struct err *e)
 {
 	const struct setup *s = l->setup;
-	struct usage u = { .with_memory = s->max_memory_bytes };
-	bool counts = s->max_processes && !kernel_counts_processes();
+	uint64_t threads = 0;
 	l->looks++;
-	if (counts || u.with_memory)
-		tree_each(add_usage, &u);
-	if (counts && u.threads > s->max_processes)
+	if (s->max_processes && !kernel_counts_processes())
+		tree_each(add_threads, &threads);
+	if (threads > s->max_processes)
 		return fail(e, ERR_TOO_LARGE, 0,
 			    STOPPED "it had more than %" PRIu64 " processes and threads; "
 				    "sandbox.limits.processes sets that limit",
 			    s->max_processes);
-	if (u.memory_bytes > s->max_memory_bytes)
-		return fail(e, ERR_TOO_LARGE, 0,
-			    STOPPED "it used more than %" PRIu64 " bytes of memory; "
-				    "sandbox.limits.memoryBytes sets that limit",
-			    s->max_memory_bytes);
-	return limits_hold_tmp(l, e);
+	return limits_hold_stored(l, e);
 }

@@ -21,5 +21,5 @@ void limits_impose(const struct setup *s);
 int limits_period_ms(const struct limits *l);
 /* False, with the reason for the user, if a limit has been passed. */
 bool limits_hold(struct limits *l, struct err *e);
-/* The same for the size of /tmp alone, which outlasts the command. */
-bool limits_hold_tmp(struct limits *l, struct err *e);
+/* The same for memory and /tmp alone, which stay filled when the processes have ended. */
+bool limits_hold_stored(struct limits *l, struct err *e);

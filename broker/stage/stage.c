@@ -55,7 +55,7 @@ static _Noreturn void finish(struct stage *s, enum outcome_kind kind, uint32_t c
 		kill(-s->command, SIGKILL);
 	tree_end();
 	struct err e;
-	if (kind == OUTCOME_EXITED && !limits_hold_tmp(&s->limits, &e))
+	if (kind == OUTCOME_EXITED && !limits_hold_stored(&s->limits, &e))
 		command_report(&(struct outcome){ OUTCOME_STOPPED, 0, e.msg });
 	else
 		command_report(&(struct outcome){ kind, code, reason });
