@@ -3,6 +3,12 @@
 
 #include "broker/setup.h"
 
-/* Appends the options that build the sandbox or its template, up to but not including `--`. Returns
- * how many descriptors of empty files they expect, from STAGE_FDS on. */
-size_t arguments_add(const struct setup *s, bool as_root, bool template, struct strv *argv);
+struct manner {
+	bool as_root;
+	bool template;	/* sandboxes will be copied from it */
+	bool assembled; /* broker/assembly.h makes its mounts */
+};
+
+/* Appends the options for a confined setup, and to `texts` the content of each file that bubblewrap
+ * will read, from descriptor STAGE_FDS on. */
+void arguments_add(const struct setup *s, struct manner how, struct strv *argv, struct strv *texts);

@@ -1,5 +1,6 @@
 broker_sources = files(
   'arguments.c',
+  'assembly.c',
   'ceiling.c',
   'child.c',
   'egress.c',

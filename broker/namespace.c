@@ -1,6 +1,7 @@
 /* Making and joining the namespaces that sandboxes share. */
 #include "broker/namespace.h"
 
+#include "broker/assembly.h"
 #include "broker/child.h"
 #include "broker/pair.h"
 #include "common/file.h"
@@ -19,6 +20,7 @@
 enum { HOLDER_SECONDS_MAX = 10 };
 
 static int user_namespace = -1;
+static bool assembles;
 
 static int open_own(const char *kind)
 {
@@ -60,6 +62,16 @@ static bool try_joining(UNUSED const void *data)
 	return namespace_join(-1, true);
 }
 
+static bool try_assembling(const void *data)
+{
+	return try_joining(data) && assembly_try();
+}
+
+bool namespace_assembles(void)
+{
+	return assembles;
+}
+
 bool namespace_init(const char *launcher, struct err *e)
 {
 	static char *options[] = {
@@ -83,7 +95,10 @@ bool namespace_init(const char *launcher, struct err *e)
 		if (user_namespace < 0)
 			return fail(e, ERR_SANDBOX, 0,
 				    "bubblewrap could not make a user namespace");
-		if ((forbidden = !child_call(try_joining, NULL)))
+		if (!(assembles = child_call(try_assembling, NULL)))
+			log_line(LOG_WARNING, "bubblewrap must make each mount on this host, which "
+					      "is safe only from its version 0.12 on");
+		if ((forbidden = !assembles && !child_call(try_joining, NULL)))
 			log_line(LOG_WARNING, "this host forbids joining a user namespace: caches "
 					      "start empty, and device files are not guarded");
 	}

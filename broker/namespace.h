@@ -6,6 +6,8 @@
 /* Has bubblewrap make the user namespace that owns the others, unless that is done. Hosts such as
  * Ubuntu let no other program make one. */
 bool namespace_init(const char *launcher, struct err *e);
+/* Whether that is done, and a child that joins can use broker/assembly.h. */
+bool namespace_assembles(void);
 /* What bubblewrap runs for that: `zuno-broker holder`. */
 _Noreturn void namespace_holder_main(void);
 

@@ -31,6 +31,7 @@ static struct place merge(const struct places *places, size_t *index)
 		if (next->roles & ROLE_TEMPORARY && merged.roles & (ROLE_CACHE | ROLE_ALIAS))
 			merged.source = NULL;
 		merged.source = next->source ?: merged.source;
+		merged.text = next->text ?: merged.text;
 		if (!merged.object.inode)
 			merged.object = next->object;
 	}
@@ -73,7 +74,8 @@ static enum mount_kind decide(const struct place *p, enum mount_kind around, boo
 	if (p->roles & ROLE_TEMPORARY && !asked_for)
 		return p->source ? MOUNT_PRIVATE : MOUNT_SCRATCH;
 	if (p->roles & ROLE_HIDDEN || (p->roles & ROLE_GONE && around == MOUNT_CACHE))
-		return visible ? hide(p, in_workspace || around == MOUNT_WRITABLE) : NO_MOUNT;
+		return visible ? hide(p, in_workspace || (around == MOUNT_WRITABLE && !p->text))
+			       : NO_MOUNT;
 	if (p->roles & ROLE_PROTECTED && (visible || asked_for))
 		return around == MOUNT_READ_ONLY ? NO_MOUNT : MOUNT_READ_ONLY;
 	if (p->roles & ROLE_WRITABLE)
@@ -122,11 +124,12 @@ static void add_mount(struct plan *plan, size_t parent, enum mount_kind kind, co
 	*PUSH(plan->mounts, plan->count) = (struct mount){
 		.kind = kind,
 		.target = xstrdup(p->path),
-		.source = xstrdup(from_host  ? p->path
-				  : stand_in ? p->source
-					     : NULL),
+		.source = xstrdup(from_host		? p->path
+				  : stand_in		? p->source
+				  : kind == MOUNT_BLANK ? p->text
+							: NULL),
 		.directory = p->directory,
-		.unwatched = mount_hides(kind) && p->roles & ROLE_UNWATCHED,
+		.unwatched = p->roles & ROLE_UNWATCHED,
 		.object = p->object,
 		.parent = parent,
 	};

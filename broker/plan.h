@@ -32,7 +32,8 @@ struct place {
 	unsigned roles;
 	bool directory;
 	struct object object;
-	char *source; /* what stands in for a cache or temporary place; where an alias leads */
+	char *source;	  /* what stands in for a cache or temporary place; where an alias leads */
+	const char *text; /* borrowed: what stands in for a hidden file, or NULL */
 };
 
 struct places {
@@ -50,7 +51,7 @@ enum mount_kind {
 	MOUNT_DEV,
 	MOUNT_PROC,
 	MOUNT_MASK,    /* an empty, read-only directory */
-	MOUNT_BLANK,   /* an empty, read-only file */
+	MOUNT_BLANK,   /* a read-only file that holds the text in `source`, if any */
 	MOUNT_BARRIER, /* a file that cannot be opened */
 	MOUNT_LINK,    /* no mount, but a symbolic link to `source` */
 	MOUNT_HELD,    /* a symbolic link of the host's, bound onto itself */

@@ -9,6 +9,7 @@
 #include "broker/survey.h"
 #include "common/file.h"
 #include "common/mem.h"
+#include "common/path.h"
 
 #include <sys/utsname.h>
 
@@ -130,16 +131,25 @@ static enum probe_status check_platform(struct probe *p)
 	return PROBE_READY;
 }
 
-/* The trial is of the host, and its result serves every policy. So one mount of each kind will do:
- * each further one costs bubblewrap a reading of the mount table, and every command's sandbox
- * checks all of its own. Caches that cannot be layered still work. */
+/* The trial is of the host, and its result serves every policy; each command's sandbox checks its
+ * own mounts. A broker's first trial leaves them to bubblewrap, which saves a second run. So it has
+ * none inside the places where another broker's commands may be at work. */
 static void reduce(struct sandbox_policy *p)
 {
-	struct strv *const lists[] = { &p->hidden, &p->protected, &p->exposed };
+	strv_add_once(&p->writable, p->workspace);
+	for (size_t i = p->hidden.count; i-- > 0;) {
+		bool kept = i == 0;
+		STRV_EACH (root, &p->writable)
+			kept = kept && !path_within(p->hidden.items[i], root);
+		if (!kept)
+			strv_remove(&p->hidden, i);
+	}
+	struct strv *const lists[] = { &p->writable, &p->protected, &p->links,
+				       &p->exposed,  &p->aliases,   &p->caches };
 	for (size_t i = 0; i < COUNT(lists); i++)
-		while (lists[i]->count > 1)
-			strv_remove(lists[i], lists[i]->count - 1);
-	drop_strv(&p->caches);
+		drop_strv(lists[i]);
+	if (p->mode == SANDBOX_WORKSPACE_WRITE)
+		strv_add(&p->writable, p->workspace);
 }
 
 bool probe_begin(const char *policy, size_t size, const struct ceiling *ceiling, struct probe *p,

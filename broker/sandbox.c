@@ -2,6 +2,7 @@
 #include "broker/sandbox.h"
 
 #include "broker/arguments.h"
+#include "broker/assembly.h"
 #include "broker/child.h"
 #include "broker/fence.h"
 #include "broker/filter.h"
@@ -171,6 +172,26 @@ static bool copy(struct sandbox *s, const struct blueprint *b, const struct chil
 	return true;
 }
 
+struct entrance {
+	const struct share *share;
+	const struct setup *setup;
+	int errors;
+};
+
+static bool enter(const void *data)
+{
+	const struct entrance *e = data;
+	const char *failed;
+	if (!share_enter(e->share))
+		return false;
+	if (!e->share->assembled ||
+	    assembly_build(&e->setup->plan, e->setup->max_tmp_bytes, &failed))
+		return true;
+	dprintf(e->errors, "cannot mount %s: %m; if it changed meanwhile, run the command again\n",
+		failed);
+	_exit(EXIT_FAILURE);
+}
+
 static bool launch(struct sandbox *s, const struct blueprint *b, struct child_spec spec,
 		   struct err *e)
 {
@@ -181,19 +202,21 @@ static bool launch(struct sandbox *s, const struct blueprint *b, struct child_sp
 		return fail(e, ERR_SANDBOX, 0, "%s. %s", found.error, found.remedies.items[0]);
 	bool as_root = geteuid() == 0;
 	if (!ground_prepare(&b->setup.plan, e) ||
-	    !share_acquire(found.launcher.path, &b->setup, b->session, as_root && !b->trial,
-			   &s->share, e))
+	    !share_acquire(found.launcher.path, &b->setup, b->session, b->trial, &s->share, e))
 		return false;
-	AUTO(strv) struct strv options = { 0 };
+	AUTO(strv) struct strv options = { 0 }, texts = { 0 };
 	spec.launcher = found.launcher.path;
 	bool copied = !b->direct && templates_work() && awaited_copies < AWAITED_COPIES_MAX;
-	spec.blanks = arguments_add(&b->setup, as_root, copied, &options);
+	arguments_add(&b->setup, (struct manner){ as_root, copied, s->share.assembled }, &options,
+		      &texts);
+	spec.blanks = texts.count;
+	spec.texts = texts.items;
 	spec.options = options.items;
 	/* A trial's processes run one after another. Left free, they often queue behind the
 	 * starting daemon while another core idles. */
 	spec.one_core = b->trial;
-	spec.enter = share_enter;
-	spec.data = &s->share;
+	spec.enter = enter;
+	spec.data = &(struct entrance){ &s->share, &b->setup, spec.errors };
 	return copied ? copy(s, b, &spec, e) : child_start(&s->child, &spec, e);
 }
 

@@ -153,16 +153,14 @@ static bool is_cache(const struct mount *m)
 	return m->kind == MOUNT_CACHE && !m->pin;
 }
 
-bool share_acquire(const char *launcher, const struct setup *s, const char *session,
-		   bool guard_devices, struct share *out, struct err *e)
+bool share_acquire(const char *launcher, const struct setup *s, const char *session, bool trial,
+		   struct share *out, struct err *e)
 {
-	bool loopback = s->reach == REACH_SESSION_LOOPBACK, needed = loopback || guard_devices;
-	for (const struct mount *m = s->plan.mounts; m < s->plan.mounts + s->plan.count; m++) {
-		needed |= is_cache(m) || m->kind == MOUNT_HELD;
+	bool loopback = s->reach == REACH_SESSION_LOOPBACK;
+	for (const struct mount *m = s->plan.mounts; m < s->plan.mounts + s->plan.count; m++)
 		if (m->kind == MOUNT_HELD)
 			strv_add(&out->held_links, m->target);
-	}
-	if (!needed)
+	if (trial && !loopback && !namespace_assembles())
 		return true;
 	bool joinable = namespace_init(launcher, e);
 	if (!joinable && out->held_links.count)
@@ -172,7 +170,8 @@ bool share_acquire(const char *launcher, const struct setup *s, const char *sess
 			       out->held_links.items[0]);
 	if (loopback && (!joinable || !hold_loopback(out, session, e)))
 		return fail_in(e, "sandbox.loopback cannot be provided");
-	out->guard_devices = guard_devices && joinable;
+	out->guard_devices = geteuid() == 0 && joinable;
+	out->assembled = joinable && namespace_assembles();
 	for (size_t i = 0; i < s->plan.count; i++)
 		if (is_cache(&s->plan.mounts[i]))
 			hold_overlay(out, &s->plan, &s->plan.mounts[i], joinable);
@@ -188,10 +187,10 @@ static bool has_overlay(const struct share *share)
 	return false;
 }
 
-bool share_enter(const void *data)
+bool share_enter(const struct share *share)
 {
-	const struct share *share = data;
-	bool mounts = share->guard_devices || share->held_links.count || has_overlay(share);
+	bool mounts = share->assembled || share->guard_devices || share->held_links.count ||
+		      has_overlay(share);
 	bool loopback = share->count && !share->items[0]->overlay;
 	if (!mounts && !loopback)
 		return true;

@@ -70,6 +70,11 @@ static bool add_root(struct surveyor *s, const char *what, const char *path, uns
 	return true;
 }
 
+static unsigned watch_role(const struct surveyor *s, const char *path)
+{
+	return strv_has(&s->policy->unwatched, path) ? ROLE_UNWATCHED : 0;
+}
+
 static bool add_protected(struct surveyor *s, const char *path)
 {
 	struct stat st;
@@ -81,7 +86,7 @@ static bool add_protected(struct surveyor *s, const char *path)
 			    "replace; put the real file or directory in its place",
 			    path);
 	AUTO(mem) char *real = file_real_path(path);
-	add(s, real, ROLE_PROTECTED, &st, NULL);
+	add(s, real, ROLE_PROTECTED | watch_role(s, path), &st, NULL);
 	return true;
 }
 
@@ -105,8 +110,11 @@ static bool add_hidden(struct surveyor *s, const char *path)
 		return skip_absent(s, path);
 	if (str_eq(real, "/"))
 		return fail(s->e, ERR_SANDBOX, 0, "the hidden path %s would hide everything", path);
-	add(s, real, ROLE_HIDDEN | (strv_has(&s->policy->unwatched, path) ? ROLE_UNWATCHED : 0),
-	    &st, NULL);
+	add(s, real, ROLE_HIDDEN | watch_role(s, path), &st, NULL);
+	const struct strv *pairs = &s->policy->stand_ins;
+	for (size_t i = 0; i + 1 < pairs->count; i += 2)
+		if (str_eq(pairs->items[i], path))
+			s->places->items[s->places->count - 1].text = pairs->items[i + 1];
 	return true;
 }
 

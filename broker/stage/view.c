@@ -50,8 +50,8 @@ bool view_verify(struct plan *plan, struct err *e)
 
 static bool is_watched(const struct mount *m)
 {
-	return m->kind == MOUNT_READ_ONLY || m->kind == MOUNT_HELD ||
-	       (mount_hides(m->kind) && !m->unwatched);
+	return (m->kind == MOUNT_READ_ONLY || m->kind == MOUNT_HELD || mount_hides(m->kind)) &&
+	       !m->unwatched;
 }
 
 bool view_is_intact(const struct plan *plan, struct err *e)

@@ -83,13 +83,15 @@ def texts(values):
 
 def encode_policy(policy):
     get = policy.get
+    stand_ins = get("stand_ins")
     return b"".join([
-        struct.pack("<4I", get("version", 1), get("mode", 1), get("network", 0),
-                    get("loopback", 0)),
+        struct.pack("<4I", get("version", 1), get("mode", 1) | bool(stand_ins) << 16,
+                    get("network", 0), get("loopback", 0)),
         texts(get("domains", ())),
         *(text(get(name)) for name in ("session", "workspace", "tmp", "cache_store")),
         *(texts(get(name, ())) for name in PATH_LISTS),
         struct.pack("<3Q", get("processes", 0), get("tmp_bytes", 0), get("memory_bytes", 0)),
+        texts(stand_ins) if stand_ins else b"",
     ])
 
 

@@ -84,9 +84,8 @@ def test_a_copy_is_confined_as_bubblewraps_own_sandbox_is(zuno, brokers):
     assert copied.output(facts, **limits) == direct.output(facts, **limits)
     ours, theirs = (set(broker.output(MOUNTS).splitlines()) for broker in (copied, direct))
     assert copied.templates() and not direct.templates()
-    # Copies share /dev, and root's /proc is read-only as a whole rather than in parts.
-    assert [line.split(",")[0] for line in ours - theirs] == ["/dev ro"]
-    assert all(line.startswith(("/dev ", "/proc/")) for line in theirs - ours)
+    # A copy's /proc is read-only for root as a whole, rather than in parts.
+    assert ours <= theirs and all(line.startswith("/proc/") for line in theirs - ours)
 
 
 @pytest.mark.parametrize("mode", [0, 1])
