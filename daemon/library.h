@@ -6,6 +6,9 @@
 
 #include "common/err.h"
 
+/* For a file that includes libxml2's headers. */
+#define LIBRARY_XML (LIBXML_VERSION >= 21400 ? "libxml2.so.16" : "libxml2.so.2")
+
 #define LIBRARY_MEMBER(name) __typeof__(name) *(name);
 #define LIBRARY_NAME(name) #name,
 

@@ -42,6 +42,7 @@ suites = {
   'provider': daemon,
   'rules': daemon,
   'secrets': daemon,
+  'settings': daemon,
   'shell_gate': daemon,
   'shell_syntax': daemon,
   'sse': common,

@@ -98,29 +98,42 @@ static const struct move {
 	{ "DOCKER_CONFIG", ".docker" },
 	{ "GH_CONFIG_DIR", ".config/gh" },
 	{ "NPM_CONFIG_USERCONFIG", ".npmrc" },
+	{ "npm_config_userconfig", ".npmrc" },
+	{ "PIP_CONFIG_FILE", ".config/pip/pip.conf" },
+	{ "UV_CONFIG_FILE", ".config/uv/uv.toml" },
+	{ "CONDARC", ".condarc" },
+	{ "GRADLE_USER_HOME", ".gradle" },
+	{ "GEMRC", ".gemrc" },
+	{ "BUNDLE_USER_HOME", ".bundle" },
+	{ "BUNDLE_USER_CONFIG", ".bundle/config" },
+	{ "GOENV", ".config/go/env" },
 	{ "CARGO_HOME", ".cargo" },
 	{ "HF_HOME", ".cache/huggingface" },
 	{ "PGPASSFILE", ".pgpass" },
 	{ "CODEX_HOME", ".codex" },
 };
 
-static void find_under(const char *place, const char *usual, struct strv *out)
+static void find_under(const char *const *names, const char *place, const char *moved,
+		       struct strv *out, struct strv *usual)
 {
-	for (const char *const *store = credential_stores; *store; store++) {
-		const char *rest = path_within(*store, usual);
+	for (; *names; names++) {
+		const char *rest = path_within(*names, moved);
 		AUTO(mem) char *path = rest ? path_clean(place, rest) : NULL;
-		if (path && access(path, F_OK) == 0)
+		if (path && access(path, F_OK) == 0) {
 			strv_add(out, path);
+			strv_add(usual, *names);
+		}
 	}
 }
 
-void credentials_find_moved(const struct strv *env, const char *home, struct strv *out)
+void credentials_find_moved(const char *const *names, const struct strv *env, const char *home,
+			    struct strv *out, struct strv *usual)
 {
 	for (const struct move *m = moves; m < moves + COUNT(moves); m++) {
 		AUTO(mem) char *list = xstrdup(env_get(env, m->variable));
 		for (char *rest = list, *place; (place = strsep(&rest, ":"));)
 			if (*place == '/' && !str_eq(path_within(place, home), m->usual))
-				find_under(place, m->usual, out);
+				find_under(names, place, m->usual, out, usual);
 	}
 }
 
@@ -211,13 +224,23 @@ static bool secret_url(const char *value)
 	return strcasestr(value, "password=") || strcasestr(value, "token=");
 }
 
-bool credential_variable(const char *entry)
+bool credential_name(const char *name)
 {
-	size_t name_size = strcspn(entry, "=");
-	const char *value = entry + name_size + (entry[name_size] == '=');
+	return secret_name(name, strlen(name));
+}
+
+bool credential_is_token(const char *value)
+{
 	for (const char *const *start = secret_starts; *start; start++)
 		if (*value == **start && str_after(value, *start) &&
 		    strlen(value) >= TOKEN_MIN_SIZE)
 			return true;
-	return secret_name(entry, name_size) || secret_url(value);
+	return false;
+}
+
+bool credential_variable(const char *entry)
+{
+	size_t name_size = strcspn(entry, "=");
+	const char *value = entry + name_size + (entry[name_size] == '=');
+	return credential_is_token(value) || secret_name(entry, name_size) || secret_url(value);
 }

@@ -7,11 +7,16 @@
 extern const char *const credential_stores[];
 /* The same for what only root can read, relative to `/`. */
 extern const char *const credential_system_stores[];
-/* Appends the stores that exist where a variable such as GNUPGHOME has moved them. */
-void credentials_find_moved(const struct strv *env, const char *home, struct strv *out);
+/* Of `names`, which are relative to home, appends those that exist where a variable such as
+ * GNUPGHOME has moved them, and to `usual` the name of each. */
+void credentials_find_moved(const char *const *names, const struct strv *env, const char *home,
+			    struct strv *out, struct strv *usual);
 /* Whether a new file takes its place in everyday use: a shell's history whenever a terminal closes,
  * the password hashes whenever an account changes. */
 bool credential_is_rewritten(const char *store);
 
 /* Whether NAME=value looks like a secret, by its name or by its value. */
 bool credential_variable(const char *entry);
+/* The same for a name alone, and for a value that starts as well-known tokens do. */
+bool credential_name(const char *name);
+bool credential_is_token(const char *value);

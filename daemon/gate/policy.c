@@ -7,6 +7,7 @@
 #include "daemon/gate/caches.h"
 #include "daemon/gate/credentials.h"
 #include "daemon/gate/presence.h"
+#include "daemon/gate/settings/files.h"
 #include "daemon/host.h"
 
 #include <pwd.h>
@@ -231,27 +232,67 @@ static void hide_unless_exposed(struct sandbox_policy *p, const char *path)
 		strv_add_once(&p->hidden, real);
 }
 
-/* Only stores that exist are listed: `read` and `edit` rules speak for the others. */
+static void hide_store(struct sandbox_policy *p, const char *store)
+{
+	if (credential_is_rewritten(store) && !strv_has(&p->hidden, store))
+		add_canonical(&p->unwatched, store);
+	hide_unless_exposed(p, store);
+}
+
+/* Only stores that exist are listed: `read` and `edit` rules speak for the others. Those that hold
+ * settings too are left to the caller, in `mixed`. */
+static void hide_stores(struct authority *a, struct strv *mixed)
+{
+	struct sandbox_policy *p = &a->policy;
+	STRV_EACH (home, &a->homes) {
+		AUTO(strv) struct strv stores = { 0 };
+		presence_find(home, credential_stores, &stores);
+		STRV_EACH (store, &stores)
+			if (settings_files_include(path_within(store, home)))
+				add_canonical(mixed, store);
+			else
+				hide_store(p, store);
+	}
+	AUTO(strv) struct strv system = { 0 }, moved = { 0 }, usual = { 0 };
+	if (geteuid() == 0)
+		presence_find("/", credential_system_stores, &system);
+	STRV_EACH (store, &system)
+		hide_store(p, store);
+
+	/* In the workspace, such a variable names a part of the work. */
+	credentials_find_moved(credential_stores, &a->invocation->env, a->invocation->dirs.home,
+			       &moved, &usual);
+	for (size_t i = 0; i < moved.count; i++) {
+		if (path_within(moved.items[i], p->workspace) || home_within(a, moved.items[i]))
+			continue;
+		if (settings_files_include(usual.items[i]))
+			add_canonical(mixed, moved.items[i]);
+		else
+			hide_unless_exposed(p, moved.items[i]);
+	}
+}
+
+/* Commands get the settings of a file that holds credentials too, unless it is hidden for another
+ * reason: by the user, or as what a link makes it. */
 static void hide_credentials(struct authority *a)
 {
 	struct sandbox_policy *p = &a->policy;
-	AUTO(strv) struct strv stores = { 0 };
-	STRV_EACH (home, &a->homes)
-		presence_find(home, credential_stores, &stores);
-	if (geteuid() == 0)
-		presence_find("/", credential_system_stores, &stores);
-	STRV_EACH (store, &stores) {
-		if (credential_is_rewritten(store) && !strv_has(&p->hidden, store))
-			add_canonical(&p->unwatched, store);
-		hide_unless_exposed(p, store);
+	AUTO(strv) struct strv stores = { 0 }, passed = { 0 };
+	AUTO(settings_files) struct settings_files files = { 0 };
+	hide_stores(a, &stores);
+	json_to_strv(config_get(a->config, "sandbox.passEnv"), &passed);
+	settings_files_find(&a->homes, &a->invocation->env, &passed, &files);
+	for (const struct settings_file *f = files.items; f && f < files.items + files.count; f++) {
+		bool is_work = path_within(f->path, p->workspace) && !home_within(a, p->workspace);
+		if (policy_covers(&p->hidden, f->path) || policy_covers(&p->exposed, f->path) ||
+		    !(strv_has(&stores, f->path) || (f->mixed && !is_work)))
+			continue;
+		strv_add(&p->hidden, f->path);
+		if (*f->text && p->stand_ins.count < 2 * STAND_INS_MAX)
+			strv_extend(&p->stand_ins, (char *const[]){ f->path, f->text, NULL });
 	}
-
-	/* In the workspace, such a variable names a part of the work. */
-	AUTO(strv) struct strv moved = { 0 };
-	credentials_find_moved(&a->invocation->env, a->invocation->dirs.home, &moved);
-	STRV_EACH (store, &moved)
-		if (!path_within(store, p->workspace) && !home_within(a, store))
-			hide_unless_exposed(p, store);
+	STRV_EACH (store, &stores)
+		hide_unless_exposed(p, store);
 }
 
 /* Configuration, and a file that it reads, may hold keys. Within a project it is part of the work.
@@ -331,6 +372,14 @@ static void hold_to_parent(struct sandbox_policy *p, const struct authority *par
 	for (size_t i = p->exposed.count; i-- > 0;)
 		if (policy_reach(parent, p->exposed.items[i]).kind == REACH_HIDDEN)
 			strv_remove(&p->exposed, i);
+	for (size_t i = p->stand_ins.count; i > 0; i -= 2) {
+		const char *path = p->stand_ins.items[i - 2];
+		if (policy_covers(&parent->policy.hidden, path) &&
+		    !strv_has(&parent->policy.stand_ins, path)) {
+			strv_remove(&p->stand_ins, i - 1);
+			strv_remove(&p->stand_ins, i - 2);
+		}
+	}
 	p->loopback = p->loopback && parent->policy.loopback;
 	STRV_EACH (path, &parent->policy.hidden)
 		strv_add_once(&p->hidden, path);

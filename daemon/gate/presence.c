@@ -76,7 +76,7 @@ static void renew(struct answer *a, const char *home, const char *const *names)
 
 void presence_find(const char *home, const char *const *names, struct strv *out)
 {
-	static struct answer answers[8];
+	static struct answer answers[32];
 	static size_t oldest;
 	struct answer *a = answers;
 	while (a < answers + COUNT(answers) && !(a->names == names && str_eq(a->home, home)))

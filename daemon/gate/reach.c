@@ -94,6 +94,7 @@ void policy_for(const struct authority *a, enum policy_use use, struct sandbox_p
 	};
 	strv_extend(&out->hidden, p->hidden.items);
 	strv_extend(&out->unwatched, p->unwatched.items);
+	strv_extend(&out->stand_ins, p->stand_ins.items);
 	strv_extend(&out->exposed, p->exposed.items);
 	strv_extend(&out->aliases, p->aliases.items);
 	if (use == POLICY_HELPER) {

@@ -8,12 +8,6 @@
 #include <ctype.h>
 #include <libxml/HTMLparser.h>
 
-#if LIBXML_VERSION >= 21400
-#define LIBRARY "libxml2.so.16"
-#else
-#define LIBRARY "libxml2.so.2"
-#endif
-
 #define FUNCTIONS(X)                                                                               \
 	X(xmlInitParser)                                                                           \
 	X(xmlStopParser) X(htmlNewParserCtxt) X(htmlCtxtReadMemory) X(htmlFreeParserCtxt)
@@ -64,7 +58,7 @@ bool html_prepare(struct err *e)
 	if (loaded)
 		return true;
 	static const char *const names[] = { FUNCTIONS(LIBRARY_NAME) NULL };
-	if (!(loaded = library_load(LIBRARY, names, &xml, e)))
+	if (!(loaded = library_load(LIBRARY_XML, names, &xml, e)))
 		return fail_in(e, "reading HTML needs libxml2; install it");
 	xml.xmlInitParser();
 	return true;

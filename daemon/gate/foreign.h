@@ -1,0 +1,7 @@
+/* The directories of a project that hold other people's files, or what a tool has made. */
+#pragma once
+
+#include "common/scope.h"
+
+/* By the first `size` bytes of a directory's own name. */
+bool foreign_directory(const char *name, size_t size);
