@@ -76,24 +76,26 @@ def test_the_user_hears_of_instructions_that_do_not_load_whole(zuno, model, name
     assert done.returncode == 0 and str(path) in done.stderr and cause in done.stderr
 
 
-@pytest.mark.parametrize("count, size, listed, warning", [
-    (250, 10, "- skill-0249-x: about-0249", None),
-    (250, 900, "- skill-0249-x: about-0249", "250 skills .* cut at 96 bytes"),
-    (2400, 10, "- skill-0000-x\n", "2400 skills .* only up to number 2184"),
-])
-def test_many_skills_are_all_usable_from_a_small_prompt(zuno, model, count, size, listed, warning):
+@pytest.mark.parametrize("tail, size, listed, warning", [
+    ("x", 10, "- skill-0249-x: about-0249", None),
+    ("x", 900, "- skill-0249-x: about-0249", "250 skills .* cut at 96 bytes"),
+    ("x" * 150, 10, "xx\n- skill-0001-", "250 skills .* only up to number 199,"),
+], ids=["whole", "shortened", "named"])
+def test_many_skills_are_all_usable_from_a_small_prompt(zuno, model, tail, size, listed, warning):
+    count = 250
     for number in range(count):
-        zuno.write(f".agents/skills/skill-{number:04}-x/SKILL.md",
+        zuno.write(f".agents/skills/skill-{number:04}-{tail}/SKILL.md",
                    f"---\ndescription: about-{number:04} {'é' * size} end-{number:04}\n---\nbody")
     last = f"{count - 1:04}"
-    model.script(call("skill", name=f"skill-{last}-x"), call("skill", query=f"about END-{last}"),
+    name = f"skill-{last}-{tail}"
+    model.script(call("skill", name=name), call("skill", query=f"about END-{last}"),
                  call("skill", query="about"), call("skill", query="absent"))
     done = zuno.run("run", "go")
     text = model.requests[0]["messages"][0]["content"]
     assert listed in text and len(text.encode()) < 36000 and "\ufffd" not in text
     assert re.search(warning, done.stderr) if warning else "warning" not in done.stderr
     loaded, found, many, none = model.results()
-    assert "body" in loaded and found == f"- skill-{last}-x: about-{last} {'é' * size} end-{last}\n"
+    assert "body" in loaded and found == f"- {name}: about-{last} {'é' * size} end-{last}\n"
     assert len(many.encode()) < 20000 and ("more match" in many) == bool(warning)
     assert none == f"None of the {count} skills matches."
 
