@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
-enum { TEXT_MAX = 4096, FIELD_PARENT = 4, FIELD_THREADS = 20 };
+enum { TEXT_MAX = 4096 };
 
 /* A process that has gone reads as empty. */
 static void read_file(pid_t pid, const char *file, char text[TEXT_MAX])
@@ -30,10 +30,10 @@ uint64_t tree_read_number(pid_t pid, const char *file, const char *field)
 }
 
 /* The second field of `stat` is a name in parentheses, which may hold anything. */
-static uint64_t stat_field(const char *text, int number)
+uint64_t tree_stat_field(const char *text, enum stat_field number)
 {
 	const char *at = strrchr(text, ')');
-	for (int i = 2; at && i < number; i++)
+	for (unsigned i = 2; at && i < number; i++)
 		at = strchr(at + 1, ' ');
 	return at ? strtoull(at, NULL, 10) : 0;
 }
@@ -49,8 +49,8 @@ void tree_each(void (*visit)(const struct process_facts *p, void *data), void *d
 		if (pid <= 0)
 			continue;
 		read_file(pid, "stat", text);
-		visit(&(struct process_facts){ pid, stat_field(text, FIELD_PARENT),
-					       stat_field(text, FIELD_THREADS) },
+		visit(&(struct process_facts){ pid, tree_stat_field(text, STAT_PARENT),
+					       tree_stat_field(text, STAT_THREADS) },
 		      data);
 	}
 	closedir(proc);

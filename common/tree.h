@@ -10,6 +10,10 @@ struct process_facts {
 	uint64_t threads;
 };
 
+enum stat_field { STAT_PARENT = 4, STAT_FLAGS = 9, STAT_THREADS = 20, STAT_START = 22 };
+
+/* A number in the text of /proc/PID/stat; 0 if it is not there. */
+uint64_t tree_stat_field(const char *text, enum stat_field number);
 /* Calls `visit` for each process that /proc shows. */
 void tree_each(void (*visit)(const struct process_facts *p, void *data), void *data);
 /* The number after `field`, such as "Tgid:", in /proc/PID/FILE; 0 if there is none. */

@@ -1,6 +1,9 @@
 daemon_sources += files(
   'approval.c',
   'authority.c',
+  'autorun.c',
+  'autorun_hold.c',
+  'autorun_trust.c',
   'boundary.c',
   'caches.c',
   'contract.c',
@@ -18,7 +21,9 @@ daemon_sources += files(
   'git_tree.c',
   'git_watch.c',
   'grants.c',
+  'guards.c',
   'launch.c',
+  'lock_holder.c',
   'path_rules.c',
   'path_walk.c',
   'pattern.c',
@@ -33,6 +38,7 @@ daemon_sources += files(
   'rules.c',
   'ruleset.c',
   'secret_files.c',
+  'servers.c',
   'settings/files.c',
   'settings/json.c',
   'settings/lines.c',
@@ -81,4 +87,5 @@ daemon_sources += files(
   'shell/words.c',
   'shell/wrappers.c',
   'verdict.c',
+  'working_directories.c',
 )

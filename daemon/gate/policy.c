@@ -383,8 +383,10 @@ static void hold_to_parent(struct sandbox_policy *p, const struct authority *par
 	p->loopback = p->loopback && parent->policy.loopback;
 	STRV_EACH (path, &parent->policy.hidden)
 		strv_add_once(&p->hidden, path);
+	/* What was found there is sought afresh, since a server may have stopped. */
 	STRV_EACH (path, &parent->policy.protected)
-		strv_add_once(&p->protected, path);
+		if (!strv_has(&parent->guarded, path))
+			strv_add_once(&p->protected, path);
 	STRV_EACH (path, &parent->policy.links)
 		strv_add_once(&p->links, path);
 }

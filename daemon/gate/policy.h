@@ -12,8 +12,8 @@ enum reach_kind {
 
 struct reach {
 	enum reach_kind kind;
-	/* Unless writable: a static clause to follow the path, which names the setting, such as
-	 * "is hidden by ...". */
+	/* Unless writable: a clause to follow the path, which names the setting, such as
+	 * "is hidden by ...". It lasts as long as the authority. */
 	const char *why;
 };
 

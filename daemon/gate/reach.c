@@ -3,6 +3,7 @@
 
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/gate/guards.h"
 
 size_t policy_depth(const struct strv *places, const char *path)
 {
@@ -59,6 +60,9 @@ struct reach policy_reach(const struct authority *a, const char *path)
 	if (policy_covers(&a->metadata, path) || is_in_git_directory(path + writable))
 		return (struct reach){ REACH_READ_ONLY, "is Git metadata, which only an authorized "
 							"`git` command may write" };
+	const char *guarded = guards_reason(a, path, writable);
+	if (guarded)
+		return (struct reach){ REACH_READ_ONLY, guarded };
 	if ((protected && protected >= writable) || (writable && strv_has(&p->links, path)))
 		return (struct reach){
 			REACH_READ_ONLY,
@@ -93,7 +97,9 @@ void policy_for(const struct authority *a, enum policy_use use, struct sandbox_p
 		.max_memory_bytes = p->max_memory_bytes,
 	};
 	strv_extend(&out->hidden, p->hidden.items);
-	strv_extend(&out->unwatched, p->unwatched.items);
+	STRV_EACH (path, &p->unwatched)
+		if (use != POLICY_HELPER || !strv_has(&a->guarded, path))
+			strv_add(&out->unwatched, path);
 	strv_extend(&out->stand_ins, p->stand_ins.items);
 	strv_extend(&out->exposed, p->exposed.items);
 	strv_extend(&out->aliases, p->aliases.items);

@@ -1,6 +1,7 @@
 /* The routes that show or add to the configuration, list the agents, and trust a project. */
 #include "daemon/config/save.h"
 #include "daemon/config/trust.h"
+#include "daemon/gate/autorun_trust.h"
 #include "daemon/gate/contract.h"
 #include "daemon/http/routes.h"
 
@@ -37,9 +38,9 @@ bool route_trust(struct request *r, struct err *e)
 	if (!request_invocation(r, NULL, &i, e))
 		return false;
 	if (str_eq(action, "show"))
-		return trust_show(i, &report, e) && request_reply(r, report);
+		return autorun_trust_show(i, &report, e) && request_reply(r, report);
 	if (str_eq(action, "grant"))
-		return trust_grant(i, json_str(r->body, "digest"), &report, e) &&
+		return autorun_trust_grant(i, json_str(r->body, "digest"), &report, e) &&
 		       request_reply(r, report);
 	if (str_eq(action, "revoke"))
 		return trust_revoke(i, &report, e) && request_reply(r, report);

@@ -1,0 +1,19 @@
+/* Holding the autorun files (autorun.h) that a command makes, until the user trusts them. Other
+ * programs do not ask Zuno what is trusted, so such a file is renamed to where they do not look. */
+#pragma once
+
+#include "daemon/gate/authority.h"
+
+struct autorun_watch;
+
+/* For a confined command that can write. Until the end, on_note hears once of each file held. */
+struct autorun_watch *autorun_watch_begin(const struct authority *a,
+					  void (*on_note)(void *data, const char *note),
+					  void *data);
+/* Once the command is dead and its roots have settled (git_tree.h). Frees w, which may be NULL. */
+void autorun_watch_end(struct autorun_watch *w);
+/* The same for a command that never ran; nothing is held or told. */
+void autorun_watch_cancel(struct autorun_watch *w);
+
+/* Gives a held file its own name. What has that name is kept beside it. */
+bool autorun_release(const char *held, struct err *e);
