@@ -14,6 +14,7 @@
 #include "daemon/tools/call.h"
 #include "daemon/tools/saved_room.h"
 #include "daemon/tools/step_recovery.h"
+#include "daemon/undo/sweep.h"
 
 static void tell_session(const char *id, const char *text)
 {
@@ -33,6 +34,7 @@ bool agent_recover(struct err *e)
 	drafts_recover();
 	saved_room_survey();
 	expiry_start();
+	sweep_soon();
 	leftovers_watch();
 	return prune_resume(e);
 }
