@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <histedit.h>
 #include <locale.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <unistr.h>
 
@@ -198,6 +199,24 @@ static char *narrow(const wchar_t *from, const wchar_t *to)
 	return xstrndup(text ? (char *)text : "", size);
 }
 
+/* H_SAVE would empty the file first, which a kill or a full disk makes final. H_SAVE_FP wants a
+ * stream with a descriptor. */
+static void save_history(const struct editor *ed)
+{
+	AUTO(fd) int fd = memfd_create("history", MFD_CLOEXEC);
+	FILE *memory = fd < 0 ? NULL : fdopen(fd, "w");
+	if (!memory)
+		return;
+	AUTO(mem) char *path = file_real_path(ed->history_path);
+	AUTO(buf) struct buf text = { 0 };
+	struct err ignored;
+	if (history(ed->history, &(HistEvent){ 0 }, H_SAVE_FP, memory) >= 0 &&
+	    fseek(memory, 0, SEEK_SET) == 0 && file_read_fd(fd, SIZE_MAX / 2, &text, &ignored))
+		file_replace(path, text.data, text.size, 0600, &ignored);
+	fd = -1;
+	fclose(memory);
+}
+
 /* The file is read again first, because other terminals add to it too. */
 static void remember(struct editor *ed, const char *text, bool for_good)
 {
@@ -211,7 +230,7 @@ static void remember(struct editor *ed, const char *text, bool for_good)
 	}
 	history(ed->history, &event, H_ENTER, text);
 	if (saved)
-		history(ed->history, &event, H_SAVE, ed->history_path);
+		save_history(ed);
 }
 
 char *editor_take(struct editor *ed, bool sent)
