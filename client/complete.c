@@ -73,6 +73,8 @@ static const char *offer_next(struct offer *o, const struct args *before)
 		buf_printf(&o->lines, "%zu\n", before->operands.count + 1);
 		return "command";
 	}
+	if (v && v->takes_paths && before->operands.count)
+		return "files";
 	AUTO(mem) char *topic = strv_join(&before->operands, " ");
 	if (!v || !*v->name || v->run == verb_help)
 		offer_verbs(o, v ? topic : buf_str(&before->name));

@@ -13,6 +13,7 @@ client_sources = files(
   'args.c',
   'ask.c',
   'audit.c',
+  'checkpoint.c',
   'complete.c',
   'daemon.c',
   'debug.c',
@@ -31,6 +32,7 @@ client_sources = files(
   'hunk_header.c',
   'interactive.c',
   'invocation.c',
+  'listing.c',
   'manual.c',
   'mcp/elicit.c',
   'mcp/list.c',
@@ -48,6 +50,7 @@ client_sources = files(
   'stdio/server.c',
   'trust.c',
   'undo.c',
+  'undo_result.c',
   'verbs.c',
   'workspace.c',
 )

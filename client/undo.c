@@ -1,6 +1,7 @@
 /* `zuno diff`, `zuno undo` and `zuno redo`. */
 #include "client/invocation.h"
 #include "client/say.h"
+#include "client/undo_result.h"
 #include "client/workspace.h"
 #include "common/text.h"
 
@@ -51,30 +52,15 @@ bool verb_diff(const struct args *a, UNUSED int *status, struct err *e)
 	       print_json_end(&printer, e) && print_str("\n", e);
 }
 
-static bool print_result(json_object *result, struct err *e)
-{
-	AUTO(buf) struct buf out = { 0 };
-	JSON_EACH (path, json_at(result, "restored"))
-		add_line(&out, "restored  %s", json_object_get_string(path));
-	JSON_EACH (path, json_at(result, "conflicts"))
-		add_line(&out, "left      %s (changed since)", json_object_get_string(path));
-	if (!out.size)
-		add_line(&out, "No file was restored.");
-	JSON_EACH (sentence, json_at(result, "notCaptured"))
-		add_line(&out, "%s", json_object_get_string(sentence));
-	return print_buf(&out, e);
-}
-
 static bool step(const struct args *a, const char *route, struct err *e)
 {
 	AUTO(api) struct api api = api_local();
 	AUTO(mem) char *session = NULL;
-	AUTO(json) json_object *body = NULL, *result = NULL;
+	AUTO(json) json_object *body = NULL;
 	if (!find_conversation(&api, a, &session, e) || !invocation_body(a, &body, e))
 		return false;
 	AUTO(mem) char *path = api_session_path(session, route);
-	return api_call(&api, "POST", path, body, &result, e) &&
-	       (args_want_json(a) ? print_json(result, e) : print_result(result, e));
+	return undo_request(&api, a, path, body, e);
 }
 
 bool verb_undo(const struct args *a, UNUSED int *status, struct err *e)

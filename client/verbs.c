@@ -38,6 +38,8 @@ const struct option options[OPT_COUNT] = {
 		.help = "do it; without this nothing changes" },
 	[OPT_LAST] = { "last",
 		.help = "only the turn that undo would revert" },
+	[OPT_DRY_RUN] = { "dry-run",
+		.help = "only show what would be restored and deleted" },
 	[OPT_SHOW] = { "show", .excludes = OPT(REVOKE),
 		.help = "only show what it asks for" },
 	[OPT_REVOKE] = { "revoke",
@@ -192,18 +194,40 @@ const struct verb verbs[] = {
 	},
 	{
 		.name = "undo",
-		.options = OPT(SESSION) | OPT(FORMAT),
+		.options = OPT(SESSION) | OPT(DRY_RUN) | OPT(FORMAT),
 		.summary = "revert the files that the last turn changed, by tool or by command",
 		.details =
-			"A file that was edited since is named and left. Repeat to go further back.\n" LATEST,
+			"A file that was edited since is named and left. Repeat to go further back.\n"
+			"What it overwrites or deletes is kept in a checkpoint.\n" LATEST,
 		.run = verb_undo,
 	},
 	{
 		.name = "redo",
-		.options = OPT(SESSION) | OPT(FORMAT),
+		.options = OPT(SESSION) | OPT(DRY_RUN) | OPT(FORMAT),
 		.summary = "bring back the changes of the turn that was last undone",
 		.details = LATEST,
 		.run = verb_redo,
+	},
+	{
+		.name = "checkpoint list",
+		.options = OPT(SESSION) | OPT(LIMIT) | OPT(FORMAT),
+		.summary = "list the workspace's checkpoints, newest first",
+		.details = "Each holds the files that a turn, undo, redo or restore changed,\n"
+			   "as they were just before. With --session, only that session's.",
+		.run = verb_checkpoint_list,
+	},
+	{
+		.name = "checkpoint restore",
+		.operands = "ID [PATH...]",
+		.operands_min = 1,
+		.operands_max = OPERANDS_ANY,
+		.takes_paths = true,
+		.options = OPT(DRY_RUN) | OPT(FORMAT),
+		.summary = "put files back as a checkpoint holds them",
+		.details = "A directory stands for all below it. With no PATH, every file goes\n"
+			   "back, and those that did not exist then are deleted. What this\n"
+			   "overwrites or deletes is kept in a new checkpoint.",
+		.run = verb_checkpoint_restore,
 	},
 	{
 		.name = "audit",

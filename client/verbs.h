@@ -20,6 +20,7 @@ enum option_id {
 	OPT_DELETE,
 	OPT_APPLY,
 	OPT_LAST,
+	OPT_DRY_RUN,
 	OPT_SHOW,
 	OPT_REVOKE,
 	OPT_MODE,
@@ -72,6 +73,7 @@ struct verb {
 	const char *operands;
 	size_t operands_min, operands_max;
 	bool runs_operands; /* they are a command, so options end at the first */
+	bool takes_paths;   /* those after the first name files */
 	uint64_t options;
 	int failure_status; /* for any error of Zuno's own; 0 to choose by its kind */
 	const char *summary, *details;
@@ -94,7 +96,7 @@ verb_fn verb_run, verb_exec, verb_serve, verb_audit, verb_trust, verb_help, verb
 	verb_manual;
 verb_fn verb_session_list, verb_session_show, verb_session_export, verb_session_prune,
 	verb_session_restore, verb_session_delete;
-verb_fn verb_diff, verb_undo, verb_redo;
+verb_fn verb_diff, verb_undo, verb_redo, verb_checkpoint_list, verb_checkpoint_restore;
 verb_fn verb_debug_sandbox, verb_debug_permissions, verb_debug_paths, verb_debug_config;
 verb_fn verb_acp, verb_mcp_serve, verb_mcp_list;
 verb_fn verb_terminal;

@@ -1,4 +1,5 @@
 /* `zuno session list`. */
+#include "client/listing.h"
 #include "client/say.h"
 #include "client/workspace.h"
 
@@ -6,22 +7,22 @@
 
 enum { PAGE_ROWS = 1000 };
 
-static bool print_row(void *data, json_object *session, struct err *e)
+static void add_row(struct buf *out, json_object *session)
 {
-	bool *any = data;
-	AUTO(buf) struct buf out = { 0 };
-	if (!TAKE(*any, true))
-		add_line(&out, "%-30s  %-19s  %-4s  %-6s  %s", "ID", "LAST USED", "KIND", "STATUS",
-			 "WORKSPACE: TITLE");
-	add_visible(&out, "%-30s  ", json_str(session, "id") ?: "");
-	add_time(&out, json_int(json_at(session, "time"), "updated", 0));
+	add_visible(out, "%-30s  ", json_str(session, "id") ?: "");
+	add_time(out, json_int(json_at(session, "time"), "updated", 0));
 	const char *title = json_str(session, "title") ?: "";
-	add_line(&out, "  %-4s  %-6s  %s%s%s", json_str(session, "kind") ?: "",
+	add_line(out, "  %-4s  %-6s  %s%s%s", json_str(session, "kind") ?: "",
 		 json_str(session, "status") ?: "",
 		 json_str(json_at(session, "location"), "directory") ?: "", *title ? ": " : "",
 		 title);
-	return print_buf(&out, e);
 }
+
+static const struct listing listing = {
+	"ID                              LAST USED            KIND  STATUS  WORKSPACE: TITLE",
+	add_row,
+	"no sessions",
+};
 
 bool verb_session_list(const struct args *a, UNUSED int *status, struct err *e)
 {
@@ -32,14 +33,5 @@ bool verb_session_list(const struct args *a, UNUSED int *status, struct err *e)
 	if (a->values[OPT_DIR] && !workspace_add_query(a, &path, e))
 		return false;
 	AUTO(api) struct api api = api_local();
-	struct json_printer printer = { 0 };
-	if (args_want_json(a))
-		return api_each(&api, path.data, limit, print_json_item, &printer, e) &&
-		       print_json_end(&printer, e) && print_str("\n", e);
-	bool any = false;
-	if (!api_each(&api, path.data, limit, print_row, &any, e))
-		return false;
-	if (!any)
-		say("no sessions");
-	return true;
+	return listing_print(&listing, &api, a, path.data, e);
 }

@@ -103,6 +103,15 @@ void app_restore(struct app *app, const char *text)
 		editor_replace(app->editor, 0, text);
 }
 
+void app_show_menu(struct app *app, struct menu *take_m)
+{
+	AUTO(menu) struct menu m = TAKE(*take_m, (struct menu){ 0 });
+	if (app->menu.guarded)
+		return transcript_note(&app->transcript, "Answer the open request first.");
+	drop_menu(&app->menu);
+	app->menu = TAKE(m, (struct menu){ 0 });
+}
+
 const char *app_session_id(const struct app *app)
 {
 	return json_str(app->session, "id");

@@ -72,6 +72,8 @@ void app_adopt_preflight(struct app *app, json_object *preflight);
 void app_enter(struct app *app, const char *text, const char *delivery);
 /* Gives the text of a line that failed back to the user. */
 void app_restore(struct app *app, const char *text);
+/* In the place of any other menu but an ask's. */
+void app_show_menu(struct app *app, struct menu *take_m);
 const char *app_session_id(const struct app *app);
 bool app_is_busy(const struct app *app);
 struct typing app_typing(const struct app *app);

@@ -1,4 +1,4 @@
-/* The commands that show, revert and restore a session's changes. */
+/* The command that shows a session's changes. */
 #include "client/say.h"
 #include "client/terminal/blocks.h"
 #include "client/terminal/commands.h"
@@ -32,38 +32,4 @@ static void diff_on_page(struct app *app, json_object *reply, UNUSED json_object
 void command_diff(struct app *app, UNUSED const char *argument)
 {
 	app_call(app, (struct call){ "/diff", .on_reply = diff_on_page });
-}
-
-static void add_items(struct buf *rows, const char *style, const char *label, json_object *items)
-{
-	JSON_EACH (item, items) {
-		AUTO(buf) struct buf line = { 0 };
-		buf_printf(&line, "%s%s" PLAIN, style, label);
-		add_visible(&line, "%s", json_object_get_string(item) ?: "");
-		layout_wrap(rows, line.data, screen_width(), (struct margins){ "", "  ", true });
-	}
-}
-
-static void restore_on_reply(struct app *app, json_object *reply, UNUSED json_object *body)
-{
-	json_object *result = json_at(reply, "data");
-	AUTO(buf) struct buf rows = { 0 };
-	add_items(&rows, GREEN, "✓ restored ", json_at(result, "restored"));
-	add_items(&rows, NOTICE,
-		  "! left alone, as it has changed since: ", json_at(result, "conflicts"));
-	add_items(&rows, NOTICE, "! ", json_at(result, "notCaptured"));
-	if (rows.size)
-		transcript_print(&app->transcript, &rows);
-	else
-		transcript_note(&app->transcript, "No file had to change.");
-}
-
-void command_undo(struct app *app, UNUSED const char *argument)
-{
-	app_call(app, (struct call){ "/undo", app_body(app, NULL), .on_reply = restore_on_reply });
-}
-
-void command_redo(struct app *app, UNUSED const char *argument)
-{
-	app_call(app, (struct call){ "/redo", app_body(app, NULL), .on_reply = restore_on_reply });
 }

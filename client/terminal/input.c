@@ -161,6 +161,8 @@ void input_key(struct app *app, uint32_t key)
 		return (void)obey(app, result);
 	AUTO(mem) char *held = buf_take(&app->menu.held);
 	editor_replace(app->editor, 0, held);
+	if (key == KEY_PAGE_UP || key == KEY_PAGE_DOWN)
+		return;
 	if (key == KEY_ESCAPE)
 		on_escape(app);
 	else if (key == CONTROL('C'))

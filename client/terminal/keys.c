@@ -25,6 +25,7 @@ static const struct {
 	{ "b", KEY_WORD_LEFT },	    { "f", KEY_WORD_RIGHT },
 	{ "\r", KEY_NEWLINE },	    { "\x7F", CONTROL('W') },
 	{ "[13;2u", KEY_NEWLINE },  { "[27;2;13~", KEY_NEWLINE },
+	{ "[5~", KEY_PAGE_UP },	    { "[6~", KEY_PAGE_DOWN },
 	{ "[200~", KEY_PASTE },
 };
 

@@ -72,6 +72,23 @@ static void move(struct menu *m, bool down)
 	buf_cut(&m->held, 0);
 }
 
+/* The keys that make a long list bearable. False for any other. */
+static bool leap(struct menu *m, uint32_t key)
+{
+	size_t last = m->count - 1, page = MAX(m->page, 1);
+	if (key == KEY_PAGE_UP || key == KEY_HOME)
+		m->at -= key == KEY_HOME ? m->at : MIN(page, m->at);
+	else if (key == KEY_PAGE_DOWN || key == KEY_END)
+		m->at += key == KEY_END ? last - m->at : MIN(page, last - m->at);
+	else if (key == CONTROL('A') && m->choices->tickable)
+		for (size_t i = 0, tick = !m->choices[m->at].ticked; i <= last; i++)
+			m->choices[i].ticked = tick && m->choices[i].tickable;
+	else
+		return false;
+	buf_cut(&m->held, 0);
+	return true;
+}
+
 enum menu_result menu_key(struct menu *m, uint32_t key, struct typing t)
 {
 	if (!m->count || m->writing || !menu_is_armed(m, t))
@@ -89,6 +106,8 @@ enum menu_result menu_key(struct menu *m, uint32_t key, struct typing t)
 		move(m, key == KEY_DOWN);
 		return MENU_TOOK;
 	}
+	if (!m->guarded && !t.has_draft && leap(m, key))
+		return MENU_TOOK;
 	if ((m->guarded || !t.has_draft) && hold(m, key, t.now_ms))
 		return MENU_TOOK;
 	m->moved = false;
@@ -108,6 +127,8 @@ static const char *hint(const struct menu *m, struct typing t)
 		return "Write it below, then Enter. Esc goes back.";
 	if (!menu_is_armed(m, t))
 		return is_typing(t) ? "Pause your typing to answer." : " ";
+	if (m->hint)
+		return m->hint;
 	if (m->choices->tickable)
 		return "Space or its number ticks a choice. Enter confirms.";
 	if (t.has_draft)
@@ -116,12 +137,14 @@ static const char *hint(const struct menu *m, struct typing t)
 			  : "Press a choice's key, or use ↑ ↓ and Enter. Esc closes.";
 }
 
-void menu_show(const struct menu *m, struct typing t, size_t count, size_t width, struct buf *rows)
+void menu_show(struct menu *m, struct typing t, size_t count, size_t width, struct buf *rows)
 {
 	bool open = menu_is_armed(m, t) || m->writing;
 	AUTO(buf) struct buf all = { 0 };
-	size_t through_selected = 0;
-	for (size_t i = 0; i < m->count; i++) {
+	size_t above_selected = 0, through_selected = 0, room = m->page = MAX(count, 2) - 1;
+	/* A choice takes a row at least, so those further from the selected one cannot be seen. */
+	size_t end = m->at + MIN(room, m->count - m->at);
+	for (size_t i = m->at - MIN(room, m->at); i < end; i++) {
 		const struct choice *c = &m->choices[i];
 		bool selected = i == m->at && open && (m->writing || has_selection(m));
 		AUTO(mem)
@@ -135,11 +158,12 @@ void menu_show(const struct menu *m, struct typing t, size_t count, size_t width
 						 : " [ ]" PLAIN);
 		AUTO(mem)
 		char *label = xformat("%s%s", selected ? ACCENT : open ? "" : DIM, c->label);
+		above_selected = i == m->at ? layout_count(buf_str(&all)) : above_selected;
 		layout_wrap(&all, label, width, (struct margins){ key, "     ", .words = true });
 		through_selected = i == m->at ? layout_count(buf_str(&all)) : through_selected;
 	}
-	size_t room = MAX(count, 2) - 1;
-	const char *first = layout_skip(all.data, MAX(through_selected, room) - room);
+	const char *first =
+		layout_skip(all.data, MIN(MAX(through_selected, room) - room, above_selected));
 	buf_add(rows, first, layout_skip(first, room) - first);
 	AUTO(mem) char *help = xformat(DIM "  %s", hint(m, t));
 	layout_clip(rows, help, width);

@@ -23,6 +23,7 @@ struct menu {
 	void (*describe)(const struct menu *m, struct buf *rows, size_t width);
 	/* text is what was written for a choice that takes some. */
 	void (*on_pick)(struct app *app, const struct choice *c, const char *text);
+	const char *hint; /* for the keys, if not the usual one */
 	bool guarded;
 	bool no_default; /* Enter picks nothing until the user has moved */
 	size_t at;
@@ -30,6 +31,7 @@ struct menu {
 	struct choice *choices;
 	size_t count;
 	bool moved, writing;
+	size_t page;	/* how many rows of choices were last shown */
 	size_t printed; /* rows of the description, if it went to the scrollback */
 	bool choices_printed;
 	uint64_t shown_ms, held_ms; /* shown_ms is 0 until the menu has been drawn */
@@ -55,6 +57,6 @@ enum menu_result menu_key(struct menu *m, uint32_t key, struct typing t);
 /* For the passing of time. */
 enum menu_result menu_tick(struct menu *m, struct typing t);
 /* Appends at most `count` rows of choices. */
-void menu_show(const struct menu *m, struct typing t, size_t count, size_t width, struct buf *rows);
+void menu_show(struct menu *m, struct typing t, size_t count, size_t width, struct buf *rows);
 /* Leaves m zeroed, which is no menu. */
 void drop_menu(struct menu *m);

@@ -24,6 +24,7 @@ terminal_sources = files(
   'table.c',
   'transcript.c',
   'tty.c',
+  'undo.c',
   'view.c',
 )
 

@@ -41,15 +41,10 @@ static void list_add(struct menu *m, const char *value, const char *current, con
 
 static void list_show(struct app *app, struct menu *take_m, const char *if_empty)
 {
-	AUTO(menu) struct menu m = TAKE(*take_m, (struct menu){ 0 });
-	if (!m.count) {
-		transcript_note(&app->transcript, "%s", if_empty);
-	} else if (app->menu.guarded) {
-		transcript_note(&app->transcript, "Answer the open request first.");
-	} else {
-		drop_menu(&app->menu);
-		app->menu = TAKE(m, (struct menu){ 0 });
-	}
+	if (take_m->count)
+		return app_show_menu(app, take_m);
+	drop_menu(take_m);
+	transcript_note(&app->transcript, "%s", if_empty);
 }
 
 /* A switch's body carries `then`, a prompt that is sent only if the switch works. */

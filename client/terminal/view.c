@@ -100,14 +100,15 @@ static void add_menu(struct buf *rows, struct app *app, size_t room)
 	struct menu *m = &app->menu;
 	AUTO(buf) struct buf description = { 0 };
 	AUTO(buf) struct buf choices = { 0 };
-	menu_show(m, app_typing(app), room - !!room, screen_width(), &choices);
-	if (!m->printed) {
+	if (!m->printed)
 		m->describe(m, &description, screen_width());
-		size_t size = layout_count(description.data);
-		if (size + layout_count(choices.data) > room) {
-			transcript_print(&app->transcript, &description);
-			m->printed = size;
-		}
+	size_t size = layout_count(buf_str(&description));
+	/* A long list scrolls under a short description. An ask's few choices all stay in sight. */
+	size_t above = !m->guarded && size && 2 * size <= room ? size : !!room;
+	menu_show(m, app_typing(app), room - above, screen_width(), &choices);
+	if (!m->printed && size + layout_count(choices.data) > room) {
+		transcript_print(&app->transcript, &description);
+		m->printed = size;
 	}
 	if (m->printed) {
 		AUTO(mem)
@@ -160,7 +161,7 @@ static void compose(struct app *app, struct buf *rows)
 	add_editor(&bottom, app);
 	size_t without_footer = bottom.size;
 	add_footer(&bottom, app);
-	if (app->menu.guarded && room_after(&bottom) < MENU_ROWS_MIN)
+	if (app->menu.count && room_after(&bottom) < MENU_ROWS_MIN)
 		buf_cut(&bottom, without_footer);
 	size_t room = MAX(room_after(&bottom), 2) - 2; /* less an empty row on either side */
 	if (app->menu.count && !tty_is_dumb())

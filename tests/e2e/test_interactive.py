@@ -196,9 +196,13 @@ def test_diff_undo_redo_and_compact(zuno, model, tmux):
     pane.enter("/diff")
     assert "a.txt  modified" in pane.expect("│ +new")
     pane.enter("/undo")
+    pane.expect("Undo: 1 of 1 file")
+    pane.press("Enter")
     pane.expect("restored a.txt")
     assert path.read_text() == "old\n"
     pane.enter("/redo")
+    pane.expect("Redo: 1 of 1 file")
+    pane.press("Enter")
     pane.expect("restored a.txt", 2)
     assert path.read_text() == "new\n"
     pane.enter("/compact")
