@@ -3,6 +3,7 @@
 
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/gate/foreign.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -43,6 +44,8 @@ struct tree {
 	/* New directories that cannot be watched. A command may still be filling them, so they are
 	 * read when the tree next settles. */
 	struct strv put_off;
+	/* Dependencies, which a survey reads after the rest, since they would take every watch. */
+	struct strv last;
 	struct strv markers, sought;
 };
 
@@ -138,6 +141,8 @@ static void note_entry(struct tree *t, const char *directory, const char *name, 
 	marker_appeared |= marker;
 	if (marker)
 		strv_add_once(&t->markers, path);
+	else if (!fresh && t->last.count < WATCHES_MAX && foreign_directory(name, strlen(name)))
+		strv_add(&t->last, path);
 	else
 		enqueue(t, path, fresh);
 }
@@ -207,6 +212,11 @@ static bool advance(struct tree *t, bool settling)
 		AUTO(mem) struct pending *p = STAILQ_FIRST(&t->queue);
 		STAILQ_REMOVE_HEAD(&t->queue, link);
 		read_directory(t, p, settling);
+	}
+	if (STAILQ_EMPTY(&t->queue)) {
+		STRV_EACH (path, &t->last)
+			enqueue(t, path, false);
+		drop_strv(&t->last);
 	}
 	return STAILQ_EMPTY(&t->queue) && size < (ssize_t)sizeof(events) / 2;
 }
