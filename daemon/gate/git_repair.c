@@ -106,7 +106,8 @@ static bool write_draft(const struct move *m, const char *state, mode_t mode)
 		return symlinkat(state + 1, m->directory, m->aside) == 0;
 	AUTO(fd)
 	int fd = openat(m->directory, m->aside, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	return fd >= 0 && file_write_all(fd, state + 1, strlen(state + 1)) && fchmod(fd, mode) == 0;
+	return fd >= 0 && file_write_all(fd, state + 1, strlen(state + 1)) &&
+	       fchmod(fd, mode) == 0 && file_sync(fd);
 }
 
 /* In one step where the file system can, so that a running Git never finds the name missing. */
@@ -153,7 +154,7 @@ static void set_aside(const struct git_change *c, const char *state, const char 
 {
 	enum { SUFFIX_DIGITS = 8 };
 	const char *path = c->path;
-	if (c->midway && (is_unfinished(c) || !still_is(path, c->now)))
+	if (c->midway && (is_unfinished(c) || git_is_writing(path) || !still_is(path, c->now)))
 		return;
 	AUTO(mem) char *found = xstrdup(path);
 	AUTO(fd) int directory = git_open_parent(found);
