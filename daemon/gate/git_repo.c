@@ -122,6 +122,12 @@ char *git_repo_head(const struct git_repo *r)
 	return resolve_ref(r, "HEAD", 0);
 }
 
+bool git_repo_has_ref(const struct git_repo *r, const char *ref)
+{
+	AUTO(mem) char *id = strstr(ref, "..") ? NULL : resolve_ref(r, ref, 1);
+	return id;
+}
+
 char *git_repo_branch(const struct git_repo *r)
 {
 	AUTO(mem) char *line = read_line(r->git_dir, "HEAD");

@@ -19,6 +19,8 @@ bool git_repo_is_store(const char *directory);
 bool git_repo_has_history(const char *directory);
 /* HEAD's full object id, which the caller frees; NULL if there is no commit. */
 char *git_repo_head(const struct git_repo *r);
+/* Whether a ref, by its full name, exists. */
+bool git_repo_has_ref(const struct git_repo *r, const char *ref);
 /* The branch that is checked out, which the caller frees; NULL if HEAD is detached. */
 char *git_repo_branch(const struct git_repo *r);
 void drop_git_repo(struct git_repo *r);

@@ -11,7 +11,6 @@
 #include "daemon/gate/verdict.h"
 
 #include <strings.h>
-#include <sys/stat.h>
 
 #define PERMISSION "git_metadata"
 
@@ -37,20 +36,6 @@ static const char *why_stale(const char *directory, const char *expected)
 		return NULL;
 	return "It rewrites history, and expectedGitHead is not the full object id of HEAD. Look at "
 	       "the history again before you retry.";
-}
-
-/* Only the disk tells `git checkout main.c` from `git checkout main`. */
-static bool checks_out_file(const struct git_line *git, const char *directory)
-{
-	if (!str_eq(git->verb, "checkout") || git->options.operands.count != 1 ||
-	    *directory != '/' || git->options.has_dashes ||
-	    OPTION(&git->options, "bBt", "orphan track detach ours theirs"))
-		return false;
-	AUTO(mem) char *path = path_join(directory, options_operand(&git->options, 0));
-	struct stat st;
-	/* A program is often named as a branch is. */
-	return lstat(path, &st) == 0 && S_ISREG(st.st_mode) &&
-	       (!(st.st_mode & S_IXUSR) || strchr(path_name(path), '.'));
 }
 
 static bool pull_rebases(const struct run *run, const struct git_line *git)
@@ -92,14 +77,21 @@ void git_guards_see_stranger(struct git_guards *guards, const char *piece)
 		guards->stranger = xstrdup(piece);
 }
 
+void git_guards_see_write(struct git_guards *guards)
+{
+	guards->course.work_exposed = true;
+}
+
 void git_guards_see_run(struct git_guards *guards, const struct gate *g,
 			const struct shell_line *line, const struct run *run, struct verdict *v)
 {
 	bool is_git = str_eq(run->program, "git");
 	if (!guards->stranger && !(is_git ? identity_is_genuine(run) : programs_only_reads(run)))
 		git_guards_see_stranger(guards, run->written);
-	if (!is_git)
+	if (!is_git) {
+		git_course_see_other(&guards->course, run);
 		return;
+	}
 	struct git_line git = git_line_read(run->arena, args_from(run->args, 1));
 	if (git.effect == GIT_READS || !budget_spend(run->budget, WRITE_COST))
 		return;
@@ -117,10 +109,7 @@ void git_guards_see_run(struct git_guards *guards, const struct gate *g,
 	const char *forced = why_forced(run, &git);
 	if (forced)
 		verdict_add_guard(v, g, ACTION_DENY, "shell", piece, forced);
-	if (checks_out_file(&git, directory))
-		git.loses = GIT_UNCOMMITTED;
-	if (git.loses)
-		verdict_add_loss(v, g, piece, git.loses);
+	git_forecast_judge(&guards->course, g, guards->facts, run, &git, v);
 	/* A repository in /tmp is not protected, and can be written without the authorization. */
 	bool scratch = path_within(directory, "/tmp") && !path_within(directory, g->worktree);
 	if (git.effect >= GIT_MAY_WRITE_METADATA)
@@ -148,6 +137,8 @@ void git_guards_conclude(const struct git_guards *guards, const struct gate *g, 
 		AUTO(mem) char *why = xformat(split_advice, guards->stranger);
 		verdict_add_guard(v, g, ACTION_DENY, PERMISSION, guards->needy, why);
 	}
+	if (guards->course.work_exposed)
+		git_facts_expect_edits(guards->facts);
 	v->git_metadata = guards->write_count && !guards->stranger && !g->read_only &&
 			  v->action != ACTION_DENY;
 }
@@ -160,6 +151,7 @@ void drop_git_guards(struct git_guards *guards)
 	}
 	free(guards->writes);
 	drop_git_refs(&guards->deleted);
+	drop_git_course(&guards->course);
 	free(guards->needy);
 	free(guards->stranger);
 }

@@ -101,49 +101,11 @@ static void read_update_ref(struct git_line *git)
 static void read_branch(struct git_line *git)
 {
 	bool deletes = HAS("dD", "delete");
-	if (HAS("D", NULL) || (deletes && HAS("f", "force")))
-		git->loses = "commits that are not merged";
 	reads_if(git, !deletes &&
 			      !HAS("mMcCu",
 				   "move copy set-upstream-to unset-upstream edit-description") &&
 			      (!git->options.operands.count ||
 			       HAS("lar", "list all remotes " REF_FILTERS)));
-}
-
-static void read_reset(struct git_line *git)
-{
-	if (HAS(NULL, "hard"))
-		git->loses = GIT_UNCOMMITTED;
-}
-
-static void read_clean(struct git_line *git)
-{
-	git->loses = "untracked files";
-}
-
-static void read_checkout(struct git_line *git)
-{
-	const struct options *o = &git->options;
-	const char *first = operand(git, 0);
-	bool paths = o->has_dashes
-			     ? o->operands.count > o->before_dashes
-			     : !HAS("bB", "orphan") &&
-				       (o->operands.count > 1 || *first == '.' || *first == ':' ||
-					str_ends(first, "/") || strchr(first, '*'));
-	if ((paths && !HAS(NULL, "ours theirs")) || HAS("f", "force pathspec-from-file"))
-		git->loses = GIT_UNCOMMITTED;
-}
-
-static void read_read_tree(struct git_line *git)
-{
-	if (HAS(NULL, "reset") && HAS("u", NULL))
-		git->loses = GIT_UNCOMMITTED;
-}
-
-static void read_submodule(struct git_line *git)
-{
-	if (among("deinit update", operand(git, 0)) && HAS("f", "force"))
-		git->loses = GIT_UNCOMMITTED;
 }
 
 /* Only a refspec that names one tag moves it to what the caller chose. */
@@ -157,41 +119,9 @@ static void read_fetch(struct git_line *git)
 	}
 }
 
-static void read_discarding(struct git_line *git)
-{
-	if (HAS("f", "force discard-changes"))
-		git->loses = GIT_UNCOMMITTED;
-}
-
-static void read_restore(struct git_line *git)
-{
-	if (!HAS("S", "staged ours theirs") || HAS("W", "worktree"))
-		git->loses = GIT_UNCOMMITTED;
-}
-
-static void read_rm(struct git_line *git)
-{
-	if (HAS("f", "force") && !HAS(NULL, "cached"))
-		git->loses = GIT_UNCOMMITTED;
-}
-
-static void read_stash(struct git_line *git)
-{
-	if (among("drop clear", operand(git, 0)))
-		git->loses = "stashed changes";
-}
-
-static void read_worktree(struct git_line *git)
-{
-	if (str_eq(operand(git, 0), "remove") && HAS("f", "force"))
-		git->loses = GIT_UNCOMMITTED;
-}
-
 static void read_reflog(struct git_line *git)
 {
-	if (among("expire delete drop", operand(git, 0)))
-		git->loses = "the record from which lost commits are recovered";
-	reads_if(git, !git->loses);
+	reads_if(git, !among("expire delete drop", operand(git, 0)));
 }
 
 static void read_config(struct git_line *git)
@@ -249,15 +179,14 @@ static const struct verb {
 	  .effect = GIT_READS, .valued = { "SGL", "grep author committer format" } },
 	{ "grep", GIT_READS, .valued = { "efABCm", NULL } },
 	{ "archive format-patch bugreport diagnose merge-file mailinfo mailsplit difftool "
-	  "interpret-trailers",
+	  "interpret-trailers checkout-index",
 	  .effect = GIT_WRITES_FILES },
 	{ "init clone", .effect = GIT_MAY_WRITE_METADATA },
 	{ "add stage mv am gc prune prune-packed repack pack-refs update-index write-tree "
-	  "commit-tree mktag mktree mergetool maintenance commit-graph fast-import replace subtree",
+	  "commit-tree mktag mktree mergetool maintenance commit-graph fast-import replace subtree "
+	  "read-tree reset rm",
 	  .effect = GIT_WRITES_METADATA },
 	{ "fetch", GIT_WRITES_METADATA, .read = read_fetch },
-	{ "read-tree", GIT_WRITES_METADATA, .read = read_read_tree },
-	{ "checkout-index", GIT_WRITES_FILES, .read = read_discarding },
 	{ "pull", GIT_WRITES_METADATA, { "sX", NULL }, .read = read_pull },
 	{ "merge revert cherry-pick", GIT_WRITES_METADATA, .valued = { "mFsX", "message file" } },
 	{ "push send-pack",
@@ -277,14 +206,12 @@ static const struct verb {
 	  .read = read_tag },
 	{ "update-ref", GIT_WRITES_METADATA, { "m", NULL }, .read = read_update_ref },
 	{ "branch", GIT_WRITES_METADATA, { "u", "sort format" }, .read = read_branch },
-	{ "reset", GIT_WRITES_METADATA, .read = read_reset },
-	{ "clean", GIT_WRITES_FILES, { "e", "exclude" }, .read = read_clean },
-	{ "checkout", GIT_WRITES_METADATA, { "bB", "orphan" }, .read = read_checkout },
-	{ "switch", GIT_WRITES_METADATA, { "cC", "create orphan" }, .read = read_discarding },
-	{ "restore", GIT_WRITES_METADATA, { "s", "source" }, .read = read_restore },
-	{ "rm", GIT_WRITES_METADATA, .read = read_rm },
-	{ "stash", GIT_WRITES_METADATA, { "m", "message" }, read_stash, "list show" },
-	{ "worktree", GIT_WRITES_METADATA, { "bB", NULL }, read_worktree, "list" },
+	{ "clean", GIT_WRITES_FILES, .valued = { "e", "exclude" } },
+	{ "checkout", GIT_WRITES_METADATA, .valued = { "bB", "orphan" } },
+	{ "switch", GIT_WRITES_METADATA, .valued = { "cC", "create orphan" } },
+	{ "restore", GIT_WRITES_METADATA, .valued = { "s", "source" } },
+	{ "stash", GIT_WRITES_METADATA, { "m", "message" }, .reading = "list show" },
+	{ "worktree", GIT_WRITES_METADATA, { "bB", "reason" }, .reading = "list" },
 	{ "reflog", GIT_WRITES_METADATA, .read = read_reflog },
 	{ "config",
 	  GIT_WRITES_METADATA,
@@ -296,8 +223,7 @@ static const struct verb {
 	{ "hash-object", GIT_WRITES_METADATA, .read = read_hash_object },
 	{ "fsck", GIT_WRITES_METADATA, .read = read_fsck },
 	{ "remote", GIT_WRITES_METADATA, .read = read_remote, .reading = "- show get-url" },
-	{ "submodule", GIT_WRITES_METADATA, .read = read_submodule,
-	  .reading = "- status summary foreach" },
+	{ "submodule", GIT_WRITES_METADATA, .reading = "- status summary foreach" },
 	{ "notes", GIT_WRITES_METADATA, { "m", "message ref" }, .reading = "- list show get-ref" },
 	{ "bisect", GIT_WRITES_METADATA, .reading = "- log terms view visualize" },
 	{ "sparse-checkout", GIT_WRITES_METADATA, .reading = "list check-rules" },
@@ -350,12 +276,28 @@ static void read_dry_run(struct git_line *git, struct args words)
 	*git = (struct git_line){ git->global, git->verb, git->options, r->effect, .dry = true };
 }
 
+/* As an option that takes a value, --force-create would have --force taken for its abbreviation. */
+static struct args shorten_force_create(struct arena *a, struct args words)
+{
+	struct args shortened = { 0 };
+	for (size_t i = 0; i < words.count; i++) {
+		struct arg word = words.items[i];
+		const char *value = strchr(word.text, '=');
+		if (str_after(word.text, "--force-"))
+			word.text = ARENA_FORMAT(a, "-C%s", value ? value + 1 : "");
+		args_add(a, &shortened, word);
+	}
+	return shortened;
+}
+
 struct git_line git_line_read(struct arena *a, struct args args)
 {
 	struct git_line git = { .global = options_read(a, args, git_global_valued, true) };
 	git.verb = options_operand(&git.global, 0);
 	const struct verb *verb = find_verb(git.verb);
 	struct args rest = args_from(git.global.operands, 1);
+	if (str_eq(git.verb, "switch"))
+		rest = shorten_force_create(a, rest);
 	git.options = options_read(a, rest, verb ? verb->valued : (struct option_set){ 0 }, false);
 	bool helps = OPTION(&git.global, "h", "help") ||
 		     (rest.count == 1 && among("-h --help", rest.items[0].text));

@@ -3,8 +3,6 @@
 
 #include "daemon/gate/shell/run.h"
 
-#define GIT_UNCOMMITTED "uncommitted changes"
-
 struct git_line {
 	struct options global; /* before the verb; its operands are the verb and the rest */
 	const char *verb;      /* "" if there is none */
@@ -15,7 +13,6 @@ struct git_line {
 		GIT_MAY_WRITE_METADATA, /* makes a repository, or is not a verb that we know */
 		GIT_WRITES_METADATA,
 	} effect;
-	const char *loses;   /* the work that it destroys, or NULL */
 	bool rewrites;	     /* replaces commits or moves a tag */
 	bool forces_blindly; /* a forced push without a full lease */
 	bool dry;	     /* it only says what it would do */

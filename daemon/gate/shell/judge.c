@@ -209,6 +209,7 @@ static void judge_on_redirect(void *data, const struct run *within, const struct
 	if (file->access == ACCESS_READ)
 		return;
 	const char *piece = within->written;
+	git_guards_see_write(&j->git);
 	if (guards_read_only(j))
 		ask_read_only(j, piece);
 	for (size_t i = 0; i < within->place.count && !j->git.stranger; i++) {
@@ -230,6 +231,7 @@ static void judge_on_unreadable(void *data, const char *piece, const char *why)
 	struct command_ruling ruling = command_rule(j->gate->rules, "shell", &run);
 	verdict_add_rule(j->verdict, j->gate, &ruling.matched->rule, "shell", piece, NULL);
 	judge_hidden(j, ruling.hidden, piece, why);
+	git_guards_see_write(&j->git);
 	git_guards_see_stranger(&j->git, piece);
 	if (guards_read_only(j))
 		ask_read_only(j, piece);
