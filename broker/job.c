@@ -2,6 +2,7 @@
 #include "broker/job.h"
 
 #include "broker/egress.h"
+#include "broker/shared.h"
 #include "broker/spares.h"
 #include "common/mem.h"
 #include "proto/wire.h"
@@ -89,6 +90,11 @@ static void job_on_started(void *data, struct frame *f)
 /* Only a first attempt takes a spare, or a copy of a template. */
 static bool hand_over(struct job *j, bool first, struct err *e)
 {
+	/* Otherwise spares would keep a removed settings.xml in view for ever, as an empty file. */
+	if (share_has_gone()) {
+		spares_release(NULL);
+		share_close_unused_overlays();
+	}
 	AUTO(blueprint) struct blueprint b = { 0 };
 	if (!blueprint_draw(&j->command.policy, j->command.native, &b, e))
 		return false;

@@ -125,6 +125,22 @@ void share_add_gone(struct places *places)
 	}
 }
 
+bool share_has_gone(void)
+{
+	AUTO(places) struct places gone = { 0 };
+	share_add_gone(&gone);
+	return gone.count;
+}
+
+void share_close_unused_overlays(void)
+{
+	for (struct shared *s = LIST_FIRST(&all), *next; s; s = next) {
+		next = LIST_NEXT(s, link);
+		if (s->overlay && !s->users)
+			shared_close(s);
+	}
+}
+
 /* The kernel allows one overlay for an upper directory, so that directory is the key. */
 static void hold_overlay(struct share *share, const struct plan *plan, const struct mount *cache,
 			 bool joinable)

@@ -23,6 +23,9 @@ bool share_acquire(const char *launcher, const struct setup *s, const char *sess
 /* Adds what sandboxes have hidden in an overlay and the host has since removed. While any of them
  * has a mount on such a file, the overlay goes on showing it to all. */
 void share_add_gone(struct places *places);
+bool share_has_gone(void);
+/* Ends the overlays that nothing holds, without waiting for their time to run out. */
+void share_close_unused_overlays(void);
 /* For the child that is about to become bubblewrap. Leaves errno on failure. */
 bool share_enter(const struct share *share);
 /* Has the overlays forget which files the host lacked when a command last looked. Blocks. */

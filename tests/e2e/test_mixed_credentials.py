@@ -42,6 +42,8 @@ def test_edits_are_followed(zuno, name):
     assert zuno.sh(f"cat {path}").stdout == "a=2\n"
     zuno.write("draft", "a=3\n").rename(path)
     assert zuno.sh(f"cat {path}").stdout == "a=3\n"
+    path.unlink()
+    assert zuno.sh(f"test ! -e {path}").returncode == 0
 
 
 def test_what_cannot_be_parsed_is_empty(zuno):
