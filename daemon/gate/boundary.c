@@ -4,6 +4,7 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/gate/environment.h"
+#include "daemon/gate/guards.h"
 #include "daemon/gate/policy.h"
 
 #include <ctype.h>
@@ -71,22 +72,41 @@ static char *explain_path(const struct authority *a, const char *line, enum reac
 	return xformat("%s %s.%s", path, reach.why, advice);
 }
 
+/* A server works in its data directory, and names its files from there. */
+static char *explain_server(const struct clue *c)
+{
+	return guards_describe_server(c->a);
+}
+
 static char *explain_write(const struct clue *c)
 {
 	if (c->a->policy.mode == SANDBOX_READ_ONLY)
 		return xstrdup(
 			"only /tmp is writable, since the agent or sandbox.mode is read-only; "
 			"writing needs workspace-write and an agent such as `build`.");
-	return explain_path(c->a, c->line, REACH_WRITABLE)
+	return explain_path(c->a, c->line, REACH_WRITABLE) ?: explain_server(c)
 		       ?: xstrdup("only the workspace, /tmp and sandbox.writableRoots are writable, "
 				  "less Git metadata and sandbox.protectedPaths.");
 }
 
-/* A protected path is a mount point, which cannot be moved or removed. */
+static char *explain_parent(const struct clue *c)
+{
+	AUTO(strv) struct strv paths = { 0 };
+	find_paths(c->a, c->line, &paths);
+	STRV_EACH (path, &paths)
+		STRV_EACH (inner, &c->a->guarded)
+			if (path_within(inner, path) && !strv_has(&c->a->policy.writable, path))
+				return xformat("%s cannot be moved or removed, since %s %s.", path,
+					       inner, policy_reach(c->a, inner).why);
+	return NULL;
+}
+
+/* A protected path is a mount point, which cannot be moved or removed, and so is each above it. */
 static char *explain_busy(const struct clue *c)
 {
-	return c->a->policy.mode == SANDBOX_READ_ONLY ? NULL
-						      : explain_path(c->a, c->line, REACH_OUTSIDE);
+	if (c->a->policy.mode == SANDBOX_READ_ONLY)
+		return NULL;
+	return explain_path(c->a, c->line, REACH_OUTSIDE) ?: explain_parent(c);
 }
 
 static char *explain_missing(const struct clue *c)
@@ -215,6 +235,7 @@ static const struct {
 } boundaries[] = {
 	{ explain_write, { "read-only file system", "erofs", "readonly database" } },
 	{ explain_busy, { "resource busy", "ebusy" } },
+	{ explain_server, { "could not start server", "could not send stop signal" } },
 	{ explain_socket,
 	  { "docker daemon", "connect to bus", "your authentication agent", "gpg-agent" } },
 	{ explain_owner, { "change ownership", "changing ownership", "preserve ownership" } },

@@ -2,6 +2,7 @@
 #include "daemon/gate/guards.h"
 
 #include "common/file.h"
+#include "common/mem.h"
 #include "common/path.h"
 #include "daemon/gate/autorun.h"
 #include "daemon/gate/git_tree.h"
@@ -101,4 +102,12 @@ const char *guards_reason(const struct authority *a, const char *path, size_t ro
 			return a->guard_reasons.items[i];
 	const char *relative = path + root_size;
 	return root_size && autorun_covers(relative + (*relative == '/')) ? autorun_reason : NULL;
+}
+
+char *guards_describe_server(const struct authority *a)
+{
+	for (size_t i = 0; i < a->guarded.count; i++)
+		if (!str_eq(a->guard_reasons.items[i], autorun_reason))
+			return xformat("%s %s.", a->guarded.items[i], a->guard_reasons.items[i]);
+	return NULL;
 }

@@ -42,6 +42,8 @@ def test_a_live_servers_directory_is_closed_until_it_stops(zuno, name):
         assert f"cat (pid {process.pid})" in told and "stop that server" in told
         refused = session.tool("write", filePath="var/db/data/new", content="")
         assert refused["status"] == "denied" and f"pid {process.pid}" in refused["output"]
+        for script in ("mv var other", "cd var/db/data; touch ibdata1"):
+            assert f"pid {process.pid}" in zuno.sh(script).stderr
         zuno.sh(f"mv var/db var/moved; mv var other; rm -f var/db/data/{name}")
         assert (data / name).exists() and (data / "ibdata1").read_text() == "rows"
         assert writes(zuno, "var/db")
