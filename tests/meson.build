@@ -47,6 +47,7 @@ suites = {
   'shell_syntax': daemon,
   'sse': common,
   'terminal': terminal,
+  'tightening': daemon,
   'transfer': daemon,
   'undo': daemon,
 }

@@ -103,7 +103,7 @@ static const char *target(const struct call *c)
 
 static bool is_top_level(const struct authority *a)
 {
-	return !a->gate.parent;
+	return !a->parent;
 }
 
 static bool is_for_product(const struct call *c)

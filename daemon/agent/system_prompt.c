@@ -72,7 +72,7 @@ static void add_authority(const struct authority *a, struct buf *out)
 
 static void add_subagents(const struct authority *a, struct buf *out)
 {
-	if (a->gate.parent || !contract_grants(a->contract, "task"))
+	if (a->parent || !contract_grants(a->contract, "task"))
 		return;
 	size_t count;
 	const struct contract *agents = contract_list(a->config, &count);

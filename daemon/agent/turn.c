@@ -274,7 +274,7 @@ bool turn_possible(const struct authority *a, struct err *e)
 static void announce(struct turn *t)
 {
 	const struct authority *a = t->authority;
-	sessions_select(t->session, t->prompt->agent, t->prompt->model);
+	sessions_select(t->session, t->caller.agent, t->prompt->model);
 	AUTO(json)
 	json_object *event = json_strings("promptID", t->prompt->id.text, "agent",
 					  a->contract->name, "model", model_name(t->model));

@@ -35,6 +35,9 @@ void drop_config(struct config **c)
 		return;
 	for (size_t i = dropped->attachment_count; i-- > 0;)
 		dropped->attachments[i].release(dropped->attachments[i].data);
+	if (dropped->trusted)
+		dropped->trusted->layers = NULL;
+	drop_config(&dropped->trusted);
 	while (dropped->layers) {
 		struct layer *l = TAKE(dropped->layers, dropped->layers->next);
 		free(l->source);
@@ -119,6 +122,16 @@ const struct strv *config_variables(const struct config *c)
 const struct strv *config_warnings(const struct config *c)
 {
 	return &c->warnings;
+}
+
+void config_warn(struct config *c, char *take_warning)
+{
+	strv_push(&c->warnings, take_warning);
+}
+
+struct config *config_trusted(const struct config *c)
+{
+	return c->trusted;
 }
 
 const struct config_rule *config_rules(const struct config *c, size_t *count)

@@ -36,6 +36,13 @@ const struct strv *config_inputs(const struct config *c);
 const struct strv *config_variables(const struct config *c);
 /* What the user should hear, such as that a project's settings await `zuno trust`. */
 const struct strv *config_warnings(const struct config *c);
+/* For what only the gate can tell of c, before any of it is shown. */
+void config_warn(struct config *c, char *take_warning);
+
+/* The rules, modes and agents as they would be without the project's untrusted files. A call must
+ * pass those too, which is why such a file can only tighten. NULL if none of them has a say in
+ * these. It lives as long as c. */
+struct config *config_trusted(const struct config *c);
 
 /* One pattern of permission.rules or of the `tools` switch, as written. */
 struct config_rule {
@@ -43,7 +50,7 @@ struct config_rule {
 	const char *source;
 	enum {
 		RULE_TRUSTED,
-		RULE_UNTRUSTED, /* from a project not yet trusted: lifts no built-in ask or deny */
+		RULE_UNTRUSTED, /* from a project not yet trusted */
 		RULE_MANAGED,	/* final over every other rule, an agent's too */
 	} standing;
 };

@@ -34,6 +34,7 @@ struct config {
 	struct dirs dirs;
 	struct layer *layers; /* lowest first */
 	json_object *merged;
+	struct config *trusted;	  /* borrows the layers */
 	struct lh_table *origins; /* by the address of a value */
 	json_object *requests;	  /* what was left out until `zuno trust` */
 	struct config_rule *rules;

@@ -35,6 +35,29 @@ static bool assemble(struct config *c, const struct strv *env, struct err *e)
 	return consistency_check(c, e);
 }
 
+static bool awaits_trust(const struct layer *l)
+{
+	return l->held || (l->kind == LAYER_PROJECT && !l->trusted);
+}
+
+/* NULL if it would judge every call as c does. */
+static struct config *merge_trusted(const struct config *c, const struct invocation *i)
+{
+	const struct layer *l = c->layers;
+	while (l && !(awaits_trust(l) &&
+		      (json_at(l->value, "permission") || json_at(l->value, "agent"))))
+		l = l->next;
+	if (!l)
+		return NULL;
+	struct config *trusted = config_new(i);
+	trusted->layers = c->layers;
+	for (l = c->layers; l; l = l->next)
+		if (!awaits_trust(l))
+			merge_layer(trusted, l);
+	trusted->rules = config_list_rules(trusted, NULL, &trusted->rule_count);
+	return trusted;
+}
+
 bool config_build(const struct invocation *i, bool preview, struct config **out, struct err *e)
 {
 	AUTO(config) struct config *c = config_new(i);
@@ -42,6 +65,7 @@ bool config_build(const struct invocation *i, bool preview, struct config **out,
 		e->kind = ERR_CONFIG;
 		return false;
 	}
+	c->trusted = merge_trusted(c, i);
 	*out = TAKE(c, NULL);
 	return true;
 }

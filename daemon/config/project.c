@@ -1,14 +1,12 @@
 /* Holding a project's layer to the trust class of each key. */
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/config/agents.h"
 #include "daemon/config/layer.h"
 
 struct filter {
 	struct config *config;
 	struct layer *layer;
 	bool host_commands;	     /* trust.project_host_commands admits the layer */
-	const char *agent;	     /* whose keys are being judged */
 	struct strv never, commands; /* the keys that are refused */
 	struct strv waiting;
 };
@@ -65,37 +63,6 @@ static bool no_looser(const struct setting *s)
 	case ORDER_NONE:
 		break;
 	}
-	return false;
-}
-
-/* Whether an agent stays within what the layers below gave it, when it gets this tool. */
-static bool keeps_contract(const struct filter *f, const char *tool)
-{
-	json_object *agent = json_at(json_at(f->config->merged, "agent"), f->agent);
-	json_object *tools = json_at(agent, "tools");
-	JSON_EACH (item, tools)
-		if (str_eq(json_object_get_string(item), tool))
-			return true;
-	if (tools)
-		return json_flag(tools, tool);
-	const struct builtin_agent *builtin = builtin_agent(f->agent);
-	const struct builtin_tool *known = builtin_tool(tool);
-	bool read_only = json_flag(agent, "readOnly") || (builtin && builtin->read_only);
-	return !read_only || (known && known->group != TOOLS_RUNTIME);
-}
-
-static bool widens_contract(const struct filter *f, json_object *tools, json_object *below)
-{
-	/* A list would replace the switches below it, those that are off included. */
-	JSON_MEMBERS (name, on, json_count(tools) ? below : NULL)
-		if (!json_object_get_boolean(on))
-			return true;
-	JSON_EACH (item, tools)
-		if (!keeps_contract(f, json_object_get_string(item)))
-			return true;
-	JSON_MEMBERS (name, on, tools)
-		if (json_object_get_boolean(on) && !keeps_contract(f, name))
-			return true;
 	return false;
 }
 
@@ -164,8 +131,6 @@ static bool admit(struct filter *f, const struct setting *s)
 		AUTO(mem) char *path = key_path(s->path, "command");
 		return admit_host_command(f, s, path);
 	}
-	if (str_eq(s->key->name, "agent.*.tools") && widens_contract(f, s->value, s->below))
-		return after_trust(f, s, "gives an agent more tools");
 	if (!(s->key->forms & KEY_OBJECT) || !json_object_is_type(s->value, json_type_object))
 		return admit_leaf(f, s);
 	bool remote = s->key->program && json_at(s->value, "url");
@@ -173,8 +138,6 @@ static bool admit(struct filter *f, const struct setting *s)
 		AUTO(mem) char *path = key_path(s->path, name);
 		struct setting member = { key_child(s->key, name), path, value,
 					  json_at(s->below, name) };
-		if (str_eq(s->key->name, "agent"))
-			f->agent = name;
 		if (!admit(f, &member))
 			json_object_object_del(s->value, name);
 	}

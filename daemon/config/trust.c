@@ -4,6 +4,7 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/config/agents.h"
 #include "daemon/config/layer.h"
 #include "daemon/config/work.h"
 
@@ -32,7 +33,7 @@ static void add_request(json_object *requests, const struct layer *l, const char
 		  json_strings("file", l->source, "key", key, "value", value, "why", why));
 }
 
-/* Rules are never left out, but trust lets one that is no deny outrank the built-in ones. */
+/* Trust lets a rule that is no deny outrank the user's and the built-in ones. */
 static void add_rule_requests(json_object *requests, const struct layer *l, const char *path,
 			      json_object *value)
 {
@@ -44,7 +45,28 @@ static void add_rule_requests(json_object *requests, const struct layer *l, cons
 				     ? json_object_get_string(value)
 				     : "deny";
 	if (!str_eq(action, "deny"))
-		add_request(requests, l, path, action, "may lift a built-in ask or deny");
+		add_request(requests, l, path, action,
+			    "may lift an ask or deny, yours or built in");
+}
+
+/* An agent that only the project defines has nothing to lose. */
+static void add_agent_requests(const struct config *c, const struct layer *l, const char *name,
+			       json_object *agent)
+{
+	if (!builtin_agent(name) && !json_at(config_get(c->trusted, "agent"), name))
+		return;
+	json_object *tools = json_at(agent, "tools");
+	const char *mode = json_str(agent, "mode");
+	bool grants = json_count(tools);
+	JSON_MEMBERS (tool, on, tools)
+		grants |= json_object_get_boolean(on);
+	AUTO(mem) char *tools_key = xformat("agent.%s.tools", name);
+	AUTO(mem) char *mode_key = xformat("agent.%s.mode", name);
+	if (grants)
+		add_request(c->requests, l, tools_key, json_text(tools, NULL),
+			    "may give an agent more tools");
+	if (mode && !str_eq(mode, "primary"))
+		add_request(c->requests, l, mode_key, mode, "may let an agent take tasks");
 }
 
 static void add_requests(const struct config *c, const struct layer *l, bool adopted)
@@ -59,6 +81,7 @@ static void add_requests(const struct config *c, const struct layer *l, bool ado
 		AUTO(mem) char *path = xformat("agent.%s.permission.rules", name);
 		add_rule_requests(requests, l, path,
 				  json_at(json_at(agent, "permission"), "rules"));
+		add_agent_requests(c, l, name, agent);
 	}
 }
 

@@ -3,6 +3,7 @@
 
 #include "common/mem.h"
 #include "daemon/gate/git_tree.h"
+#include "daemon/gate/left_out.h"
 #include "daemon/gate/policy.h"
 #include "daemon/link/broker.h"
 
@@ -86,15 +87,15 @@ static bool read_request(struct authority *a, const struct authority_request *r,
 }
 
 /* An agent's own mode counts where it is the stricter. */
-static enum permission_mode configured_mode(const struct authority *a)
+static enum permission_mode configured_mode(const struct config *c, const struct contract *agent)
 {
 	static const enum permission_mode strictest_first[] = { PERMISSION_STRICT,
 								PERMISSION_STANDARD,
 								PERMISSION_ALLOW_ALL };
-	const char *configured = config_str(a->config, "permission.mode");
+	const char *configured = config_str(c, "permission.mode");
 	for (size_t i = 0; i < COUNT(strictest_first); i++) {
 		const char *name = permission_mode_name(strictest_first[i]);
-		if (str_eq(name, configured) || str_eq(name, a->contract->permission_mode))
+		if (str_eq(name, configured) || (agent && str_eq(name, agent->permission_mode)))
 			return strictest_first[i];
 	}
 	return PERMISSION_STANDARD;
@@ -102,7 +103,7 @@ static enum permission_mode configured_mode(const struct authority *a)
 
 static void set_gate(struct authority *a)
 {
-	enum permission_mode configured = configured_mode(a);
+	enum permission_mode configured = configured_mode(a->config, a->contract);
 	bool unrestricted = a->resolution.kind == RESOLUTION_EXPLICIT_NATIVE;
 	a->gate = (struct gate){
 		.rules = a->rules,
@@ -115,6 +116,14 @@ static void set_gate(struct authority *a)
 		.native = resolution_is_native(&a->resolution),
 		.parent = a->parent ? &a->parent->gate : NULL,
 	};
+	const struct config *trusted = config_trusted(a->config);
+	if (!trusted)
+		return;
+	a->trusted_gate = a->gate;
+	a->trusted_gate.rules = ruleset_trusted(a->rules);
+	if (!unrestricted)
+		a->trusted_gate.mode = configured_mode(trusted, a->contract->trusted);
+	a->gate.parent = &a->trusted_gate;
 }
 
 static void reject_policy(struct authority *a, const struct err *why)
@@ -203,6 +212,7 @@ void authority_load(const struct authority_request *r, authority_cb *done, void 
 		done(data, NULL, &e);
 		return;
 	}
+	left_out_warn(a->config, a->invocation->dirs.home);
 	a->rules = ruleset_get(a->config, a->contract, a->invocation->dirs.home);
 
 	/* Diagnosis has no session, and must leave nothing behind for one. */

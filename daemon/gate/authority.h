@@ -15,9 +15,10 @@ struct authority {
 	struct resolution resolution; /* if refused, file tools still work, but no command runs */
 	struct sandbox_policy policy; /* as requested, whether or not the OS enforces it */
 	struct strv own;	      /* Zuno's directories, as spelled and canonical */
+	struct authority *parent;     /* NULL but for a subagent */
 
 	/* The rest is for daemon/gate alone. */
-	struct authority *parent;
+	struct gate trusted_gate;
 	struct ruleset *rules;
 	struct sandbox_request request;
 	struct strv roots; /* sandbox.writableRoots, canonical, and the workspace's aliases */

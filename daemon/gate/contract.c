@@ -29,6 +29,16 @@ static const char *stricter_mode(const struct config *c, json_object *definition
 											   : NULL;
 }
 
+static const struct contract *named(struct config *c, const char *name)
+{
+	size_t count;
+	const struct contract *all = contract_list(c, &count);
+	for (size_t i = 0; i < count; i++)
+		if (str_eq(all[i].name, name))
+			return &all[i];
+	return NULL;
+}
+
 static struct contract define(const struct config *c, const char *name)
 {
 	static const struct builtin_agent blank = { .description = "",
@@ -51,6 +61,8 @@ static struct contract define(const struct config *c, const char *name)
 		.tools = json_at(definition, "tools"),
 	};
 	a.rules = config_list_rules(c, name, &a.rule_count);
+	if (config_trusted(c) && (a.trusted = named(config_trusted(c), name)))
+		a.delegate &= a.trusted->delegate;
 	if (a.read_only) {
 		a.tool_ceiling &= ~TOOLS_EDIT;
 		a.usual_tools &= ~(TOOLS_RUNTIME | (base->read_only ? 0 : TOOLS_REPORT));
@@ -77,14 +89,10 @@ const struct contract *contract_list(struct config *c, size_t *count)
 
 bool contract_find(struct config *c, const char *name, const struct contract **out, struct err *e)
 {
+	if ((*out = named(c, name ?: DEFAULT_AGENT)))
+		return true;
 	size_t count;
 	const struct contract *all = contract_list(c, &count);
-	for (size_t i = 0; i < count; i++) {
-		if (str_eq(all[i].name, name ?: DEFAULT_AGENT)) {
-			*out = &all[i];
-			return true;
-		}
-	}
 	AUTO(strv) struct strv names = { 0 };
 	for (size_t i = 0; i < count; i++)
 		strv_add(&names, all[i].name);
@@ -103,12 +111,11 @@ static bool covers(const char *entry, const char *tool, bool explicit)
 }
 
 /* An agent's own rule that admits a tool names it as well as its list would. */
-static bool named_by_rule(const struct contract *a, const char *tool, unsigned group)
+static bool named_by_rule(const struct contract *a, const char *tool)
 {
 	for (size_t i = 0; i < a->rule_count; i++) {
 		const struct config_rule *r = &a->rules[i];
-		if (!str_eq(r->action, "deny") && covers(r->permission, tool, true) &&
-		    (r->standing != RULE_UNTRUSTED || group == TOOLS_REPORT))
+		if (!str_eq(r->action, "deny") && covers(r->permission, tool, true))
 			return true;
 	}
 	return false;
@@ -120,10 +127,10 @@ bool contract_grants(const struct contract *a, const char *tool)
 	if (known && known->comes_with)
 		return contract_grants(a, known->comes_with);
 	unsigned group = known ? known->group : TOOLS_RUNTIME;
-	if (!(a->tool_ceiling & group))
+	if (!(a->tool_ceiling & group) || (a->trusted && !contract_grants(a->trusted, tool)))
 		return false;
 	bool explicit = a->read_only && group == TOOLS_RUNTIME;
-	bool granted = a->usual_tools & group || (a->usual_tools && named_by_rule(a, tool, group));
+	bool granted = a->usual_tools & group || (a->usual_tools && named_by_rule(a, tool));
 	JSON_EACH (entry, a->tools)
 		granted |= covers(json_object_get_string(entry), tool, explicit);
 	JSON_MEMBERS (entry, on, a->tools)

@@ -15,6 +15,8 @@ struct contract {
 	const struct config_rule *rules;
 	size_t rule_count;
 	const char *permission_mode; /* stricter than the configured one, or NULL for that */
+	/* The same agent in config_trusted, which this one never exceeds; NULL if there is none. */
+	const struct contract *trusted;
 
 	/* What contract_grants decides by. */
 	unsigned usual_tools;  /* the groups that it has unless its definition says otherwise */

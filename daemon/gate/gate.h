@@ -17,6 +17,8 @@ struct rule {
 struct ruleset;
 /* Cheap when asked again for the same config and contract. */
 struct ruleset *ruleset_get(struct config *c, const struct contract *a, const char *home);
+/* The same agent's rules in config_trusted; NULL if there is no such configuration. */
+const struct ruleset *ruleset_trusted(const struct ruleset *r);
 void drop_ruleset(struct ruleset **r);
 /* Appends the paths that `read` denies name outright, for the sandbox to hide. */
 void ruleset_denied_paths(const struct ruleset *r, const char *workspace, struct strv *out);
@@ -30,7 +32,9 @@ struct gate {
 	const struct strv *trusted_roots; /* no external_directory ask under these */
 	bool read_only;			  /* the agent or the requested mode is */
 	bool native;			  /* no OS sandbox stands behind the gate */
-	const struct gate *parent;	  /* a subagent's calls must pass this one too */
+	/* A call must pass this one too: that of the trusted layers alone, where an untrusted
+	 * project has a say, and after it that of the session that a subagent works for. */
+	const struct gate *parent;
 };
 
 /* One reason to ask about one piece of a call. */

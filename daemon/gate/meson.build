@@ -27,6 +27,7 @@ daemon_sources += files(
   'guards.c',
   'launch.c',
   'lock_holder.c',
+  'left_out.c',
   'path_rules.c',
   'path_walk.c',
   'pattern.c',

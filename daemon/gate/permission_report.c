@@ -33,6 +33,17 @@ static json_object *rule_json(const struct rule *rule)
 		    : NULL;
 }
 
+static json_object *rules_json(const struct ruleset *r)
+{
+	json_object *rules = json_object_new_array();
+	json_push(rules, rule_json(&unnamed_tool));
+	size_t count = 0;
+	const struct rule_entry *entries = ruleset_entries(r, &count);
+	for (size_t i = 0; i < count; i++)
+		json_push(rules, rule_json(&entries[i].rule));
+	return rules;
+}
+
 static bool is_granted(const struct contract *agent, const char *permission)
 {
 	if (str_eq(permission, "edit"))
@@ -113,12 +124,10 @@ json_object *permission_report(const struct authority *a, const struct permissio
 		json_strings("agent", a->contract->name, "directory", a->invocation->directory,
 			     "configuredMode", permission_mode_name(a->gate.configured_mode),
 			     "mode", permission_mode_name(a->gate.mode));
-	json_object *rules = json_set(report, "rules", json_object_new_array());
-	json_push(rules, rule_json(&unnamed_tool));
-	size_t count = 0;
-	const struct rule_entry *entries = ruleset_entries(a->gate.rules, &count);
-	for (size_t i = 0; i < count; i++)
-		json_push(rules, rule_json(&entries[i].rule));
+	json_set(report, "rules", rules_json(a->gate.rules));
+	if (ruleset_trusted(a->gate.rules))
+		json_set(report, "trustedRules", rules_json(ruleset_trusted(a->gate.rules)));
+	json_set(report, "warnings", json_from_strv(config_warnings(a->config)));
 	AUTO(json) json_object *contract = contract_json(a->contract);
 	json_set(report, "tools", json_object_get(json_at(contract, "tools")));
 	json_object *enforced = json_set(report, "allowAllStillEnforces", json_object_new_array());

@@ -38,33 +38,15 @@ static bool spares(const struct ruleset *r, const struct rule_entry *deny, const
 }
 
 /* The first built-in rule matches everything, and ends the search. */
-static const struct rule_entry *find_from(const struct ruleset *r, const struct rule_entry *entry,
-					  unsigned most_origin, const char *permission,
-					  rule_test *test, void *subject, uint64_t sketch)
-{
-	unsigned key = permission_key(permission);
-	while (entry->needs & ~sketch || !governs(entry, key, permission) ||
-	       entry->origin > most_origin || !(entry->catch_all || test(entry, subject)) ||
-	       spares(r, entry, permission))
-		entry--;
-	return entry;
-}
-
 const struct rule_entry *ruleset_find(const struct ruleset *r, const char *permission,
 				      rule_test *test, void *subject, uint64_t sketch)
 {
-	const struct rule_entry *found = find_from(r, r->entries + r->count - 1, ORIGIN_UNTRUSTED,
-						   permission, test, subject, sketch);
-	if (found->origin != ORIGIN_UNTRUSTED || !(r->guarded & permission_key(permission)))
-		return found;
-	/* A built-in guard stays on top, as far as no trusted rule has lifted it. */
-	const struct rule_entry *trusted =
-		find_from(r, found, ORIGIN_TRUSTED, permission, test, subject, sketch);
-	const struct rule_entry *guard =
-		find_from(r, trusted, ORIGIN_BUILT_IN, permission, test, subject, sketch);
-	if (trusted->rule.action < guard->rule.action)
-		guard = trusted;
-	return guard->rule.action > found->rule.action ? guard : found;
+	unsigned key = permission_key(permission);
+	const struct rule_entry *entry = r->entries + r->count - 1;
+	while (entry->needs & ~sketch || !governs(entry, key, permission) ||
+	       !(entry->catch_all || test(entry, subject)) || spares(r, entry, permission))
+		entry--;
+	return entry;
 }
 
 bool rule_matches(const struct rule_entry *entry, const char *text, size_t size)
@@ -138,4 +120,6 @@ void ruleset_denied_paths(const struct ruleset *r, const char *workspace, struct
 		if (!is_reopened(r, entry, workspace, path))
 			strv_add_once(out, path);
 	}
+	if (r->trusted)
+		ruleset_denied_paths(r->trusted, workspace, out);
 }

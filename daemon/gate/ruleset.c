@@ -158,8 +158,6 @@ static void add_rule(struct ruleset *r, const struct config_rule *from, bool bui
 	entry->catch_all = *from->pattern && !from->pattern[strspn(from->pattern, "*")];
 	for (size_t i = 0; i < COUNT(keys); i++)
 		entry->keys |= (unsigned)pattern_match_str(from->permission, keys[i].name) << i;
-	if (built_in && entry->rule.action != ACTION_ALLOW)
-		r->guarded |= entry->keys;
 
 	if (!built_in || *from->pattern != '~')
 		add_spelling(r, entry, SPELLING_WHOLE, xstrdup(from->pattern));
@@ -205,6 +203,21 @@ struct ruleset *ruleset_new(const struct config_rule *configured, size_t count,
 	return r;
 }
 
+struct ruleset *ruleset_for(const struct config *c, const struct contract *a, const char *home)
+{
+	size_t count = 0;
+	const struct config_rule *configured = config_rules(c, &count);
+	struct ruleset *r = ruleset_new(configured, count, a, home);
+	if (config_trusted(c))
+		r->trusted = ruleset_for(config_trusted(c), a ? a->trusted : NULL, home);
+	return r;
+}
+
+const struct ruleset *ruleset_trusted(const struct ruleset *r)
+{
+	return r->trusted;
+}
+
 /* The rulesets made for one config, which live as long as it does. */
 struct made {
 	struct made_for {
@@ -228,15 +241,12 @@ struct ruleset *ruleset_get(struct config *c, const struct contract *a, const ch
 	struct made *made = config_attached(c, made_free);
 	if (!made)
 		config_attach(c, made_free, made = NEW(struct made));
-	size_t i = 0, count = 0;
+	size_t i = 0;
 	while (i < made->count && !(made->items[i].contract == a &&
 				    str_eq(made->items[i].rules->homes.items[0], home)))
 		i++;
-	if (i == made->count) {
-		const struct config_rule *configured = config_rules(c, &count);
-		*PUSH(made->items, made->count) =
-			(struct made_for){ a, ruleset_new(configured, count, a, home) };
-	}
+	if (i == made->count)
+		*PUSH(made->items, made->count) = (struct made_for){ a, ruleset_for(c, a, home) };
 	made->items[i].rules->refs++;
 	return made->items[i].rules;
 }
@@ -253,6 +263,7 @@ void drop_ruleset(struct ruleset **rules)
 		free(entry->spellings);
 	}
 	free(r->entries);
+	drop_ruleset(&r->trusted);
 	drop_strv(&r->homes);
 	drop_strv(&r->texts);
 	free(r);

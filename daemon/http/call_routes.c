@@ -27,9 +27,23 @@ static void direct_on_result(UNUSED void *data, struct call *c)
 	sessions_touch(c->session.text);
 }
 
+/* With no turn to announce them, the configuration's warnings come with each result. */
+static void add_warnings(struct call *c)
+{
+	AUTO(strv) struct strv all = { 0 };
+	if (json_str(c->details, "warning"))
+		strv_add(&all, json_str(c->details, "warning"));
+	if (c->authority)
+		strv_extend(&all, config_warnings(c->authority->config)->items);
+	AUTO(mem) char *text = strv_join(&all, "\n");
+	if (all.count)
+		json_set(c->details, "warning", json_new_text(text, strlen(text)));
+}
+
 static void direct_on_done(void *data, struct call *c)
 {
 	AUTO(mem) struct direct_call *d = data;
+	add_warnings(c);
 	if (d->request)
 		request_reply(d->request, call_result(c));
 }

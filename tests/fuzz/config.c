@@ -2,9 +2,11 @@
  * project's file, and that project's agent in Markdown. */
 #include "tests/fuzz/fuzz.h"
 
+#include "daemon/config/agents.h"
 #include "daemon/config/layer.h"
 #include "daemon/config/syntax.h"
 #include "daemon/gate/gate.h"
+#include "daemon/gate/left_out.h"
 #include "daemon/provider/provider.h"
 
 enum { USER, PROJECT, AGENT, REFERENCED, FILES };
@@ -62,6 +64,7 @@ static void check_syntax(struct slice file, bool parse(const char *, json_object
 /* All that is derived from a configuration must cope with any that is valid. */
 static void use(struct config *c)
 {
+	left_out_warn(c, user.dirs.home);
 	AUTO(json) json_object *described = config_describe(c);
 	AUTO(model) struct model *model = NULL;
 	struct err e = { 0 };
@@ -98,6 +101,43 @@ static void the_project_loosens_nothing(const struct config *alone, const struct
 	}
 }
 
+static enum action action_for(struct config *c, const struct contract *agent, const char *key,
+			      const char *resource)
+{
+	AUTO(ruleset) struct ruleset *rules = ruleset_get(c, agent, user.dirs.home);
+	struct gate trusted = { ruleset_trusted(rules), .invocation = &user };
+	struct gate g = { rules, .invocation = &user, .parent = trusted.rules ? &trusted : NULL };
+	AUTO(verdict) struct verdict v = { 0 };
+	gate_judge(&g, key, resource, NULL, false, &v);
+	return v.action;
+}
+
+/* The text of a rule is the likeliest resource for another to lift it at. */
+static void no_rule_is_lifted(struct config *alone, struct config *both, const struct contract *was,
+			      const struct config_rule *rules, size_t count)
+{
+	const struct contract *is;
+	struct err e;
+	REQUIRE(contract_find(both, was->name, &is, &e), "%s", e.msg);
+	for (const struct builtin_tool *t = builtin_tools; t->name; t++)
+		REQUIRE(contract_grants(is, t->name) <= contract_grants(was, t->name), "%s",
+			t->name);
+	for (size_t i = 0; i < count; i++)
+		REQUIRE(action_for(both, is, rules[i].permission, rules[i].pattern) >=
+				action_for(alone, was, rules[i].permission, rules[i].pattern),
+			"%s %s", rules[i].permission, rules[i].pattern);
+}
+
+static void no_agent_gains(struct config *alone, struct config *both)
+{
+	size_t count, shared_count;
+	const struct contract *agents = contract_list(alone, &count);
+	const struct contract *a = &agents[fuzz_random(count)];
+	const struct config_rule *shared = config_rules(alone, &shared_count);
+	no_rule_is_lifted(alone, both, a, shared, shared_count);
+	no_rule_is_lifted(alone, both, a, a->rules, a->rule_count);
+}
+
 static struct config *build(void)
 {
 	struct config *c = NULL;
@@ -119,6 +159,8 @@ void fuzz_one(struct slice input)
 	use(both);
 	contents[PROJECT] = contents[AGENT] = slice_of("");
 	AUTO(config) struct config *alone = build();
-	if (alone)
-		the_project_loosens_nothing(alone, both);
+	if (!alone)
+		return;
+	the_project_loosens_nothing(alone, both);
+	no_agent_gains(alone, both);
 }

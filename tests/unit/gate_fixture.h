@@ -25,16 +25,13 @@ static inline void fixture_write(const char *directory, const char *name, const 
 	ck_assert(file && fputs(text, file) >= 0 && fclose(file) == 0);
 }
 
-/* `rules` is as permission.rules; `+` before a permission makes its rules a project's that is not
- * trusted, and `!` managed ones. */
+/* `rules` is as permission.rules; `!` before a permission makes its rules managed ones. */
 static inline void fixture_use(struct fixture *f, json_object *rules, const char *mode)
 {
 	AUTO(mem) struct config_rule *list = NULL;
 	size_t count = 0;
 	json_object_object_foreach (rules, key, patterns) {
-		int standing = *key == '+'   ? RULE_UNTRUSTED
-			       : *key == '!' ? RULE_MANAGED
-					     : RULE_TRUSTED;
+		int standing = *key == '!' ? RULE_MANAGED : RULE_TRUSTED;
 		json_object_object_foreach (patterns, pattern, action)
 			*PUSH(list, count) =
 				(struct config_rule){ key + (standing != RULE_TRUSTED), pattern,

@@ -94,12 +94,8 @@ static const struct {
 	  "false" },
 	{ AGENT("'tools': ['read', 'grep']"), AGENT("'tools': ['read']"), "agent.a.tools",
 	  "['read']", "['read']" },
-	{ AGENT("'tools': ['read']"), AGENT("'tools': ['shell']"), "agent.a.tools", "['read']",
-	  "['shell']" },
 	{ AGENT("'tools': {'read': true}"), AGENT("'tools': {'read': false}"), "agent.a.tools",
 	  "{'*':false,'read':false}", "{'*':false,'read':false}" },
-	{ "", "{'agent': {'plan': {'tools': {'db_drop': true}}}}", "agent.plan", "{}",
-	  "{'tools':{'db_drop':true}}" },
 };
 
 TEST_ROWS(a_project_tightens_at_once_and_loosens_only_as_its_class_allows, COUNT(changes))

@@ -97,11 +97,6 @@ static const struct {
 	{ DENY("/srv/private/*"), "read", "README", NULL, "allow" },
 	{ "{'lsp': {'secrets.rs': 'deny'}}", "lsp", "/elsewhere/secrets.rs", NULL, "deny" },
 	{ "{'read': {'*.env': 'allow'}}", "read", ".env", NULL, "allow" },
-	{ "{'+read': {'*.env': 'allow'}}", "read", ".env", NULL, "ask" },
-	{ "{'+read': {'*.env': 'deny'}}", "read", ".env", NULL, "deny" },
-	{ "{'+*': {'*': 'allow'}}", "read", "~/.ssh/id", NULL, "deny" },
-	{ "{'+*': {'*': 'allow'}}", "read", "~/notes", NULL, "ask" },
-	{ "{'edit': {'*': 'ask'}, '+edit': {'docs/*': 'allow'}}", "edit", "docs/a", NULL, "allow" },
 	{ "{'!edit': {'*.lock': 'deny'}, 'edit': {'*': 'allow'}}", "edit", "a.lock", NULL, "deny" },
 };
 
