@@ -100,6 +100,9 @@ struct shell_line {
 	const char *directory;	       /* absolute */
 	const char *expected_git_head; /* NULL if the call gave none */
 	bool foreign_syntax;	       /* for a shell that the reader does not know */
+	/* What undo could not bring back, as checkpoint_unprotected gives it; NULL outside a turn.
+	 */
+	const struct strv *unprotected;
 };
 
 /* A whole command line: rules, paths, risk and the Git guards. */

@@ -235,6 +235,7 @@ static void leave_checkpoint(struct call_state *s)
 {
 	struct effect *effect = &s->call.effect;
 	struct strv paths = TAKE(effect->paths, (struct strv){ 0 });
+	effect->failed = true; /* it has touched nothing yet */
 	checkpoint_leave(effect);
 	effect->paths = paths;
 	s->in_checkpoint = false;
@@ -485,6 +486,7 @@ void call_complete(struct call *c)
 	bool ran = s->step == STEP_RUN;
 	s->ended = true;
 	pending_leave(&s->approval.pending, s->withdraw_asks);
+	c->effect.failed = !ran || c->status != CALL_COMPLETED;
 	checkpoint_leave(&c->effect);
 	release_tool(c);
 	call_unpin(c);

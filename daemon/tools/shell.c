@@ -52,7 +52,8 @@ bool shell_judge(struct call *c, bool foreign_syntax, struct err *e)
 	struct shell_line line = { .text = command,
 				   .directory = directory,
 				   .expected_git_head = json_str(c->input, "expectedGitHead"),
-				   .foreign_syntax = foreign_syntax };
+				   .foreign_syntax = foreign_syntax,
+				   .unprotected = checkpoint_unprotected(c->asker->root.text) };
 	gate_judge_shell(&c->authority->gate, &line, &c->verdict);
 	const struct resolution *r = &c->authority->resolution;
 	if (r->kind == RESOLUTION_REFUSED && !verdict_denies(&c->verdict))

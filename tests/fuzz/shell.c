@@ -39,7 +39,9 @@ void fuzz_set_up(void)
 static enum action judge(struct gate g, const char *text)
 {
 	AUTO(verdict) struct verdict v = { 0 };
-	gate_judge_shell(&g, &(struct shell_line){ text, invocation.directory, HEAD, false }, &v);
+	gate_judge_shell(
+		&g, &(struct shell_line){ text, invocation.directory, .expected_git_head = HEAD },
+		&v);
 	REQUIRE(v.action == ACTION_ALLOW || (v.reason && *v.reason && v.permission));
 	REQUIRE(v.action != ACTION_ASK || v.ask_count);
 	REQUIRE(v.action != ACTION_ALLOW || !v.ask_count);

@@ -207,10 +207,10 @@ TEST_ROWS(rewriting_history_needs_the_current_head, 4)
 	fixture_write(f.invocation.directory, ".git/objects/info/packs", "");
 	for (size_t i = 0; i < COUNT(heads); i++) {
 		AUTO(verdict) struct verdict v = { 0 };
-		gate_judge_shell(
-			&f.gate,
-			&(struct shell_line){ lines[_i], f.invocation.directory, heads[i], false },
-			&v);
+		gate_judge_shell(&f.gate,
+				 &(struct shell_line){ lines[_i], f.invocation.directory,
+						       .expected_git_head = heads[i] },
+				 &v);
 		ck_assert_int_eq(v.action, i ? ACTION_DENY : ACTION_ALLOW);
 		ck_assert_int_eq(v.git_metadata, !i);
 	}
