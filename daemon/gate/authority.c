@@ -3,6 +3,7 @@
 
 #include "common/mem.h"
 #include "daemon/gate/git_tree.h"
+#include "daemon/gate/guards.h"
 #include "daemon/gate/left_out.h"
 #include "daemon/gate/policy.h"
 #include "daemon/link/broker.h"
@@ -136,6 +137,7 @@ static void reject_policy(struct authority *a, const struct err *why)
 static void loading_on_ready(void *data)
 {
 	AUTO(mem) struct loading *l = data;
+	guards_add(l->authority);
 	l->done(l->data, l->authority, NULL);
 }
 
@@ -155,11 +157,9 @@ static void finish(struct loading *take_l)
 			strv_add(&a->policy.writable, a->policy.workspace);
 	}
 	set_gate(a);
-	/* The repositories that the user has made must be known before a command can make one. */
-	if (a->resolution.kind == RESOLUTION_CONFINED)
-		git_tree_settle(&a->policy.writable, loading_on_ready, take_l);
-	else
-		loading_on_ready(take_l);
+	/* The repositories that the user has made must be known before a command can make one, and
+	 * the guarded places before any tool writes. */
+	git_tree_settle(&a->policy.writable, loading_on_ready, take_l);
 }
 
 static void probe_for(struct loading *take_l);

@@ -2,6 +2,7 @@
 #include "daemon/gate/launch.h"
 
 #include "common/mem.h"
+#include "daemon/gate/autorun_hold.h"
 #include "daemon/gate/environment.h"
 #include "daemon/gate/git_watch.h"
 #include "daemon/gate/policy.h"
@@ -10,8 +11,9 @@ struct running {
 	const struct process_ops *ops;
 	void *data;
 	struct process *process;
-	struct config_work *work; /* NULL for a command that writes nothing */
-	struct git_watch *watch;  /* the same, and for a native one */
+	struct config_work *work;      /* NULL for a command that writes nothing */
+	struct git_watch *watch;       /* the same, and for a native one */
+	struct autorun_watch *autorun; /* whenever there is a `watch` */
 	struct outcome outcome;
 };
 
@@ -30,6 +32,7 @@ static void running_on_note(void *data, const char *note)
 static void running_on_checked(void *data, const struct strv *notes)
 {
 	AUTO(mem) struct running *r = data;
+	autorun_watch_end(r->autorun);
 	if (r->work)
 		config_work_end(r->work);
 	STRV_EACH (note, notes)
@@ -100,6 +103,8 @@ struct process *launch_start(struct authority *a, const struct verdict *admitted
 	/* A native server is the user's own, and while it idles the user may write a config. */
 	if (writes && !(l->host && l->resident))
 		r->work = config_work_begin(a->config);
+	if (r->watch)
+		r->autorun = autorun_watch_begin(a, running_on_note, r);
 	r->process = broker_run(&command, &relay, r, e);
 	if (r->process) {
 		process_keep(r->process);
@@ -107,6 +112,7 @@ struct process *launch_start(struct authority *a, const struct verdict *admitted
 	}
 	if (r->work)
 		config_work_end(r->work);
+	autorun_watch_cancel(r->autorun);
 	if (r->watch)
 		git_watch_cancel(r->watch);
 	return NULL;
