@@ -100,8 +100,8 @@ struct shell_line {
 	const char *directory;	       /* absolute */
 	const char *expected_git_head; /* NULL if the call gave none */
 	bool foreign_syntax;	       /* for a shell that the reader does not know */
-	/* What undo could not bring back, as checkpoint_unprotected gives it; NULL outside a turn.
-	 */
+	struct git_facts *git_facts;   /* see git_facts.h; with NULL, the worst is assumed */
+	/* What undo could not bring back, from checkpoint_unprotected; NULL outside a turn. */
 	const struct strv *unprotected;
 };
 

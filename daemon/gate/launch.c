@@ -4,6 +4,7 @@
 #include "common/mem.h"
 #include "daemon/gate/autorun_hold.h"
 #include "daemon/gate/environment.h"
+#include "daemon/gate/git_outcome.h"
 #include "daemon/gate/git_watch.h"
 #include "daemon/gate/policy.h"
 
@@ -14,6 +15,7 @@ struct running {
 	struct config_work *work;      /* NULL for a command that writes nothing */
 	struct git_watch *watch;       /* the same, and for a native one */
 	struct autorun_watch *autorun; /* whenever there is a `watch` */
+	struct git_outcome *git;       /* NULL unless Git may write what could not be foreseen */
 	struct outcome outcome;
 };
 
@@ -29,17 +31,31 @@ static void running_on_note(void *data, const char *note)
 	r->ops->on_note(r->data, note);
 }
 
-static void running_on_checked(void *data, const struct strv *notes)
+static void running_on_verified(void *data, const char *failure)
 {
 	AUTO(mem) struct running *r = data;
+	if (failure && r->outcome.kind == OUTCOME_EXITED)
+		r->outcome =
+			(struct outcome){ OUTCOME_EXITED, r->outcome.code ?: 1, xstrdup(failure) };
+	else if (failure)
+		r->ops->on_note(r->data, failure);
+	r->ops->on_exit(r->data, &r->outcome);
+	drop_outcome(&r->outcome);
+	free(r->process);
+}
+
+static void running_on_checked(void *data, const struct strv *notes)
+{
+	struct running *r = data;
 	autorun_watch_end(r->autorun);
 	if (r->work)
 		config_work_end(r->work);
 	STRV_EACH (note, notes)
 		r->ops->on_note(r->data, note);
-	r->ops->on_exit(r->data, &r->outcome);
-	drop_outcome(&r->outcome);
-	free(r->process);
+	if (r->git)
+		git_outcome_check(r->git, running_on_verified, r);
+	else
+		running_on_verified(r, NULL);
 }
 
 static void running_on_exit(void *data, const struct outcome *o)
@@ -105,6 +121,7 @@ struct process *launch_start(struct authority *a, const struct verdict *admitted
 		r->work = config_work_begin(a->config);
 	if (r->watch)
 		r->autorun = autorun_watch_begin(a, running_on_note, r);
+	r->git = git_outcome_begin(l->git_facts, a);
 	r->process = broker_run(&command, &relay, r, e);
 	if (r->process) {
 		process_keep(r->process);
@@ -115,6 +132,7 @@ struct process *launch_start(struct authority *a, const struct verdict *admitted
 	autorun_watch_cancel(r->autorun);
 	if (r->watch)
 		git_watch_cancel(r->watch);
+	git_outcome_free(r->git);
 	return NULL;
 }
 

@@ -16,10 +16,12 @@ struct launch {
 	bool host;	 /* a host command that a trusted layer named, which runs natively */
 	bool resident;	 /* a server, which may last as long as the daemon */
 	json_object *environment; /* an entry's own variables, as an object of strings; or NULL */
+	struct git_facts *git_facts; /* those that its line was judged with, or NULL */
 };
 
 /* Refuses any verdict but one that is marked as admitted. Callbacks are those of broker_run; what
  * must be put right after a command (Git metadata) is done, and told by on_note, before on_exit.
+ * An exit has a reason if Git left its work half done, and is then never with 0.
  * NULL on failure, and then no callback fires. */
 struct process *launch_start(struct authority *a, const struct verdict *admitted,
 			     const struct launch *l, const struct process_ops *ops, void *data,

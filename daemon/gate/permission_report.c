@@ -85,12 +85,12 @@ static void judge(const struct authority *a, const struct permission_query *q, s
 	else if (str_eq(q->permission, "external_directory"))
 		judge_directory(a, q->resource, v);
 	else if (str_eq(q->permission, "shell"))
-		gate_judge_shell(
-			&a->gate,
-			&(struct shell_line){ q->resource, a->invocation->directory,
-					      q->expected_git_head,
-					      .foreign_syntax = shell_is_foreign(a->config) },
-			v);
+		gate_judge_shell(&a->gate,
+				 &(struct shell_line){ q->resource, a->invocation->directory,
+						       q->expected_git_head,
+						       shell_is_foreign(a->config),
+						       .git_facts = q->git_facts },
+				 v);
 	else if (str_eq(q->permission, "task") && product_agent_find(a->config, q->resource))
 		product_agent_judge(a, q->resource, v);
 	else

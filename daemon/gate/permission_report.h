@@ -1,4 +1,4 @@
-/* What `zuno debug permissions` shows. Nothing is run or written. */
+/* What `zuno debug permissions` shows. Nothing is written. */
 #pragma once
 
 #include "daemon/gate/authority.h"
@@ -6,7 +6,8 @@
 struct permission_query {
 	const char *permission, *resource; /* a NULL permission asks for no decision */
 	const char *expected_git_head;
-	bool side_effect; /* of a permission that is not for files or commands */
+	struct git_facts *git_facts; /* for a command line, as in struct shell_line */
+	bool side_effect;	     /* of a permission that is not for files or commands */
 };
 
 /* The caller owns the result. */

@@ -2,6 +2,7 @@
 #include "daemon/http/routes.h"
 
 #include "common/mem.h"
+#include "daemon/gate/git_facts.h"
 #include "daemon/gate/permission_report.h"
 #include "daemon/host.h"
 #include "daemon/store/sessions.h"
@@ -9,6 +10,8 @@
 
 struct inquiry {
 	struct request *request; /* NULL once the client has left */
+	struct authority *authority;
+	struct git_facts *git_facts;
 };
 
 static void inquiry_on_gone(void *data)
@@ -16,25 +19,50 @@ static void inquiry_on_gone(void *data)
 	((struct inquiry *)data)->request = NULL;
 }
 
-static json_object *report_for(const struct authority *a, json_object *body)
+static json_object *report_for(struct inquiry *inquiry)
 {
+	json_object *body = inquiry->request->body;
 	struct permission_query q = { .permission = json_str(body, "permission"),
 				      .resource = json_str(body, "resource") ?: "*",
-				      .expected_git_head = json_str(body, "expectedGitHead") };
+				      .expected_git_head = json_str(body, "expectedGitHead"),
+				      .git_facts = git_facts_use(&inquiry->git_facts,
+								 inquiry->authority) };
 	const struct tool *tool = q.permission ? tool_find(q.permission) : NULL;
 	q.side_effect = !tool || !tool->reads_only;
-	return permission_report(a, &q);
+	return permission_report(inquiry->authority, &q);
+}
+
+static void inquiry_end(struct inquiry *inquiry)
+{
+	drop_git_facts(&inquiry->git_facts);
+	drop_authority(&inquiry->authority);
+	free(inquiry);
+	host_release();
+}
+
+/* As for a real call, the report is made again until Git has answered all that it asks. */
+static void inquiry_advance(void *data)
+{
+	struct inquiry *inquiry = data;
+	AUTO(json) json_object *report = inquiry->request ? report_for(inquiry) : NULL;
+	if (report && git_facts_inquire(inquiry->git_facts, inquiry_advance, inquiry))
+		return;
+	if (report)
+		request_reply(inquiry->request, TAKE(report, NULL));
+	inquiry_end(inquiry);
 }
 
 static void inquiry_on_authority(void *data, struct authority *take_a, const struct err *e)
 {
-	AUTO(mem) struct inquiry *inquiry = data;
-	AUTO(authority) struct authority *a = take_a;
-	if (inquiry->request && a)
-		request_reply(inquiry->request, report_for(a, inquiry->request->body));
-	else if (inquiry->request)
+	struct inquiry *inquiry = data;
+	inquiry->authority = take_a;
+	if (take_a) {
+		inquiry_advance(inquiry);
+		return;
+	}
+	if (inquiry->request)
 		request_fail(inquiry->request, e);
-	host_release();
+	inquiry_end(inquiry);
 }
 
 bool route_debug_permissions(struct request *r, struct err *e)

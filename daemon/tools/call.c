@@ -17,7 +17,7 @@
 #include "daemon/tools/table.h"
 
 enum {
-	STARTS_MAX = 64,    /* a call whose circumstances never settle fails */
+	STARTS_MAX = 256,   /* a call whose circumstances never settle fails */
 	BRIEF_LOAD_MS = 25, /* an authority that took longer to load is out of date already */
 };
 
@@ -202,6 +202,14 @@ static enum progress check_contract(struct call_state *s, struct err *e)
 			    tool, agent));
 }
 
+/* A line can ask only so many questions, so these waits do not count towards STARTS_MAX. */
+static void state_on_git_answer(void *data)
+{
+	struct call_state *s = data;
+	s->starts--;
+	call_resume(&s->call);
+}
+
 static enum progress judge(struct call_state *s, struct err *e)
 {
 	struct call *c = &s->call;
@@ -210,6 +218,8 @@ static enum progress judge(struct call_state *s, struct err *e)
 	drop_strv(&c->effect.paths);
 	if (!c->tool->plan(c, e))
 		return STEP_FAILED;
+	if (git_facts_inquire(c->git_facts, state_on_git_answer, s))
+		return STEP_WAITING;
 	return done_if(!verdict_denies(&c->verdict) ||
 		       fail(e, ERR_DENIED, 0, "tool %s was refused: %s", c->tool->name,
 			    c->verdict.reason ?: "nothing judged it"));
@@ -390,6 +400,9 @@ static void advance(struct call_state *s)
 void call_resume(struct call *c)
 {
 	struct call_state *s = state_of(c);
+	/* What Git said before a later step's wait may no longer hold. */
+	if (s->step > STEP_JUDGE && steps[s->step].resumes_at <= STEP_JUDGE)
+		drop_git_facts(&c->git_facts);
 	if ((s->resumed = s->stepping))
 		return;
 	s->step = steps[s->step].resumes_at;
@@ -452,6 +465,7 @@ static void state_free(struct call_state *s)
 	drop_json(&c->images);
 	drop_buf(&c->output);
 	drop_verdict(&c->verdict);
+	drop_git_facts(&c->git_facts);
 	drop_authority(&c->authority);
 	free(c->title);
 	drop_approval(&s->approval);

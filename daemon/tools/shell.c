@@ -53,7 +53,8 @@ bool shell_judge(struct call *c, bool foreign_syntax, struct err *e)
 				   .directory = directory,
 				   .expected_git_head = json_str(c->input, "expectedGitHead"),
 				   .foreign_syntax = foreign_syntax,
-				   .unprotected = checkpoint_unprotected(c->asker->root.text) };
+				   .unprotected = checkpoint_unprotected(c->asker->root.text),
+				   .git_facts = git_facts_use(&c->git_facts, c->authority) };
 	gate_judge_shell(&c->authority->gate, &line, &c->verdict);
 	const struct resolution *r = &c->authority->resolution;
 	if (r->kind == RESOLUTION_REFUSED && !verdict_denies(&c->verdict))
@@ -73,6 +74,7 @@ struct process *shell_launch(struct call *c, const struct launch *l, const struc
 	AUTO(mem) char *directory = working_directory(c);
 	struct launch placed = *l;
 	placed.directory = directory;
+	placed.git_facts = c->git_facts;
 	return launch_start(c->authority, &c->verdict, &placed, ops, data, e);
 }
 
@@ -95,6 +97,8 @@ enum call_status shell_outcome(const struct outcome *o, uint64_t timeout_ms, jso
 	enum call_status status = meanings[o->kind].status;
 	json_set_int(details, "exit",
 		     meanings[o->kind].exit + (status == CALL_COMPLETED ? o->code : 0));
+	if (o->kind == OUTCOME_EXITED && o->reason)
+		status = CALL_FAILED;
 	AUTO(buf) struct buf error = { 0 };
 	if (o->kind == OUTCOME_TIMED_OUT)
 		buf_printf(&error, "timed out after %g s, and was ended",

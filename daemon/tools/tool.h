@@ -3,6 +3,7 @@
 
 #include "common/id.h"
 #include "daemon/gate/authority.h"
+#include "daemon/gate/git_facts.h"
 #include "daemon/gate/pending.h"
 #include "daemon/gate/pinned.h"
 #include "daemon/undo/checkpoint.h"
@@ -67,7 +68,8 @@ struct call {
 	void *state;	      /* the tool's own */
 	struct call_pin *pins;
 	size_t pin_count;
-	bool waited; /* tool->waits has been true */
+	struct git_facts *git_facts; /* what a plan has asked of Git; NULL if nothing */
+	bool waited;		     /* tool->waits has been true */
 
 	/* The result. */
 	enum call_status status;

@@ -109,6 +109,7 @@ void git_guards_see_run(struct git_guards *guards, const struct gate *g,
 	const char *forced = why_forced(run, &git);
 	if (forced)
 		verdict_add_guard(v, g, ACTION_DENY, "shell", piece, forced);
+	guards->facts = line->git_facts;
 	git_forecast_judge(&guards->course, g, guards->facts, run, &git, v);
 	/* A repository in /tmp is not protected, and can be written without the authorization. */
 	bool scratch = path_within(directory, "/tmp") && !path_within(directory, g->worktree);
