@@ -65,7 +65,7 @@ static bool could_be_new(const struct autorun_watch *w, const char *path)
 		if (lstat(at, &st) < 0 || file_time(st.st_ctim) >= w->began_ns)
 			return true;
 	AUTO(mem) char *real = file_real_path(path);
-	return !str_eq(real, path);
+	return !str_eq(real, path) && policy_covers(&w->roots, real);
 }
 
 static bool is_planted(const struct autorun_watch *w, const char *path)
@@ -99,7 +99,8 @@ static void tell(const char *path, const char *note)
 			continue;
 		strv_add(&w->told, path);
 		strv_add_once(&sessions, w->session);
-		w->on_note(w->data, note);
+		if (w->on_note)
+			w->on_note(w->data, note);
 	}
 	STRV_EACH (session, &sessions)
 		git_watch_tell(session, note);
@@ -144,21 +145,21 @@ static void check_all(UNUSED uv_timer_t *handle)
 		check(w);
 }
 
-struct autorun_watch *autorun_watch_begin(const struct authority *a,
-					  void (*on_note)(void *data, const char *note), void *data)
+/* Before the command, every file is the user's. After it, those that were closed to it are. */
+static struct autorun_watch *watch_new(const char *session, const struct strv *roots,
+				       const struct strv *closed, bool before_command)
 {
 	struct autorun_watch *w = NEW(struct autorun_watch);
-	*w = (struct autorun_watch){ .session = xstrdup(a->policy.session),
-				     .began_ns = file_clock_begin(),
-				     .on_note = on_note,
-				     .data = data };
-	strv_extend(&w->roots, a->policy.writable.items);
+	w->session = xstrdup(session);
+	w->began_ns = file_clock_begin();
+	strv_extend(&w->roots, roots->items);
 	AUTO(strv) struct strv present = { 0 };
 	find_present(w, &present);
 	STRV_EACH (path, &present) {
 		AUTO(mem) char *real = file_real_path(path);
-		admit(w, path,
-		      policy_covers(&a->policy.protected, real) || !policy_covers(&w->roots, real));
+		bool mounted = policy_covers(closed, real) || !policy_covers(roots, real);
+		if (before_command || policy_covers(closed, real))
+			admit(w, path, mounted);
 	}
 	if (!timer.loop) {
 		uv_timer_init(uv_default_loop(), &timer);
@@ -168,6 +169,24 @@ struct autorun_watch *autorun_watch_begin(const struct authority *a,
 		uv_timer_start(&timer, check_all, LOOK_EVERY_MS, LOOK_EVERY_MS);
 	LIST_INSERT_HEAD(&running, w, link);
 	return w;
+}
+
+struct autorun_watch *autorun_watch_begin(const struct authority *a,
+					  void (*on_note)(void *data, const char *note), void *data)
+{
+	const struct sandbox_policy *p = &a->policy;
+	struct autorun_watch *w = watch_new(p->session, &p->writable, &p->protected, true);
+	w->on_note = on_note;
+	w->data = data;
+	return w;
+}
+
+void autorun_recover(const char *session, const struct strv *roots, const struct strv *closed,
+		     int64_t since_s)
+{
+	struct autorun_watch *w = watch_new(session, roots, closed, false);
+	w->began_ns = since_s * SECOND_NS;
+	autorun_watch_end(w);
 }
 
 void autorun_watch_end(struct autorun_watch *w)

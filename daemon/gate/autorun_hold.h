@@ -14,6 +14,9 @@ struct autorun_watch *autorun_watch_begin(const struct authority *a,
 void autorun_watch_end(struct autorun_watch *w);
 /* The same for a command that never ran; nothing is held or told. */
 void autorun_watch_cancel(struct autorun_watch *w);
+/* For a command that a dead daemon started at `since_s`, with these paths closed to it. */
+void autorun_recover(const char *session, const struct strv *roots, const struct strv *closed,
+		     int64_t since_s);
 
 /* Gives a held file its own name. What has that name is kept beside it. */
 bool autorun_release(const char *held, struct err *e);

@@ -1,5 +1,7 @@
 """The files from which other agents and editors start programs by themselves."""
 
+import os
+import signal
 import subprocess
 
 import pytest
@@ -92,6 +94,19 @@ def test_one_is_held_while_its_command_runs_and_trust_covers_only_what_was_read(
     assert zuno.sh("sleep 0.25").returncode == 0 and live.exists()
     child.communicate("\n")
     assert not live.exists() and held.read_text() == "a\nb\n"
+
+
+def test_the_next_daemon_holds_what_a_dead_one_missed(zuno):
+    mine = zuno.write(".vscode/tasks.json", "mine")
+    api = zuno.api()
+    child = start(zuno, "echo ready; read; echo a > .mcp.json; echo written; read")
+    os.kill(pid := api.get("/api/daemon")["pid"], signal.SIGSTOP)
+    child.stdin.write("\n")
+    child.stdin.flush()
+    assert child.stdout.readline() == "written\n"
+    os.kill(pid, signal.SIGKILL)
+    child.communicate()
+    assert zuno.sh("cat .mcp.json.zuno-held").stdout == "a\n" and mine.exists()
 
 
 def test_a_file_tool_proposes_a_version_and_the_old_one_is_kept(zuno):
