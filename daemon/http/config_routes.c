@@ -3,12 +3,16 @@
 #include "daemon/config/trust.h"
 #include "daemon/gate/autorun_trust.h"
 #include "daemon/gate/contract.h"
+#include "daemon/gate/left_out.h"
 #include "daemon/http/routes.h"
 
 static bool load(struct request *r, struct config **out, struct err *e)
 {
 	AUTO(invocation) struct invocation *i = NULL;
-	return request_invocation(r, NULL, &i, e) && config_load(i, out, e);
+	if (!request_invocation(r, NULL, &i, e) || !config_load(i, out, e))
+		return false;
+	left_out_warn(*out, i->dirs.home);
+	return true;
 }
 
 bool route_debug_config(struct request *r, struct err *e)
