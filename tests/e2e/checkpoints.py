@@ -3,6 +3,7 @@
 import os
 import stat
 import subprocess
+import time
 
 from model import call, say
 
@@ -32,6 +33,11 @@ def shell(script):
     return call("shell", command=script)
 
 
+def paced(seconds, *steps):
+    """The steps of a model that thinks before each."""
+    return [lambda _, step=step: time.sleep(seconds) or step for step in steps]
+
+
 def turn(session, model, *steps):
     model.script(*steps, say("done"))
     assert session.turn()["status"] == "completed"
@@ -40,6 +46,15 @@ def turn(session, model, *steps):
 
 def changed(session, query=""):
     return {item["path"]: item["status"] for item in session.get("/diff?limit=1000" + query)}
+
+
+def checkpoints(zuno):
+    return zuno.api().get(f"/api/checkpoint?directory={zuno.workspace}")
+
+
+def restore(zuno, checkpoint, **body):
+    body["directory"] = str(zuno.workspace)
+    return zuno.api().post(f"/api/checkpoint/{checkpoint}/restore", body)
 
 
 def refusal(session, route):

@@ -72,7 +72,7 @@ def test_the_verbs_show_a_patch_and_work_after_a_restart(zuno, model):
     zuno.kill_daemon()
     patch = zuno.run("diff").stdout
     assert "-one\n+two\n" in patch and "--- /dev/null\n+++ b/g\n" in patch
-    assert zuno.run("undo").stdout.split() == ["restored", "f", "restored", "g"]
+    assert zuno.run("undo").stdout.split() == ["restored", "f", "deleted", "g"]
     assert path.read_text() == "one\n" and zuno.run("diff").stdout == ""
     done = zuno.run("undo")
     assert done.returncode == 1 and "nothing to undo" in done.stderr
@@ -189,7 +189,7 @@ def test_the_verbs_say_that_exec_is_not_recorded(zuno, model):
     assert zuno.run("diff").stderr == ""
     assert zuno.run("exec", "--", "rm", "early").returncode == 0
     done = zuno.run("undo")
-    assert done.stdout == "restored  by-turn\n" and "`zuno exec`" in done.stderr
+    assert done.stdout == "deleted   by-turn\n" and "`zuno exec`" in done.stderr
 
 
 def test_new_changes_end_the_chance_to_redo(zuno, model):
