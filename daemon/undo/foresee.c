@@ -136,7 +136,8 @@ static struct restoration look_at(struct restore_plan *plan, const struct foresi
 		return (struct restoration){ RESTORE_FAILED, errno };
 	struct state now = locked ? c->new : snapshot_state(directory, name, &st, &bytes);
 	/* A change that will be made starts from what is really there. */
-	if (!state_eq(&now, &c->new) && (f->forced || is_half_cleared(c, &now)))
+	bool unlocked = f->resumes && S_ISDIR(now.mode) && S_ISDIR(c->old.mode);
+	if (!state_eq(&now, &c->new) && (f->forced || unlocked || is_half_cleared(c, &now)))
 		c->new = now;
 
 	enum restore_result result = decide(c, &now);

@@ -10,6 +10,7 @@ struct foresight {
 	/* Whatever is at a path is to be replaced: each change's `new` state becomes the present
 	 * one, and changes are added for the directories that are missing. */
 	bool forced;
+	bool resumes; /* an earlier attempt was cut short, and may have left directories unlocked */
 	bool keeps; /* the ledger gets the content of each file that is to be replaced or removed */
 };
 

@@ -70,6 +70,7 @@ static const struct {
 	{ GAP_CROWDED, "directories with too many files" },
 	{ GAP_LARGE, "files over 64 MiB" },
 	{ GAP_NO_ROOM, "files for which it has no time or space" },
+	{ GAP_MOVED_IN, "files that another turn moved here from a place that is not captured" },
 	{ GAP_UNREADABLE, "files that it cannot read" },
 };
 

@@ -141,6 +141,7 @@ struct step_list ledger_open_turns(struct ledger *l);
 struct step_list ledger_steps(struct ledger *l, const char *session, int64_t newest, int64_t limit);
 /* The turn that is next to be undone, or redone; 0 if none is. */
 int64_t ledger_next_turn(struct ledger *l, const char *session, bool redo);
+enum standing ledger_standing(struct ledger *l, int64_t turn);
 void ledger_set_standing(struct ledger *l, int64_t turn, enum standing standing);
 void ledger_remove_step(struct ledger *l, int64_t step);
 /* Removes the oldest turn, or else the oldest other step, if more than `spared` are left. */

@@ -98,6 +98,11 @@ int64_t ledger_next_turn(struct ledger *l, const char *session, bool redo)
 			  STANDING_HALFWAY);
 }
 
+enum standing ledger_standing(struct ledger *l, int64_t turn)
+{
+	return ledger_run(l, "SELECT standing FROM step WHERE id = ?", "l", turn);
+}
+
 void ledger_set_standing(struct ledger *l, int64_t turn, enum standing standing)
 {
 	ledger_run(l, "UPDATE step SET standing = ? WHERE id = ?", "il", standing, turn);

@@ -55,6 +55,9 @@ static void blame(const struct scan_request *r, struct sighting *s)
 {
 	const struct state *old = &s->old->state, *new = &s->new.state;
 	enum gap gap = old->gap ?: new->gap;
+	/* A directory that is no longer skipped may have changed while it was. */
+	if (S_ISDIR(old->mode) && old->gap == GAP_IGNORED && S_ISDIR(new->mode) && !new->gap)
+		ledger_add_gap(r->ledger, 0, GAP_IGNORED_DIRECTORIES, s->path);
 	if (gap ? s->old->stamp == s->new.stamp : state_eq(old, new))
 		return;
 	AUTO(mem) char *absolute = path_join(r->authority->invocation->directory, s->path);

@@ -92,10 +92,11 @@ static bool prepare(struct undoing *u, struct restore_plan *plan, int64_t *kept,
 	struct ledger *l = plan->ledger;
 	ledger_begin(l);
 	bool found = find_step(r, l, e) && find_changes(r, plan, e);
+	struct foresight how = { u->authority, &r->except, .forced = r->kind == STEP_RESTORE,
+				 .resumes = ledger_standing(l, r->step) == STANDING_HALFWAY,
+				 .keeps = !r->dry_run };
 	if (found)
-		foresee(plan, &(struct foresight){ u->authority, &r->except,
-						   .forced = r->kind == STEP_RESTORE,
-						   .keeps = !r->dry_run });
+		foresee(plan, &how);
 	if (found && !r->dry_run) {
 		*kept = record_step(r, plan);
 		if (r->kind != STEP_RESTORE)

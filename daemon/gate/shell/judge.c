@@ -9,6 +9,7 @@
 #include "daemon/gate/shell/programs.h"
 #include "daemon/gate/shell/risk.h"
 #include "daemon/gate/shell/spelling.h"
+#include "daemon/gate/shell/unprotected.h"
 #include "daemon/gate/shell/walk.h"
 #include "daemon/gate/verdict.h"
 
@@ -22,6 +23,7 @@ struct judge {
 	struct verdict *verdict;
 	struct lookups lookups;
 	struct git_guards git;
+	struct unprotected unprotected;
 	bool saw_command;
 	bool confirming; /* the current piece already needs a person */
 };
@@ -139,10 +141,13 @@ static void judge_risk(struct judge *j, const struct run *run, const struct oper
 		       const struct target *t)
 {
 	struct risk risk = risk_of(j->gate, file, t);
+	AUTO(mem) char *lost = unprotected_loss(&j->unprotected, j->gate, run, file, t);
 	if (risk.level == RISK_CATASTROPHIC)
 		verdict_add_catastrophe(j->verdict, j->gate, run->written, risk.what);
 	else if (risk.level == RISK_LOSES_WORK && !TAKE(j->confirming, true))
 		verdict_add_loss(j->verdict, j->gate, run->written, risk.what);
+	else if (lost && !TAKE(j->confirming, true))
+		verdict_add_loss(j->verdict, j->gate, run->written, lost);
 	else if (is_unbounded(j, run, file, t) && !TAKE(j->confirming, true))
 		verdict_add_loss(
 			j->verdict, j->gate, run->written,
@@ -259,7 +264,8 @@ static void judge_line(const struct gate *g, const struct shell_line *line, stru
 	static const struct walk_ops ops = { judge_on_run, judge_on_redirect, judge_on_unreadable,
 					     judge_on_download_run, judge_on_fork_bomb };
 	const struct invocation *invocation = g->invocation;
-	struct judge j = { g, line, v, .lookups = { invocation->directory, LOOKUPS_MAX } };
+	struct judge j = { g, line, v, .lookups = { invocation->directory, LOOKUPS_MAX },
+			   .unprotected.paths = line->unprotected };
 	AUTO(git_settings) struct git_settings settings = { .invocation = invocation };
 	struct walk_start start = { line->text,		 line->directory,  invocation->dirs.home,
 				    g->worktree,	 &invocation->env, &settings,
