@@ -14,8 +14,21 @@ char *exec_command_line(const struct strv *argv)
 	return buf_take(&line);
 }
 
+/* These may explain a refusal or an ask, so they are told before either. */
+static void tell_warnings(struct exec *x, const struct authority *a)
+{
+	AUTO(strv) struct strv warnings = { 0 };
+	invocation_warnings(a->invocation, &warnings);
+	strv_extend(&warnings, config_warnings(a->config)->items);
+	STRV_EACH (warning, &warnings)
+		x->on_note(x, warning);
+}
+
 static bool exec_plan(struct call *c, struct err *e)
 {
+	struct exec *x = c->attachment;
+	if (!TAKE(x->warned, true))
+		tell_warnings(x, c->authority);
 	return shell_judge(c, false, e);
 }
 
@@ -46,11 +59,6 @@ static void exec_run(struct call *c)
 	static const struct process_ops ops = { exec_on_started, exec_on_note, exec_on_exit };
 	struct exec *x = c->attachment;
 	const struct authority *a = c->authority;
-	AUTO(strv) struct strv warnings = { 0 };
-	invocation_warnings(a->invocation, &warnings);
-	strv_extend(&warnings, config_warnings(a->config)->items);
-	STRV_EACH (warning, &warnings)
-		x->on_note(x, warning);
 	if (a->resolution.warning)
 		x->on_note(x, a->resolution.warning);
 	struct launch launch = { .argv = &x->argv,
