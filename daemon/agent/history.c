@@ -23,6 +23,7 @@ void history_add_reply(struct history *h, json_object *message)
 	if (!counted)
 		json_text(json_at(message, "parts"), &size);
 	h->tokens = counted ?: h->tokens + (int64_t)size / BYTES_PER_TOKEN;
+	json_set_bool(message, "cleared", true);
 	messages_append(h->session, message);
 	sessions_add_usage(h->session, message, h->tokens);
 }
@@ -39,6 +40,7 @@ int64_t history_add_result(const char *session, json_object *call, const char *s
 	json_set_str(message, "callID", json_str(call, "id"));
 	json_set_str(message, "name", json_str(call, "name"));
 	json_set_str(message, "status", status);
+	json_set_bool(message, "cleared", true);
 	messages_append(session, message);
 	return (int64_t)(size / BYTES_PER_TOKEN + json_count(images) * TOKENS_PER_IMAGE);
 }

@@ -67,8 +67,9 @@ struct verdict {
 	bool by_guard;
 	struct ask *asks; /* for ACTION_ASK, every one must be answered */
 	size_t ask_count;
-	bool git_metadata; /* once admitted, the command may write Git's metadata */
-	bool admitted;	   /* every ask is answered; nothing is launched without this */
+	struct strv secret_files; /* those that the call names, resolved, wherever they lie */
+	bool git_metadata;	  /* once admitted, the command may write Git's metadata */
+	bool admitted;		  /* every ask is answered; nothing is launched without this */
 };
 
 void drop_ask(struct ask *a);

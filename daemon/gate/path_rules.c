@@ -7,6 +7,8 @@
 #include "daemon/gate/secret_files.h"
 #include "daemon/gate/verdict.h"
 
+enum { SECRET_FILES_MAX = 256 };
+
 struct form {
 	const char *text;
 	size_t size;
@@ -156,11 +158,18 @@ bool path_read_is_named(const struct gate *g, const char *spelled, const char *r
 	struct path_subject path = { spelled, resolved, g->invocation->directory, false, false };
 	for (; g; g = g->parent) {
 		const struct rule_entry *read = path_rule(g, "read", &path);
-		if (read->origin != ORIGIN_TRUSTED || read->rule.action != ACTION_ALLOW ||
-		    !names_file(read->rule.pattern))
-			return false;
+		if (read->origin == ORIGIN_TRUSTED && read->rule.action == ACTION_ALLOW &&
+		    names_file(read->rule.pattern))
+			return true;
 	}
-	return true;
+	return false;
+}
+
+void path_note_secret_file(const char *resolved, struct verdict *v)
+{
+	if (v->secret_files.count < SECRET_FILES_MAX && *resolved == '/' &&
+	    secret_file_of(resolved))
+		strv_add_once(&v->secret_files, resolved);
 }
 
 static bool is_in_workspace(const struct gate *g, const char *resolved)
@@ -250,6 +259,8 @@ static void judge_file(const struct gate *g, const char *permission,
 void gate_judge_file(const struct gate *g, const char *permission, const char *spelled,
 		     const char *resolved, bool is_directory, bool side_effect, struct verdict *v)
 {
+	if (!is_directory)
+		path_note_secret_file(resolved, v);
 	for (; g; g = g->parent) {
 		struct path_subject path = { spelled, resolved, g->invocation->directory,
 					     is_directory, false };

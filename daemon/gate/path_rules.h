@@ -16,8 +16,10 @@ const struct rule_entry *path_rule(const struct gate *g, const char *permission,
 /* Whether a `read` rule of g or a parent denies a resolved path. May run off the loop. */
 bool path_read_denied(const struct gate *g, const char *resolved, bool is_directory);
 /* Whether the `read` rule that decides on a file is the user's own allow, and names that file or
- * its kind of secret file, for g and each parent. May run off the loop. */
+ * its kind of secret file, for g or a parent. May run off the loop. */
 bool path_read_is_named(const struct gate *g, const char *spelled, const char *resolved);
+/* Adds a resolved path to v->secret_files, if it is one. */
+void path_note_secret_file(const char *resolved, struct verdict *v);
 /* Whether a resolved path is in the workspace, its worktree or a trusted root. */
 bool path_is_inside(const struct gate *g, const char *resolved);
 /* Whether external_directory has no say on it. A trusted root, and a path that the caller counts as

@@ -5,6 +5,7 @@
 #include "common/path.h"
 #include "daemon/config/agents.h"
 #include "daemon/gate/credentials.h"
+#include "daemon/gate/secret_files.h"
 
 #define BUILT_IN "built-in"
 
@@ -31,11 +32,6 @@ static const struct {
 	{ "external_directory", "*", "ask" },
 	{ "git_metadata", "*", "ask" },
 	{ "webfetch", "*", "ask" },
-	{ "read", "*.env", "ask" },
-	{ "read", ".env.*", "ask" },
-	{ "read", "*.env.example", "allow" },
-	{ "read", "*.env.sample", "allow" },
-	{ "read", "*.env.template", "allow" },
 };
 
 unsigned permission_key(const char *permission)
@@ -187,6 +183,11 @@ struct ruleset *ruleset_new(const struct config_rule *configured, size_t count,
 
 	for (size_t i = 0; i < COUNT(defaults); i++)
 		add_built_in(r, defaults[i].permission, defaults[i].pattern, defaults[i].action);
+	for (const struct secret_file *file = secret_files; file->pattern; file++)
+		if (!file->unasked)
+			add_built_in(r, "read", file->pattern, "ask");
+	for (const char *const *template = secret_templates; *template; template ++)
+		add_built_in(r, "read", *template, "allow");
 	for (const char *const *store = credential_stores; *store; store++) {
 		AUTO(mem) char *pattern = path_join("~", *store);
 		add_built_in(r, "read", pattern, "deny");

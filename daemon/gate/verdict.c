@@ -53,6 +53,7 @@ void drop_verdict(struct verdict *v)
 	free(v->permission);
 	free(v->resource);
 	free(v->reason);
+	drop_strv(&v->secret_files);
 	*v = (struct verdict){ 0 };
 }
 

@@ -16,6 +16,7 @@
 
 enum {
 	ENTRIES_MAX = 400 * 1000, /* of one walk */
+	EVENTS_MAX = 32 << 10,	  /* of one update: more than the kernel queues by default */
 	/* Watches are shared with the user's editor, so a tree gets only a share of them. */
 	WATCHES_MAX = 32 << 10,
 	WATCHES_SHARE = 8,
@@ -91,6 +92,8 @@ static void walk(struct finder *f, struct strv *directories, struct strv *files)
 	size_t entries = 0;
 	for (size_t i = 0; i < directories->count && entries < ENTRIES_MAX; i++) {
 		const char *path = directories->items[i];
+		if (i && str_eq(path, directories->items[i - 1]))
+			continue;
 		add_watch(f, path);
 		DIR *dir = opendir(path);
 		for (struct dirent *entry;
@@ -137,8 +140,11 @@ static bool take_events(struct finder *f, struct strv *directories, struct strv 
 	char events[32 << 10] __attribute__((aligned(__alignof__(struct inotify_event))));
 	bool whole = true;
 	size_t count = 0;
-	for (ssize_t size;
-	     count < ENTRIES_MAX && (size = read(f->inotify, events, sizeof(events))) > 0;)
+	/* A short read has emptied the queue, and whatever comes after it is for the next update.
+	 */
+	for (ssize_t size = sizeof(events);
+	     count < EVENTS_MAX && size > (ssize_t)sizeof(events) / 2;) {
+		size = read(f->inotify, events, sizeof(events));
 		for (const char *at = events; at < events + size; count++) {
 			const struct inotify_event *event = (const struct inotify_event *)at;
 			struct watch **w = tfind(&event->wd, &f->watches, by_id);
@@ -150,6 +156,7 @@ static bool take_events(struct finder *f, struct strv *directories, struct strv 
 				note_entry((*w)->path, event->name, event->mask & IN_ISDIR,
 					   directories, files);
 		}
+	}
 	return whole;
 }
 
@@ -171,6 +178,7 @@ void finder_update(struct finder *f, struct strv *out)
 		STRV_EACH (name, &names)
 			note_entry(f->root, name, false, &directories, out);
 	}
+	strv_sort(&directories); /* one that has moved to and fro is read once */
 	walk(f, &directories, out);
 }
 

@@ -26,9 +26,7 @@ static const char plain_endings[] =
 static const char secret_words[] = "SALT PEPPER PW PSK PIN MNEMONIC PHRASE";
 
 static const char switches[] =
-	"true false yes no on off null none nil undefined required optional "
-	"0 1 ~ - todo tbd changethis_* your_* your-* *_here *-here replace_* "
-	"replace-* insert_* insert-*";
+	"true false yes no on off null none nil undefined required optional 0 1 ~ todo tbd your_* your-* replace?me replace?this replace?with*";
 
 /* Defaults that are written everywhere, whether or not this project's tracked files have them. */
 static const char defaults[] = "password postgres changeme change_me change-me changeit "

@@ -2,8 +2,10 @@
 #include "common/mem.h"
 #include "common/text.h"
 #include "daemon/tools/background.h"
+#include "daemon/tools/masking.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 #include <uv.h>
 
 enum { PAGE_SIZE = 30 << 10 };
@@ -43,11 +45,44 @@ static void list(struct call *c)
 	call_complete(c);
 }
 
+/* Reads the page with the context that masking needs on each side, as far as that was kept. */
+static bool read_around(const struct call *c, int64_t cursor, struct saved_page *out, struct err *e)
+{
+	const char *task = json_str(c->input, "taskID");
+	const size_t size = PAGE_SIZE + 2 * MASK_CONTEXT;
+	if (!saved_read(c->session.text, task, cursor - MIN(cursor, MASK_CONTEXT), size, out, e))
+		return false;
+	int64_t end = out->start + (int64_t)out->bytes.size;
+	if (cursor < end || end >= out->total)
+		return true;
+	drop_saved_page(out);
+	return saved_read(c->session.text, task, end, size, out, e);
+}
+
+/* Returns the cursor past what it has added. More may come of a command that is still running. */
+static int64_t add_page(struct call *c, const struct saved_page *page, int64_t cursor, bool running)
+{
+	struct slice text = slice_of_buf(&page->bytes);
+	size_t from = MAX(cursor, page->start) - page->start, end = text.size;
+	if (running && page->start + (int64_t)text.size == page->total)
+		end = mask_settled_size(c->secrets, text);
+	if (from >= end)
+		return page->start + (int64_t)from;
+	/* A mask can be longer than its secret. */
+	for (size_t size = PAGE_SIZE, start = c->output.size;; size /= 2) {
+		size_t to = end - from >= size ? from + text_whole(text.data + from, size) : end;
+		to = mask_range(c->secrets, text, from, to, &c->output);
+		if (c->output.size <= TOOL_OUTPUT_MAX)
+			return page->start + (int64_t)to;
+		buf_cut(&c->output, start);
+	}
+}
+
 static bool read_page(struct call *c, struct err *e)
 {
 	int64_t cursor = json_int(c->input, "cursor", 0);
 	AUTO(saved_page) struct saved_page page = { 0 };
-	if (!saved_read(c->session.text, json_str(c->input, "taskID"), cursor, PAGE_SIZE, &page, e))
+	if (!read_around(c, cursor, &page, e))
 		return false;
 	if (page.start > cursor)
 		buf_printf(
@@ -55,12 +90,9 @@ static bool read_page(struct call *c, struct err *e)
 			"[The bytes from %" PRId64 " to %" PRId64
 			" were dropped: of a long output, only the start and the end are kept]\n",
 			cursor, page.start);
-	size_t size = page.bytes.size;
-	size = size == PAGE_SIZE ? text_whole(page.bytes.data, size) : size;
-	buf_add(&c->output, page.bytes.data, size);
-	cursor = page.start + (int64_t)size;
-
 	const struct background *b = find(c);
+	cursor = add_page(c, &page, cursor, b && b->command);
+
 	json_set_int(c->details, "cursor", cursor);
 	json_set_bool(c->details, "more", cursor < page.total);
 	json_set_bool(c->details, "running", b && b->command);
@@ -94,7 +126,9 @@ static void wait_on_end(struct background_waiter *waiter)
 	struct wait *w = OWNER(waiter, struct wait, waiter);
 	LIST_REMOVE(waiter, link);
 	uv_close((uv_handle_t *)&w->timer, wait_on_close);
-	output(w->call);
+	/* The command may have made secrets of its own meanwhile. */
+	w->call->state = NULL;
+	masking_load(w->call, output);
 }
 
 static void wait_on_timeout(uv_timer_t *timer)
@@ -141,7 +175,8 @@ static void bg_run(struct call *c)
 
 static void bg_cancel(struct call *c)
 {
-	wait_on_end(&((struct wait *)c->state)->waiter);
+	if (c->state)
+		wait_on_end(&((struct wait *)c->state)->waiter);
 }
 
 const struct tool tool_bg = {

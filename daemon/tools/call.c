@@ -11,6 +11,7 @@
 #include "daemon/host.h"
 #include "daemon/store/sessions.h"
 #include "daemon/store/store.h"
+#include "daemon/tools/masking.h"
 #include "daemon/tools/mcp.h"
 #include "daemon/tools/record.h"
 #include "daemon/tools/spool.h"
@@ -24,10 +25,12 @@ enum {
 enum step {
 	STEP_PARENT,
 	STEP_AUTHORITY,
+	STEP_SECRETS,
 	STEP_CURRENCY,
 	STEP_VALIDATE,
 	STEP_CONTRACT,
 	STEP_JUDGE,
+	STEP_MASKS,
 	STEP_ASK,
 	STEP_CHECKPOINT,
 	STEP_RECORD,
@@ -167,6 +170,12 @@ static enum progress load_authority(struct call_state *s, struct err *e)
 	return STEP_WAITING;
 }
 
+static enum progress load_secrets(struct call_state *s, UNUSED struct err *e)
+{
+	masking_load(&s->call, call_resume);
+	return STEP_WAITING;
+}
+
 /* A load reads the configuration first, and may then wait for the sandbox's probe. The next finds
  * that done, unless the probe fails each time, so it is taken however long it was. */
 static enum progress reload_if_slow(struct call_state *s, UNUSED struct err *e)
@@ -225,6 +234,15 @@ static enum progress judge(struct call_state *s, struct err *e)
 			    c->verdict.reason ?: "nothing judged it"));
 }
 
+/* A secret file that the plan names may lie outside the project, and is read on the next start. */
+static enum progress check_masks(struct call_state *s, struct err *e)
+{
+	if (!masking_lacks_files(&s->call))
+		return done_if(masking_check_input(&s->call, e));
+	call_resume(&s->call);
+	return STEP_WAITING;
+}
+
 /* The number of a row that was rolled back would go to another call. */
 static bool commit_decision(struct call_state *s, struct err *e)
 {
@@ -275,8 +293,8 @@ static json_object *describe(struct call *c)
 	json_object *about =
 		json_strings("callID", c->id.text, "tool", c->tool->name, "title", c->title);
 	json_object *preview = c->tool->preview ? c->tool->preview(c) : NULL;
-	if (preview)
-		json_set(about, "preview", preview);
+	if (preview) /* an MCP client may be the one to show it */
+		mask_json(c->secrets, json_set(about, "preview", preview));
 	return about;
 }
 
@@ -354,11 +372,13 @@ static const struct {
 	bool must_finish;     /* its wait cannot be called off, so a cancellation follows it */
 } steps[] = {
 	[STEP_PARENT] = { load_parent, STEP_AUTHORITY, .must_finish = true },
-	[STEP_AUTHORITY] = { load_authority, STEP_CURRENCY, .must_finish = true },
+	[STEP_AUTHORITY] = { load_authority, STEP_SECRETS, .must_finish = true },
+	[STEP_SECRETS] = { load_secrets, STEP_CURRENCY, .must_finish = true },
 	[STEP_CURRENCY] = { .take = reload_if_slow },
 	[STEP_VALIDATE] = { .take = validate },
 	[STEP_CONTRACT] = { .take = check_contract },
 	[STEP_JUDGE] = { .take = judge },
+	[STEP_MASKS] = { .take = check_masks },
 	[STEP_ASK] = { .take = ask },
 	[STEP_CHECKPOINT] = { .take = enter_checkpoint },
 	[STEP_RECORD] = { .take = record },
@@ -465,8 +485,9 @@ static void state_free(struct call_state *s)
 	drop_json(&c->images);
 	drop_buf(&c->output);
 	drop_verdict(&c->verdict);
-	drop_git_facts(&c->git_facts);
 	drop_authority(&c->authority);
+	drop_secrets(&c->secrets);
+	drop_strv(&c->secret_files);
 	free(c->title);
 	drop_approval(&s->approval);
 	drop_authority(&s->parent);
@@ -493,19 +514,10 @@ static const char *unrun_decision(const struct call_state *s)
 	return s->step == STEP_ASK ? "ask" : s->step == STEP_QUEUE ? "allow" : "none";
 }
 
-/* Every call ends here, from whichever step. */
-void call_complete(struct call *c)
+static void store_and_end(struct call *c)
 {
 	struct call_state *s = state_of(c);
 	bool ran = s->step == STEP_RUN;
-	s->ended = true;
-	pending_leave(&s->approval.pending, s->withdraw_asks);
-	c->effect.failed = !ran || c->status != CALL_COMPLETED;
-	checkpoint_leave(&c->effect);
-	release_tool(c);
-	call_unpin(c);
-	if (s->config_work)
-		config_work_end(s->config_work);
 	spool_bound_output(c);
 
 	struct err e;
@@ -525,6 +537,22 @@ void call_complete(struct call *c)
 	s->ops->on_done(s->data, c);
 	state_free(s);
 	host_release();
+}
+
+/* Every call ends here, from whichever step. */
+void call_complete(struct call *c)
+{
+	struct call_state *s = state_of(c);
+	s->ended = true;
+	pending_leave(&s->approval.pending, s->withdraw_asks);
+	drop_git_facts(&c->git_facts);
+	c->effect.failed = s->step != STEP_RUN || c->status != CALL_COMPLETED;
+	checkpoint_leave(&c->effect);
+	release_tool(c);
+	call_unpin(c);
+	if (s->config_work)
+		config_work_end(s->config_work);
+	masking_finish(c, store_and_end);
 }
 
 void call_fail(struct call *c, const struct err *e)

@@ -8,6 +8,7 @@
 #include "daemon/tools/commit.h"
 #include "daemon/tools/diagnostics.h"
 #include "daemon/tools/formatting.h"
+#include "daemon/tools/masked_changes.h"
 
 #include <pthread.h>
 
@@ -82,7 +83,7 @@ static bool prepare(struct changes *set, struct buf *report, struct err *e)
 			return fail(e, ERR_TOO_LARGE, 0, "one call changes at most %d MiB of files",
 				    LOADED_MAX >> 20);
 	}
-	return set->ops->compose(set, report, e);
+	return masked_changes_compose(set, report, e);
 }
 
 struct slice changes_argument(const struct changes *set, const char *name)

@@ -6,6 +6,7 @@
 #include "daemon/link/feed.h"
 #include "daemon/link/tail.h"
 #include "daemon/link/tap.h"
+#include "daemon/secrets/secrets.h"
 #include "daemon/store/events.h"
 #include "daemon/tools/shell.h"
 
@@ -20,10 +21,13 @@ enum { STDERR_KEPT = 2 << 10 };
 struct collector {
 	struct command command;
 	struct authority *authority;
-	struct process *process;
+	struct process *process; /* NULL once it has ended */
+	const struct call *call; /* NULL for a background command */
+	struct secrets *secrets; /* as they were at its end, if its output is cut */
 	uint64_t timeout_ms;
 	command_end_fn *on_end;
 	void *data;
+	bool failed; /* in a way that the sandbox may explain */
 	char *input;
 	struct tail *errors; /* NULL if stderr is part of the output */
 
@@ -40,6 +44,8 @@ static void collector_on_timer(uv_timer_t *timer)
 	json_set(event, "text", json_new_text(c->unseen.data, size));
 	event_preview(c->command.spool.session.text, "output.delta", event);
 	buf_consume(&c->unseen, size);
+	/* The command may have shown a secret file that it has made, and will remove. */
+	secrets_load(c->authority, NULL, NULL, NULL);
 }
 
 static void collector_on_output(void *data, const char *chunk, size_t size)
@@ -80,16 +86,27 @@ static void collector_on_close(uv_handle_t *handle)
 	drop_spool(&c->command.spool);
 	drop_json(&c->command.details);
 	drop_authority(&c->authority);
+	drop_secrets(&c->secrets);
 	free(c);
 }
 
 static void explain_failure(struct collector *c)
 {
 	AUTO(buf) struct buf output = { 0 };
-	spool_show(&c->command.spool, &output);
+	spool_show(&c->command.spool, c->secrets, &output);
 	AUTO(mem) char *hint = authority_explain(c->authority, output.data, output.size);
 	if (hint)
 		shell_note(c->command.details, hint);
+}
+
+static void collector_end(void *data, struct secrets *take_s)
+{
+	struct collector *c = data;
+	c->secrets = take_s;
+	if (c->failed)
+		explain_failure(c);
+	c->on_end(c->data, &c->command);
+	uv_close((uv_handle_t *)&c->timer, collector_on_close);
 }
 
 static void collector_on_exit(void *data, const struct outcome *o)
@@ -101,10 +118,13 @@ static void collector_on_exit(void *data, const struct outcome *o)
 	AUTO(mem) char *said = c->errors ? tail_text(c->errors) : NULL;
 	if (said && *said && json_int(c->command.details, "exit", 0))
 		shell_note(c->command.details, said);
-	if (o->code && c->command.status == CALL_COMPLETED && !c->errors)
-		explain_failure(c);
-	c->on_end(c->data, &c->command);
-	uv_close((uv_handle_t *)&c->timer, collector_on_close);
+	c->failed = o->code && c->command.status == CALL_COMPLETED && !c->errors;
+	c->process = NULL;
+	/* Output is masked before it is cut, and the command may have made a secret itself. */
+	if (c->call && c->command.spool.file)
+		secrets_load(c->authority, &c->call->secret_files, collector_end, c);
+	else
+		collector_end(c, NULL);
 }
 
 static const struct process_ops ops = { collector_on_started, collector_on_note,
@@ -115,6 +135,7 @@ static struct command *collector_open(struct collector *take_c, struct call *cal
 	struct collector *c = take_c;
 	spool_init(&c->command.spool, call, background);
 	c->command.details = background ? json_object_new_object() : json_object_get(call->details);
+	c->call = background ? NULL : call;
 	c->authority = authority_ref(call->authority);
 	uv_timer_init(uv_default_loop(), &c->timer);
 	c->timer.data = c;
@@ -150,7 +171,9 @@ struct command *command_start_program(struct call *call, const struct launch *l,
 
 void command_kill(struct command *command)
 {
-	process_kill(OWNER(command, struct collector, command)->process);
+	struct process *process = OWNER(command, struct collector, command)->process;
+	if (process)
+		process_kill(process);
 }
 
 static void add_remark(struct buf *out, const char *remark)
@@ -171,7 +194,7 @@ void command_add_ending(const struct command *command, struct buf *out)
 
 void command_show(const struct command *command, struct call *c)
 {
-	spool_show(&command->spool, &c->output);
+	spool_show(&command->spool, OWNER(command, struct collector, command)->secrets, &c->output);
 	if (command->spool.file)
 		json_set_str(c->details, "taskID", c->id.text);
 	command_add_ending(command, &c->output);

@@ -3,10 +3,9 @@
 
 #include "common/mem.h"
 #include "common/path.h"
-#include "common/text.h"
-#include "daemon/edit/lines.h"
 #include "daemon/file_names.h"
-#include "daemon/tools/tool.h"
+#include "daemon/secrets/private_keys.h"
+#include "daemon/tools/masking.h"
 #include "daemon/tools/witness.h"
 
 #include <sys/param.h>
@@ -18,10 +17,10 @@ enum {
 };
 
 struct hit {
-	char *text;
+	char *label; /* the name, and the line's number */
 	size_t name_size, order;
-	char *name;	  /* as it is on disk */
-	struct buf start; /* the line's first bytes, and where they are */
+	char *name;	 /* as it is on disk */
+	struct buf line; /* as ripgrep gives it, and where it starts */
 	size_t offset;
 };
 
@@ -58,13 +57,12 @@ static void add(struct hits *h, const char *name, struct slice line)
 	struct slice number = cut_field(&line), offset = cut_field(&line);
 	if (h->with_lines)
 		buf_printf(&text, ":%.*s", (int)number.size, number.data);
-	text_add_valid(&text, line.data, line.size);
-	h->size += text.size + 1;
+	h->size += text.size + line.size + 1;
 	h->full = h->count == HITS_MAX || h->size > HITS_BYTES;
 	if (!h->full) {
 		struct hit hit = { buf_take(&text), name_size, h->count, xstrdup(name),
 				   .offset = strtoull(offset.data, NULL, 10) };
-		buf_add(&hit.start, line.data, MIN(line.size, CHECKED_MAX));
+		buf_add(&hit.line, line.data, line.size);
 		*PUSH(h->items, h->count) = hit;
 	}
 }
@@ -99,25 +97,63 @@ void hits_take(struct hits *h, const char *data, size_t size)
 static int by_name(const void *left, const void *right)
 {
 	const struct hit *a = left, *b = right;
-	int order = memcmp(a->text, b->text, MIN(a->name_size, b->name_size));
+	int order = memcmp(a->label, b->label, MIN(a->name_size, b->name_size));
 	return order ?: (int)(a->name_size - b->name_size) ?: (int)(a->order - b->order);
 }
 
-void hits_show(struct hits *h, struct buf *out)
+/* A line that ripgrep has cut, or that may be from a private key, is masked within its file. */
+static void add_masked(const struct secrets *s, const struct witness *file, const struct hit *hit,
+		       struct buf *out)
 {
+	struct slice line = slice_of_buf(&hit->line);
+	if (line.size <= CHECKED_MAX && !private_keys_may_hold(line)) {
+		mask_range(s, line, 0, line.size, out);
+		return;
+	}
+	AUTO(buf) struct buf around = { 0 };
+	size_t before = MIN(hit->offset, MASK_CONTEXT), size, unused;
+	witness_read(file, hit->offset - before, before + line.size + MASK_CONTEXT, &around);
+	before = MIN(before, around.size);
+	slice_common(line, slice_part(slice_of_buf(&around), before, around.size), &size, &unused);
+	mask_range(s, slice_of_buf(&around), before, before + size, out);
+	mask_range(s, line, size, line.size, out);
+}
+
+static bool is_lifted(const struct hits *h, const struct call *c, const char *name)
+{
+	if (*h->root->rest)
+		return masking_is_lifted(c, json_str(c->input, "path"), h->root->path);
+	AUTO(mem) char *path = path_clean(h->root->path, name);
+	return masking_is_lifted(c, path, path);
+}
+
+static bool is_confirmed(const struct witness *file, const struct hit *hit)
+{
+	struct slice start = { buf_str(&hit->line), MIN(hit->line.size, CHECKED_MAX) };
+	return witness_confirms(file, hit->offset, start);
+}
+
+void hits_show(struct hits *h, struct call *c)
+{
+	struct buf *out = &c->output;
+	c->output_cleared = true;
 	if (h->count)
 		qsort(h->items, h->count, sizeof(*h->items), by_name);
 	size_t shown = 0;
 	for (size_t i = 0; i < h->count;) {
 		const char *name = h->items[i].name;
 		AUTO(witness) struct witness file = witness_of(h->root, name, h->with_lines);
+		bool lifted = !h->with_lines || is_lifted(h, c, name);
 		for (; i < h->count && str_eq(h->items[i].name, name); i++) {
 			const struct hit *hit = &h->items[i];
-			if (h->with_lines ? !witness_confirms(&file, hit->offset,
-							      slice_of_buf(&hit->start))
-					  : !file.exists)
+			if (h->with_lines ? !is_confirmed(&file, hit) : !file.exists)
 				continue;
-			buf_printf(out, "%s\n", hit->text);
+			mask_range(c->secrets, slice_of(hit->label), 0, strlen(hit->label), out);
+			if (lifted)
+				buf_add(out, hit->line.data, hit->line.size);
+			else
+				add_masked(c->secrets, &file, hit, out);
+			buf_add_char(out, '\n');
 			shown++;
 		}
 	}
@@ -130,9 +166,9 @@ void hits_show(struct hits *h, struct buf *out)
 void drop_hits(struct hits *h)
 {
 	for (size_t i = 0; i < h->count; i++) {
-		free(h->items[i].text);
+		free(h->items[i].label);
 		free(h->items[i].name);
-		drop_buf(&h->items[i].start);
+		drop_buf(&h->items[i].line);
 	}
 	free(h->items);
 	drop_buf(&h->unread);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/gate/pinned.h"
+#include "daemon/tools/tool.h"
 
 /* Zeroed but for the first two members. */
 struct hits {
@@ -17,7 +18,8 @@ struct hits {
 };
 
 void hits_take(struct hits *h, const char *data, size_t size);
-/* A file that the rules keep from view leaves no trace here, not even in a count. Nor does
- * what the root's handle does not lead to, and checking that blocks. */
-void hits_show(struct hits *h, struct buf *out);
+/* Makes them the call's output, masked. A file that the rules keep from view leaves no trace here,
+ * not even in a count. Nor does what the root's handle does not lead to, and checking that blocks.
+ */
+void hits_show(struct hits *h, struct call *c);
 void drop_hits(struct hits *h);

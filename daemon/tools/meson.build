@@ -18,6 +18,8 @@ daemon_sources += files(
   'html.c',
   'list.c',
   'lsp.c',
+  'masked_changes.c',
+  'masking.c',
   'mcp.c',
   'mcp_resources.c',
   'question.c',

@@ -4,8 +4,8 @@
 #include "common/mem.h"
 #include "common/text.h"
 #include "daemon/gate/pinned.h"
+#include "daemon/tools/masking.h"
 #include "daemon/tools/seen.h"
-#include "daemon/tools/tool.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -32,6 +32,8 @@ struct page {
 	struct buf line;      /* its first bytes, if it is wanted */
 	size_t line_size;
 	bool full;
+	const struct secrets *secrets;
+	bool lifted; /* the user lets the file be shown unmasked */
 };
 
 static bool is_binary(struct slice head)
@@ -78,22 +80,39 @@ static void end_line(struct page *p)
 	buf_cut(&p->line, p->line_size = 0);
 }
 
-static void take_chunk(struct page *p, struct slice chunk)
+/* Passes over the lines before the first that is wanted, and returns where it stopped. */
+static size_t skip_lines(struct page *p, struct slice text, size_t at)
+{
+	while (at < text.size && p->number < p->first) {
+		at = line_end(text, at);
+		p->line_size = text.data[at - 1] != '\n';
+		p->number += !p->line_size;
+	}
+	return at;
+}
+
+static void take_lines(struct page *p, struct slice chunk)
 {
 	for (size_t at = 0, end; at < chunk.size && !p->full; at = end) {
+		if ((p->full = p->number - p->first >= p->limit))
+			break;
 		end = line_end(chunk, at);
-		bool ended = chunk.data[end - 1] == '\n';
-		if (p->number < p->first) {
-			p->number += ended;
-			p->line_size = !ended;
-		} else if (!(p->full = p->number - p->first >= p->limit)) {
-			buf_add(&p->line, chunk.data + at,
-				MIN(end - at, LINE_BYTES - p->line.size));
-			p->line_size += end - at;
-			if (ended)
-				end_line(p);
-		}
+		buf_add(&p->line, chunk.data + at, MIN(end - at, LINE_BYTES - p->line.size));
+		p->line_size += end - at;
+		if (chunk.data[end - 1] == '\n')
+			end_line(p);
 	}
+}
+
+/* Takes text[from, to), masked before it is cut into lines and pages. Returns where it stopped. */
+static size_t take_chunk(struct page *p, struct slice text, size_t from, size_t to)
+{
+	AUTO(buf) struct buf masked = { 0 };
+	from = skip_lines(p, slice_part(text, 0, to), from);
+	if (!p->lifted && from < to)
+		to = mask_range(p->secrets, text, from, to, &masked);
+	take_lines(p, p->lifted ? slice_part(text, from, to) : slice_of_buf(&masked));
+	return to;
 }
 
 /* Fills data up to `size` bytes, or to the end of the file. */
@@ -130,20 +149,26 @@ static bool read_page(struct call *c, int fd, struct buf *data, struct err *e)
 	struct page p = { .out = &c->output,
 			  .first = json_int(c->input, "offset", 1) ?: 1,
 			  .limit = json_int(c->input, "limit", 0) ?: PAGE_LINES,
-			  .number = 1 };
+			  .number = 1,
+			  .secrets = c->secrets,
+			  .lifted = masking_is_lifted(c, json_str(c->input, "filePath"),
+						      r->path->path) };
 	bool going = true, cr_only = lines_end_in_cr(slice_of_buf(data));
-	if (cr_only)
-		lines_cr_to_lf(data);
-	take_chunk(&p, slice_skip_bom(slice_of_buf(data)));
-	while (going && data->size && !p.full) {
-		buf_cut(data, 0);
+	/* On each side of the chunk that is taken, data holds the context that masking needs. */
+	for (size_t at = text_bom_size(data->data, data->size); going && !p.full;) {
+		size_t wanted = at + CHUNK_SIZE + MASK_CONTEXT;
 		going = r->cancelled ? fail(e, ERR_CONFLICT, 0, "interrupted")
-				     : fill(fd, data, CHUNK_SIZE, e);
+				     : fill(fd, data, wanted, e);
+		if (at == data->size)
+			break;
 		if (cr_only)
 			lines_cr_to_lf(data);
-		take_chunk(&p, slice_of_buf(data));
+		at = take_chunk(&p, slice_of_buf(data), at, MIN(at + CHUNK_SIZE, data->size));
+		size_t behind = at - MIN(at, MASK_CONTEXT);
+		buf_consume(data, behind);
+		at -= behind;
 	}
-	going = going && end_page(&p, e);
+	c->output_cleared = going = going && end_page(&p, e);
 	drop_buf(&p.line);
 	return going;
 }

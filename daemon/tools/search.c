@@ -146,7 +146,7 @@ static bool check_outcome(const struct search *s, const struct outcome *o, struc
 
 static bool show(struct call *c, UNUSED struct err *e)
 {
-	hits_show(&((struct search *)c->state)->hits, &c->output);
+	hits_show(&((struct search *)c->state)->hits, c);
 	return true;
 }
 

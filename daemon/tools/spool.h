@@ -2,6 +2,7 @@
  * that `bg` reads back by the call's id. */
 #pragma once
 
+#include "daemon/secrets/mask.h"
 #include "daemon/tools/saved.h"
 #include "daemon/tools/tool.h"
 
@@ -18,8 +19,8 @@ void spool_init(struct spool *s, const struct call *c, bool keep);
 void spool_add(struct spool *s, const char *data, size_t size);
 /* Ends the file, of a spool that keeps one, with a closing line. */
 void spool_finish(struct spool *s, const char *closing);
-/* Appends the output, or its two ends and how to read the rest. */
-void spool_show(const struct spool *s, struct buf *out);
+/* Appends the output, or its two ends and how to read the rest. The ends are masked. */
+void spool_show(const struct spool *s, const struct secrets *secrets, struct buf *out);
 void drop_spool(struct spool *s);
 
 /* Replaces a call's output, if that is too large to return, by what spool_show makes of it. */

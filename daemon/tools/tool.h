@@ -69,11 +69,14 @@ struct call {
 	struct call_pin *pins;
 	size_t pin_count;
 	struct git_facts *git_facts; /* what a plan has asked of Git; NULL if nothing */
+	struct secrets *secrets;     /* as they were just before the call was judged */
+	struct strv secret_files;    /* those that its plans have named */
 	bool waited;		     /* tool->waits has been true */
 
 	/* The result. */
 	enum call_status status;
 	struct buf output;	    /* for the model; made valid UTF-8 on the way out */
+	bool output_cleared;	    /* the tool has masked all of that which needs it */
 	json_object *details;	    /* an object of facts for programs, such as `exit` or `diff` */
 	json_object *images;	    /* NULL, or an array of image parts */
 	const struct err *unstored; /* why the result could not be stored, if so */

@@ -5,6 +5,7 @@
 #include "common/mem.h"
 
 #include <fcntl.h>
+#include <sys/param.h>
 #include <uniconv.h>
 
 enum { DECODED_MAX = 64 << 20 };
@@ -42,14 +43,22 @@ struct witness witness_of(const struct pinned *root, const char *name, bool cont
 	return w;
 }
 
+void witness_read(const struct witness *w, size_t offset, size_t size, struct buf *out)
+{
+	if (w->decoded.size) {
+		offset = MIN(offset, w->decoded.size);
+		buf_add(out, w->decoded.data + offset, MIN(size, w->decoded.size - offset));
+		return;
+	}
+	ssize_t got = pread(w->fd, buf_reserve(out, size), size, (off_t)(w->start + offset));
+	buf_grew(out, MAX(got, 0));
+}
+
 bool witness_confirms(const struct witness *w, size_t offset, struct slice text)
 {
-	if (w->decoded.size)
-		return offset <= w->decoded.size && text.size <= w->decoded.size - offset &&
-		       memcmp(w->decoded.data + offset, text.data, text.size) == 0;
-	AUTO(mem) char *found = xalloc(text.size + 1);
-	return pread(w->fd, found, text.size, (off_t)(w->start + offset)) == (ssize_t)text.size &&
-	       memcmp(found, text.data, text.size) == 0;
+	AUTO(buf) struct buf found = { 0 };
+	witness_read(w, offset, text.size, &found);
+	return w->fd >= 0 && slice_eq(slice_of_buf(&found), text);
 }
 
 void drop_witness(struct witness *w)

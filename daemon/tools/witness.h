@@ -18,4 +18,6 @@ struct witness {
 struct witness witness_of(const struct pinned *root, const char *name, bool content);
 /* Whether the file has this text at an offset, which counts bytes of its UTF-8 form. */
 bool witness_confirms(const struct witness *w, size_t offset, struct slice text);
+/* Appends `size` bytes of the text from an offset, or as many as there are. */
+void witness_read(const struct witness *w, size_t offset, size_t size, struct buf *out);
 void drop_witness(struct witness *w);

@@ -67,7 +67,7 @@ static const struct {
 	{ "{}", "read", "~/src/app/web/.env.local", NULL, "ask" },
 	{ "{}", "read", ".env.example", NULL, "allow" },
 	{ "{}", "read", ".env/bin/activate", NULL, "allow" },
-	{ "{}", "read", ".npmrc", NULL, "allow" },
+	{ "{}", "read", ".npmrc", NULL, "ask" },
 	{ "{}", "read", "~/notes", NULL, "ask" },
 	{ "{}", "read", "/etc/hosts", NULL, "ask" },
 	{ "{}", "read", "~/.ssh/id", NULL, "deny" },
