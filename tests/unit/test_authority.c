@@ -1,7 +1,10 @@
-/* What a subagent inherits. The native backend keeps these tests clear of the broker. */
+/* What a subagent inherits, and what is launched. The native backend keeps these tests clear of the
+ * broker. */
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/gate/approval.h"
+#include "daemon/gate/launch.h"
 #include "daemon/gate/policy.h"
 #include "daemon/host.h"
 #include "tests/unit/unit.h"
@@ -80,4 +83,22 @@ TEST(a_child_cannot_write_a_workspace_that_its_parent_cannot)
 	AUTO(authority) struct authority *parent = load("work", "build", "", NULL);
 	AUTO(authority) struct authority *child = load("other", "general", "", parent);
 	ck_assert_int_eq(reach_of(child, "other/file"), REACH_OUTSIDE);
+}
+
+TEST(only_a_verdict_that_is_admitted_launches_anything)
+{
+	AUTO(authority) struct authority *a = load("app", "build", "\"loopback\": false", NULL);
+	struct verdict refused[] = { { 0 },
+				     { .action = ACTION_ALLOW },
+				     { .action = ACTION_ASK },
+				     { .admitted = true },
+				     { .action = ACTION_DENY, .admitted = true } };
+	ck_assert(verdict_denies(&refused[0]));
+	ck_assert(!approval_admit(&(struct approval){ .verdict = &refused[0] }));
+	for (size_t i = 0; i < COUNT(refused); i++) {
+		struct err e;
+		ck_assert_ptr_null(
+			launch_start(a, &refused[i], &(struct launch){ 0 }, NULL, NULL, &e));
+		ck_assert_int_eq(e.kind, ERR_DENIED);
+	}
 }
