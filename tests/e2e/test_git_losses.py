@@ -39,9 +39,9 @@ def assert_asks(zuno, lines):
 DISCARDS = (
     "checkout src; checkout -- src; checkout src/main.c; checkout .; checkout lone src;"
     "checkout HEAD -- 'src/*.c'; checkout s*; checkout -f; checkout -f lone; switch -f lone;"
-    "switch --discard-changes lone; restore src; restore -s lone -SW src; reset --hard; rm -rf src;"
+    "switch --discard-changes lone; restore src; restore -s lone -SW src; rm -rf src;"
     'checkout "$name"; -C src checkout main.c; checkout-index -af; read-tree --reset -u HEAD;'
-    "mv -f README src/main.c; checkout docs src; fetch && git reset --hard merged"
+    "mv -f README src/main.c; checkout docs src; fetch && git checkout -f merged"
 )
 
 
@@ -60,13 +60,13 @@ def test_staged_changes_count_where_the_index_is_overwritten(repo):
     repo.write("src/main.c", "edited\n")
     repo.git("add", ".")
     assert asking(repo, "checkout src; restore src; restore -s HEAD src") == []
-    assert_asks(repo, "checkout HEAD src; restore -SW src; reset --hard; reset --merge")
+    assert_asks(repo, "checkout HEAD src; restore -SW src; checkout -f; reset --merge")
     assert_asks(repo, "reset && git checkout src; restore --staged src && git restore src")
 
 
 def test_a_deleted_file_is_brought_back_unasked(repo):
     (repo.workspace / "src/main.c").unlink()
-    assert asking(repo, "checkout src; checkout src/main.c; restore .; reset --hard") == []
+    assert asking(repo, "checkout src; checkout src/main.c; restore .; checkout -f") == []
 
 
 def test_a_branch_with_the_name_of_a_changed_directory_is_a_branch(repo):
@@ -76,18 +76,19 @@ def test_a_branch_with_the_name_of_a_changed_directory_is_a_branch(repo):
 
 
 def test_untracked_files_count_where_they_would_go(repo):
-    lines = "clean -fd; checkout -f lone; checkout lone -- added; reset --hard twin"
+    lines = "checkout -f lone; checkout lone -- added; restore -s lone ."
     assert asking(repo, lines) == []
     repo.write("added", "mine\n")
     assert_asks(repo, lines)
-    assert asking(repo, "clean -fd src; clean -fX; clean -f -e added; reset --hard") == []
+    assert asking(repo, "checkout -f; checkout lone -- src; restore .") == []
+    assert "(added)" in repo.decide("shell", "git clean -fd")["reason"]
 
 
 DROPS = (
     "branch -D {0}; branch -df {0}; branch -f {0} main; branch -f {0}; branch -M main {0};"
     "branch -C main {0}; checkout -B {0}; switch -C {0} main; switch --force-create {0};"
     "update-ref -d refs/heads/{0}; update-ref refs/heads/{0} main; fetch . +main:{0};"
-    "worktree add -B {0} tree; switch {0} && git reset --hard HEAD~;"
+    "worktree add -B {0} tree; switch {0} && git reset --merge HEAD~;"
     "switch {0} && git reset --keep main; checkout main && git branch -D {0}"
 )
 
@@ -104,14 +105,14 @@ def test_what_a_line_does_first_counts(repo):
         repo,
         "branch -D twin double; branch -D twin && git branch -D double; branch -D $name;"
         "branch -m lone new && git branch -D new; stash pop && git checkout .;"
-        "commit -m x && git reset --hard HEAD~; --git-dir=other branch -D merged;"
+        "commit -m x && git reset --keep HEAD~; --git-dir=other branch -D merged;"
         "status > README && git checkout README; update-ref --stdin",
     )
 
 
 def test_everyday_lines_ask_nothing(repo):
     everyday = (
-        "commit -m x && git branch -M main; reset --hard && git clean -fd; stash drop;"
+        "commit -m x && git branch -M main; restore . && git checkout lone;"
         "checkout main && git pull && git branch -D merged; fetch && git checkout -B main lone;"
         "clone . copy && cd copy && git checkout -B topic && git reset --hard HEAD~;"
         "init new && cd new && git add . && git commit -m x && git branch -M main"
@@ -122,7 +123,7 @@ def test_everyday_lines_ask_nothing(repo):
 def test_a_change_that_git_is_told_to_overlook_counts(repo):
     repo.git("update-index", "--assume-unchanged", "src/main.c")
     repo.write("src/main.c", "edited\n")
-    assert asking(repo, "reset --hard; checkout docs") == ["git reset --hard"]
+    assert asking(repo, "checkout -f; checkout docs") == ["git checkout -f"]
 
 
 def test_the_last_tag_or_a_detached_head_holds_commits_too(repo):

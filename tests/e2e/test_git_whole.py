@@ -1,4 +1,4 @@
-"""A Git command that rewrites the working tree does all of it, or none, or is reported as failed."""
+"""A Git command that rewrites the working tree does all of it, does none, or is called failed."""
 
 import os
 import shlex
@@ -177,5 +177,5 @@ def test_looking_at_the_repository_runs_nothing_that_it_names(zuno, backend):
         zuno.git("config", key, shlex.quote(str(program)))
     zuno.git("config", "filter.x.required", "true")
     zuno.write("README", "start\n")
-    assert zuno.decide("shell", "git reset --hard")["effectiveAction"] == "allow"
+    assert zuno.decide("shell", "git checkout -f")["effectiveAction"] == "allow"
     assert not (zuno.home / "ran").exists()

@@ -225,21 +225,13 @@ static void write_stashing(struct prospect *p, const char *action)
 				 &paths.items));
 }
 
-static bool has_stash(const struct prospect *p)
-{
-	const struct git_answer *refs =
-		git_paths_ask(p->source, WORDS("for-each-ref", "refs/stash"), NULL);
-	return !refs->ok || refs->items.count || strv_has(&p->course->moved, "refs/stash");
-}
-
 void merge_stash(struct prospect *p)
 {
 	const struct options *o = &p->git->options;
 	const char *action = o->has_dashes && !o->before_dashes ? "" : options_operand(o, 0);
 	bool branches = str_eq(action, "branch");
 	if (among("drop clear", action)) {
-		if (p->minds_losses && has_stash(p))
-			prospect_may_lose(p, "stashed changes");
+		prospect_may_lose(p, "stashed changes");
 	} else if (branches || among("pop apply", action)) {
 		write_stashed(p, prospect_operand(p, 1 + branches, "stash@{0}"), branches);
 		prospect_doubt(p, NULL);

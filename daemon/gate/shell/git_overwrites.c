@@ -289,6 +289,9 @@ void overwrite_reset(struct prospect *p)
 		prospect_loses(p, UNCOMMITTED, &staged->items);
 	}
 	change_tree(p, revision, HAS(NULL, "hard"));
+	/* It names no file, and is there to discard whatever it finds. */
+	if (HAS(NULL, "hard"))
+		prospect_may_lose(p, UNCOMMITTED);
 	if (HAS(NULL, "merge"))
 		prospect_doubt(p, NULL);
 	if (str_eq(revision, "HEAD"))

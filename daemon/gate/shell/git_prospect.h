@@ -55,7 +55,7 @@ void prospect_write(struct prospect *p, const char *name);
 void prospect_doubt(struct prospect *p, const char *incoming);
 /* Notes that it destroys `what` in the named files, if there are any. */
 void prospect_loses(struct prospect *p, const char *what, const struct strv *names);
-/* Notes that it may destroy `what`, which cannot be told. */
+/* Notes that it may destroy `what`, though no such work was found. */
 void prospect_may_lose(struct prospect *p, const char *what);
 /* Notes that HEAD goes to a commit, on a ref as prospect_branch gives it. Either may be NULL. */
 void prospect_move_head(struct prospect *p, const char *commit, const char *ref);

@@ -96,7 +96,7 @@ void removal_mv(struct prospect *p)
 }
 
 /* Git's dry run prints `Would remove NAME`, in C's quotes if the name needs them. */
-static bool find_cleaned(struct prospect *p, const struct pathspecs *paths, struct strv *out)
+static void find_cleaned(struct prospect *p, const struct pathspecs *paths, struct strv *out)
 {
 	const struct options *o = &p->git->options;
 	AUTO(strv) struct strv rest = { 0 };
@@ -123,20 +123,17 @@ static bool find_cleaned(struct prospect *p, const struct pathspecs *paths, stru
 		if (name)
 			strv_add(out, from_top(p, name, str_ends(name, "/") ? "/" : ""));
 	}
-	return lines->ok;
 }
 
+/* It is there to discard whatever it finds, so it always asks. */
 void removal_clean(struct prospect *p)
 {
 	AUTO(pathspecs) struct pathspecs paths = prospect_pathspecs(p, 0);
 	AUTO(strv) struct strv cleaned = { 0 };
-	/* Another commit's .gitignore may leave out other files. */
-	bool told = !p->course->work_exposed && !p->course->files_changed &&
-		    (paths.exact || paths.items.count);
-	if (((p->minds_losses || p->minds_writes) && !find_cleaned(p, &paths, &cleaned)) || !told)
-		prospect_may_lose(p, UNTRACKED);
+	find_cleaned(p, &paths, &cleaned);
+	prospect_may_lose(p, UNTRACKED);
 	prospect_loses(p, UNTRACKED, &cleaned);
-	if (paths.exact && !HAS("i", "interactive"))
+	if (paths.exact && !p->course->files_changed && !HAS("i", "interactive"))
 		prospect_writes(p, &(struct git_answer){ true, cleaned });
 }
 
