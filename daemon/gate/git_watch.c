@@ -6,6 +6,7 @@
 #include "common/log.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/gate/autorun_hold.h"
 #include "daemon/gate/git_alarm.h"
 #include "daemon/gate/git_repair.h"
 #include "daemon/gate/git_state.h"
@@ -395,6 +396,8 @@ static void recover(char *take_journal)
 			json_to_strv(json_at(w->record, lists[i].key), list_of(w, i));
 		git_tree_settle_now(&w->roots);
 		check(w, false);
+		autorun_recover(json_str(w->record, "session"), &w->roots, &w->closed,
+				json_int(w->record, "since", 0));
 	}
 	STRV_EACH (note, &w->notes)
 		git_watch_tell(json_str(w->record, "session"), note);
