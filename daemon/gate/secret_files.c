@@ -3,6 +3,7 @@
 
 #include "common/path.h"
 #include "daemon/gate/pattern.h"
+#include "daemon/gate/shell/spelling.h"
 
 #include <pthread.h>
 
@@ -35,18 +36,32 @@ const struct secret_file secret_files[] = {
 	{ "gradle.properties", SECRET_SETTINGS, .unasked = true },
 	{ "*mise.local.toml", SECRET_SETTINGS, .unasked = true },
 	{ "credentials", SECRET_SETTINGS, .unasked = true },
-	{ "*credentials.toml", SECRET_SETTINGS, .dedicated = true },
-	{ "*credentials.ini", SECRET_SETTINGS, .dedicated = true },
-	{ "*secrets.toml", SECRET_SETTINGS, .dedicated = true },
-	{ "*secrets.ini", SECRET_SETTINGS, .dedicated = true },
-	{ "*secrets.properties", SECRET_SETTINGS, .dedicated = true },
+	{ "secrets.toml", SECRET_SETTINGS, .dedicated = true },
+	{ "secrets.ini", SECRET_SETTINGS, .dedicated = true },
+	{ "secrets.properties", SECRET_SETTINGS, .dedicated = true },
+	{ ".secrets.toml", SECRET_SETTINGS, .dedicated = true },
+	{ "credentials.toml", SECRET_SETTINGS, .dedicated = true },
+	{ "credentials.ini", SECRET_SETTINGS, .dedicated = true },
+	{ "credentials.properties", SECRET_SETTINGS, .dedicated = true },
+	{ ".credentials.toml", SECRET_SETTINGS, .dedicated = true },
+	{ "*secrets.toml", SECRET_SETTINGS, .unasked = true },
 
-	{ "*secrets.json", SECRET_TREE, .dedicated = true },
-	{ "*secrets.yaml", SECRET_TREE, .dedicated = true },
-	{ "*secrets.yml", SECRET_TREE, .dedicated = true },
-	{ "*credentials.json", SECRET_TREE, .dedicated = true },
-	{ "*credentials.yaml", SECRET_TREE, .dedicated = true },
-	{ "*credentials.yml", SECRET_TREE, .dedicated = true },
+	{ "secrets.json", SECRET_TREE, .dedicated = true },
+	{ "secrets.yaml", SECRET_TREE, .dedicated = true },
+	{ "secrets.yml", SECRET_TREE, .dedicated = true },
+	{ ".secrets.json", SECRET_TREE, .dedicated = true },
+	{ ".secrets.yaml", SECRET_TREE, .dedicated = true },
+	{ ".secrets.yml", SECRET_TREE, .dedicated = true },
+	{ "credentials.json", SECRET_TREE, .dedicated = true },
+	{ "credentials.yaml", SECRET_TREE, .dedicated = true },
+	{ "credentials.yml", SECRET_TREE, .dedicated = true },
+	{ ".credentials.json", SECRET_TREE, .dedicated = true },
+	{ ".credentials.yaml", SECRET_TREE, .dedicated = true },
+	{ ".credentials.yml", SECRET_TREE, .dedicated = true },
+	{ "*secrets.json", SECRET_TREE, .unasked = true },
+	{ "*secrets.y*ml", SECRET_TREE, .unasked = true },
+	{ "*credentials.json", SECRET_TREE, .unasked = true },
+	{ "*credentials.y*ml", SECRET_TREE, .unasked = true },
 	{ "secrets.*.json", SECRET_TREE, .dedicated = true, .unasked = true },
 	{ "secrets.*.y*ml", SECRET_TREE, .dedicated = true, .unasked = true },
 	{ "*secret.y*ml", SECRET_TREE, .unasked = true },
@@ -86,13 +101,12 @@ const struct secret_file secret_files[] = {
 };
 
 const char *const secret_templates[] = {
-	"*.example",	   "*.sample",	       "*.template",
-	"*.dist",	   "*.tmpl",	       "*.tpl",
-	".env.schema",	   "*.example.local",  "*.sample.local",
-	"*example.env",	   "*sample.env",      "*template.env",
-	"*example.tfvars", "*sample.tfvars",   "*.example.json",
-	"*.example.yaml",  "*.example.yml",    "*.env.example.*",
-	"*.env.sample.*",  "*.env.template.*", NULL,
+	"*.example",	   "*.sample",	     "*.template",	 "*.dist",
+	"*.tmpl",	   "*.tpl",	     ".env.schema",	 "*.env?example",
+	"*.env?sample",	   "*.env?template", "*.example.local",	 "*.sample.local",
+	"*example.env",	   "*sample.env",    "*template.env",	 "*example.tfvars",
+	"*sample.tfvars",  "*.example.json", "*.example.yaml",	 "*.example.yml",
+	"*.env.example.*", "*.env.sample.*", "*.env.template.*", NULL,
 };
 
 static struct pattern patterns[COUNT(secret_files) - 1];
@@ -108,8 +122,19 @@ static bool is_template(const char *name)
 	const char *const *pattern = secret_templates;
 	while (*pattern && !pattern_match_str(*pattern, name))
 		pattern++;
-	return *pattern || str_ends(name, "-example") || str_ends(name, "_example") ||
-	       str_ends(name, "-sample") || str_ends(name, "_sample");
+	return *pattern;
+}
+
+/* `vite.env.d.ts` is a program, and `locales/en/auth.json` has words for "password". */
+static bool is_lookalike(const char *path, const char *name)
+{
+	static const char *const places[] = { "/locales/", "/i18n/", "/lang/", "/translations/",
+					      "/messages/" };
+	const char *extension = strrchr(name, '.') ?: "";
+	for (size_t i = 0; str_eq(extension, ".json") && i < COUNT(places); i++)
+		if (strstr(path, places[i]))
+			return true;
+	return among(".ts .js .mjs .cjs .py .rb .go .rs .c .h .md", extension);
 }
 
 /* Docker Compose reads each secret from a file of its own, mostly in a directory of this name. */
@@ -130,6 +155,7 @@ const struct secret_file *secret_file_of(const char *path)
 	size_t size = strlen(name);
 	for (size_t i = 0; i < COUNT(patterns); i++)
 		if (pattern_match(&patterns[i], name, size))
-			return is_template(name) ? NULL : &secret_files[i];
+			return is_template(name) || is_lookalike(path, name) ? NULL
+									     : &secret_files[i];
 	return is_in_secrets_directory(path, name) ? &lone : NULL;
 }

@@ -15,8 +15,12 @@ static void keep(void *data, const char *bytes, size_t size)
 {
 	struct tail *t = data;
 	buf_add(&t->kept, bytes, size);
-	if (t->kept.size > t->size)
-		buf_consume(&t->kept, t->kept.size - t->size);
+	if (t->kept.size <= t->size)
+		return;
+	buf_consume(&t->kept, t->kept.size - t->size);
+	/* Half a word could be half a secret, which no mask would match. */
+	size_t word = strcspn(t->kept.data, " \t\n");
+	buf_consume(&t->kept, word < t->size / 2 ? word : 0);
 }
 
 struct tail *tail_new(size_t size)

@@ -95,8 +95,11 @@ void source_add_excerpt(struct buf *out, struct slice text)
 	text = slice_trim(text);
 	bool cut = text.size > EXCERPT_MAX;
 	size_t start = out->size;
-	text_add_visible(out, text.data, cut ? text_whole(text.data, EXCERPT_MAX) : text.size,
-			 "\n\t");
+	/* Half a word could be half a secret, which no mask would match. */
+	size_t size = cut ? EXCERPT_MAX : text.size;
+	while (cut && size > EXCERPT_MAX / 2 && !strchr(" \t\n\"'", text.data[size]))
+		size--;
+	text_add_visible(out, text.data, cut ? text_whole(text.data, size) : size, "\n\t");
 	for (size_t i = start; i < out->size; i++)
 		if (out->data[i] == '\n')
 			out->data[i] = ' ';

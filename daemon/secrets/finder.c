@@ -27,7 +27,7 @@ enum {
 
 /* These hold other people's files, or copies. */
 static const char skipped[] = ".git .hg .svn .jj node_modules site-packages __pycache__ .cache "
-			      ".pnpm-store .gradle .tox .mypy_cache .direnv";
+			      ".pnpm-store .gradle .tox .mypy_cache .direnv .venv .next target";
 
 struct watch {
 	int id;

@@ -67,6 +67,8 @@ bool tracked_begin(struct tracked_search *t, const char *root, struct values *va
 {
 	bool any = false, fresh = false;
 	for (struct value *v = values->items; v < values->items + values->count; v++) {
+		/* A password that is the project's own name would otherwise mask every path. */
+		v->common |= v->is_new && strstr(root, v->text);
 		any |= is_sought(v);
 		fresh |= TAKE(v->is_new, false) && is_sought(v);
 	}

@@ -10,7 +10,7 @@
 #include <nettle/base16.h>
 #include <sys/param.h>
 
-enum { TEXT_MAX = 4 << 10, WORD_MAX = 32 };
+enum { TEXT_MAX = 4 << 10, WORD_MAX = 32, LABEL_MAX = 20 };
 
 /* A name that ends in one of these describes a secret, or sets something up, and holds none. */
 static const char plain_endings[] =
@@ -23,7 +23,7 @@ static const char plain_endings[] =
 	"IMAGE MODEL LEVEL FORMAT LOCALE OUTPUT SOCK HELPER";
 
 /* Words for a secret, beside those by which variables are withheld from commands. */
-static const char secret_words[] = "SALT PEPPER PW PSK PIN MNEMONIC PHRASE";
+static const char secret_words[] = "SALT PEPPER PW PWD PSK PIN MNEMONIC PHRASE";
 
 static const char switches[] =
 	"true false yes no on off null none nil undefined required optional 0 1 ~ todo tbd your_* your-* replace?me replace?this replace?with*";
@@ -261,7 +261,8 @@ static bool is_path(struct slice text)
 		      (memchr(text.data, '.', text.size) ||
 		       (memchr(text.data + 1, '/', text.size - 1) && !form_is_random(text)));
 	return rooted || slice_starts(text, "./") || slice_starts(text, "../") ||
-	       slice_starts(text, "~/");
+	       slice_starts(text, "~/") || slice_starts(text, "$HOME/") ||
+	       slice_starts(text, "$PWD/");
 }
 
 static bool is_secret(enum meaning m, struct slice text, enum suspicion s)
@@ -272,7 +273,9 @@ static bool is_secret(enum meaning m, struct slice text, enum suspicion s)
 		return false;
 	if (m == MEANS_SECRET)
 		return true;
-	bool likely = m == MEANS_RELATED || (m == MEANS_UNKNOWN && s == SUSPECT_PLACE);
+	bool label = memchr(text.data, ' ', text.size) ||
+		     (text.size < LABEL_MAX && is_made_of(text, "abcdefghijklmnopqrstuvwxyz-_./"));
+	bool likely = m == MEANS_RELATED || (m == MEANS_UNKNOWN && s == SUSPECT_PLACE && !label);
 	return likely ? text.size >= DISTINCT_SIZE_MIN : form_is_random(text);
 }
 

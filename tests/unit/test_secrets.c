@@ -243,9 +243,10 @@ TEST(lines_added_to_a_masked_text_lose_no_secret)
 TEST(templates_and_source_files_are_not_secret_files)
 {
 	static const char *const names[] = {
-		".env.example", "a/.env.local.example",	    ".env.dist",
-		"example.env",	"terraform.tfvars.example", "env.py",
-		"secrets.py",	"secrets/mask.c",	    "package.json"
+		".env.example",	 "a/.env.local.example",     ".env.dist",
+		"example.env",	 "terraform.tfvars.example", "env.py",
+		"secrets.py",	 "secrets/mask.c",	     "package.json",
+		"vite.env.d.ts", "/app/locales/en/auth.json"
 	};
 	for (size_t i = 0; i < COUNT(names); i++)
 		ck_assert_msg(!secret_file_of(names[i]), "%s", names[i]);
