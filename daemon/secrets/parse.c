@@ -9,7 +9,7 @@
 #include <uniconv.h>
 #include <yaml.h>
 
-enum { DEPTH_MAX = 32 };
+enum { DEPTH_MAX = 32, OPEN_QUOTES_MAX = 64, FILE_VALUES_MAX = VALUES_MAX / 4 };
 
 /* Reads every format that is lines of NAME=value or NAME: value, more leniently than any of them.
  */
@@ -17,8 +17,9 @@ struct reader {
 	const char *at; /* in text that has LF line ends, and a NUL at its end only */
 	struct values *out;
 	enum suspicion suspicion;
-	struct slice name; /* the latest, which the items of a list share */
-	size_t depth;	   /* of brackets */
+	struct slice name;  /* the latest, which the items of a list share */
+	size_t depth;	    /* of brackets */
+	size_t open_quotes; /* each has cost a search of the rest */
 };
 
 static void skip(struct reader *r, const char *set)
@@ -36,7 +37,7 @@ static struct slice take_until(struct reader *r, const char *set)
 /* Takes what stands between quotes, single or tripled. False if none open here, or none close. */
 static bool take_quoted(struct reader *r, struct slice *out)
 {
-	if (!*r->at || !strchr("\"'`", *r->at))
+	if (!*r->at || !strchr("\"'`", *r->at) || r->open_quotes == OPEN_QUOTES_MAX)
 		return false;
 	size_t size = r->at[1] == *r->at && r->at[2] == *r->at ? 3 : 1;
 	const char *end = r->at + size;
@@ -44,8 +45,10 @@ static bool take_quoted(struct reader *r, struct slice *out)
 		end += *end == '\\' && *r->at == '"' && end[1] ? 2 : 1;
 	/* A quote that was left open must not swallow the lines below it, up to their first. */
 	const char *after = end + (*end ? size : 0);
-	if (!*end || (memchr(r->at, '\n', end - r->at) && !strchr(" \t\n,;]}", *after)))
+	if (!*end || (memchr(r->at, '\n', end - r->at) && !strchr(" \t\n,;]}", *after))) {
+		r->open_quotes++;
 		return false;
+	}
 	*out = (struct slice){ r->at + size, end - r->at - size };
 	r->at = after;
 	return true;
@@ -63,6 +66,11 @@ static void consider_quoted(struct reader *r, struct slice text)
 	values_consider(r->out, r->name, text, r->suspicion);
 	if (plain.size < text.size)
 		values_consider(r->out, r->name, slice_of_buf(&plain), r->suspicion);
+}
+
+static bool starts_here_document(const char *at)
+{
+	return str_after(at, "<<") && at[strspn(at, "<-~ABCDEFGHIJKLMNOPQRSTUVWXYZ_")] == '\n';
 }
 
 static void read_here_document(struct reader *r)
@@ -105,7 +113,7 @@ static void read_value(struct reader *r)
 {
 	struct slice text;
 	skip(r, " \t");
-	if (str_after(r->at, "<<")) {
+	if (starts_here_document(r->at)) {
 		read_here_document(r);
 	} else if ((*r->at == '[' || *r->at == '{') && strchr(" \n\"'", r->at[1])) {
 		r->depth++;
@@ -279,16 +287,19 @@ static void add_clean(struct buf *out, struct slice content)
 void parse_secrets(const struct secret_file *kind, const char *name, struct slice content,
 		   struct values *out)
 {
+	/* One huge file must not push out the secrets of the others. */
+	AUTO(values) struct values found = { .limit = FILE_VALUES_MAX };
 	AUTO(buf) struct buf clean = { 0 };
 	add_clean(&clean, content);
 	struct slice text = slice_of_buf(&clean);
 	enum suspicion suspicion = kind->dedicated ? SUSPECT_PLACE : SUSPECT_NOTHING;
 	if (kind->format == SECRET_NETRC)
-		parse_netrc(text.data, out);
+		parse_netrc(text.data, &found);
 	else if (kind->format == SECRET_PGPASS)
-		parse_pgpass(text.data, out);
+		parse_pgpass(text.data, &found);
 	else if (kind->format == SECRET_BARE)
-		parse_bare(name, text, out);
-	else if (kind->format != SECRET_TREE || !parse_tree(text, suspicion, out))
-		parse_settings(text.data, suspicion, out);
+		parse_bare(name, text, &found);
+	else if (kind->format != SECRET_TREE || !parse_tree(text, suspicion, &found))
+		parse_settings(text.data, suspicion, &found);
+	values_merge(out, &found);
 }

@@ -96,8 +96,8 @@ static void make_room(struct values *v, struct slice name)
 
 static void add(struct values *v, struct slice name, struct slice text, size_t from, size_t to)
 {
-	if (from == to || is_placeholder(slice_part(text, from, to)) ||
-	    memchr(text.data, 0, text.size))
+	if (from == to || (v->limit && v->count == v->limit) ||
+	    is_placeholder(slice_part(text, from, to)) || memchr(text.data, 0, text.size))
 		return;
 	name = short_name(name);
 	for (const struct value *known = v->items; known < v->items + v->count; known++)

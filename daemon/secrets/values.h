@@ -21,6 +21,7 @@ struct value {
 struct values {
 	struct value *items;
 	size_t count;
+	size_t limit;	/* if not 0, it takes no more than so many */
 	size_t changes; /* grows whenever an item does, or the list */
 };
 

@@ -87,6 +87,25 @@ TEST_ROWS(a_value_is_masked_by_its_name, COUNT(holders))
 	ck_assert_str_eq(got, wanted);
 }
 
+TEST(a_damaged_file_still_gives_the_value_on_its_first_line)
+{
+	static const char *const names[] = { ".env", "secrets.toml", "secrets.yaml", "a.key" };
+	static const char *const pieces[] = { "\"",  "'",  "\"\"\"", "\\",  "\n",   "=",
+					      ": ",  " ",  "[ ",     "]",   "{",    "}",
+					      "#",   "%4", "<<E\n",  "://", "@",    "?",
+					      "KEY", "- ", END,	     BODY1, "\xFF", "Bearer " };
+	for (int round = 0; round < 2000; round++) {
+		AUTO(buf) struct buf text = { 0 };
+		const char *name = names[unit_random(COUNT(names))];
+		buf_add_str(&text, "TOKEN: " GITHUB "\n#\n");
+		for (size_t left = unit_random(40); left; left--)
+			buf_add_str(&text, pieces[unit_random(COUNT(pieces))]);
+		AUTO(secrets) struct secrets *s = secrets_in(name, text.data);
+		AUTO(mem) char *all = masked(s, text.data), *joined = masked(s, "x" GITHUB);
+		ck_assert_msg(!strstr(all, "R4nd0m") && !strstr(joined, "R4nd0m"), "%s", text.data);
+	}
+}
+
 TEST(settings_and_placeholders_are_no_secrets)
 {
 	static const char file[] =
