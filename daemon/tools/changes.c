@@ -220,18 +220,15 @@ static void changes_on_applied(struct call *c)
 		diagnose(c);
 }
 
-static void begin_apply(struct call *c)
+bool changes_waits(struct call *c)
 {
-	call_work(c, apply, changes_on_applied);
+	struct changes *set = c->state;
+	return !set->publishes && formatting_waits(set);
 }
 
 void changes_run(struct call *c)
 {
-	struct changes *set = c->state;
-	if (!set->publishes && (set->formatting = formatting_new(set)))
-		formatting_claim(set->formatting, begin_apply);
-	else
-		begin_apply(c);
+	call_work(c, apply, changes_on_applied);
 }
 
 /* A change that has begun is finished. Only what would follow it is cut short. */
@@ -241,9 +238,8 @@ void changes_cancel(struct call *c)
 	set->cancelled = true;
 	if (set->diagnostics)
 		call_complete(c);
-	else if (set->formatting && formatting_cancel(set->formatting))
-		call_fail(c, &(struct err){ .kind = ERR_CONFLICT,
-					    .msg = "interrupted before it ran" });
+	else if (set->formatting)
+		formatting_cancel(set->formatting);
 }
 
 void changes_release(struct call *c)

@@ -47,9 +47,10 @@ struct slice changes_argument(const struct changes *set, const char *name);
 
 /* For the tool's row. */
 #define CHANGES_HOOKS                                                                              \
-	.preview = changes_preview, .run = changes_run, .cancel = changes_cancel,                  \
-	.release = changes_release
+	.preview = changes_preview, .waits = changes_waits, .run = changes_run,                    \
+	.cancel = changes_cancel, .release = changes_release
 json_object *changes_preview(struct call *c);
+bool changes_waits(struct call *c);
 void changes_run(struct call *c);
 void changes_cancel(struct call *c);
 void changes_release(struct call *c);

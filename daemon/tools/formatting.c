@@ -30,7 +30,7 @@ struct formatting {
 	struct changes *set;
 	struct job *jobs;
 	size_t count, next;
-	formatting_cb *on_claimed; /* NULL once the files are held */
+	enum { CLAIM_WAITING, CLAIM_RESUMED, CLAIM_HELD } claim;
 	formatting_cb *done;
 	bool cancelled;
 	struct strv broken; /* formatters that would fail for any file, and are not run again */
@@ -45,7 +45,7 @@ struct formatting {
 /* In the order of their claims. */
 static TAILQ_HEAD(, formatting) claims = TAILQ_HEAD_INITIALIZER(claims);
 
-struct formatting *formatting_new(struct changes *set)
+static struct formatting *formatting_new(struct changes *set)
 {
 	struct job *jobs = NULL;
 	size_t count = 0;
@@ -73,22 +73,35 @@ static bool overlap(const struct formatting *a, const struct formatting *b)
 	return false;
 }
 
-static void grant_claims(void)
+static bool is_blocked(const struct formatting *f)
 {
-	struct formatting *f;
-	TAILQ_FOREACH (f, &claims, link) {
-		const struct formatting *earlier = TAILQ_FIRST(&claims);
-		while (f->on_claimed && earlier != f && !overlap(earlier, f))
-			earlier = TAILQ_NEXT(earlier, link);
-		if (f->on_claimed && earlier == f)
-			TAKE(f->on_claimed, NULL)(f->set->call);
+	const struct formatting *other;
+	TAILQ_FOREACH (other, &claims, link)
+		if (other->claim == CLAIM_HELD && overlap(other, f))
+			return true;
+	return false;
+}
+
+/* A call that resumes is planned again and makes a new claim, so the search starts over. */
+static void resume_waiting(void)
+{
+	for (struct formatting *f = TAILQ_FIRST(&claims); f;) {
+		if (f->claim != CLAIM_WAITING || is_blocked(f)) {
+			f = TAILQ_NEXT(f, link);
+			continue;
+		}
+		f->claim = CLAIM_RESUMED;
+		call_resume(f->set->call);
+		f = TAILQ_FIRST(&claims);
 	}
 }
 
-void formatting_claim(struct formatting *f, formatting_cb *on_claimed)
+bool formatting_waits(struct changes *set)
 {
-	f->on_claimed = on_claimed;
-	grant_claims();
+	struct formatting *f = set->formatting = formatting_new(set);
+	if (f && !is_blocked(f))
+		f->claim = CLAIM_HELD;
+	return f && f->claim == CLAIM_WAITING;
 }
 
 /* The formatter may have put another file in its place, so the path is authorized anew. */
@@ -261,12 +274,11 @@ void formatting_run(struct formatting *f, formatting_cb *done)
 	run_next(f->set->call);
 }
 
-bool formatting_cancel(struct formatting *f)
+void formatting_cancel(struct formatting *f)
 {
 	f->cancelled = true;
 	if (f->process)
 		process_kill(f->process);
-	return f->on_claimed;
 }
 
 void formatting_free(struct formatting *f)
@@ -277,6 +289,8 @@ void formatting_free(struct formatting *f)
 	drop_strv(&f->broken);
 	drop_buf(&f->failure);
 	free(f->jobs);
+	bool held = f->claim == CLAIM_HELD;
 	free(f);
-	grant_claims();
+	if (held)
+		resume_waiting();
 }
