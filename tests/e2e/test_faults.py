@@ -13,12 +13,14 @@ sys.path.insert(0, str(HERE.parent / "faults"))
 import soak  # noqa: E402
 
 
-@pytest.mark.parametrize("trial", ["kills 8", "soak 600"])
+# Four of these plain histories change a file again after a round trip, which once lost its content.
+@pytest.mark.parametrize("trial", ["kills 8", "soak 600", "histories 24",
+                                   "plain-histories 16 --seed 35"])
 def test_a_short_trial_passes(trial):
     done = subprocess.run([sys.executable, HERE.parent / "faults/drive.py", *trial.split()],
                           env=os.environ | {"PYTHONPATH": str(HERE)}, capture_output=True,
                           text=True, check=False)
-    assert done.returncode == 0 and "passed" in done.stdout, done.stderr
+    assert done.returncode == 0 and "passed" in done.stdout, done.stdout + done.stderr
 
 
 def test_the_soak_tells_a_slow_leak_from_spares_that_come_and_go():

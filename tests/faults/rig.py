@@ -1,4 +1,4 @@
-"""What both trials stand on: a scratch account, a model that keeps calling, and a lean client."""
+"""What the trials stand on: a scratch account, a model that keeps calling, and a lean client."""
 
 import contextlib
 import http.client
@@ -100,6 +100,18 @@ def id_of(path: str) -> str:
 
 
 @contextlib.contextmanager
+def modelled_account(answer: Callable[[Any], bytes]) -> Iterator[Account]:
+    """Its model replies with what `answer` makes of the request's handler."""
+    with temporary_account() as account, Model() as model:
+        model.otherwise = answer
+        account.configure(model="test/m", provider={"test": model.provider()})
+        try:
+            yield account
+        finally:
+            model.shutdown()
+
+
+@contextlib.contextmanager
 def busy_account(next_calls: Callable[[], list[Call]]) -> Iterator[Account]:
     """Its workspace is a repository, and its model answers each prompt with `next_calls`."""
 
@@ -109,14 +121,9 @@ def busy_account(next_calls: Callable[[], list[Call]]) -> Iterator[Account]:
         prompted = handler.body["messages"][-1]["role"] == "user"
         return calls(*next_calls()) if prompted else say("done")
 
-    with temporary_account() as account, Model() as model:
-        model.otherwise = answer
-        account.configure(model="test/m", provider={"test": model.provider()})
+    with modelled_account(answer) as account:
         account.make_repository()
-        try:
-            yield account
-        finally:
-            model.shutdown()
+        yield account
 
 
 def socket_of(account: Account) -> str:
