@@ -120,7 +120,10 @@ class History:
     def begin(self, session: int, made: list[Call]) -> Turn:
         """Makes the calls, in a new turn if need be, and does not wait for them."""
         if session not in self.turns:
-            turn = self.turns[session] = Turn(self.socket)
+            turn = Turn(self.socket)
+            for other in self.turns.values():
+                turn.checkpoint.uncaptured_inodes |= other.checkpoint.uncaptured_inodes
+            self.turns[session] = turn
             self.prompts.append(turn)
             path = self.sessions[session]
             self.client.post(f"{path}/prompt", {"prompt": {"text": f"#{len(self.prompts) - 1}"}})

@@ -114,7 +114,6 @@ class Checkpoint:
     kind: str
     id: str | None = None
     cut_short: bool = False  # By a kill, or by the loss of the workspace.
-    has_run_command: bool = False
     ignores_build: bool = False
     touches: dict[str, list[Touch]] = field(default_factory=lambda: defaultdict(list))
     their_stamps: set[tuple[int, int] | None] = field(default_factory=set)
@@ -130,19 +129,17 @@ class Checkpoint:
                 # It moved with its directory, and its change time still tells of the other's edit.
                 self.touches[path].append(Touch("other", before[path], before[path]))
             self.touches[path].append(Touch(by, before[path], after[path]))
-        self.has_run_command |= by == "command"
-        if self.has_run_command:
-            self.suspect_commands()
+        self.suspect_calls()
         self.ignores_build |= any(b"build/" in tree[".gitignore"].content
                                   for tree in (before, after))
         self.uncaptured_inodes |= {before.stamps[path][0] for path, entry in before.entries.items()
                                    if entry.is_large or self.is_rebuildable(path)}
-        self.moved_in |= {path for path in touched & after.entries.keys()
-                          if after.stamps[path][0] in self.uncaptured_inodes}
+        self.moved_in |= {path for tree in (before, after) for path in touched & tree.entries.keys()
+                          if tree.stamps[path][0] in self.uncaptured_inodes}
 
-    def suspect_commands(self) -> None:
+    def suspect_calls(self) -> None:
         """What is gone has no change time, and a directory's moves with its entries. So another's
-        change of these may be taken for a command's, unless a scan came between the two."""
+        change of these may be taken for a call's, unless a scan came between the two."""
         for touches in self.touches.values():
             by, before, after = touches[-1]
             if by == "other" and before != after and not after.is_file:
@@ -175,17 +172,19 @@ class Checkpoint:
         if not own:
             return None
         first, last = own[0].before, own[-1].after
+        theirs = [after for by, before, after in touches if by == "other" and before != after]
         if self.is_uncaptured(path):
             olds = {touch.before for touch in touches}
         elif len(own) < len(touches):
-            theirs = [touch.after for touch in touches if touch.by == "other"]
             # A scan can find a file between its truncation and its first write.
-            olds = {touches[0].before, *theirs, *(Entry(entry.mode) for entry in theirs)}
+            seen = [touch.after for touch in touches if touch.by == "other"]
+            olds = {touches[0].before, *seen, *(Entry(entry.mode) for entry in seen)}
         elif self.cut_short:
             olds = {first}
         else:
             return Change({first}, {last}) if first != last else None
-        return Change(olds, {touch.after for touch in own}, sure=False, real=first != last)
+        news = {touch.after for touch in own}
+        return Change(olds, news, sure=False, real=last not in (first, *theirs))
 
     def is_doubtful(self) -> bool:
         return self.cut_short or any(not change.sure for change in self.changes().values())

@@ -91,8 +91,9 @@ def paths_get_only_what_they_had(outcome: Outcome) -> None:
         is_unfinished = after in halfway or after.is_directory and True in kinds
         assert after in change.olds or outcome.killed and is_unfinished, (
             f"wrong content: {outcome.describe(path)}")
-        was_unfinished = before in halfway or before.is_directory and len(kinds) > 1
-        assert outcome.forced or is_beside or before in change.news or was_unfinished, (
+        # One that is to go has nothing in it, so its mode alone does not keep it.
+        is_void = before in halfway or before.is_directory and not after.is_directory
+        assert outcome.forced or is_beside or before in change.news or is_void, (
             f"a later edit is overwritten: {outcome.describe(path)}")
 
 
