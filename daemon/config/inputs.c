@@ -11,7 +11,7 @@ typedef bool fetch_fn(const char *path, struct buf *out, struct err *e);
 
 struct input {
 	char *path;
-	bool exists;
+	bool exists, dangles;
 	fetch_fn *fetch; /* NULL if only its existence matters */
 	struct stat st;
 	bool recent; /* it can still change and keep its timestamps, so its content is compared */
@@ -39,11 +39,19 @@ static bool fetch_names(const char *path, struct buf *out, struct err *e)
 	return true;
 }
 
+/* A link that leads nowhere is an error in some places, so its coming is a change. */
+static void look(struct input *p)
+{
+	bool named = lstat(p->path, &p->st) == 0;
+	p->exists = named && (!S_ISLNK(p->st.st_mode) || stat(p->path, &p->st) == 0);
+	p->dangles = named && !p->exists;
+}
+
 static struct input *watch(struct inputs *in, const char *path)
 {
 	struct input *p = PUSH(in->paths, in->path_count);
 	p->path = xstrdup(path);
-	p->exists = stat(path, &p->st) == 0;
+	look(p);
 	return p;
 }
 
@@ -90,12 +98,13 @@ bool inputs_list(struct inputs *in, const char *path, struct strv *out, struct e
 
 static bool path_current(struct input *p)
 {
-	struct stat st;
-	if ((stat(p->path, &st) == 0) != p->exists)
+	struct input now = { .path = p->path };
+	look(&now);
+	if (now.exists != p->exists || now.dangles != p->dangles)
 		return false;
 	if (!p->exists || !p->fetch)
 		return true;
-	if (!file_stamps_equal(&st, &p->st))
+	if (!file_stamps_equal(&now.st, &p->st))
 		return false;
 	if (!p->recent)
 		return true;
