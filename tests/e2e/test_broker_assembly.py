@@ -14,11 +14,11 @@ REARRANGE = """
 
 
 def test_bubblewrap_is_told_no_name_that_a_command_can_change(zuno, host):
-    zuno.write("deep/key.pem", "secret")
-    zuno.configure(sandbox={"hiddenPaths": ["deep/key.pem"]})
+    zuno.write("deep/notes", "secret")
+    zuno.configure(sandbox={"hiddenPaths": ["deep/notes"]})
     told = zuno.root / "told"
     host.replace_launcher(f'echo "$@" >> {told}; exec /real-bin/bwrap "$@"')
-    assert "Permission denied" in host.run("exec", "--", "cat", "deep/key.pem").stderr
+    assert "Permission denied" in host.run("exec", "--", "cat", "deep/notes").stderr
     assert "--as-pid-1" in told.read_text() and f"{zuno.workspace}/" not in told.read_text()
 
 
