@@ -6,6 +6,7 @@
 #include "daemon/gate/shell/git_guards.h"
 #include "daemon/gate/shell/git_settings.h"
 #include "daemon/gate/shell/identity.h"
+#include "daemon/gate/shell/loading.h"
 #include "daemon/gate/shell/programs.h"
 #include "daemon/gate/shell/risk.h"
 #include "daemon/gate/shell/spelling.h"
@@ -84,10 +85,11 @@ static void judge_rules(struct judge *j, const struct run *run)
 }
 
 static void judge_path_rule(struct judge *j, const char *permission, const struct target *t,
-			    bool asks)
+			    bool asks, bool loads)
 {
 	struct path_subject path = { t->named, t->resolved, "", S_ISDIR(t->mode), true };
 	const struct rule_entry *entry = path_rule(j->gate, permission, &path);
+	asks &= !loads || entry->origin != ORIGIN_BUILT_IN;
 	if (entry->catch_all || entry->rule.action < (asks ? ACTION_ASK : ACTION_DENY))
 		return;
 	AUTO(mem) char *shown = xstrdup(t->resolved);
@@ -164,10 +166,13 @@ static void judge_target(struct judge *j, const struct run *run, const struct op
 			strchr(path_name(file->arg.text), ' ');
 	bool sees_content = file->access != ACCESS_LOOK && !S_ISDIR(t->mode) && !is_prose;
 	judge_risk(j, run, file, t);
+	if (sees_content)
+		path_note_secret_file(t->resolved, j->verdict);
 	if (!changes || file->access == ACCESS_MOVE)
-		judge_path_rule(j, "read", t, likely && sees_content);
+		judge_path_rule(j, "read", t, likely && sees_content,
+				loading_is(j->line->text, run, file->access, t->resolved));
 	if (changes)
-		judge_path_rule(j, "edit", t, likely);
+		judge_path_rule(j, "edit", t, likely, false);
 	if (likely)
 		judge_external(j, run, file, t);
 }
