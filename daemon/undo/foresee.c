@@ -196,25 +196,26 @@ static bool will_be_empty(const struct restore_plan *plan, const char *workspace
 }
 
 /* Bottom up: a directory goes only if all that it holds does. */
-static void check_directories(struct restore_plan *plan, const char *workspace)
+static void check_directories(struct restore_plan *plan, const struct foresight *f)
 {
+	const char *workspace = f->authority->invocation->directory;
 	for (size_t i = plan->changes.count; i-- > 0;) {
 		const struct change *c = &plan->changes.items[i];
 		if (plan->results[i].result == RESTORE_DONE && S_ISDIR(c->new.mode) &&
 		    !S_ISDIR(c->old.mode) && !will_be_empty(plan, workspace, c->path))
-			plan->results[i].result = c->old.mode ? RESTORE_CONFLICT : RESTORE_NEEDLESS;
+			plan->results[i].result =
+				c->old.mode || f->forced ? RESTORE_CONFLICT : RESTORE_NEEDLESS;
 	}
 }
 
 void foresee(struct restore_plan *plan, const struct foresight *f)
 {
-	const struct invocation *invocation = f->authority->invocation;
 	if (f->forced)
-		add_missing_directories(plan, ACCESSPERMS & ~invocation->umask);
+		add_missing_directories(plan, ACCESSPERMS & ~f->authority->invocation->umask);
 	plan->results = xalloc((plan->changes.count + 1) * sizeof(*plan->results));
 	for (size_t i = 0; i < plan->changes.count && !ledger_failed(plan->ledger); i++)
 		plan->results[i] = look_at(plan, f, &plan->changes.items[i]);
 	check_wanted_content(plan);
 	keep_databases_whole(plan);
-	check_directories(plan, invocation->directory);
+	check_directories(plan, f);
 }
