@@ -100,7 +100,7 @@ static struct risk risk_of_destroying(const struct gate *g, const struct operand
 	AUTO(mem) char *path = xstrdup(target);
 	bool contents = cut_wildcards(path);
 	bool owns = file->access == ACCESS_OWN, whole = file->recursive || contents || !owns;
-	if (whole && (str_eq(path, "/") || str_eq(path, "/" HOLE)))
+	if (whole && (str_eq(path, "/") || (str_after(path, "/" HOLE) && !strchr(path + 1, '/'))))
 		return catastrophic("the whole file system");
 	if (whole && (path_within(home, path) || is_users_home(path)) &&
 	    !(is_users_home(path) && path_is_inside(g, path) && !str_eq(path, home)))
