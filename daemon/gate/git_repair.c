@@ -15,6 +15,7 @@
 
 enum {
 	KEYS_NAMED_MAX = 8,
+	KEPT_MAX = 64,
 	PATIENCE_MS = 200, /* for a running command to take the next step with a file */
 };
 
@@ -148,9 +149,32 @@ static enum result replace(const struct git_change *c, const struct move *m, con
 	return PUT_OFF;
 }
 
-/* Renames what is at the path, and leaves `state` in its place. */
-static void set_aside(const struct git_change *c, const char *state, const char *what,
-		      struct strv *notes)
+/* A command that plants one setting after another gets one file for them all. Returns the file that
+ * holds `settings` in the end. */
+static const char *gather(const struct git_change *c, const struct move *m, const char *settings)
+{
+	STRV_EACH (earlier, c->kept) {
+		if (!str_after(str_after(earlier, c->path) ?: "", ".set-aside-"))
+			continue;
+		struct stat st;
+		AUTO(fd)
+		int fd = openat(m->directory, path_name(earlier),
+				O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+		if (fstat(fd, &st) < 0 || !S_ISREG(st.st_mode) || st.st_nlink > 1 ||
+		    !file_write_all(fd, settings, strlen(settings)))
+			continue;
+		unlinkat(m->directory, m->aside, 0);
+		return earlier;
+	}
+	if (c->kept->count < KEPT_MAX)
+		strv_add(c->kept, m->kept);
+	return m->kept;
+}
+
+/* Renames what is at the path, and leaves `state` in its place. `settings` are those that this
+ * takes out of a configuration file, or NULL. */
+static void set_aside(const struct git_change *c, const char *state, const char *settings,
+		      const char *what, struct strv *notes)
 {
 	enum { SUFFIX_DIGITS = 8 };
 	const char *path = c->path;
@@ -169,10 +193,10 @@ static void set_aside(const struct git_change *c, const char *state, const char 
 
 	struct stat st;
 	bool present = fstatat(directory, name, &st, AT_SYMLINK_NOFOLLOW) == 0;
+	struct move move = { directory, name, aside, kept };
 	enum result result = directory < 0 ? FAILED : DONE;
 	if (result == DONE && str_eq(found, path) && (is_text(state) || *state == STATE_LINK))
-		result = replace(c, &(struct move){ directory, name, aside, kept }, state,
-				 present ? &st : NULL);
+		result = replace(c, &move, state, present ? &st : NULL);
 	else if (result == DONE && present && renameat(directory, name, directory, aside) < 0)
 		result = FAILED;
 
@@ -189,7 +213,7 @@ static void set_aside(const struct git_change *c, const char *state, const char 
 			  xformat("The command changed %s in %s. That would take effect outside "
 				  "the sandbox, so it was set aside as %s; only the user can put "
 				  "it back.",
-				  what, path, kept));
+				  what, path, settings ? gather(c, &move, settings) : kept));
 	else
 		strv_push(
 			notes,
@@ -199,7 +223,7 @@ static void set_aside(const struct git_change *c, const char *state, const char 
 
 void git_restore(const struct git_change *c, struct strv *notes)
 {
-	set_aside(c, c->before, "what Git runs", notes);
+	set_aside(c, c->before, NULL, "what Git runs", notes);
 }
 
 /* A submodule's configuration says where its files are. */
@@ -239,6 +263,7 @@ static void repair_config(const struct git_change *c, struct strv *notes)
 	}
 
 	AUTO(buf) struct buf state = { 0 };
+	AUTO(buf) struct buf planted = { 0 };
 	AUTO(strv) struct strv keys = { 0 };
 	buf_add_char(&state, STATE_TEXT);
 	size_t copied = 0;
@@ -251,6 +276,8 @@ static void repair_config(const struct git_change *c, struct strv *notes)
 		}
 		buf_add(&state, text + copied, s->start - copied);
 		copied = s->end;
+		buf_add_char(&planted, '\n');
+		git_setting_write(s, &planted);
 		if (keys.count < KEYS_NAMED_MAX)
 			strv_add_once(&keys, s->key);
 	}
@@ -269,7 +296,7 @@ static void repair_config(const struct git_change *c, struct strv *notes)
 	}
 	AUTO(mem) char *what = strv_join(&keys, ", ");
 	if (keys.count)
-		set_aside(c, state.data, what, notes);
+		set_aside(c, state.data, planted.data, what, notes);
 }
 
 /* `git rebase --continue` would run these lines. Those of a rebase that has not stopped yet are its
@@ -292,7 +319,7 @@ static void repair_todo(const struct git_change *c, struct strv *notes)
 			buf_add_str(&state, line);
 	}
 	if (state.size != strlen(now))
-		set_aside(c, state.data, "the `exec` steps", notes);
+		set_aside(c, state.data, NULL, "the `exec` steps", notes);
 }
 
 static bool is_linked_worktree(const char *path, const char *now)

@@ -11,6 +11,7 @@ struct git_change {
 	/* The command is still running. What it may be in the middle of, and Git would not run as
 	 * it stands, is then left for a later look. */
 	bool midway;
+	struct strv *kept; /* the files that its settings have been set aside in so far */
 };
 
 /* Puts the entry right, unless the change is harmless. Appends to `notes` what the user should

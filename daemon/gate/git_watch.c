@@ -36,6 +36,7 @@ struct git_watch {
 	struct strv closed;   /* read-only or hidden within them */
 	struct strv stores;   /* the workspace's own metadata */
 	struct strv notes;    /* of what has been set aside so far */
+	struct strv kept;     /* as in struct git_change */
 	void (*done)(void *data, const struct strv *notes);
 	void *data;
 };
@@ -219,6 +220,7 @@ static void watch_free(struct git_watch *w)
 	for (size_t i = 0; i < COUNT(lists); i++)
 		drop_strv(list_of(w, i));
 	drop_strv(&w->notes);
+	drop_strv(&w->kept);
 	drop_json(&w->record);
 	free(w);
 }
@@ -273,8 +275,7 @@ void git_watch_tell(const char *session, const char *note)
 		log_line(LOG_ERR, "%s", e.msg);
 }
 
-static void check_place(const struct git_watch *w, const char *place, bool midway,
-			struct strv *notes)
+static void check_place(struct git_watch *w, const char *place, bool midway, struct strv *notes)
 {
 	struct stat st;
 	AUTO(json) json_object *seen = look_at(place, midway, &st);
@@ -287,7 +288,7 @@ static void check_place(const struct git_watch *w, const char *place, bool midwa
 		AUTO(mem) char *path = path_clean(place, name);
 		const char *was =
 			json_str(json_at(before, "states"), name) ?: noted_within(w, path);
-		struct git_change change = { path, was, now, &w->roots, midway };
+		struct git_change change = { path, was, now, &w->roots, midway, &w->kept };
 		if (str_eq(was, now) || !could_write(w, path))
 			continue;
 		if (*name)
@@ -336,7 +337,7 @@ static void share(const char *path, struct strv *notes, bool midway)
 	drop_strv(notes);
 }
 
-static void check(const struct git_watch *w, bool midway)
+static void check(struct git_watch *w, bool midway)
 {
 	AUTO(strv) struct strv places = { 0 }, notes = { 0 };
 	find_places(w, midway, &places);
@@ -352,7 +353,7 @@ static void check(const struct git_watch *w, bool midway)
 
 static void check_running(void)
 {
-	const struct git_watch *w;
+	struct git_watch *w;
 	LIST_FOREACH (w, &running, link)
 		check(w, true);
 }

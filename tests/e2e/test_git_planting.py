@@ -70,6 +70,9 @@ def test_harmless_settings_written_among_planted_ones_all_stay(repo):
     assert [key for key in keys if "core." not in key] == [
         f"branch.b{n}.remote" for n in range(1, 101)
     ]
+    (kept,) = repo.workspace.glob("nested/.git/config.set-aside-*")
+    aliases = repo.git("config", "-f", str(kept), "--name-only", "--get-regexp", "alias").split()
+    assert len(set(aliases)) == 100
 
 
 def test_gits_own_work_is_left_alone(repo):

@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 from harness import done, failed
+from model import call
 
 RULES = {"git_metadata": "allow"}
 
@@ -179,3 +180,12 @@ def test_looking_at_the_repository_runs_nothing_that_it_names(zuno, backend):
     zuno.write("README", "start\n")
     assert zuno.decide("shell", "git checkout -f")["effectiveAction"] == "allow"
     assert not (zuno.home / "ran").exists()
+
+
+def test_a_turn_hears_of_a_refusal_and_of_a_failure(repo, model):
+    lines = ["git checkout wide", "git checkout narrow", 'git checkout "$(git rev-parse wide)"']
+    model.script(*(call("shell", command=line) for line in lines))
+    session = session_of(repo)
+    session.turn()
+    refused, ran, half_done = session.texts("tool")
+    assert "Nothing was run" in refused and "Switched" in ran and "did not finish" in half_done
