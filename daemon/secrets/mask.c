@@ -98,6 +98,17 @@ static void add_value(struct spans *out, const struct value *v, size_t at, enum 
 	spans_add(out, (struct span){ at + v->from, at + v->to, v->name, naming });
 }
 
+/* One sign, or the escape with which a program colors a match; 0 for anything else. */
+static size_t separator_size(struct slice text, size_t at)
+{
+	if (!slice_starts(slice_part(text, at, text.size), "\033["))
+		return text.data[at] && strchr("=: \t\"'`\\>,|]", text.data[at]);
+	size_t end = at + 2;
+	while (end < text.size && (isdigit((unsigned char)text.data[end]) || text.data[end] == ';'))
+		end++;
+	return end < text.size ? end + 1 - at : 0;
+}
+
 /* NAME=value, "NAME": "value", NAME => 'value' and the like. A value may begin with such a sign. */
 static void find_beside_name(const struct trigger *t, struct slice text, size_t at,
 			     struct spans *out)
@@ -107,9 +118,10 @@ static void find_beside_name(const struct trigger *t, struct slice text, size_t 
 	if (text.size - at < name_size || strncasecmp(text.data + at, v->name, name_size) != 0)
 		return;
 	at += name_size;
-	for (size_t limit = MIN(text.size, at + SEPARATORS_MAX);
-	     at < limit && text.data[at] && strchr("=: \t\"'`\\>,|]", text.data[at]);) {
-		size_t end = ++at + t->size;
+	for (size_t limit = MIN(text.size, at + SEPARATORS_MAX), size;
+	     at < limit && (size = separator_size(text, at));) {
+		at += size;
+		size_t end = at + t->size;
 		if (shared_start(text, at, v->text) == t->size &&
 		    (v->to < t->size || end == text.size ||
 		     !(isalnum((unsigned char)text.data[end]) || text.data[end] == '_')))
@@ -126,7 +138,8 @@ static void add_fragment(struct spans *out, const struct trigger *t, struct slic
 	for (size_t i = start + 1; i < end; i++)
 		wordy &= !isdigit((unsigned char)text.data[i]) &&
 			 !isupper((unsigned char)text.data[i]);
-	if (!t->value->from && end - start >= (wordy ? WORDY_FRAGMENT_MIN : FRAGMENT_MIN))
+	bool all_secret = t->value->to - t->value->from == t->size;
+	if (all_secret && end - start >= (wordy ? WORDY_FRAGMENT_MIN : FRAGMENT_MIN))
 		spans_add(out, (struct span){ start, end, t->value->name, NAMED_BY_FORM });
 }
 

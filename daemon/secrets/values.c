@@ -101,8 +101,8 @@ static void add(struct values *v, struct slice name, struct slice text, size_t f
 		return;
 	name = short_name(name);
 	for (const struct value *known = v->items; known < v->items + v->count; known++)
-		if (*known->text == *text.data && slice_eq(slice_of(known->text), text) &&
-		    slice_eq(slice_of(known->name), name))
+		if (*known->text == *text.data && known->from == from &&
+		    slice_eq(slice_of(known->text), text) && slice_eq(slice_of(known->name), name))
 			return;
 	if (v->count == VALUES_MAX)
 		make_room(v, name);
@@ -127,17 +127,22 @@ static void add_line(struct values *v, struct slice name, struct slice line)
 	}
 }
 
-/* Programs print strings as JSON does. */
+/* As JSON, PHP's JSON, Python and bash print a string. */
 static void add_escaped(struct values *v, struct slice name, struct slice line)
 {
-	AUTO(buf) struct buf escaped = { 0 };
-	for (size_t i = 0; i < line.size; i++) {
-		if (line.data[i] == '"' || line.data[i] == '\\')
-			buf_add_char(&escaped, '\\');
-		buf_add_char(&escaped, line.data[i]);
+	static const char *const specials[] = { "\\\"", "\\\"/", "\\", "\\'", "\\\"$`" };
+	for (size_t way = 0; way < COUNT(specials); way++) {
+		AUTO(buf) struct buf escaped = { 0 };
+		for (size_t i = 0; i < line.size; i++) {
+			if (strchr(specials[way], line.data[i]))
+				buf_add_char(&escaped, '\\');
+			buf_add_char(&escaped, line.data[i]);
+		}
+		/* Escapes do not make a short value distinct. */
+		bool alike = (escaped.size < DISTINCT_SIZE_MIN) == (line.size < DISTINCT_SIZE_MIN);
+		if (escaped.size > line.size && alike)
+			add_line(v, name, slice_of_buf(&escaped));
 	}
-	if (escaped.size > line.size)
-		add_line(v, name, slice_of_buf(&escaped));
 }
 
 static void add_whole(struct values *v, struct slice name, struct slice text)
@@ -148,6 +153,10 @@ static void add_whole(struct values *v, struct slice name, struct slice text)
 		struct slice line = slice_trim(slice_part(text, at, end));
 		if (slice_starts(line, "-----") || is_made_of(line, "{}[],"))
 			continue;
+		/* A short line of a longer value is known by the lines around it. */
+		size_t from = line.data - text.data;
+		if (line.size < DISTINCT_SIZE_MIN && line.size < text.size && text.size <= TEXT_MAX)
+			add(v, name, text, from, from + line.size);
 		add_line(v, name, line);
 		add_escaped(v, name, line);
 	}

@@ -8,8 +8,8 @@ enum { DISTINCT_SIZE_MIN = 8, SECRET_NAME_MAX = 64, VALUES_MAX = 8192 };
 
 struct value {
 	char *name;	 /* of letters, digits and `_.-` */
-	char *text;	 /* one line, by which it is recognized */
-	size_t from, to; /* the part of that which is secret: all, or a URL's password */
+	char *text;	 /* by which it is recognized */
+	size_t from, to; /* the secret within it, on one line: all, or such as a URL's password */
 	/* A text that is either of these proves nothing alone, and is masked only beside its name.
 	 */
 	bool common;  /* short, or a well-known default */

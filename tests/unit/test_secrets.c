@@ -127,6 +127,9 @@ static const char *const texts[][2] = {
 	{ "{\"PIN\": \"4711\"} pin => '4711'",
 	  "{\"PIN\": \"[masked:PIN]\"} pin => '[masked:PIN]'" },
 	{ "PIN=47110", NULL },
+	{ "\033[01;31mPIN\033[m\033[K=4711", "\033[01;31mPIN\033[m\033[K=[masked:PIN]" },
+	{ "\"in\\/out-key\" \"in/out-key\"", "\"[masked:IO_KEY]\" \"[masked:IO_KEY]\"" },
+	{ "one\ntwo\nsix, two", "[masked:PHRASE]\n[masked:PHRASE]\n[masked:PHRASE], two" },
 	{ "DB_URL=mysql://me:abc@db abc", "DB_URL=mysql://me:[masked:DB_URL]@db abc" },
 	{ "cannot reach mysql://me:abc@db", "cannot reach mysql://me:[masked:DB_URL]@db" },
 	{ "TWIN_KEY=" VALUE "\nDB_PASSWORD=" VALUE,
@@ -159,9 +162,10 @@ static const char *const texts[][2] = {
 
 static struct secrets *sample(void)
 {
-	return secrets_in(".env", "DB_PASSWORD=" VALUE "\nTWIN_KEY=" VALUE "\nPIN=4711\n"
-				  "DB_URL=mysql://me:abc@db\nQUOTED_SECRET='say \"hi\" twice'\n"
-				  "JWT_SECRET=development-signing-phrase\n");
+	return secrets_in(".env",
+			  "DB_PASSWORD=" VALUE "\nTWIN_KEY=" VALUE "\nPIN=4711\nIO_KEY=in/out-key\n"
+			  "DB_URL=mysql://me:abc@db\nQUOTED_SECRET='say \"hi\" twice'\n"
+			  "JWT_SECRET=development-signing-phrase\nPHRASE=\"one\ntwo\nsix\"\n");
 }
 
 TEST_ROWS(a_text_is_masked_once, COUNT(texts))
