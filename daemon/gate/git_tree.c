@@ -7,6 +7,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <search.h>
 #include <sys/epoll.h>
 #include <sys/inotify.h>
 #include <sys/queue.h>
@@ -41,6 +42,7 @@ struct tree {
 	size_t watch_count;
 	size_t survey_left;
 	STAILQ_HEAD(, pending) queue;
+	void *queued; /* their paths, as a tree for tsearch */
 	/* New directories that cannot be watched. A command may still be filling them, so they are
 	 * read when the tree next settles. */
 	struct strv put_off;
@@ -63,8 +65,20 @@ int git_tree_fd(void)
 	return epoll;
 }
 
+static int compare_paths(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
+/* Each directory waits only once, or one that is renamed without pause would fill the queue faster
+ * than it is read. */
 static void enqueue(struct tree *t, const char *path, bool fresh)
 {
+	char **waiting = tfind(path, &t->queued, compare_paths);
+	if (waiting) {
+		OWNER(*waiting, struct pending, path)->fresh |= fresh;
+		return;
+	}
 	if (!fresh && !t->survey_left)
 		return;
 	t->survey_left -= !fresh;
@@ -72,6 +86,7 @@ static void enqueue(struct tree *t, const char *path, bool fresh)
 	p->fresh = fresh;
 	memcpy(p->path, path, strlen(path) + 1);
 	STAILQ_INSERT_TAIL(&t->queue, p, link);
+	tsearch(p->path, &t->queued, compare_paths);
 }
 
 static void survey(struct tree *t)
@@ -211,6 +226,7 @@ static bool advance(struct tree *t, bool settling)
 	for (int n = 0; n < SLICE_DIRECTORIES && !STAILQ_EMPTY(&t->queue); n++) {
 		AUTO(mem) struct pending *p = STAILQ_FIRST(&t->queue);
 		STAILQ_REMOVE_HEAD(&t->queue, link);
+		tdelete(p->path, &t->queued, compare_paths);
 		read_directory(t, p, settling);
 	}
 	if (STAILQ_EMPTY(&t->queue)) {
