@@ -30,6 +30,8 @@ def test_the_report_shows_layers_merged_in_place_and_the_agents_rules_last(zuno)
     rules = zuno.json("debug", "permissions", "--agent", "mine")["rules"]
     assert [f"{r['pattern']}: {r['action']}" for r in rules if r["permission"] == "shell"] == [
         "z *: deny", "*: ask", "a *: deny", "m *: allow", "y *: ask", "b *: deny"]
+    assert zuno.decide("shell", "m x", "--agent", "mine")["effectiveAction"] == "ask"
+    zuno.run("trust")
     assert zuno.decide("shell", "m x", "--agent", "mine")["effectiveAction"] == "allow"
 
 
