@@ -30,7 +30,7 @@ unistring = cc.find_library('unistring', has_headers: ['unistr.h'])
 uv = dependency('libuv')
 yaml = dependency('yaml-0.1')
 
-# Headers only: the daemon loads these itself, as daemon/library.h tells.
+# Headers only: the daemon loads these itself, as daemon/base/library.h tells.
 headers_only = {'compile_args': true, 'includes': true}
 curl = dependency('libcurl', version: '>=7.87').partial_dependency(kwargs: headers_only)
 xml = dependency('libxml-2.0').partial_dependency(kwargs: headers_only)

@@ -1,21 +1,20 @@
-daemon_sources = files(
-  'digest.c',
-  'drafts.c',
-  'file_clock.c',
-  'file_names.c',
-  'host.c',
-  'library.c',
-)
+daemon_sources = []
 subdir('agent')
+subdir('authority')
+subdir('base')
+subdir('call')
 subdir('config')
-subdir('edit')
-subdir('gate')
+subdir('files')
+subdir('format')
 subdir('http')
 subdir('life')
-subdir('link')
 subdir('lsp')
 subdir('mcp')
+subdir('net')
+subdir('permission')
+subdir('process')
 subdir('provider')
+subdir('sandbox')
 subdir('secrets')
 subdir('store')
 subdir('tools')

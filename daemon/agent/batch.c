@@ -3,9 +3,9 @@
 
 #include "common/mem.h"
 #include "daemon/agent/goal.h"
-#include "daemon/host.h"
+#include "daemon/base/host.h"
+#include "daemon/call/call.h"
 #include "daemon/store/store.h"
-#include "daemon/tools/call.h"
 #include "daemon/tools/table.h"
 
 enum { SIDE_BY_SIDE_MAX = 16, FAILURES_MAX = 4 };

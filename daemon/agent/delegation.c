@@ -2,10 +2,10 @@
 #include "common/mem.h"
 #include "daemon/agent/product_agent.h"
 #include "daemon/agent/session.h"
+#include "daemon/call/tool.h"
 #include "daemon/store/messages.h"
 #include "daemon/store/sessions.h"
 #include "daemon/store/store.h"
-#include "daemon/tools/tool.h"
 
 enum { SUBAGENTS_MAX = 16 };
 

@@ -5,10 +5,10 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/agent/session.h"
-#include "daemon/host.h"
+#include "daemon/base/host.h"
+#include "daemon/call/background.h"
+#include "daemon/call/call.h"
 #include "daemon/store/sessions.h"
-#include "daemon/tools/background.h"
-#include "daemon/tools/call.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -2,10 +2,10 @@
 #include "daemon/agent/goal.h"
 
 #include "common/mem.h"
+#include "daemon/call/tool.h"
 #include "daemon/store/messages.h"
 #include "daemon/store/sessions.h"
 #include "daemon/store/store.h"
-#include "daemon/tools/tool.h"
 
 #include <inttypes.h>
 

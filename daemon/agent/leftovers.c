@@ -5,11 +5,11 @@
 #include "daemon/agent/goal.h"
 #include "daemon/agent/history.h"
 #include "daemon/agent/turn.h"
+#include "daemon/call/call.h"
 #include "daemon/store/audit.h"
 #include "daemon/store/requests.h"
 #include "daemon/store/sessions.h"
 #include "daemon/store/store.h"
-#include "daemon/tools/call.h"
 
 #include <uv.h>
 

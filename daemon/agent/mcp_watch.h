@@ -1,7 +1,7 @@
 /* What a turn knows of its MCP servers, which come and go while it runs. */
 #pragma once
 
-#include "daemon/gate/authority.h"
+#include "daemon/authority/authority.h"
 
 /* Zeroed is the start of a turn. */
 struct mcp_watch {

@@ -2,7 +2,7 @@
 #include "daemon/agent/product_agent.h"
 
 #include "common/mem.h"
-#include "daemon/tools/command.h"
+#include "daemon/process/unattended.h"
 
 #define PLACEHOLDER "$PROMPT"
 

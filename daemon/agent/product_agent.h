@@ -1,8 +1,8 @@
 /* Another vendor's agent command as the target of a `task` call. */
 #pragma once
 
-#include "daemon/gate/product_agents.h"
-#include "daemon/tools/tool.h"
+#include "daemon/authority/product_agent_verdict.h"
+#include "daemon/call/tool.h"
 
 /* For a call whose `agent` product_agent_find knows. */
 void product_agent_plan(struct call *c);

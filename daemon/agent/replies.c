@@ -3,7 +3,7 @@
 
 #include "common/mem.h"
 #include "daemon/agent/session.h"
-#include "daemon/gate/approval.h"
+#include "daemon/call/approval.h"
 #include "daemon/store/requests.h"
 #include "daemon/store/store.h"
 #include "daemon/tools/question.h"

@@ -6,13 +6,13 @@
 #include "daemon/agent/history.h"
 #include "daemon/agent/leftovers.h"
 #include "daemon/agent/turn.h"
-#include "daemon/host.h"
+#include "daemon/base/host.h"
+#include "daemon/call/background.h"
+#include "daemon/call/call.h"
 #include "daemon/store/events.h"
 #include "daemon/store/messages.h"
 #include "daemon/store/sessions.h"
 #include "daemon/store/store.h"
-#include "daemon/tools/background.h"
-#include "daemon/tools/call.h"
 
 #include <sys/param.h>
 

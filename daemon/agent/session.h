@@ -2,8 +2,8 @@
  * and one that is idle has nothing in memory. */
 #pragma once
 
-#include "daemon/gate/authority.h"
-#include "daemon/gate/pending.h"
+#include "daemon/authority/authority.h"
+#include "daemon/call/pending_request.h"
 
 enum delivery {
 	DELIVER_QUEUE,	 /* a turn of its own */

@@ -5,8 +5,8 @@
 #include "common/path.h"
 #include "common/text.h"
 #include "daemon/agent/mcp_watch.h"
-#include "daemon/gate/shell/choice.h"
-#include "daemon/tools/guidance.h"
+#include "daemon/files/instructions.h"
+#include "daemon/permission/shell/choice.h"
 
 /* Descriptions of skills are cut to the longest of these sizes that lets the list fit. */
 static const size_t description_sizes[] = { SIZE_MAX, 512, 256, 192, 128, 96, 64, 48, 0 };

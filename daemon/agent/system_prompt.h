@@ -1,7 +1,7 @@
 /* What the model is told before the history. */
 #pragma once
 
-#include "daemon/gate/authority.h"
+#include "daemon/authority/authority.h"
 
 /* It names no time and no session, so the same circumstances give the same bytes and provider
  * caches hit. The caller frees the result. `problems`, which starts empty, gets what is wrong with

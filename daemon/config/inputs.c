@@ -3,7 +3,7 @@
 
 #include "common/file.h"
 #include "common/mem.h"
-#include "daemon/digest.h"
+#include "daemon/base/digest.h"
 
 #include <sys/stat.h>
 

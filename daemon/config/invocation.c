@@ -2,8 +2,8 @@
 #include "daemon/config/invocation.h"
 
 #include "common/mem.h"
+#include "daemon/base/host.h"
 #include "daemon/config/config.h"
-#include "daemon/host.h"
 
 #include <sys/stat.h>
 

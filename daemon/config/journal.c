@@ -5,7 +5,7 @@
 #include "common/id.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/digest.h"
+#include "daemon/base/digest.h"
 
 #include <fcntl.h>
 #include <sys/param.h>

@@ -1,10 +1,10 @@
 /* What the files that build a configuration share. Others use config.h. */
 #pragma once
 
+#include "daemon/base/digest.h"
 #include "daemon/config/config.h"
 #include "daemon/config/inputs.h"
 #include "daemon/config/keys.h"
-#include "daemon/digest.h"
 
 enum layer_kind { LAYER_USER, LAYER_PROJECT, LAYER_MANAGED };
 

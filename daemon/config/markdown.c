@@ -2,7 +2,7 @@
 #include "daemon/config/syntax.h"
 
 #include "common/text.h"
-#include "daemon/edit/lines.h"
+#include "daemon/format/edit/lines.h"
 
 #include <ctype.h>
 #include <yaml.h>

@@ -3,6 +3,7 @@ daemon_sources += files(
   'config.c',
   'consistency.c',
   'describe.c',
+  'git_settings_files.c',
   'inputs.c',
   'invocation.c',
   'journal.c',

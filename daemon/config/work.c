@@ -5,9 +5,9 @@
 #include "common/log.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/base/file_clock.h"
 #include "daemon/config/journal.h"
 #include "daemon/config/layer.h"
-#include "daemon/file_clock.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

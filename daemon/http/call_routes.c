@@ -1,12 +1,12 @@
 /* Routes for listing tools and calling one without a model, and for answering what calls ask. */
 #include "common/mem.h"
 #include "daemon/agent/replies.h"
-#include "daemon/gate/approval.h"
+#include "daemon/call/approval.h"
+#include "daemon/call/call.h"
 #include "daemon/http/handler.h"
 #include "daemon/http/routes.h"
 #include "daemon/store/requests.h"
 #include "daemon/store/sessions.h"
-#include "daemon/tools/call.h"
 #include "daemon/tools/question.h"
 #include "daemon/tools/table.h"
 

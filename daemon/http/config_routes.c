@@ -1,10 +1,10 @@
 /* The routes that show or add to the configuration, list the agents, and trust a project. */
+#include "daemon/authority/contract.h"
 #include "daemon/config/save.h"
 #include "daemon/config/trust.h"
-#include "daemon/gate/autorun_trust.h"
-#include "daemon/gate/contract.h"
-#include "daemon/gate/left_out.h"
 #include "daemon/http/routes.h"
+#include "daemon/permission/untrusted_rules.h"
+#include "daemon/sandbox/autorun_trust.h"
 
 static bool load(struct request *r, struct config **out, struct err *e)
 {

@@ -2,7 +2,7 @@
 #include "common/launch.h"
 #include "common/lock.h"
 #include "common/path.h"
-#include "daemon/host.h"
+#include "daemon/base/host.h"
 #include "daemon/http/password.h"
 #include "daemon/http/routes.h"
 #include "daemon/life/life.h"

@@ -3,7 +3,7 @@
 
 #include "common/launch.h"
 #include "common/mem.h"
-#include "daemon/host.h"
+#include "daemon/base/host.h"
 #include "daemon/http/password.h"
 #include "daemon/http/remote.h"
 #include "daemon/http/reply.h"

@@ -2,9 +2,9 @@
 #include "daemon/http/routes.h"
 
 #include "common/mem.h"
-#include "daemon/gate/git_facts.h"
-#include "daemon/gate/permission_report.h"
-#include "daemon/host.h"
+#include "daemon/base/host.h"
+#include "daemon/call/permission_report.h"
+#include "daemon/process/git_facts.h"
 #include "daemon/store/sessions.h"
 #include "daemon/tools/table.h"
 

@@ -1,7 +1,7 @@
 /* What the session routes share in reading a request and answering it. */
 #pragma once
 
-#include "daemon/gate/pending.h"
+#include "daemon/call/pending_request.h"
 #include "daemon/http/request.h"
 #include "daemon/store/page.h"
 

@@ -2,7 +2,7 @@
 #include "common/mem.h"
 #include "daemon/http/connection.h"
 #include "daemon/http/remote.h"
-#include "daemon/link/libcurl.h"
+#include "daemon/net/libcurl.h"
 
 const char *request_header(const struct request *r, const char *name)
 {

@@ -2,8 +2,8 @@
 #include "daemon/http/routes.h"
 
 #include "common/mem.h"
-#include "daemon/gate/diagnosis.h"
-#include "daemon/host.h"
+#include "daemon/base/host.h"
+#include "daemon/process/sandbox_report.h"
 
 struct asker {
 	struct request *request; /* NULL once the client has left */

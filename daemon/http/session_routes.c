@@ -1,7 +1,7 @@
 /* Routes that make, list, show and remove sessions. */
 #include "common/mem.h"
 #include "daemon/agent/prune.h"
-#include "daemon/gate/contract.h"
+#include "daemon/authority/contract.h"
 #include "daemon/http/handler.h"
 #include "daemon/http/routes.h"
 #include "daemon/mcp/pool.h"

@@ -2,7 +2,7 @@
 #include "daemon/http/stream.h"
 
 #include "common/mem.h"
-#include "daemon/gate/approval.h"
+#include "daemon/call/approval.h"
 #include "daemon/http/connection.h"
 #include "daemon/http/remote.h"
 #include "daemon/http/reply.h"

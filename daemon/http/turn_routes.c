@@ -3,6 +3,7 @@
 #include "common/mem.h"
 #include "daemon/agent/leftovers.h"
 #include "daemon/agent/turn.h"
+#include "daemon/call/background.h"
 #include "daemon/http/handler.h"
 #include "daemon/http/routes.h"
 #include "daemon/provider/provider.h"
@@ -10,7 +11,6 @@
 #include "daemon/store/messages.h"
 #include "daemon/store/sessions.h"
 #include "daemon/store/store.h"
-#include "daemon/tools/background.h"
 
 /* A request that lasts as long as something in its session does. */
 struct follower {

@@ -1,8 +1,8 @@
 daemon_sources += files(
   'broker_process.c',
+  'datadir_lock.c',
   'life.c',
   'options.c',
-  'residence.c',
   'seal.c',
   'start.c',
   'systemd.c',

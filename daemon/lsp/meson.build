@@ -1,5 +1,6 @@
 daemon_sources += files(
   'answers.c',
+  'diagnostics.c',
   'documents.c',
   'findings.c',
   'notation.c',

@@ -4,7 +4,7 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "common/text.h"
-#include "daemon/link/libcurl.h"
+#include "daemon/net/libcurl.h"
 
 #include <ctype.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/json.h"
-#include "daemon/edit/lines.h"
+#include "daemon/format/edit/lines.h"
 
 /* The caller frees both results. A URI that names no local file gives NULL. */
 char *lsp_uri_of(const char *path);

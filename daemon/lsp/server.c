@@ -3,10 +3,10 @@
 
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/digest.h"
-#include "daemon/gate/environment.h"
-#include "daemon/gate/policy.h"
-#include "daemon/link/peer.h"
+#include "daemon/base/digest.h"
+#include "daemon/process/environment.h"
+#include "daemon/process/rpc_child.h"
+#include "daemon/sandbox/policy.h"
 
 enum {
 	SERVERS_MAX = 8,

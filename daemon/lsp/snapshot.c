@@ -3,7 +3,7 @@
 
 #include "common/mem.h"
 #include "common/text.h"
-#include "daemon/gate/policy.h"
+#include "daemon/sandbox/policy.h"
 
 #include <fts.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 /* Which of a workspace's files have changed since a language server was last told. */
 #pragma once
 
-#include "daemon/gate/authority.h"
+#include "daemon/authority/authority.h"
 
 /* Zeroed is "never taken". */
 struct snapshot {

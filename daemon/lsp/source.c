@@ -5,7 +5,7 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "common/text.h"
-#include "daemon/gate/path_rules.h"
+#include "daemon/permission/path_rules.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
  * it. Everything here may run off the loop. */
 #pragma once
 
-#include "daemon/gate/pinned.h"
+#include "daemon/files/pinned.h"
 #include "daemon/lsp/notation.h"
 
 enum { SOURCE_SIZE_MAX = 4 << 20 };

@@ -4,7 +4,7 @@
 #include "common/mem.h"
 #include "common/text.h"
 #include "daemon/config/agents.h"
-#include "daemon/gate/rules.h"
+#include "daemon/permission/rules.h"
 
 #include <ctype.h>
 

@@ -3,7 +3,7 @@
 
 #include "common/mem.h"
 #include "common/sse.h"
-#include "daemon/link/transfer.h"
+#include "daemon/net/transfer.h"
 
 #include <sys/queue.h>
 #include <uv.h>

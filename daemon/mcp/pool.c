@@ -2,9 +2,9 @@
 #include "daemon/mcp/pool.h"
 
 #include "common/mem.h"
-#include "daemon/digest.h"
-#include "daemon/gate/policy.h"
-#include "daemon/host.h"
+#include "daemon/base/digest.h"
+#include "daemon/base/host.h"
+#include "daemon/sandbox/policy.h"
 
 enum { IDLE_MS = 30 * 60 * 1000, SWEEP_MS = 60 * 1000, SERVERS_KEPT = 32, CROWDED_IDLE_MS = 10000 };
 

@@ -3,10 +3,10 @@
 
 #include "common/log.h"
 #include "common/mem.h"
-#include "daemon/gate/environment.h"
-#include "daemon/link/peer.h"
 #include "daemon/mcp/catalog.h"
 #include "daemon/mcp/http.h"
+#include "daemon/process/environment.h"
+#include "daemon/process/rpc_child.h"
 
 #include <sys/param.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/id.h"
-#include "daemon/gate/authority.h"
+#include "daemon/authority/authority.h"
 #include "daemon/mcp/request.h"
 
 #include <uv.h>

@@ -4,7 +4,7 @@
 #include "common/mem.h"
 #include "common/sse.h"
 #include "common/text.h"
-#include "daemon/link/transfer.h"
+#include "daemon/net/transfer.h"
 #include "daemon/provider/surface.h"
 
 #include <sys/param.h>

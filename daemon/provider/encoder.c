@@ -1,7 +1,7 @@
 /* The body of a request, grown one message at a time, and what the surfaces share to write it. */
 #include "daemon/provider/encoder.h"
 
-#include "daemon/digest.h"
+#include "daemon/base/digest.h"
 #include "daemon/provider/surface.h"
 
 #include <sys/param.h>

@@ -4,7 +4,7 @@
 #include "common/id.h"
 #include "common/mem.h"
 #include "common/text.h"
-#include "daemon/link/libcurl.h"
+#include "daemon/net/libcurl.h"
 #include "daemon/provider/encoder.h"
 
 #include <math.h>

@@ -3,7 +3,7 @@
 
 #include "common/file.h"
 #include "common/mem.h"
-#include "daemon/host.h"
+#include "daemon/base/host.h"
 
 #include <fcntl.h>
 #include <sys/param.h>

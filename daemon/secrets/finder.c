@@ -4,8 +4,8 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/gate/secret_files.h"
-#include "daemon/gate/shell/spelling.h"
+#include "daemon/format/bash/spelling.h"
+#include "daemon/permission/secret_files.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Reading the secrets out of a secret file. Safe on any thread. */
 #pragma once
 
-#include "daemon/gate/secret_files.h"
+#include "daemon/permission/secret_files.h"
 #include "daemon/secrets/values.h"
 
 /* Takes what it can from content that is damaged. `name` is the file's, for values without one. */

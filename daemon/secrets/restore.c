@@ -2,7 +2,7 @@
 #include "daemon/secrets/restore.h"
 
 #include "common/mem.h"
-#include "daemon/edit/diff.h"
+#include "daemon/format/edit/diff.h"
 
 /* Each mask in a changed line may cost a search of the whole file. */
 enum { SEARCHED_MAX = 512 << 20 };

@@ -3,9 +3,9 @@
 
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/gate/credentials.h"
-#include "daemon/gate/policy.h"
-#include "daemon/host.h"
+#include "daemon/base/host.h"
+#include "daemon/sandbox/credentials.h"
+#include "daemon/sandbox/policy.h"
 #include "daemon/secrets/finder.h"
 #include "daemon/secrets/sources.h"
 #include "daemon/secrets/tracked.h"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/gate/authority.h"
+#include "daemon/authority/authority.h"
 #include "daemon/secrets/mask.h"
 
 typedef void secrets_cb(void *data, struct secrets *take_s);

@@ -4,7 +4,7 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/gate/pinned.h"
+#include "daemon/files/pinned.h"
 #include "daemon/secrets/parse.h"
 
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Where in a text the secrets are. */
 #pragma once
 
-#include "daemon/edit/lines.h"
+#include "daemon/format/edit/lines.h"
 
 /* Never empty, and never across a line's end, so masking keeps the numbers of lines. */
 struct span {

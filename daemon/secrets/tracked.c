@@ -3,9 +3,9 @@
 
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/format/git/index.h"
 #include "daemon/secrets/private_keys.h"
 #include "daemon/secrets/sources.h"
-#include "daemon/undo/git_index.h"
 
 #include <nettle/nettle-meta.h>
 #include <nettle/sha2.h>

@@ -1,7 +1,7 @@
 /* Finding out which values stand in a file that Git tracks, a slice at a time. All of it blocks. */
 #pragma once
 
-#include "daemon/gate/git_repo.h"
+#include "daemon/format/git/repo.h"
 #include "daemon/secrets/values.h"
 
 /* Zeroed is idle. */

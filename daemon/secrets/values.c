@@ -2,8 +2,8 @@
 #include "daemon/secrets/values.h"
 
 #include "common/mem.h"
-#include "daemon/gate/credentials.h"
-#include "daemon/gate/shell/spelling.h"
+#include "daemon/format/bash/spelling.h"
+#include "daemon/sandbox/credentials.h"
 #include "daemon/secrets/forms.h"
 
 #include <ctype.h>

@@ -1,7 +1,7 @@
 /* Telling which values, or parts of them, are secrets. Safe on any thread. */
 #pragma once
 
-#include "daemon/edit/lines.h"
+#include "daemon/format/edit/lines.h"
 
 /* A shorter text turns up by chance. */
 enum { DISTINCT_SIZE_MIN = 8, SECRET_NAME_MAX = 64, VALUES_MAX = 8192 };

@@ -7,7 +7,7 @@
 #include "common/id.h"
 #include "common/log.h"
 #include "common/mem.h"
-#include "daemon/host.h"
+#include "daemon/base/host.h"
 #include "daemon/store/db.h"
 
 #include <fcntl.h>

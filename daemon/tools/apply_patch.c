@@ -1,7 +1,7 @@
 /* The `apply_patch` tool: adds, updates, moves and deletes files, all or none. */
 #include "common/mem.h"
-#include "daemon/edit/hunks.h"
-#include "daemon/tools/changes.h"
+#include "daemon/call/file_changes.h"
+#include "daemon/format/edit/hunks.h"
 
 struct job {
 	struct patch patch;

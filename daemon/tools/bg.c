@@ -1,7 +1,7 @@
 /* The `bg` tool: following background commands, and reading output that was too long to return. */
 #include "common/mem.h"
 #include "common/text.h"
-#include "daemon/tools/background.h"
+#include "daemon/call/background.h"
 #include "daemon/tools/masking.h"
 
 #include <inttypes.h>

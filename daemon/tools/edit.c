@@ -1,6 +1,6 @@
 /* The `edit` tool: replaces a string in a file. */
-#include "daemon/edit/replace.h"
-#include "daemon/tools/changes.h"
+#include "daemon/call/file_changes.h"
+#include "daemon/format/edit/replace.h"
 
 static struct replacement replacement_of(const struct changes *set)
 {

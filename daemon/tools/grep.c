@@ -1,5 +1,5 @@
 /* The `grep` tool: finds lines by a regular expression. */
-#include "daemon/tools/search.h"
+#include "daemon/files/ripgrep.h"
 
 static bool plan(struct call *c, struct err *e)
 {

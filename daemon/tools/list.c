@@ -1,8 +1,8 @@
 /* The `list` tool: the names in one directory. */
 #include "common/mem.h"
-#include "daemon/file_names.h"
-#include "daemon/gate/pinned.h"
-#include "daemon/tools/tool.h"
+#include "daemon/base/file_names.h"
+#include "daemon/call/tool.h"
+#include "daemon/files/pinned.h"
 
 #include <dirent.h>
 #include <fcntl.h>

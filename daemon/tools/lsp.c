@@ -1,9 +1,9 @@
 /* The `lsp` tool: asks a language server about code. */
 #include "common/mem.h"
+#include "daemon/call/tool.h"
 #include "daemon/lsp/answers.h"
 #include "daemon/lsp/findings.h"
 #include "daemon/lsp/visit.h"
-#include "daemon/tools/tool.h"
 
 #include <sys/param.h>
 

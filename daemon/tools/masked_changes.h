@@ -1,7 +1,7 @@
 /* Composing a change for a caller who has seen the files only with their secrets masked. */
 #pragma once
 
-#include "daemon/tools/changes.h"
+#include "daemon/call/file_changes.h"
 
 /* As set->ops->compose, for files that are loaded. A mask in the call's input matches the secret
  * that it stands for, and keeps it in its file. No error shows a secret, or part of one. */

@@ -2,8 +2,8 @@
 #include "daemon/tools/masking.h"
 
 #include "common/mem.h"
-#include "daemon/gate/path_rules.h"
-#include "daemon/gate/verdict.h"
+#include "daemon/permission/path_rules.h"
+#include "daemon/permission/verdict.h"
 #include "daemon/secrets/restore.h"
 #include "daemon/secrets/secrets.h"
 #include "daemon/tools/exec.h"

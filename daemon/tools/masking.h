@@ -2,8 +2,8 @@
  * in as if it were a value. */
 #pragma once
 
+#include "daemon/call/tool.h"
 #include "daemon/secrets/mask.h"
-#include "daemon/tools/tool.h"
 
 /* Brings c->secrets up to date, and then goes on, at once or later. */
 void masking_load(struct call *c, void (*then)(struct call *));

@@ -1,8 +1,8 @@
 /* The tools of MCP servers, which are known only at run time. */
 #pragma once
 
+#include "daemon/call/tool.h"
 #include "daemon/mcp/pool.h"
-#include "daemon/tools/tool.h"
 
 /* Fills *out, which borrows name, if a configured server could have a tool of that name. Whether
  * it does shows when the call is planned or, if the server is still starting, when it is run. */

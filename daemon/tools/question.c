@@ -2,7 +2,7 @@
 #include "daemon/tools/question.h"
 
 #include "common/mem.h"
-#include "daemon/tools/tool.h"
+#include "daemon/call/tool.h"
 
 enum { QUESTIONS_MAX = 8, OPTIONS_MAX = 16 };
 

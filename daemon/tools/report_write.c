@@ -1,6 +1,6 @@
 /* The `report_write` tool: publishes an immutable file under .zuno/reports/. */
 #include "common/mem.h"
-#include "daemon/tools/changes.h"
+#include "daemon/call/file_changes.h"
 
 #include <ctype.h>
 

@@ -4,9 +4,9 @@
 #include "common/log.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/gate/path_walk.h"
-#include "daemon/gate/shell/choice.h"
-#include "daemon/tools/background.h"
+#include "daemon/call/background.h"
+#include "daemon/files/path_walk.h"
+#include "daemon/permission/shell/choice.h"
 #include "proto/exec.h"
 
 #include <signal.h>

@@ -1,8 +1,8 @@
 /* What the two faces of `shell` share: a model's command line, and the argv of `zuno exec`. */
 #pragma once
 
-#include "daemon/gate/launch.h"
-#include "daemon/tools/tool.h"
+#include "daemon/call/tool.h"
+#include "daemon/process/launch.h"
 
 extern const struct param shell_params[];
 

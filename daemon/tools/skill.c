@@ -1,8 +1,8 @@
 /* The `skill` tool. */
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/tools/guidance.h"
-#include "daemon/tools/tool.h"
+#include "daemon/call/tool.h"
+#include "daemon/files/instructions.h"
 
 #include <sys/param.h>
 

@@ -1,7 +1,7 @@
 /* The table of tools, and what follows from its rows. */
 #pragma once
 
-#include "daemon/tools/tool.h"
+#include "daemon/call/tool.h"
 
 /* NULL if there is no such tool. */
 const struct tool *tool_find(const char *name);

@@ -1,8 +1,8 @@
 /* The `todo` tool: a session's list of steps, which clients show. */
 #include "common/mem.h"
+#include "daemon/call/tool.h"
 #include "daemon/store/sessions.h"
 #include "daemon/store/store.h"
-#include "daemon/tools/tool.h"
 
 enum { TODOS_MAX = 100, CONTENT_MAX = 1000 };
 

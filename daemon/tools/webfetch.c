@@ -6,12 +6,12 @@
 #include "common/address.h"
 #include "common/image.h"
 #include "common/mem.h"
-#include "daemon/gate/grants.h"
-#include "daemon/gate/rules.h"
-#include "daemon/link/transfer.h"
-#include "daemon/link/url.h"
-#include "daemon/tools/html.h"
-#include "daemon/tools/tool.h"
+#include "daemon/call/standing_answers.h"
+#include "daemon/call/tool.h"
+#include "daemon/format/html.h"
+#include "daemon/net/transfer.h"
+#include "daemon/net/url.h"
+#include "daemon/permission/rules.h"
 
 #include <unistr.h>
 

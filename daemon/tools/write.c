@@ -1,5 +1,5 @@
 /* The `write` tool: gives a file its whole content. */
-#include "daemon/tools/changes.h"
+#include "daemon/call/file_changes.h"
 
 static bool compose(struct changes *set, struct buf *report, struct err *e)
 {

@@ -2,7 +2,7 @@
 #include "daemon/undo/activity.h"
 
 #include "common/mem.h"
-#include "daemon/file_clock.h"
+#include "daemon/base/file_clock.h"
 
 #include <pthread.h>
 

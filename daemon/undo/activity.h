@@ -1,5 +1,5 @@
 /* When each turn's calls were running in a workspace, so that a file's change time tells whose
- * change it was. Times are those of daemon/file_clock.h. Safe on any thread. */
+ * change it was. Times are those of daemon/base/file_clock.h. Safe on any thread. */
 #pragma once
 
 #include "common/scope.h"

@@ -4,10 +4,10 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/file_clock.h"
-#include "daemon/gate/policy.h"
+#include "daemon/base/file_clock.h"
+#include "daemon/sandbox/policy.h"
+#include "daemon/undo/file_state.h"
 #include "daemon/undo/sighting.h"
-#include "daemon/undo/snapshot.h"
 
 #include <fcntl.h>
 #include <uv.h>

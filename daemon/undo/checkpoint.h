@@ -1,7 +1,7 @@
 /* Recording what a turn changes in its workspace, so that it can be undone. */
 #pragma once
 
-#include "daemon/gate/authority.h"
+#include "daemon/authority/authority.h"
 
 #include <sys/queue.h>
 

@@ -4,9 +4,9 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/gate/policy.h"
+#include "daemon/sandbox/policy.h"
+#include "daemon/undo/file_state.h"
 #include "daemon/undo/selection.h"
-#include "daemon/undo/snapshot.h"
 
 /* What SQLite adds to a database's name for the files that belong with it. */
 static const char *const companions[] = { "-wal", "-shm", "-journal" };

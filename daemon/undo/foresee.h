@@ -1,7 +1,7 @@
 /* Deciding what a restoration will do to each path, before it touches any. Blocks. */
 #pragma once
 
-#include "daemon/gate/authority.h"
+#include "daemon/authority/authority.h"
 #include "daemon/undo/restore.h"
 
 struct foresight {

@@ -3,7 +3,7 @@
  * ledger is for one thread at a time. */
 #pragma once
 
-#include "daemon/digest.h"
+#include "daemon/base/digest.h"
 #include "daemon/undo/gaps.h"
 
 #include <sys/stat.h>

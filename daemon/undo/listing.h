@@ -1,7 +1,7 @@
 /* Listing a workspace's checkpoints. */
 #pragma once
 
-#include "daemon/gate/authority.h"
+#include "daemon/authority/authority.h"
 #include "daemon/store/page.h"
 #include "daemon/undo/review.h"
 

@@ -4,8 +4,8 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/host.h"
-#include "daemon/undo/snapshot.h"
+#include "daemon/base/host.h"
+#include "daemon/undo/file_state.h"
 #include "daemon/undo/space.h"
 
 #include <malloc.h>

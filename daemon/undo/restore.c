@@ -4,9 +4,9 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/drafts.h"
-#include "daemon/file_clock.h"
-#include "daemon/undo/snapshot.h"
+#include "daemon/base/drafts.h"
+#include "daemon/base/file_clock.h"
+#include "daemon/undo/file_state.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 
 #include "common/id.h"
 #include "common/mem.h"
-#include "daemon/edit/diff.h"
+#include "daemon/format/edit/diff.h"
 #include "daemon/store/page.h"
 #include "daemon/undo/queue.h"
 

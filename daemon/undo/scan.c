@@ -5,12 +5,12 @@
 #include "common/id.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/file_clock.h"
-#include "daemon/gate/policy.h"
+#include "daemon/base/file_clock.h"
+#include "daemon/format/git/ignore.h"
+#include "daemon/format/git/index.h"
+#include "daemon/sandbox/policy.h"
 #include "daemon/undo/bulk.h"
 #include "daemon/undo/capture.h"
-#include "daemon/undo/git_index.h"
-#include "daemon/undo/ignore.h"
 #include "daemon/undo/sighting.h"
 
 #include <dirent.h>

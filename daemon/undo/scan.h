@@ -2,7 +2,7 @@
  * whose call was running when it was made. Everything here blocks. */
 #pragma once
 
-#include "daemon/gate/authority.h"
+#include "daemon/authority/authority.h"
 #include "daemon/undo/activity.h"
 #include "daemon/undo/ledger.h"
 

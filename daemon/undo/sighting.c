@@ -3,10 +3,10 @@
 
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/file_clock.h"
-#include "daemon/gate/path_rules.h"
-#include "daemon/gate/policy.h"
-#include "daemon/undo/snapshot.h"
+#include "daemon/base/file_clock.h"
+#include "daemon/permission/path_rules.h"
+#include "daemon/sandbox/policy.h"
+#include "daemon/undo/file_state.h"
 
 struct entry sighting_entry(const char *path, const struct stat *st)
 {

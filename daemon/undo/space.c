@@ -4,8 +4,8 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/digest.h"
-#include "daemon/host.h"
+#include "daemon/base/digest.h"
+#include "daemon/base/host.h"
 
 #include <sys/param.h>
 #include <sys/statvfs.h>

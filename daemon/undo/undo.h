@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/id.h"
-#include "daemon/gate/authority.h"
+#include "daemon/authority/authority.h"
 #include "daemon/undo/ledger.h"
 
 struct undo_request {

@@ -3,7 +3,7 @@
  * run. */
 #include "common/file.h"
 #include "common/mem.h"
-#include "daemon/gate/rules.h"
+#include "daemon/permission/rules.h"
 
 #include <stdio.h>
 #include <time.h>

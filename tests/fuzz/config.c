@@ -5,8 +5,8 @@
 #include "daemon/config/agents.h"
 #include "daemon/config/layer.h"
 #include "daemon/config/syntax.h"
-#include "daemon/gate/gate.h"
-#include "daemon/gate/left_out.h"
+#include "daemon/permission/gate.h"
+#include "daemon/permission/untrusted_rules.h"
 #include "daemon/provider/provider.h"
 
 enum { USER, PROJECT, AGENT, REFERENCED, FILES };

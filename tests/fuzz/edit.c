@@ -2,9 +2,9 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "common/text.h"
-#include "daemon/edit/diff.h"
-#include "daemon/edit/hunks.h"
-#include "daemon/edit/replace.h"
+#include "daemon/format/edit/diff.h"
+#include "daemon/format/edit/hunks.h"
+#include "daemon/format/edit/replace.h"
 
 /* Whether a model sees the text exactly as it is. */
 static bool is_plain(struct slice s)

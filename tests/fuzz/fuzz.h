@@ -3,7 +3,7 @@
 
 #include "common/json.h"
 #include "common/mem.h"
-#include "daemon/edit/lines.h"
+#include "daemon/format/edit/lines.h"
 
 void fuzz_one(struct slice input);
 /* Runs once, before the first input. */

@@ -2,9 +2,9 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "common/path.h"
-#include "daemon/gate/git_config.h"
-#include "daemon/undo/git_index.h"
-#include "daemon/undo/ignore.h"
+#include "daemon/format/git/config.h"
+#include "daemon/format/git/ignore.h"
+#include "daemon/format/git/index.h"
 
 static struct slice config_text, index_bytes;
 

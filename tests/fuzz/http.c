@@ -3,7 +3,7 @@
 
 #include "broker/proxy/request.h"
 #include "common/file.h"
-#include "daemon/host.h"
+#include "daemon/base/host.h"
 #include "daemon/http/connection.h"
 #include "daemon/http/password.h"
 #include "daemon/http/remote.h"

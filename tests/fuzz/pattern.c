@@ -2,7 +2,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "common/text.h"
-#include "daemon/gate/pattern.h"
+#include "daemon/format/pattern.h"
 
 #include <unistr.h>
 

@@ -2,7 +2,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "common/text.h"
-#include "daemon/gate/rules.h"
+#include "daemon/permission/rules.h"
 
 #define HEAD "0123456789012345678901234567890123456789"
 

@@ -3,7 +3,7 @@
 
 #include "common/sse.h"
 #include "common/text.h"
-#include "daemon/link/transfer.h"
+#include "daemon/net/transfer.h"
 #include "daemon/provider/attempt.h"
 #include "daemon/provider/surface.h"
 

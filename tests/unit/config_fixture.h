@@ -6,8 +6,8 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/authority/contract.h"
 #include "daemon/config/trust.h"
-#include "daemon/gate/contract.h"
 
 #include <stdio.h>
 

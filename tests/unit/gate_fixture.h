@@ -4,7 +4,7 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/gate/rules.h"
+#include "daemon/permission/rules.h"
 #include "tests/unit/unit.h"
 
 #include <stdio.h>

@@ -3,7 +3,7 @@
 
 #include "client/acp/hunks.h"
 #include "client/stdio/content.h"
-#include "daemon/edit/diff.h"
+#include "daemon/format/edit/diff.h"
 
 static void add_lookalikes(struct buf *out)
 {

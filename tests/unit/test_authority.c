@@ -3,10 +3,10 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/gate/approval.h"
-#include "daemon/gate/launch.h"
-#include "daemon/gate/policy.h"
-#include "daemon/host.h"
+#include "daemon/base/host.h"
+#include "daemon/call/approval.h"
+#include "daemon/process/launch.h"
+#include "daemon/sandbox/policy.h"
 #include "tests/unit/unit.h"
 
 static void keep(void *data, struct authority *take_a, const struct err *e)

@@ -1,5 +1,5 @@
 /* Which environment variables count as secrets. */
-#include "daemon/gate/credentials.h"
+#include "daemon/sandbox/credentials.h"
 #include "tests/unit/unit.h"
 
 static const char *const secret[] = {

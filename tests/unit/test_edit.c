@@ -2,11 +2,11 @@
 #include "tests/unit/unit.h"
 
 #include "common/mem.h"
-#include "daemon/edit/diff.h"
-#include "daemon/edit/hunks.h"
-#include "daemon/edit/replace.h"
-#include "daemon/edit/splice.h"
-#include "daemon/tools/seen.h"
+#include "daemon/files/seen.h"
+#include "daemon/format/edit/diff.h"
+#include "daemon/format/edit/hunks.h"
+#include "daemon/format/edit/replace.h"
+#include "daemon/format/edit/splice.h"
 
 #include <sys/param.h>
 

@@ -2,8 +2,8 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/gate/git_config.h"
-#include "daemon/gate/git_repo.h"
+#include "daemon/format/git/config.h"
+#include "daemon/format/git/repo.h"
 #include "tests/unit/unit.h"
 
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include "common/mem.h"
-#include "daemon/host.h"
+#include "daemon/base/host.h"
 #include "daemon/provider/failure.h"
 #include "daemon/provider/surface.h"
 

@@ -1,5 +1,5 @@
 /* How a requested sandbox is provided, on every platform and for every state of the host. */
-#include "daemon/gate/resolver.h"
+#include "daemon/sandbox/resolver.h"
 #include "tests/unit/unit.h"
 
 #define READ .mode = SANDBOX_READ_ONLY

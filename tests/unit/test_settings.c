@@ -1,6 +1,6 @@
 /* What commands see of a file that mixes settings and credentials. */
 #include "common/mem.h"
-#include "daemon/gate/settings/filter.h"
+#include "daemon/sandbox/settings/filter.h"
 #include "tests/unit/unit.h"
 
 /* Every credential holds this word. */

@@ -1,8 +1,8 @@
 /* Verdicts on whole command lines. No line here is ever run. */
 #include "tests/unit/gate_fixture.h"
 
-#include "daemon/gate/shell/walk.h"
-#include "daemon/gate/verdict.h"
+#include "daemon/permission/shell/walk.h"
+#include "daemon/permission/verdict.h"
 
 #define HEAD "3f786850e387550fdab836ed7e6dc881de23001b"
 

@@ -2,7 +2,7 @@
 #include "common/file.h"
 #include "common/json.h"
 #include "common/path.h"
-#include "daemon/gate/shell/syntax.h"
+#include "daemon/format/bash/syntax.h"
 #include "tests/unit/unit.h"
 
 #include <glob.h>

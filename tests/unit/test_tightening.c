@@ -1,8 +1,8 @@
 /* An untrusted project only tightens: through real files, and the whole gate. */
 #include "tests/unit/config_fixture.h"
 
-#include "daemon/gate/permission_report.h"
-#include "daemon/host.h"
+#include "daemon/base/host.h"
+#include "daemon/call/permission_report.h"
 
 #define RULES(members) "{'permission': {'rules': {" members "}}}"
 #define AGENT(name, members) "{'agent': {'" name "': {" members "}}}"

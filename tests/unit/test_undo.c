@@ -2,10 +2,10 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/file_clock.h"
+#include "daemon/base/file_clock.h"
+#include "daemon/format/git/ignore.h"
+#include "daemon/format/git/index.h"
 #include "daemon/undo/activity.h"
-#include "daemon/undo/git_index.h"
-#include "daemon/undo/ignore.h"
 #include "tests/unit/unit.h"
 
 #include <fcntl.h>

@@ -1,0 +1,61 @@
+/* What one agent may do in one session right now: both gates, resolved together. */
+#pragma once
+
+#include "daemon/permission/gate.h"
+#include "daemon/sandbox/git/places.h"
+#include "daemon/sandbox/resolver.h"
+
+/* Shared, and not changed once made. */
+struct authority {
+	unsigned refs;
+	struct invocation *invocation;
+	struct config *config;
+	const struct contract *contract;
+	struct gate gate;
+	struct resolution resolution; /* if refused, file tools still work, but no command runs */
+	struct sandbox_policy policy; /* as requested, whether or not the OS enforces it */
+	struct strv own;	      /* Zuno's directories, as spelled and canonical */
+	struct authority *parent;     /* NULL but for a subagent */
+
+	/* The rest is for daemon/gate alone. */
+	struct gate trusted_gate;
+	struct ruleset *rules;
+	struct sandbox_request request;
+	struct strv roots; /* sandbox.writableRoots, canonical, and the workspace's aliases */
+	struct strv homes; /* the invocation's first, then any other that is this user's */
+	struct git_places git;
+	struct strv metadata; /* those protected paths that a Git authorization opens */
+	/* Those protected paths that a look through the writable roots found, and why each is. */
+	struct strv guarded, guard_reasons;
+	struct probe probe; /* what the resolution rests on; blank if that was remembered */
+};
+
+struct authority_request {
+	struct invocation *invocation;
+	const char *session, *agent;
+	struct authority *parent; /* for a subagent, which gets no more than this */
+	/* For diagnosis only: probe afresh, and ask for this mode or network if not NULL. */
+	bool diagnose;
+	const char *mode, *network;
+};
+
+/* Fires once, with an authority that the callee owns, or with NULL and the reason. */
+typedef void authority_cb(void *data, struct authority *take_a, const struct err *e);
+
+/* Runs for every call, since files change. Calls back at once, unless the backend must be
+ * probed or the workspace has many new directories. */
+void authority_load(const struct authority_request *r, authority_cb *done, void *data);
+/* Has a new daemon start the probe that its first turn will need, if it needs one. */
+void authority_anticipate(struct invocation *i, const char *agent);
+struct authority *authority_ref(struct authority *a);
+void drop_authority(struct authority **a);
+/* The agent, this one or its parent, whose contract does not name the tool; NULL if all do. */
+const char *authority_withholder(const struct authority *a, const char *tool);
+/* Has the broker build a sandbox for the next command, where one will be needed. */
+void authority_warm(const struct authority *a);
+/* Has the next load probe again, because a command could not be set up. */
+void authority_doubt_backend(void);
+
+/* Which boundary a failed command's output shows it to have met, and the setting that opens it.
+ * NULL if none. The caller frees the result. */
+char *authority_explain(const struct authority *a, const char *output, size_t size);

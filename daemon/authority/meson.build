@@ -1,0 +1,5 @@
+daemon_sources += files(
+  'authority.c',
+  'contract.c',
+  'product_agent_verdict.c',
+)

@@ -1,0 +1,8 @@
+daemon_sources += files(
+  'digest.c',
+  'drafts.c',
+  'file_clock.c',
+  'file_names.c',
+  'host.c',
+  'library.c',
+)

@@ -1,0 +1,268 @@
+/* Getting each of a verdict's asks answered. */
+#include "daemon/call/approval.h"
+
+#include "common/mem.h"
+#include "daemon/call/standing_answers.h"
+#include "daemon/store/events.h"
+#include "daemon/store/requests.h"
+#include "daemon/store/store.h"
+
+/* A concern that has been approved, and by whom. */
+struct answer_given {
+	char *permission, *piece;
+	char *confirmed; /* the reason, if it needed a person; otherwise NULL */
+	enum { BY_AUTO, BY_GRANT, BY_REPLY } by;
+};
+
+static bool is_granted(const struct approval *a, const struct ask *ask)
+{
+	return grants_cover(a->asker->session.text, ask) || grants_cover(a->asker->root.text, ask);
+}
+
+static bool covers(const struct answer_given *given, const struct ask *ask, const struct concern *c)
+{
+	/* The Git guards fold their ask into a confirmation, which then has answered it. */
+	bool folded = given->confirmed && str_eq(ask->permission, "git_metadata");
+	if (!str_eq(given->piece, c->piece) ||
+	    !(folded || str_eq(given->permission, ask->permission)))
+		return false;
+	/* A person confirmed one danger, and not whatever else the piece has come to risk. */
+	if (c->human_only)
+		return str_eq(given->confirmed, c->reason);
+	/* An ask with nothing to save, as in strict mode, wants more than an earlier "always". */
+	return given->by != BY_GRANT || ask->always.count;
+}
+
+static const struct answer_given *answer_to(const struct approval *a, const struct ask *ask,
+					    const struct concern *c)
+{
+	for (size_t i = a->answer_count; i-- > 0;)
+		if (covers(&a->answers[i], ask, c))
+			return &a->answers[i];
+	return NULL;
+}
+
+/* The first ask that the answers leave open, or NULL. Notes who answered those before it. */
+static const struct ask *first_open(const struct approval *a)
+{
+	for (size_t i = 0; i < a->verdict->ask_count; i++) {
+		struct ask *ask = &a->verdict->asks[i];
+		ask->by_person = true;
+		for (size_t j = 0; j < ask->concern_count; j++) {
+			const struct answer_given *given = answer_to(a, ask, &ask->concerns[j]);
+			if (!given)
+				return ask;
+			ask->by_person &= given->by != BY_AUTO;
+		}
+	}
+	return NULL;
+}
+
+static bool saves_any(const struct ask *ask, const char *saved)
+{
+	STRV_EACH (piece, &ask->patterns)
+		if (gate_grant_covers(ask->permission, saved, piece))
+			return true;
+	return false;
+}
+
+/* Makes a->open the part of an ask that has no answer yet. */
+static void open_rest(struct approval *a, const struct ask *ask)
+{
+	struct ask *rest = &a->open;
+	drop_ask(rest);
+	rest->permission = xstrdup(ask->permission);
+	for (const struct concern *c = ask->concerns; c < ask->concerns + ask->concern_count; c++) {
+		if (answer_to(a, ask, c))
+			continue;
+		*PUSH(rest->concerns, rest->concern_count) =
+			(struct concern){ xstrdup(c->piece), xstrdup(c->reason), c->human_only };
+		strv_add_once(&rest->patterns, c->piece);
+		if (!rest->reason || c->human_only > rest->human_only)
+			free(TAKE(rest->reason, xstrdup(c->reason)));
+		rest->human_only |= c->human_only;
+	}
+	STRV_EACH (saved, &ask->always)
+		if (rest->concern_count == ask->concern_count || saves_any(rest, saved))
+			strv_add(&rest->always, saved);
+}
+
+static void take_response(struct approval *a, json_object *take_given)
+{
+	a->responses = a->responses ?: json_object_new_array();
+	json_object *response = json_push(a->responses, take_given);
+	const char *source = json_str(response, "source");
+	if (str_eq(json_str(response, "reply"), "reject"))
+		return;
+	for (size_t i = 0; i < a->open.concern_count; i++) {
+		const struct concern *c = &a->open.concerns[i];
+		*PUSH(a->answers, a->answer_count) =
+			(struct answer_given){ xstrdup(a->open.permission), xstrdup(c->piece),
+					       c->human_only ? xstrdup(c->reason) : NULL,
+					       str_eq(source, "client")	    ? BY_REPLY
+					       : str_eq(source, "standing") ? BY_GRANT
+									    : BY_AUTO };
+	}
+}
+
+static void forget_answers(struct approval *a)
+{
+	for (size_t i = 0; i < a->answer_count; i++) {
+		free(a->answers[i].permission);
+		free(a->answers[i].piece);
+		free(a->answers[i].confirmed);
+	}
+	free(TAKE(a->answers, NULL));
+	a->answer_count = 0;
+}
+
+static bool unattended(const struct approval *a)
+{
+	return a->asker->policy == ASK_REFUSE ||
+	       (a->asker->policy == ASK_WATCHED && !event_watched(a->asker->root.text));
+}
+
+static json_object *given_by(const char *source)
+{
+	return json_strings("reply", "once", "source", source);
+}
+
+static json_object *request_for(const struct approval *a)
+{
+	const struct ask *ask = &a->open;
+	json_object *body =
+		pending_body("per", a->asker, json_strings("permission", ask->permission));
+	json_set(body, "patterns", json_from_strv(&ask->patterns));
+	json_set(body, "always", json_from_strv(&ask->always));
+	json_set_bool(body, "humanOnly", ask->human_only);
+	json_set_str(body, "reason", ask->reason);
+	json_object_object_foreach (a->about, key, value)
+		json_set(body, key, json_object_get(value));
+	return body;
+}
+
+/* "Always" is saved here, so only for a call that received the reply. */
+static void approval_on_response(struct pending *p, json_object *body, json_object *response)
+{
+	struct approval *a = OWNER(p, struct approval, pending);
+	if (str_eq(json_str(response, "reply"), "always") && !a->open.human_only)
+		grants_add(json_str(response, "sessionID"), a->open.permission, &a->open.always);
+	take_response(a, json_object_get(response));
+	a->on_answer(a, body);
+}
+
+/* The permission.rules that would let this through from now on. */
+static json_object *rules_allowing(const struct ask *ask)
+{
+	json_object *rules = json_object_new_object();
+	json_object *patterns = json_set(rules, ask->permission, json_object_new_object());
+	STRV_EACH (pattern, &ask->always)
+		json_set_str(patterns, pattern, "allow");
+	return rules;
+}
+
+static bool refuse_unattended(const struct approval *a, struct err *e)
+{
+	const struct ask *ask = &a->open;
+	AUTO(json) json_object *rules = rules_allowing(ask);
+	AUTO(mem) char *attach = xformat("from `zuno attach %s`", a->asker->root.text);
+	return fail(e, ERR_DENIED, 0, "refused, since nobody is here to ask. %s Approve it %s%s%s",
+		    ask->reason, a->asker->policy == ASK_WATCHED ? attach : "on a terminal",
+		    ask->always.count ? ", or add to permission.rules: " : ".",
+		    ask->always.count ? json_text(rules, NULL) : "");
+}
+
+bool approval_stands(const struct approval *a, struct err *e)
+{
+	size_t count = json_count(a->responses);
+	json_object *last = count ? json_object_array_get_idx(a->responses, count - 1) : NULL;
+	if (!str_eq(json_str(last, "reply"), "reject"))
+		return true;
+	if (str_eq(json_str(last, "source"), "unattended"))
+		return refuse_unattended(a, e);
+	const char *message = json_str(last, "message");
+	return fail(e, ERR_DENIED, 0, "the user rejected this call%s%s", message ? ": " : "",
+		    message ?: ". Do not try it another way");
+}
+
+/* Settles the open ask at once, or puts it to the user. */
+static bool raise_ask(struct approval *a, struct err *e)
+{
+	AUTO(json) json_object *body = request_for(a);
+	const char *source = NULL;
+	if (is_granted(a, &a->open))
+		source = "standing";
+	else if (a->asker->policy == ASK_AUTO && !a->open.human_only)
+		source = "auto";
+	else if (unattended(a))
+		return refuse_unattended(a, e);
+	else
+		return pending_start(&a->pending, body, e);
+	json_object *response = given_by(source);
+	take_response(a, response);
+	store_begin();
+	requests_add(KIND_PERMISSION, body, response);
+	return store_commit(e);
+}
+
+void approval_describe(struct approval *a, json_object *take_about)
+{
+	json_object *then = json_at(a->about, "preview"), *now = json_at(take_about, "preview");
+	if (then && now && !json_object_equal(then, now))
+		forget_answers(a);
+	json_object_put(TAKE(a->about, take_about));
+}
+
+bool approval_admit(struct approval *a)
+{
+	return a->verdict->admitted = !verdict_denies(a->verdict) && !first_open(a);
+}
+
+enum approval_state approval_advance(struct approval *a, struct err *e)
+{
+	a->pending.kind = KIND_PERMISSION;
+	a->pending.on_response = approval_on_response;
+	for (const struct ask *ask; (ask = first_open(a));) {
+		open_rest(a, ask);
+		if (!raise_ask(a, e))
+			return APPROVAL_REFUSED;
+		if (a->pending.body)
+			return APPROVAL_WAITING;
+	}
+	return approval_admit(a) || fail(e, ERR_DENIED, 0, "the call was not admitted")
+		       ? APPROVAL_GIVEN
+		       : APPROVAL_REFUSED;
+}
+
+void drop_approval(struct approval *a)
+{
+	drop_json(&a->about);
+	drop_json(&a->responses);
+	drop_ask(&a->open);
+	forget_answers(a);
+}
+
+static bool waits_in_vain(const struct pending *p, UNUSED const void *key)
+{
+	if (p->on_response != approval_on_response)
+		return false;
+	const struct approval *a = OWNER(p, struct approval, pending);
+	return is_granted(a, &a->open) || unattended(a);
+}
+
+void approvals_revisit(void)
+{
+	for (struct pending *p; (p = pending_find(waits_in_vain, NULL));) {
+		const struct approval *a = OWNER(p, struct approval, pending);
+		AUTO(json)
+		json_object *response =
+			is_granted(a, &a->open)
+				? given_by("standing")
+				: json_strings("reply", "reject", "source", "unattended");
+		store_begin();
+		requests_settle(KIND_PERMISSION, p->body, response);
+		if (!store_commit_or_log())
+			return;
+		pending_deliver(p, response);
+	}
+}

@@ -1,0 +1,13 @@
+/* URLs as libcurl reads them. */
+#include "daemon/net/url.h"
+
+#include "common/mem.h"
+
+char *url_part(CURLU *url, CURLUPart part)
+{
+	char *found = NULL;
+	libcurl()->curl_url_get(url, part, &found, 0);
+	char *copy = xstrdup(found ?: "");
+	libcurl()->curl_free(found);
+	return copy;
+}

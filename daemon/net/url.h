@@ -1,0 +1,13 @@
+/* URLs as libcurl reads them. */
+#pragma once
+
+#include "common/scope.h"
+#include "daemon/net/libcurl.h"
+
+static inline void drop_url(CURLU **url)
+{
+	libcurl()->curl_url_cleanup(TAKE(*url, NULL));
+}
+
+/* "" if the URL has none. The caller frees the result. */
+char *url_part(CURLU *url, CURLUPart part);

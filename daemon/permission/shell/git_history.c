@@ -1,0 +1,210 @@
+/* The forecast for Git commands that delete or move refs: would any commit be left without one? */
+#include "daemon/permission/shell/git_prospect.h"
+
+#include "daemon/format/bash/spelling.h"
+
+#define UNMERGED "commits that no other branch or tag holds"
+#define ON_REMOTE "a remote's ref, with commits that the remote may hold nowhere else"
+
+enum { DROPPED_MAX = 64, REMOTE_REFS_MAX = 2048 };
+
+/* A ref that is missing holds nothing. A remote's HEAD only repeats another ref. */
+static void judge_orphans(struct prospect *p, const char *ref, const char *tip, const char *kept)
+{
+	AUTO(strv) struct strv rest = { 0 }, names = { 0 };
+	STRV_EACH (dropped, &p->course->dropped)
+		strv_push(&rest, xformat("--exclude=%s", dropped));
+	strv_extend(&rest,
+		    (char *const *)WORDS("--exclude=refs/remotes/*/HEAD", "--glob=refs/*", kept));
+	strv_add(&rest, "--");
+	const struct git_answer *orphans = git_paths_ask(
+		p->source, WORDS("rev-list", "--max-count=1", "--ignore-missing", tip, "--not"),
+		&rest);
+	if (!orphans->ok)
+		prospect_may_lose(p, UNMERGED);
+	if (orphans->items.count)
+		strv_add(&names, str_after(ref, "refs/heads/") ?: ref);
+	prospect_loses(p, UNMERGED, &names);
+}
+
+static void note_dropped(struct prospect *p, const char *ref)
+{
+	struct strv *dropped = &p->course->dropped;
+	strv_add_once(dropped, ref && dropped->count < DROPPED_MAX ? ref : "refs/*");
+}
+
+void history_replace(struct prospect *p, const char *ref, const char *revision)
+{
+	const struct strv *moved = &p->course->moved;
+	bool detached = str_eq(ref, "HEAD");
+	const char *tip = detached ? prospect_head(p) : ref;
+	if (p->is_new || (ref && str_eq(revision, "HEAD") && str_eq(ref, prospect_branch(p))))
+		return;
+	note_dropped(p, ref);
+	if (!tip || strv_has(moved, ref) || strv_has(moved, HOLE))
+		prospect_may_lose(p, UNMERGED);
+	else if (p->minds_losses)
+		judge_orphans(p, ref, tip, prospect_commit(p, revision));
+	prospect_move_ref(p, ref);
+}
+
+static const char *full_name(const struct prospect *p, const char *prefix, const char *name)
+{
+	return name && !strchr(name, '@') && *name != '-'
+		       ? ARENA_FORMAT(p->arena, "%s%s", prefix, name)
+		       : NULL;
+}
+
+void history_replace_branch(struct prospect *p, const char *name, const char *revision)
+{
+	history_replace(p, full_name(p, "refs/heads/", name), revision);
+}
+
+void history_leave_head(struct prospect *p, const char *commit)
+{
+	const char *head = prospect_head(p);
+	if (!p->minds_losses || !str_eq(prospect_branch(p), "HEAD"))
+		return;
+	if (head && !p->course->committed)
+		judge_orphans(p, "the detached HEAD", head, commit);
+	else
+		prospect_may_lose(p, UNMERGED);
+}
+
+void history_branch(struct prospect *p)
+{
+	size_t count = p->git->options.operands.count;
+	bool forced = HAS("fDMC", "force") || p->git->options.unclear;
+	if (HAS("r", "remotes") || HAS("u", "set-upstream-to unset-upstream edit-description"))
+		return;
+	/* Git itself refuses -d for a branch that is not merged. */
+	if (HAS("dD", "delete")) {
+		for (size_t i = 0; i < count; i++)
+			if (forced)
+				history_replace_branch(p, prospect_operand(p, i, NULL), NULL);
+			else
+				note_dropped(p, full_name(p, "refs/heads/",
+							  prospect_operand(p, i, NULL)));
+		return;
+	}
+	bool renames = HAS("mMcC", "move copy");
+	const char *name = prospect_operand(p, renames && count > 1, NULL);
+	const char *start = renames && count < 2 ? "HEAD" : prospect_operand(p, !renames, "HEAD");
+	if (forced)
+		history_replace_branch(p, name, start);
+	else
+		prospect_move_ref(p, full_name(p, "refs/heads/", name));
+	if (renames)
+		prospect_move_head(p, prospect_head(p), NULL);
+}
+
+void history_tag(struct prospect *p)
+{
+	const char *first = full_name(p, "refs/tags/", prospect_operand(p, 0, NULL));
+	if (HAS("d", "delete"))
+		for (size_t i = 0; i < p->git->options.operands.count; i++)
+			history_replace(p, full_name(p, "refs/tags/", prospect_operand(p, i, NULL)),
+					NULL);
+	else if (HAS("f", "force"))
+		history_replace(p, first, prospect_operand(p, 1, "HEAD"));
+	else
+		prospect_move_ref(p, first);
+}
+
+void history_update_ref(struct prospect *p)
+{
+	const char *ref = prospect_operand(p, 0, NULL), *branch = prospect_branch(p);
+	ref = str_eq(ref, "HEAD") ? branch : ref;
+	history_replace(p, ref, HAS("d", NULL) ? NULL : prospect_operand(p, 1, NULL));
+	/* The files stay as they are, under another HEAD. */
+	if (!ref || !branch || str_eq(ref, branch)) {
+		p->course->work_exposed = true;
+		prospect_move_head(p, NULL, branch);
+	}
+}
+
+/* Only a forced fetch into the user's own refs can drop their commits. */
+void history_fetch(struct prospect *p)
+{
+	for (size_t i = 1; i < p->git->options.operands.count; i++) {
+		const char *refspec = options_operand(&p->git->options, i);
+		const char *colon = strchr(refspec, ':');
+		if (!colon || !colon[1] || among_patterns(":refs/remotes/* :remotes/*", colon))
+			continue;
+		const char *prefix = str_after(colon, ":refs/") ? "" : "refs/heads/";
+		const char *ref = strpbrk(colon, "*" HOLE) ? NULL : full_name(p, prefix, colon + 1);
+		if (*refspec == '+' || HAS("f", "force"))
+			history_replace(p, ref, NULL);
+		else
+			prospect_move_ref(p, ref);
+	}
+}
+
+static bool is_deleted(const struct prospect *p, const struct strv *names, const char *ref)
+{
+	STRV_EACH (name, names)
+		if (str_eq(ref, name) || str_ends(ref, ARENA_FORMAT(p->arena, "/%s", name)))
+			return true;
+	return false;
+}
+
+/* Only the remote knows what its refs hold by now, and only one on this machine can be asked. */
+static bool remote_keeps_commits(struct prospect *p, const struct strv *names)
+{
+	const char *remote = prospect_operand(p, 0, NULL);
+	if (!remote)
+		return false;
+	const struct strv *urls =
+		&git_paths_ask(p->source, WORDS("remote", "get-url", "--push", "--all", remote),
+			       NULL)
+			 ->items;
+	const struct git_answer *refs =
+		git_paths_ask(p->source,
+			      WORDS("ls-remote", "--refs", "--upload-pack=git-upload-pack", "--",
+				    urls->count ? urls->items[0] : remote),
+			      NULL);
+	if (!refs->ok || urls->count > 1)
+		return false;
+	AUTO(strv) struct strv deleted = { 0 }, kept = { 0 };
+	STRV_EACH (line, &refs->items) {
+		size_t size = strspn(line, "0123456789abcdef");
+		bool goes = is_deleted(p, names, line + size + (line[size] != 0));
+		if (goes || kept.count < REMOTE_REFS_MAX)
+			strv_push(goes ? &deleted : &kept, xstrndup(line, size));
+	}
+	if (!deleted.count)
+		return true;
+	/* A deleted commit that was never fetched makes this fail. */
+	strv_extend(&deleted, (char *const *)WORDS("--ignore-missing", "--not"));
+	strv_extend(&deleted, kept.items);
+	const struct git_answer *orphans =
+		git_paths_ask(p->source, WORDS("rev-list", "--max-count=1"), &deleted);
+	return orphans->ok && !orphans->items.count;
+}
+
+void history_push(struct prospect *p)
+{
+	AUTO(strv) struct strv names = { 0 };
+	bool told = !HAS(NULL, "prune");
+	for (size_t i = 1; i < p->git->options.operands.count; i++) {
+		const char *refspec = options_operand(&p->git->options, i);
+		const char *name = HAS("d", "delete") ? refspec : str_after(refspec, ":");
+		if (!name || !*name)
+			continue;
+		told = told && prospect_operand(p, i, NULL) && names.count < DROPPED_MAX;
+		if (told)
+			strv_add(&names, name);
+	}
+	if (told && !names.count)
+		return;
+	if (!told || !p->minds_losses || p->course->pushed_deletion ||
+	    !remote_keeps_commits(p, &names))
+		prospect_may_lose(p, ON_REMOTE);
+	p->course->pushed_deletion = true;
+	note_dropped(p, "refs/remotes/*");
+}
+
+void history_reflog(struct prospect *p)
+{
+	prospect_may_lose(p, "the record from which lost commits are recovered");
+}

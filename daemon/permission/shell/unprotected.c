@@ -1,0 +1,102 @@
+/* Whether a command visibly destroys a file that undo could not bring back. */
+#include "daemon/permission/shell/unprotected.h"
+
+#include "common/buf.h"
+#include "common/mem.h"
+#include "common/path.h"
+
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+/* Past this many, a pattern is taken to match. */
+enum { COMPARISONS_MAX = 500000 };
+
+/* The list is as old as the last scan. And a `.git` that is a file only points to the history. */
+static bool is_still_there(const char *path)
+{
+	struct stat st;
+	return lstat(path, &st) == 0 && (S_ISDIR(st.st_mode) || !str_ends(path, "/.git"));
+}
+
+/* A directory that is unprotected as a whole, at or above a path. */
+static const char *find_above(const struct strv *paths, const char *path)
+{
+	AUTO(mem) char *directory = path_join(path, "");
+	for (char *slash; (slash = strrchr(directory, '/')); *slash = 0) {
+		slash[1] = 0;
+		if (strv_has_sorted(paths, directory))
+			return paths->items[strv_seek(paths, directory)];
+	}
+	return NULL;
+}
+
+/* An unknown part may be anything, and a shell's wildcard stays within one name. */
+static char *fnmatch_pattern(const char *path, bool glob, int *flags)
+{
+	struct buf pattern = { 0 };
+	for (const char *at = path; *at; at++) {
+		if (*at == '\\' || (!glob && strchr("*?[", *at)))
+			buf_add_char(&pattern, '\\');
+		buf_add_char(&pattern, *at == *HOLE ? '*' : *at);
+	}
+	if (!strchr(path, *HOLE))
+		*flags |= FNM_PATHNAME | FNM_PERIOD;
+	return buf_take(&pattern);
+}
+
+/* One of the paths that the target names, or with `whole_tree` holds. */
+static const char *find_named(struct unprotected *u, const struct operand *file, const char *path,
+			      bool whole_tree)
+{
+	int flags = whole_tree ? FNM_LEADING_DIR : 0;
+	AUTO(mem) char *pattern = fnmatch_pattern(path, file->arg.glob, &flags);
+	AUTO(mem) char *known = xstrndup(path, strcspn(path, file->arg.glob ? HOLE "*?[" : HOLE));
+	for (size_t i = strv_seek(u->paths, known);
+	     i < u->paths->count && str_after(u->paths->items[i], known); i++) {
+		const char *candidate = u->paths->items[i];
+		/* A search that removes what it finds in a repository's data is no mishap. */
+		if (strchr(path, *HOLE) && str_ends(candidate, "/.git"))
+			continue;
+		if (++u->compared > COMPARISONS_MAX ||
+		    (fnmatch(pattern, candidate, flags) == 0 && is_still_there(candidate)))
+			return candidate;
+	}
+	return NULL;
+}
+
+static const char *find(struct unprotected *u, const struct operand *file, const struct target *t)
+{
+	const char *path = t->resolved;
+	bool whole_tree =
+		file->access == ACCESS_MOVE || (file->access == ACCESS_REMOVE && file->recursive);
+	if (*path != '/' || (S_ISDIR(t->mode) && !whole_tree))
+		return NULL;
+	bool may_exist = t->mode || file->arg.glob || strchr(path, *HOLE);
+	if (!may_exist)
+		return NULL;
+	return find_named(u, file, path, whole_tree) ?: find_above(u->paths, path);
+}
+
+char *unprotected_loss(struct unprotected *u, const struct gate *g, const struct run *run,
+		       const struct operand *file, const struct target *target)
+{
+	const char *workspace = g->invocation->directory;
+	if (!u->paths || !u->paths->count || file->access < ACCESS_OVERWRITE ||
+	    file->access == ACCESS_OWN)
+		return NULL;
+	const char *lost = find(u, file, target);
+	/* A move loses nothing unless it leads out of the workspace. */
+	if (file->access == ACCESS_MOVE) {
+		if (lost)
+			*u = (struct unprotected){ u->paths, u->compared, run, lost };
+		return NULL;
+	}
+	if (TAKE(u->moving, NULL) == run && !lost && *target->resolved == '/' &&
+	    !path_within(target->resolved, workspace))
+		lost = u->moved;
+	if (!lost)
+		return NULL;
+	const char *shown = path_within(lost, workspace) ?: lost;
+	return xformat("%s%s, which undo cannot bring back", str_ends(lost, "/") ? "files in " : "",
+		       *shown ? shown : "the workspace");
+}

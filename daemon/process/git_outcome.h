@@ -1,0 +1,20 @@
+/* Finding out whether Git wrote all that it had to. It does not always say so by its exit status,
+ * and a pipe hides that when it does. */
+#pragma once
+
+#include "daemon/process/git_paths.h"
+
+struct git_outcome;
+
+/* While judging: has the command's repository checked after the line. `incoming` is the revision
+ * that it merges, or NULL. */
+void git_outcome_expect(struct git_source s, const char *incoming);
+/* Just before the judged line starts. NULL if there will be nothing to check, or `judged` is NULL.
+ */
+struct git_outcome *git_outcome_begin(struct git_facts *judged, struct authority *a);
+/* Once the line has ended. Frees o and calls back once, perhaps at once: with NULL, or with what is
+ * wrong and the state that the repository is in. */
+void git_outcome_check(struct git_outcome *o, void (*done)(void *data, const char *failure),
+		       void *data);
+/* For a line that never ran. Takes NULL too. */
+void git_outcome_free(struct git_outcome *o);

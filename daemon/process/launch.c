@@ -1,0 +1,165 @@
+/* Starting an admitted command. */
+#include "daemon/process/launch.h"
+
+#include "common/mem.h"
+#include "daemon/process/environment.h"
+#include "daemon/process/git_outcome.h"
+#include "daemon/sandbox/autorun_hold.h"
+#include "daemon/sandbox/git/watch.h"
+#include "daemon/sandbox/policy.h"
+
+struct running {
+	const struct process_ops *ops;
+	void *data;
+	struct process *process;
+	struct config_work *work;      /* NULL for a command that writes nothing */
+	struct git_watch *watch;       /* the same, and for a native one */
+	struct autorun_watch *autorun; /* whenever there is a `watch` */
+	struct git_outcome *git;       /* NULL unless Git may write what could not be foreseen */
+	struct outcome outcome;
+};
+
+static void running_on_started(void *data, int take_fds[STREAM_COUNT])
+{
+	struct running *r = data;
+	r->ops->on_started(r->data, take_fds);
+}
+
+static void running_on_note(void *data, const char *note)
+{
+	struct running *r = data;
+	r->ops->on_note(r->data, note);
+}
+
+static void running_on_verified(void *data, const char *failure)
+{
+	AUTO(mem) struct running *r = data;
+	if (failure && r->outcome.kind == OUTCOME_EXITED)
+		r->outcome =
+			(struct outcome){ OUTCOME_EXITED, r->outcome.code ?: 1, xstrdup(failure) };
+	else if (failure)
+		r->ops->on_note(r->data, failure);
+	r->ops->on_exit(r->data, &r->outcome);
+	drop_outcome(&r->outcome);
+	free(r->process);
+}
+
+static void running_on_checked(void *data, const struct strv *notes)
+{
+	struct running *r = data;
+	autorun_watch_end(r->autorun);
+	if (r->work)
+		config_work_end(r->work);
+	STRV_EACH (note, notes)
+		r->ops->on_note(r->data, note);
+	if (r->git)
+		git_outcome_check(r->git, running_on_verified, r);
+	else
+		running_on_verified(r, NULL);
+}
+
+static void running_on_exit(void *data, const struct outcome *o)
+{
+	struct running *r = data;
+	r->outcome = (struct outcome){ o->kind, o->code, xstrdup(o->reason) };
+	if (o->kind == OUTCOME_NOT_RUN)
+		authority_doubt_backend();
+	if (r->watch)
+		git_watch_end(r->watch, running_on_checked, r);
+	else
+		running_on_checked(r, &(struct strv){ 0 });
+}
+
+static void prepare(const struct authority *a, enum policy_use use, const struct launch *l,
+		    struct prepared_command *c)
+{
+	*c = (struct prepared_command){
+		.native = l->host || resolution_is_native(&a->resolution),
+		.directory = xstrdup(l->directory ?: a->policy.workspace),
+		.umask = a->invocation->umask,
+		.limits = xstrdup(a->invocation->limits),
+		.stdio = l->stdio,
+		.rows = l->rows,
+		.columns = l->columns,
+		.timeout_ms = l->timeout_ms,
+	};
+	strv_extend(&c->argv, l->argv->items);
+	policy_for(a, use, &c->policy);
+	environment_build(a, l, &c->env);
+	if (use == POLICY_GIT)
+		environment_for_git(&c->env);
+}
+
+struct process *launch_start(struct authority *a, const struct verdict *admitted,
+			     const struct launch *l, const struct process_ops *ops, void *data,
+			     struct err *e)
+{
+	static const struct process_ops relay = { running_on_started, running_on_note,
+						  running_on_exit };
+	if (!admitted->admitted || verdict_denies(admitted)) {
+		err_set(e, ERR_DENIED, 0, "the command was not admitted");
+		return NULL;
+	}
+	if (a->resolution.kind == RESOLUTION_REFUSED && !l->host) {
+		err_set(e, ERR_SANDBOX, 0, "%s", a->resolution.refusal);
+		return NULL;
+	}
+	enum policy_use use = l->read_only	       ? POLICY_HELPER
+			      : admitted->git_metadata ? POLICY_GIT
+						       : POLICY_COMMAND;
+	AUTO(command) struct prepared_command command = { 0 };
+	prepare(a, use, l, &command);
+
+	AUTO(mem) struct running *r = NEW(struct running);
+	*r = (struct running){ .ops = ops, .data = data };
+	bool writes = !l->read_only && (command.native || command.policy.writable.count);
+	if (writes && !command.native &&
+	    !(r->watch = git_watch_begin(a, &command.policy, use == POLICY_GIT, e)))
+		return NULL;
+	/* A native server is the user's own, and while it idles the user may write a config. */
+	if (writes && !(l->host && l->resident))
+		r->work = config_work_begin(a->config);
+	if (r->watch)
+		r->autorun = autorun_watch_begin(a, running_on_note, r);
+	r->git = git_outcome_begin(l->git_facts, a);
+	r->process = broker_run(&command, &relay, r, e);
+	if (r->process) {
+		process_keep(r->process);
+		return TAKE(r, NULL)->process;
+	}
+	if (r->work)
+		config_work_end(r->work);
+	autorun_watch_cancel(r->autorun);
+	if (r->watch)
+		git_watch_cancel(r->watch);
+	git_outcome_free(r->git);
+	return NULL;
+}
+
+bool launch_for_entry(const struct authority *a, json_object *entry, struct strv *argv,
+		      struct launch *out, struct err *e)
+{
+	*out = (struct launch){ .argv = argv,
+				.host = !json_flag(entry, "sandbox"),
+				.environment = json_at(entry, "environment") };
+	if (!out->host && resolution_is_native(&a->resolution))
+		return fail(e, ERR_SANDBOX, 0,
+			    "its entry says \"sandbox\": true, but this session runs commands with "
+			    "no sandbox; confine the session, or remove the key");
+	return json_to_strv(json_at(entry, "command"), argv) ||
+	       fail(e, ERR_CONFIG, 0, "its command must not hold a NUL character");
+}
+
+void launch_describe_end(const char *program, const struct outcome *o, struct buf *out)
+{
+	if (o->kind == OUTCOME_EXITED)
+		buf_printf(out, "%s exited with status %u", program, o->code);
+	else if (o->kind == OUTCOME_SIGNALED)
+		buf_printf(out, "%s died of signal %u", program, o->code);
+	else if (o->kind == OUTCOME_TIMED_OUT)
+		buf_printf(out, "%s ran out of time", program);
+	else if (o->kind == OUTCOME_NOT_FOUND)
+		buf_printf(out, "%s: command not found", program);
+	else
+		buf_printf(out, "%s: %s", program, o->reason ?: "it was stopped");
+}

@@ -1,0 +1,18 @@
+daemon_sources += files(
+  'broker_link.c',
+  'environment.c',
+  'failure_hint.c',
+  'feed.c',
+  'git_facts.c',
+  'git_outcome.c',
+  'git_paths.c',
+  'launch.c',
+  'output_spool.c',
+  'rpc_child.c',
+  'sandbox_report.c',
+  'saved_output.c',
+  'saved_output_quota.c',
+  'tail.c',
+  'tap.c',
+  'unattended.c',
+)

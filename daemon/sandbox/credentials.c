@@ -1,0 +1,246 @@
+/* Where people keep secrets. */
+#include "daemon/sandbox/credentials.h"
+
+#include "common/mem.h"
+#include "common/path.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+
+const char *const credential_stores[] = {
+	/* Keys and password stores. */
+	".ssh",
+	".gnupg",
+	".pki",
+	".password-store",
+	".local/share/keyrings",
+	".local/share/kwalletd",
+	".config/op",
+	".config/sops/age",
+	".netrc",
+	".vault-token",
+	/* Clouds and clusters. */
+	".aws",
+	".azure",
+	".oci",
+	".kube",
+	".s3cfg",
+	".config/gcloud",
+	".config/doctl",
+	".config/rclone",
+	".docker/config.json",
+	".config/containers/auth.json",
+	".terraform.d/credentials.tfrc.json",
+	/* Forges, registries and databases. */
+	".git-credentials",
+	".config/git/credentials",
+	".config/gh",
+	".config/glab-cli",
+	".npmrc",
+	".pypirc",
+	".gem/credentials",
+	".cargo/credentials",
+	".cargo/credentials.toml",
+	".cache/huggingface/token",
+	".pgpass",
+	".my.cnf",
+	/* Other coding agents. */
+	".codex/auth.json",
+	".claude/.credentials.json",
+	".config/github-copilot",
+	".local/share/opencode/auth.json",
+	/* Browsers and mail. */
+	".mozilla",
+	".thunderbird",
+	".config/mozilla",
+	".config/google-chrome",
+	".config/chromium",
+	".config/BraveSoftware",
+	".config/microsoft-edge",
+	"snap/firefox",
+	"snap/chromium",
+	".var/app",
+	/* Whatever was ever typed at a prompt. */
+	".bash_history",
+	".zsh_history",
+	".local/share/fish/fish_history",
+	NULL,
+};
+
+const char *const credential_system_stores[] = {
+	"etc/gshadow",
+	"etc/gshadow-",
+	"etc/krb5.keytab",
+	"etc/shadow",
+	"etc/shadow-",
+	"etc/ssh/ssh_host_ecdsa_key",
+	"etc/ssh/ssh_host_ed25519_key",
+	"etc/ssh/ssh_host_rsa_key",
+	"etc/ssl/private",
+	NULL,
+};
+
+/* Variables that move what usually lies at a place under home. */
+static const struct move {
+	const char *variable, *usual;
+} moves[] = {
+	{ "XDG_CONFIG_HOME", ".config" },
+	{ "XDG_DATA_HOME", ".local/share" },
+	{ "XDG_CACHE_HOME", ".cache" },
+	{ "GNUPGHOME", ".gnupg" },
+	{ "PASSWORD_STORE_DIR", ".password-store" },
+	{ "NETRC", ".netrc" },
+	{ "AWS_SHARED_CREDENTIALS_FILE", ".aws" },
+	{ "AZURE_CONFIG_DIR", ".azure" },
+	{ "CLOUDSDK_CONFIG", ".config/gcloud" },
+	{ "GOOGLE_APPLICATION_CREDENTIALS", ".config/gcloud" },
+	{ "KUBECONFIG", ".kube" },
+	{ "DOCKER_CONFIG", ".docker" },
+	{ "GH_CONFIG_DIR", ".config/gh" },
+	{ "NPM_CONFIG_USERCONFIG", ".npmrc" },
+	{ "npm_config_userconfig", ".npmrc" },
+	{ "PIP_CONFIG_FILE", ".config/pip/pip.conf" },
+	{ "UV_CONFIG_FILE", ".config/uv/uv.toml" },
+	{ "CONDARC", ".condarc" },
+	{ "GRADLE_USER_HOME", ".gradle" },
+	{ "GEMRC", ".gemrc" },
+	{ "BUNDLE_USER_HOME", ".bundle" },
+	{ "BUNDLE_USER_CONFIG", ".bundle/config" },
+	{ "GOENV", ".config/go/env" },
+	{ "CARGO_HOME", ".cargo" },
+	{ "HF_HOME", ".cache/huggingface" },
+	{ "PGPASSFILE", ".pgpass" },
+	{ "CODEX_HOME", ".codex" },
+};
+
+static void find_under(const char *const *names, const char *place, const char *moved,
+		       struct strv *out, struct strv *usual)
+{
+	for (; *names; names++) {
+		const char *rest = path_within(*names, moved);
+		AUTO(mem) char *path = rest ? path_clean(place, rest) : NULL;
+		if (path && access(path, F_OK) == 0) {
+			strv_add(out, path);
+			strv_add(usual, *names);
+		}
+	}
+}
+
+void credentials_find_moved(const char *const *names, const struct strv *env, const char *home,
+			    struct strv *out, struct strv *usual)
+{
+	for (const struct move *m = moves; m < moves + COUNT(moves); m++) {
+		AUTO(mem) char *list = xstrdup(env_get(env, m->variable));
+		for (char *rest = list, *place; (place = strsep(&rest, ":"));)
+			if (*place == '/' && !str_eq(path_within(place, home), m->usual))
+				find_under(names, place, m->usual, out, usual);
+	}
+}
+
+bool credential_is_rewritten(const char *store)
+{
+	return str_ends(store, "_history") || str_ends(store, "shadow") ||
+	       str_ends(store, "shadow-");
+}
+
+/* Names are matched in capitals, with `_` before, after and for every sign, so that a pattern can
+ * name a whole word: TOKENIZERS_PARALLELISM and GIT_AUTHOR_NAME are no secrets. */
+static const char *const secret_parts[] = {
+	"TOKEN_",
+	"SECRET_",
+	"SECRETS_",
+	"PASSWORD",
+	"PASSWD",
+	"PASSPHRASE",
+	"CREDENTIAL",
+	"_KEY_",
+	"_KEYS_",
+	"APIKEY",
+	"ACCESSKEY",
+	"PRIVATEKEY",
+	"SECRETKEY",
+	"_PASS_",
+	"_PWD_",
+	"_PAT_",
+	"_AUTH_",
+	"_JWT_",
+	"_COOKIE_",
+	"_BEARER_",
+	"_AUTHORIZATION_",
+	"_DSN_",
+	"_CREDS_",
+	"_SSHPASS_",
+	"_WEBHOOK_",
+	"_AWS_",
+	"_BW_SESSION_",
+	"_OP_SESSION_",
+	"_CONNECTION_STRING_",
+	NULL,
+};
+
+/* Git refuses to start if one of a numbered pair is missing. */
+static const char *const harmless_names[] = {
+	"_PWD_", "_GIT_CONFIG_KEY_*", "_AWS_REGION_", "_AWS_DEFAULT_REGION_", "_SSH_AUTH_SOCK_",
+	NULL,
+};
+
+/* How well-known tokens start. */
+static const char *const secret_starts[] = {
+	"sk-",	  "sk_live_", "ghp_",  "gho_", "ghs_",	      "github_pat_",
+	"glpat-", "xoxb-",    "xoxp-", "AKIA", "-----BEGIN ", NULL,
+};
+
+enum { NAME_MAX_SIZE = 256, TOKEN_MIN_SIZE = 20 };
+
+static bool secret_name(const char *name, size_t size)
+{
+	char words[NAME_MAX_SIZE + 3] = "_";
+	size = size < NAME_MAX_SIZE ? size : NAME_MAX_SIZE;
+	for (size_t i = 0; i < size; i++)
+		words[i + 1] = isalpha((unsigned char)name[i]) ? toupper(name[i]) : '_';
+	words[size + 1] = '_';
+
+	bool secret = false;
+	for (const char *const *part = secret_parts; *part && !secret; part++)
+		secret = strstr(words, *part);
+	for (const char *const *harmless = harmless_names; *harmless && secret; harmless++)
+		secret = fnmatch(*harmless, words, 0) != 0;
+	return secret;
+}
+
+/* A URL, or a list of them, with a password. Over HTTP a lone user name is usually a token. */
+static bool secret_url(const char *value)
+{
+	const char *at = strstr(value, "://");
+	if (!at || strcspn(value, " \t\n") < (size_t)(at - value))
+		return false;
+	for (; at; at = strstr(at + 1, "://")) {
+		const char *authority = at + strlen("://");
+		const char *user_end = memrchr(authority, '@', strcspn(authority, "/ \t\n"));
+		if (user_end &&
+		    (memchr(authority, ':', user_end - authority) || str_after(value, "http")))
+			return true;
+	}
+	return strcasestr(value, "password=") || strcasestr(value, "token=");
+}
+
+bool credential_name(const char *name)
+{
+	return secret_name(name, strlen(name));
+}
+
+bool credential_is_token(const char *value)
+{
+	for (const char *const *start = secret_starts; *start; start++)
+		if (*value == **start && str_after(value, *start) &&
+		    strlen(value) >= TOKEN_MIN_SIZE)
+			return true;
+	return false;
+}
+
+bool credential_variable(const char *entry)
+{
+	size_t name_size = strcspn(entry, "=");
+	const char *value = entry + name_size + (entry[name_size] == '=');
+	return credential_is_token(value) || secret_name(entry, name_size) || secret_url(value);
+}

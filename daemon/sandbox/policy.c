@@ -1,0 +1,468 @@
+/* Building the sandbox policy from configuration and from what is on the disk. */
+#include "daemon/sandbox/policy.h"
+
+#include "common/file.h"
+#include "common/mem.h"
+#include "common/path.h"
+#include "daemon/base/host.h"
+#include "daemon/sandbox/caches.h"
+#include "daemon/sandbox/credentials.h"
+#include "daemon/sandbox/home_files.h"
+#include "daemon/sandbox/settings/files.h"
+
+#include <pwd.h>
+#include <sys/stat.h>
+
+static void add_canonical(struct strv *places, const char *path)
+{
+	if (strv_has(places, path))
+		return;
+	AUTO(mem) char *real = file_real_path(path);
+	strv_add_once(places, real);
+}
+
+static void add_configured(const struct authority *a, const char *key, struct strv *places)
+{
+	AUTO(strv) struct strv named = { 0 };
+	config_paths(a->config, key, &named);
+	STRV_EACH (path, &named)
+		add_canonical(places, path);
+}
+
+/* ssh and others go by the account's home, whatever HOME says. */
+static void find_homes(struct authority *a)
+{
+	static char *account_home;
+	if (!account_home) {
+		const struct passwd *user = getpwuid(getuid());
+		account_home =
+			xstrdup(user && *user->pw_dir == '/' ? user->pw_dir : host.dirs.home);
+	}
+	add_canonical(&a->homes, a->invocation->dirs.home);
+	add_canonical(&a->homes, host.dirs.home);
+	add_canonical(&a->homes, account_home);
+}
+
+/* Keeps a path leading where it does, and returns that place, which the caller frees. */
+static char *hold_links(struct sandbox_policy *p, const char *path)
+{
+	char *real = file_real_path(path);
+	if (!str_eq(real, path))
+		file_find_links(path, &p->links);
+	return real;
+}
+
+static void find_own_directories(struct authority *a, struct strv *own)
+{
+	const struct dirs *asked = &a->invocation->dirs;
+	const char *const spelled[] = { asked->config,	  asked->data,	  asked->runtime,
+					host.dirs.config, host.dirs.data, host.dirs.runtime };
+	for (size_t i = 0; i < COUNT(spelled); i++) {
+		if (strv_has(&a->own, spelled[i]))
+			continue;
+		AUTO(mem) char *real = hold_links(&a->policy, spelled[i]);
+		strv_add_once(own, real);
+		strv_add_once(&a->own, real);
+		strv_add_once(&a->own, spelled[i]);
+	}
+}
+
+static const char *home_within(const struct authority *a, const char *directory)
+{
+	STRV_EACH (home, &a->homes)
+		if (path_within(home, directory))
+			return home;
+	return NULL;
+}
+
+static bool add_roots(struct authority *a, const struct strv *own, struct err *e)
+{
+	struct sandbox_policy *p = &a->policy;
+	add_configured(a, "sandbox.writableRoots", &a->roots);
+	if (p->mode == SANDBOX_READ_ONLY)
+		return true;
+	if (p->mode == SANDBOX_FULL_ACCESS || !home_within(a, p->workspace) ||
+	    policy_covers(&a->roots, p->workspace))
+		strv_add(&p->writable, p->workspace);
+
+	bool sound = true;
+	STRV_EACH (root, &a->roots) {
+		struct stat st;
+		if (stat(root, &st) < 0 || !S_ISDIR(st.st_mode))
+			sound = fail(
+				e, ERR_CONFIG, 0,
+				"sandbox.writableRoots: %s is not a directory that exists; create "
+				"it or remove the entry",
+				root);
+		else if (policy_covers(own, root))
+			sound = fail(
+				e, ERR_CONFIG, 0,
+				"sandbox.writableRoots: %s belongs to Zuno itself; remove the entry",
+				root);
+		else
+			strv_add_once(&p->writable, root);
+	}
+	return sound;
+}
+
+/* Under /tmp a command would not find the link by which the user's shell came here. */
+static void add_alias(struct authority *a)
+{
+	const char *spelled = env_get(&a->invocation->env, "PWD");
+	if (!spelled || *spelled != '/' || str_eq(spelled, a->policy.workspace))
+		return;
+	AUTO(mem) char *alias = path_clean("/", spelled);
+	AUTO(mem) char *real = realpath(alias, NULL);
+	if (str_eq(real, a->policy.workspace) && !str_eq(real, alias)) {
+		strv_add(&a->policy.aliases, alias);
+		strv_add(&a->roots, alias);
+	}
+}
+
+/* A link, or a path through one that a command could replace, cannot be pinned. */
+static bool check_protected(const struct authority *a, const char *path, struct err *e)
+{
+	struct stat st;
+	if (lstat(path, &st) < 0)
+		return fail(
+			e, ERR_CONFIG, 0,
+			"sandbox.protectedPaths: %s does not exist; create it or remove the entry",
+			path);
+	for (AUTO(mem) char *at = xstrdup(path); *at; *strrchr(at, '/') = 0)
+		if ((str_eq(at, path) || (policy_covers(&a->policy.writable, at))) &&
+		    lstat(at, &st) == 0 && S_ISLNK(st.st_mode))
+			return fail(
+				e, ERR_CONFIG, 0,
+				"sandbox.protectedPaths: %s is a symbolic link, which cannot be "
+				"protected; name the real path instead",
+				at);
+	return true;
+}
+
+static bool protect_configured(struct authority *a, struct err *e)
+{
+	AUTO(strv) struct strv named = { 0 };
+	config_paths(a->config, "sandbox.protectedPaths", &named);
+	bool sound = true;
+	STRV_EACH (path, &named) {
+		sound = sound && check_protected(a, path, e);
+		add_canonical(&a->policy.protected, path);
+	}
+	return sound;
+}
+
+static void protect_input(struct sandbox_policy *p, const struct strv *own, const char *path)
+{
+	if (strv_has(&p->protected, path))
+		return;
+	AUTO(mem) char *real = hold_links(p, path);
+	if (!policy_covers(own, real))
+		strv_add_once(&p->protected, real);
+}
+
+/* The broker refuses one of the directories if it is a link. */
+static void protect_own_names(struct sandbox_policy *p, const struct strv *own, const char *root)
+{
+	static const char *const directories[] = { ".zuno", ".agents" };
+	static const char *const files[] = { "zuno.json", "zuno.jsonc" };
+	for (size_t i = 0; i < COUNT(directories); i++) {
+		AUTO(mem) char *path = path_join(root, directories[i]);
+		strv_add_once(&p->protected, path);
+	}
+	for (size_t i = 0; i < COUNT(files); i++) {
+		AUTO(mem) char *path = path_join(root, files[i]);
+		protect_input(p, own, path);
+	}
+}
+
+/* No mount can hide a directory that is missing, and a command could make it, with a trusted
+ * configuration inside. */
+static bool occupy(const struct sandbox_policy *p, const struct strv *own, struct err *e)
+{
+	STRV_EACH (directory, own)
+		if (policy_covers(&p->writable, directory) && access(directory, F_OK) < 0 &&
+		    !file_make_dirs(directory, 0700, e))
+			return false;
+	return true;
+}
+
+static void protect_zuno(struct authority *a, const struct strv *own)
+{
+	struct sandbox_policy *p = &a->policy;
+	protect_own_names(p, own, p->workspace);
+	STRV_EACH (root, &p->writable)
+		protect_own_names(p, own, root);
+	STRV_EACH (input, config_inputs(a->config))
+		protect_input(p, own, input);
+	STRV_EACH (program, &host.programs)
+		strv_add(&p->protected, program);
+}
+
+/* Metadata that sandbox.protectedPaths names stays closed to Git as well. */
+static void protect_metadata(struct authority *a, const char *path)
+{
+	if (strv_has(&a->policy.protected, path))
+		return;
+	strv_add(&a->policy.protected, path);
+	strv_add(&a->metadata, path);
+}
+
+static void protect_git(struct authority *a)
+{
+	git_places_add(&a->git, a->policy.workspace, a->invocation);
+	STRV_EACH (root, &a->policy.writable) {
+		if (!str_eq(root, a->policy.workspace))
+			git_places_add(&a->git, root, a->invocation);
+		AUTO(mem) char *marker = path_join(root, ".git");
+		protect_metadata(a, marker);
+	}
+	STRV_EACH (marker, &a->git.markers)
+		protect_metadata(a, marker);
+	STRV_EACH (store, &a->git.stores)
+		protect_metadata(a, store);
+	STRV_EACH (source, &a->git.sources)
+		add_canonical(&a->policy.protected, source);
+}
+
+/* A history file that is a link to /dev/null holds no secret. */
+static void hide_unless_exposed(struct sandbox_policy *p, const char *path)
+{
+	AUTO(mem) char *real = file_real_path(path);
+	if (!policy_covers(&p->exposed, real) && !str_after(real, "/dev/"))
+		strv_add_once(&p->hidden, real);
+}
+
+static void hide_store(struct sandbox_policy *p, const char *store)
+{
+	if (credential_is_rewritten(store) && !strv_has(&p->hidden, store))
+		add_canonical(&p->unwatched, store);
+	hide_unless_exposed(p, store);
+}
+
+/* Only stores that exist are listed: `read` and `edit` rules speak for the others. Those that hold
+ * settings too are left to the caller, in `mixed`. */
+static void hide_stores(struct authority *a, struct strv *mixed)
+{
+	struct sandbox_policy *p = &a->policy;
+	STRV_EACH (home, &a->homes) {
+		AUTO(strv) struct strv stores = { 0 };
+		presence_find(home, credential_stores, &stores);
+		STRV_EACH (store, &stores)
+			if (settings_files_include(path_within(store, home)))
+				add_canonical(mixed, store);
+			else
+				hide_store(p, store);
+	}
+	AUTO(strv) struct strv system = { 0 }, moved = { 0 }, usual = { 0 };
+	if (geteuid() == 0)
+		presence_find("/", credential_system_stores, &system);
+	STRV_EACH (store, &system)
+		hide_store(p, store);
+
+	/* In the workspace, such a variable names a part of the work. */
+	credentials_find_moved(credential_stores, &a->invocation->env, a->invocation->dirs.home,
+			       &moved, &usual);
+	for (size_t i = 0; i < moved.count; i++) {
+		if (path_within(moved.items[i], p->workspace) || home_within(a, moved.items[i]))
+			continue;
+		if (settings_files_include(usual.items[i]))
+			add_canonical(mixed, moved.items[i]);
+		else
+			hide_unless_exposed(p, moved.items[i]);
+	}
+}
+
+/* Commands get the settings of a file that holds credentials too, unless it is hidden for another
+ * reason: by the user, or as what a link makes it. */
+static void hide_credentials(struct authority *a)
+{
+	struct sandbox_policy *p = &a->policy;
+	AUTO(strv) struct strv stores = { 0 }, passed = { 0 };
+	AUTO(settings_files) struct settings_files files = { 0 };
+	hide_stores(a, &stores);
+	json_to_strv(config_get(a->config, "sandbox.passEnv"), &passed);
+	settings_files_find(&a->homes, &a->invocation->env, &passed, &files);
+	for (const struct settings_file *f = files.items; f && f < files.items + files.count; f++) {
+		bool is_work = path_within(f->path, p->workspace) && !home_within(a, p->workspace);
+		if (policy_covers(&p->hidden, f->path) || policy_covers(&p->exposed, f->path) ||
+		    !(strv_has(&stores, f->path) || (f->mixed && !is_work)))
+			continue;
+		strv_add(&p->hidden, f->path);
+		if (*f->text && p->stand_ins.count < 2 * STAND_INS_MAX)
+			strv_extend(&p->stand_ins, (char *const[]){ f->path, f->text, NULL });
+	}
+	STRV_EACH (store, &stores)
+		hide_unless_exposed(p, store);
+}
+
+/* Configuration, and a file that it reads, may hold keys. Within a project it is part of the work.
+ */
+static void hide_configuration(struct authority *a)
+{
+	struct sandbox_policy *p = &a->policy;
+	const char *worktree = config_worktree(a->config);
+	const char *project = home_within(a, worktree) ? p->workspace : worktree;
+	STRV_EACH (input, config_inputs(a->config)) {
+		struct stat st;
+		if (!policy_covers(&p->hidden, input) && !policy_covers(&p->writable, input) &&
+		    !path_within(input, project) && lstat(input, &st) == 0 && S_ISREG(st.st_mode))
+			hide_unless_exposed(p, input);
+	}
+}
+
+static void hide(struct authority *a, const struct strv *own)
+{
+	struct sandbox_policy *p = &a->policy;
+	strv_extend(&p->hidden, own->items);
+	AUTO(strv) struct strv patterns = { 0 }, named = { 0 };
+	config_paths(a->config, "sandbox.hiddenPaths", &patterns);
+	STRV_EACH (pattern, &patterns)
+		file_find_matches(pattern, &named);
+	ruleset_denied_paths(a->rules, p->workspace, &named);
+	STRV_EACH (path, &named)
+		add_canonical(&p->hidden, path);
+
+	/* Exposing lifts what Zuno hides unasked, and nothing else. */
+	AUTO(strv) struct strv exposed = { 0 };
+	add_configured(a, "sandbox.exposedPaths", &exposed);
+	STRV_EACH (path, &exposed)
+		if (!policy_covers(&p->hidden, path))
+			strv_add(&p->exposed, path);
+	if (p->mode != SANDBOX_FULL_ACCESS) {
+		hide_credentials(a);
+		hide_configuration(a);
+	}
+}
+
+static bool is_temporary(const char *path)
+{
+	return str_after(path, "/tmp/") || str_after(path, "/var/tmp/") ||
+	       str_after(path, "/dev/shm/");
+}
+
+/* Git does not look for a repository across the edge of a cache's overlay. */
+static void show_through(struct sandbox_policy *p, const char *path)
+{
+	if ((is_temporary(path) || policy_covers(&p->caches, path)) &&
+	    !path_within(path, p->workspace) && !policy_covers(&p->writable, path) &&
+	    !strv_has(&p->exposed, path) && !policy_covers(&p->hidden, path))
+		strv_add(&p->exposed, path);
+}
+
+/* What a private place would cover, though work in the workspace depends on it. */
+static void show_surroundings(struct authority *a)
+{
+	const struct strv *const needed[] = { &a->homes, &a->git.worktrees, &a->git.stores };
+	for (size_t i = 0; i < COUNT(needed); i++)
+		STRV_EACH (path, needed[i])
+			show_through(&a->policy, path);
+	/* HOME may lead there through a link. */
+	show_through(&a->policy, a->invocation->dirs.home);
+}
+
+static void hold_to_parent(struct sandbox_policy *p, const struct authority *parent)
+{
+	for (size_t i = p->writable.count; i-- > 0;)
+		if (policy_reach(parent, p->writable.items[i]).kind != REACH_WRITABLE)
+			strv_remove(&p->writable, i);
+	for (size_t i = p->allowed_domains.count; i-- > 0;)
+		if (!parent->policy.network &&
+		    !strv_has(&parent->policy.allowed_domains, p->allowed_domains.items[i]))
+			strv_remove(&p->allowed_domains, i);
+	for (size_t i = p->exposed.count; i-- > 0;)
+		if (policy_reach(parent, p->exposed.items[i]).kind == REACH_HIDDEN)
+			strv_remove(&p->exposed, i);
+	for (size_t i = p->stand_ins.count; i > 0; i -= 2) {
+		const char *path = p->stand_ins.items[i - 2];
+		if (policy_covers(&parent->policy.hidden, path) &&
+		    !strv_has(&parent->policy.stand_ins, path)) {
+			strv_remove(&p->stand_ins, i - 1);
+			strv_remove(&p->stand_ins, i - 2);
+		}
+	}
+	p->loopback = p->loopback && parent->policy.loopback;
+	STRV_EACH (path, &parent->policy.hidden)
+		strv_add_once(&p->hidden, path);
+	/* What was found there is sought afresh, since a server may have stopped. */
+	STRV_EACH (path, &parent->policy.protected)
+		if (!strv_has(&parent->guarded, path))
+			strv_add_once(&p->protected, path);
+	STRV_EACH (path, &parent->policy.links)
+		strv_add_once(&p->links, path);
+}
+
+static void set_scalars(struct authority *a, const char *session)
+{
+	struct sandbox_policy *p = &a->policy;
+	p->mode = resolver_mode(&a->request);
+	p->network = resolver_network(&a->request);
+	/* A subagent works in its parent's /tmp, and reaches its parent's servers. */
+	p->session = xstrdup(a->parent ? a->parent->policy.session : session);
+	p->workspace = xstrdup(a->invocation->directory);
+	p->max_processes = config_int(a->config, "sandbox.limits.processes");
+	p->max_tmp_bytes = config_int(a->config, "sandbox.limits.tmpBytes");
+	p->max_memory_bytes = config_int(a->config, "sandbox.limits.memoryBytes");
+	if (!p->network) {
+		p->loopback = config_bool(a->config, "sandbox.loopback");
+		json_to_strv(config_get(a->config, "sandbox.allowedDomains"), &p->allowed_domains);
+	}
+}
+
+static void add_private_places(struct authority *a)
+{
+	struct sandbox_policy *p = &a->policy;
+	AUTO(mem) char *tmp = host_session_path(p->session, "tmp");
+	p->tmp = file_real_path(tmp);
+	p->cache_store = caches_store(p->workspace);
+	AUTO(strv) struct strv caches = { 0 };
+	caches_find(a->invocation, &caches);
+	STRV_EACH (cache, &caches) {
+		AUTO(mem) char *real = file_real_path(cache);
+		if (policy_reach(a, real).kind == REACH_OUTSIDE && !home_within(a, real) &&
+		    !policy_covers(&p->caches, real))
+			strv_push(&p->caches, TAKE(real, NULL));
+	}
+}
+
+bool policy_build(struct authority *a, const char *session, struct err *e)
+{
+	struct sandbox_policy *p = &a->policy;
+	set_scalars(a, session);
+	find_homes(a);
+	AUTO(strv) struct strv own = { 0 };
+	find_own_directories(a, &own);
+
+	bool sound = add_roots(a, &own, e);
+	add_alias(a);
+	sound = protect_configured(a, e) && sound;
+	sound = occupy(p, &own, e) && sound;
+	protect_zuno(a, &own);
+	protect_git(a);
+	hide(a, &own);
+	if (p->mode == SANDBOX_WORKSPACE_WRITE)
+		add_private_places(a);
+	show_surroundings(a);
+	if (a->parent)
+		hold_to_parent(p, a->parent);
+
+	if (policy_covers(&own, p->workspace)) {
+		strv_add_once(&p->hidden, p->workspace);
+		sound = fail(e, ERR_CONFIG, 0,
+			     "%s belongs to Zuno itself, and cannot be a workspace", p->workspace);
+	}
+	return sound || p->mode == SANDBOX_FULL_ACCESS;
+}
+
+bool policy_check_workspace(const struct authority *a, struct err *e)
+{
+	const struct sandbox_policy *p = &a->policy;
+	const char *home = home_within(a, p->workspace);
+	if (!home || p->mode != SANDBOX_WORKSPACE_WRITE || strv_has(&p->writable, p->workspace))
+		return true;
+	return fail(
+		e, ERR_CONFIG, 0,
+		"%s %s your home directory, so it cannot be a writable workspace: a command could "
+		"change start-up files such as .bashrc. Work in a project's directory, use "
+		"`--sandbox read-only`, or name it in sandbox.writableRoots",
+		p->workspace, str_eq(home, p->workspace) ? "is" : "holds");
+}
