@@ -1,9 +1,9 @@
 /* One command, from its request to its outcome. */
 #include "broker/job.h"
 
-#include "broker/egress.h"
-#include "broker/shared.h"
-#include "broker/spares.h"
+#include "broker/linux/egress.h"
+#include "broker/linux/shared_namespaces.h"
+#include "broker/linux/spares.h"
 #include "common/mem.h"
 #include "proto/wire.h"
 

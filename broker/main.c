@@ -1,9 +1,9 @@
 /* zuno-broker: reads the command line, and becomes the broker or one of its helpers. */
-#include "broker/namespace.h"
+#include "broker/init/copier.h"
+#include "broker/init/init.h"
+#include "broker/linux/namespace.h"
 #include "broker/proxy/proxy.h"
 #include "broker/server.h"
-#include "broker/stage/copier.h"
-#include "broker/stage/stage.h"
 #include "common/log.h"
 
 #include <getopt.h>

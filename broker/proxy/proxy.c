@@ -1,10 +1,10 @@
 /* The egress proxy: the only way out for one command. Each connection has a thread. */
 #include "broker/proxy/proxy.h"
 
-#include "broker/landlock.h"
+#include "broker/confine/landlock.h"
+#include "broker/confine/setup.h"
+#include "broker/confine/thread.h"
 #include "broker/proxy/request.h"
-#include "broker/setup.h"
-#include "broker/thread.h"
 #include "common/file.h"
 #include "common/log.h"
 #include "common/mem.h"

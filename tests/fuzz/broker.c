@@ -3,7 +3,7 @@
  * that holds it, then more of the stream. */
 #include "tests/fuzz/fuzz.h"
 
-#include "broker/arguments.h"
+#include "broker/linux/arguments.h"
 #include "common/file.h"
 #include "common/path.h"
 #include "proto/broker.h"

@@ -1,7 +1,7 @@
 /* Which launchers, and which directories above them, are trusted. */
 #include "tests/unit/unit.h"
 
-#include "broker/launcher.h"
+#include "broker/linux/launcher.h"
 
 static const struct {
 	uid_t owner;

@@ -1,7 +1,7 @@
 /* The mount plan, and the command line that follows from it. */
 #include "tests/unit/unit.h"
 
-#include "broker/arguments.h"
+#include "broker/linux/arguments.h"
 #include "common/mem.h"
 #include "common/path.h"
 

@@ -1,7 +1,0 @@
-/* The seccomp filter of a confined command. */
-#pragma once
-
-#include "broker/setup.h"
-
-/* Appends the BPF program to out. Each variant is compiled once. */
-bool filter_compile(bool network, enum fence fence, struct buf *out, struct err *e);

@@ -1,9 +1,0 @@
-/* Getting Zuno's private directories ready to be mounted, and mounted on. */
-#pragma once
-
-#include "broker/plan.h"
-#include "common/err.h"
-
-/* Commands write to these directories. So whatever stands where the plan needs a directory or a
- * mount point is removed, unless it is of the right type. */
-bool ground_prepare(const struct plan *plan, struct err *e);

@@ -1,0 +1,5 @@
+/* The one process of a template: it makes a stage for each STAGE_COPY. See broker/confine/setup.h.
+ */
+#pragma once
+
+_Noreturn void copier_main(void);

@@ -1,0 +1,14 @@
+/* Bubblewrap's command line. Pure. */
+#pragma once
+
+#include "broker/confine/setup.h"
+
+struct manner {
+	bool as_root;
+	bool template;	/* sandboxes will be copied from it */
+	bool assembled; /* broker/linux/assembly.h makes its mounts */
+};
+
+/* Appends the options for a confined setup, and to `texts` the content of each file that bubblewrap
+ * will read, from descriptor STAGE_FDS on. */
+void arguments_add(const struct setup *s, struct manner how, struct strv *argv, struct strv *texts);

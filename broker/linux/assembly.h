@@ -1,0 +1,18 @@
+/* Making a plan's mounts by handles, for bubblewrap to take as one tree.
+ *
+ * Bubblewrap finds each source and mount point by name, and before 0.12 it creates a mount point
+ * wherever a link leads, on the host too. A running command may be rearranging those directories,
+ * so bubblewrap is given no name that a command can change. */
+#pragma once
+
+#include "broker/confine/plan.h"
+
+/* The tree is put together over a directory that no sandbox shows. */
+#define ASSEMBLY_PLACE "/dev/pts"
+#define ASSEMBLY_ROOT ASSEMBLY_PLACE "/root"
+
+/* Both are for a child of the broker that has mounts of its own, and leave errno on failure.
+ * The first tells whether this host allows what the second does. */
+bool assembly_try(void);
+/* Leaves /proc and /dev itself to bubblewrap. On failure *failed is the mount's target. */
+bool assembly_build(const struct plan *plan, uint64_t scratch_bytes, const char **failed);
