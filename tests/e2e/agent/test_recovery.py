@@ -69,7 +69,7 @@ def test_a_newer_database_is_refused_untouched(zuno):
 def test_a_database_of_the_first_format_opens_whole(zuno):
     zuno.data_dir.mkdir(mode=0o700, parents=True)
     with contextlib.closing(sqlite3.connect(zuno.data_dir / "zuno.db")) as database:
-        database.executescript((Path(__file__).parent / "formats/1.sql").read_text())
+        database.executescript((Path(__file__).parents[1] / "formats/1.sql").read_text())
     api = zuno.api()
     session = Session(api, api.get("/api/session")[0]["id"])
     assert session.texts() == ["say hi", "", "hi\n", "done"]
@@ -168,7 +168,7 @@ def test_the_first_format_is_what_a_new_database_gets(zuno):
     zuno.session()
     zuno.run("daemon", "stop")
     sample = sqlite3.connect(":memory:")
-    sample.executescript((Path(__file__).parent / "formats/1.sql").read_text())
+    sample.executescript((Path(__file__).parents[1] / "formats/1.sql").read_text())
     assert tables(sample) == tables(sqlite3.connect(zuno.data_dir / "zuno.db"))
 
 

@@ -3,7 +3,7 @@
 import pytest
 from harness import done, failed, wait_for
 from model import Held, call, calls, say
-from test_mcp_client import local, received
+from own_mcp import local, received
 
 ASK = {"shell": "ask", "edit": "ask", "read": "ask", "grep": "ask", "list": "ask"}
 

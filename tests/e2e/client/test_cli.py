@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from harness import BIN, PATIENCE, ZUNO, Api
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 
 def shipped(installed, unpacked):

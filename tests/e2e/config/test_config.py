@@ -9,7 +9,7 @@ import pytest
 
 from harness import PATIENCE, ZUNO, wait_for
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[3] / "docs"
 LOOSE = json.dumps({"model": "a/b", "permission": {"mode": "allow_all"}})
 
 

@@ -39,7 +39,7 @@ class Mock:
 
     def __init__(self, zuno):
         self.zuno, self.marker = zuno, secrets.token_hex(8)
-        source = Path(__file__).with_name("language_server.py").read_text()
+        source = (Path(__file__).parents[1] / "language_server.py").read_text()
         self.script = zuno.write(zuno.home / "server.py", source)
         zuno.write("a.x", "fine\n")
         self.configure()

@@ -4,15 +4,14 @@ import json
 import re
 import shutil
 import subprocess
-import sys
 import threading
-from pathlib import Path
 
 import pytest
 
 import mcp_server
 from harness import BIN, MODULES, processes_with, wait_for
 from model import call, calls, say
+from own_mcp import local, received
 
 EVERYTHING = str(MODULES / "@modelcontextprotocol/server-everything/dist/index.js")
 NODE = shutil.which("node")
@@ -23,12 +22,6 @@ net.Server.prototype.listen = function () {
     return listen.call(this, 0, "127.0.0.1", () => console.log("port", this.address().port));
 };
 """
-
-
-def local(zuno, *quirks, **keys):
-    """The entry for our own server, which its path tells apart from those of other tests."""
-    program = zuno.write(zuno.home / "server.py", Path(mcp_server.__file__).read_text())
-    return {"command": [sys.executable, "-S", str(program), *quirks], **keys}
 
 
 def running(zuno):
@@ -42,11 +35,6 @@ def states(zuno, **options):
 
 def offered(request):
     return {tool["function"]["name"]: tool["function"] for tool in request["tools"]}
-
-
-def received(log):
-    lines = log.read_text().splitlines(keepends=True) if log.exists() else []
-    return [json.loads(line) for line in lines if line.endswith("\n")]
 
 
 def sent(log, method):

@@ -7,7 +7,7 @@ import sqlite3
 import time
 
 from harness import Session, done, failed, sleeper, wait_for
-from test_full_disk import SmallDisk
+from small_disk import SmallDisk
 
 MIB = 1 << 20
 

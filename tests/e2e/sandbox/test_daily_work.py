@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from harness import PATIENCE, ZUNO
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "bench"))
+sys.path.insert(0, str(Path(__file__).parents[2] / "bench"))
 
 import daily_work  # noqa: E402
 

@@ -11,7 +11,7 @@ import pytest
 from checkpoints import changed, gaps, host, refusal, shell, tree, turn
 from harness import Session
 
-STORED = Path(__file__).parent / "formats/1-undo"
+STORED = Path(__file__).parents[1] / "formats/1-undo"
 SETUP = r"""
     echo '*.log' > .gitignore
     printf 'a\r\nb' > crlf; printf '\0\377' > binary; : > empty; echo 1 > $'caf\351'

@@ -9,7 +9,7 @@ import pytest
 from checkpoints import changed, gaps, refusal, shell, stored, tree, turn
 from harness import ZUNO, wait_for
 from model import say
-from test_full_disk import SmallDisk
+from small_disk import SmallDisk
 
 
 def test_hidden_huge_and_special_files_are_not_captured(zuno, model):

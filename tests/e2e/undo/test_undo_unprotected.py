@@ -1,4 +1,4 @@
-"""Files that a checkpoint has no place for: the turn says so, and destroying them takes a person."""
+"""Files that a checkpoint has no place for: the turn says so, and only a person destroys them."""
 
 import os
 
