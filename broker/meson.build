@@ -42,5 +42,10 @@ broker_sources = files(
 broker_needs = [proto, common_privilege, seccomp, threads]
 broker = declare_dependency(
   dependencies: broker_needs,
-  link_with: static_library('broker', broker_sources, dependencies: broker_needs),
+  link_with: static_library(
+    'broker',
+    broker_sources,
+    dependencies: broker_needs,
+    implicit_include_directories: false, # linux/ would shadow the kernel's headers
+  ),
 )

@@ -40,7 +40,7 @@ static void add_list(struct buf *out, const char *label, const struct strv *item
 
 static void add_confinement(const struct authority *a, struct buf *out)
 {
-	const struct sandbox_policy *p = &a->policy;
+	const struct sandbox_policy *p = &a->policy.confinement;
 	buf_printf(
 		out,
 		"Sandbox: %s, enforced by the OS. Credentials are hidden, and /tmp is private.\n",

@@ -46,9 +46,9 @@ static bool is_constrained(const struct config *c)
 
 static void hold_to_parent(struct sandbox_request *q, const struct authority *parent)
 {
-	if (q->mode > parent->policy.mode)
-		q->mode = parent->policy.mode;
-	if (!parent->policy.network && q->network == NETWORK_ALLOW)
+	if (q->mode > parent->policy.confinement.mode)
+		q->mode = parent->policy.confinement.mode;
+	if (!parent->policy.confinement.network && q->network == NETWORK_ALLOW)
 		q->network = NETWORK_DENY;
 	if (!resolution_is_native(&parent->resolution)) {
 		q->backend = parent->request.backend;
@@ -112,8 +112,8 @@ static void set_gate(struct authority *a)
 		.configured_mode = configured,
 		.invocation = a->invocation,
 		.worktree = config_worktree(a->config),
-		.trusted_roots = &a->roots,
-		.read_only = a->policy.mode == SANDBOX_READ_ONLY,
+		.trusted_roots = &a->policy.roots,
+		.read_only = a->policy.confinement.mode == SANDBOX_READ_ONLY,
 		.native = resolution_is_native(&a->resolution),
 		.parent = a->parent ? &a->parent->gate : NULL,
 	};
@@ -137,7 +137,7 @@ static void reject_policy(struct authority *a, const struct err *why)
 static void loading_on_ready(void *data)
 {
 	AUTO(mem) struct loading *l = data;
-	guards_add(l->authority);
+	guards_add(&l->authority->policy);
 	l->done(l->data, l->authority, NULL);
 }
 
@@ -146,20 +146,20 @@ static void finish(struct loading *take_l)
 	struct authority *a = take_l->authority;
 	struct err e;
 	/* Only a sandbox has anything to lose by a writable home. */
-	bool holds_home = !policy_check_workspace(a, &e);
+	bool holds_home = !policy_check_workspace(&a->policy, &e);
 	if (holds_home && a->probe.status == PROBE_READY && resolver_needs_probe(&a->request))
 		reject_policy(a, &e);
 	resolve(&a->request, &a->probe, &a->resolution);
 	if (resolution_is_native(&a->resolution)) {
 		/* The file tools must see the /tmp that commands see. */
-		free(TAKE(a->policy.tmp, NULL));
+		free(TAKE(a->policy.confinement.tmp, NULL));
 		if (holds_home && !a->parent)
-			strv_add(&a->policy.writable, a->policy.workspace);
+			strv_add(&a->policy.confinement.writable, a->policy.confinement.workspace);
 	}
 	set_gate(a);
 	/* The repositories that the user has made must be known before a command can make one, and
 	 * the guarded places before any tool writes. */
-	git_tree_settle(&a->policy.writable, loading_on_ready, take_l);
+	git_tree_settle(&a->policy.confinement.writable, loading_on_ready, take_l);
 }
 
 static void probe_for(struct loading *take_l);
@@ -168,7 +168,8 @@ static void probe_for(struct loading *take_l);
 static void authority_on_probed(void *data, const struct probe *probe)
 {
 	struct loading *l = data, *waiting = l->next;
-	bool network = l->authority->policy.network, ready = probe->status == PROBE_READY;
+	bool network = l->authority->policy.confinement.network,
+	     ready = probe->status == PROBE_READY;
 	AUTO(buf) struct buf copy = { 0 };
 	probe_encode(probe, &copy);
 	if (!probe_decode(copy.data, copy.size, &l->authority->probe))
@@ -186,13 +187,14 @@ static void authority_on_probed(void *data, const struct probe *probe)
 static void probe_for(struct loading *take_l)
 {
 	AUTO(policy) struct sandbox_policy policy = { 0 };
-	policy_for(take_l->authority, POLICY_COMMAND, &policy);
+	policy_for(&take_l->authority->policy, POLICY_COMMAND, &policy);
 	broker_probe(&policy, authority_on_probed, take_l);
 }
 
 static void share_probe(struct loading *take_l)
 {
-	struct loading **first = &probing[take_l->authority->policy.network], **last = first;
+	struct loading **first = &probing[take_l->authority->policy.confinement.network],
+		       **last = first;
 	while (*last)
 		last = &(*last)->next;
 	*last = take_l;
@@ -216,13 +218,17 @@ void authority_load(const struct authority_request *r, authority_cb *done, void 
 	a->rules = ruleset_get(a->config, a->contract, a->invocation->dirs.home);
 
 	/* Diagnosis has no session, and must leave nothing behind for one. */
-	bool sound = policy_build(a, r->session ?: "none", &e);
+	AUTO(strv) struct strv denied = { 0 };
+	ruleset_denied_paths(a->rules, a->invocation->directory, &denied);
+	a->policy.input = (struct policy_input){ a->invocation, a->config, a->request, &denied,
+						 a->parent ? &a->parent->policy : NULL };
+	bool sound = policy_build(&a->policy, r->session ?: "none", &e);
 	if (!r->session)
-		free(TAKE(a->policy.tmp, NULL));
+		free(TAKE(a->policy.confinement.tmp, NULL));
 	if (!sound)
 		reject_policy(a, &e);
 	bool must_probe = sound && resolver_needs_probe(&a->request) &&
-			  (r->diagnose || !proved[a->policy.network]);
+			  (r->diagnose || !proved[a->policy.confinement.network]);
 	struct loading *l = NEW(struct loading);
 	*l = (struct loading){ .authority = TAKE(a, NULL), .done = done, .data = data };
 	if (!must_probe)
@@ -258,14 +264,14 @@ void drop_authority(struct authority **authority)
 	if (!a || --a->refs)
 		return;
 	drop_probe(&a->probe);
-	drop_strv(&a->metadata);
-	drop_strv(&a->guarded);
-	drop_strv(&a->guard_reasons);
-	drop_git_places(&a->git);
-	drop_strv(&a->own);
-	drop_strv(&a->homes);
-	drop_strv(&a->roots);
-	drop_policy(&a->policy);
+	drop_strv(&a->policy.metadata);
+	drop_strv(&a->policy.guarded);
+	drop_strv(&a->policy.guard_reasons);
+	drop_git_places(&a->policy.git);
+	drop_strv(&a->policy.own);
+	drop_strv(&a->policy.homes);
+	drop_strv(&a->policy.roots);
+	drop_policy(&a->policy.confinement);
 	drop_resolution(&a->resolution);
 	drop_ruleset(&a->rules);
 	drop_authority(&a->parent);
@@ -286,6 +292,6 @@ void authority_warm(const struct authority *a)
 	if (a->resolution.kind != RESOLUTION_CONFINED)
 		return;
 	AUTO(policy) struct sandbox_policy policy = { 0 };
-	policy_for(a, POLICY_COMMAND, &policy);
+	policy_for(&a->policy, POLICY_COMMAND, &policy);
 	broker_prepare(&policy);
 }

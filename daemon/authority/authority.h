@@ -2,8 +2,7 @@
 #pragma once
 
 #include "daemon/permission/gate.h"
-#include "daemon/sandbox/git/places.h"
-#include "daemon/sandbox/resolver.h"
+#include "daemon/sandbox/policy.h"
 
 /* Shared, and not changed once made. */
 struct authority {
@@ -13,20 +12,13 @@ struct authority {
 	const struct contract *contract;
 	struct gate gate;
 	struct resolution resolution; /* if refused, file tools still work, but no command runs */
-	struct sandbox_policy policy; /* as requested, whether or not the OS enforces it */
-	struct strv own;	      /* Zuno's directories, as spelled and canonical */
-	struct authority *parent;     /* NULL but for a subagent */
+	struct resolved_policy policy;
+	struct authority *parent; /* NULL but for a subagent */
 
-	/* The rest is for daemon/gate alone. */
+	/* The rest is for daemon/authority alone. */
 	struct gate trusted_gate;
 	struct ruleset *rules;
 	struct sandbox_request request;
-	struct strv roots; /* sandbox.writableRoots, canonical, and the workspace's aliases */
-	struct strv homes; /* the invocation's first, then any other that is this user's */
-	struct git_places git;
-	struct strv metadata; /* those protected paths that a Git authorization opens */
-	/* Those protected paths that a look through the writable roots found, and why each is. */
-	struct strv guarded, guard_reasons;
 	struct probe probe; /* what the resolution rests on; blank if that was remembered */
 };
 

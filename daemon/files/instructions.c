@@ -31,7 +31,7 @@ static bool may_show(const struct authority *a, int fd)
 	AUTO(mem) char *handle = xformat("/proc/self/fd/%d", fd);
 	AUTO(mem) char *real = realpath(handle, NULL);
 	return real && path_within(real, config_worktree(a->config)) &&
-	       policy_reach(a, real).kind != REACH_HIDDEN && gate_may_read(&a->gate, real);
+	       policy_access(&a->policy, real).kind != PATH_HIDDEN && gate_may_read(&a->gate, real);
 }
 
 bool guidance_read(const struct authority *a, const char *path, struct buf *out, struct err *e)

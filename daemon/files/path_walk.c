@@ -13,7 +13,7 @@ enum { LINKS_MAX = 40, ALIKE_MAX = 10 };
 
 char *path_walk_private(const struct path_walk *w, const char *path)
 {
-	return w->host_view ? NULL : policy_private_path(w->authority, path);
+	return w->host_view ? NULL : policy_private_path(&w->authority->policy, path);
 }
 
 static void move_to(struct path_walk *w, char *take_path)
@@ -27,7 +27,7 @@ static void move_to(struct path_walk *w, char *take_path)
 static bool may_look(const struct path_walk *w, const char *private)
 {
 	return !path_within(w->path, "/proc") &&
-	       policy_reach(w->authority, private ?: w->path).kind != REACH_HIDDEN;
+	       policy_access(&w->authority->policy, private ?: w->path).kind != PATH_HIDDEN;
 }
 
 /* NULL unless the walk stands on a link. */
@@ -85,7 +85,7 @@ static bool is_last(const char *rest)
 /* Returns what is left to walk after following a link, or NULL once the walk is over. */
 static char *walk_to_link(struct path_walk *w, const char *rest, bool may_follow)
 {
-	const struct sandbox_policy *policy = &w->authority->policy;
+	const struct sandbox_policy *policy = &w->authority->policy.confinement;
 	if (*rest == '/')
 		move_to(w, xstrdup("/"));
 	while (*(rest += strspn(rest, "/"))) {

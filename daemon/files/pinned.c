@@ -23,25 +23,25 @@ int pinned_step(int parent, const char *name)
 /* A clause to follow the path, if no file tool may so much as look at it; otherwise NULL. */
 static const char *why_unseen(const struct pinned *p, const char *path, const char *real)
 {
-	STRV_EACH (directory, &p->authority->own)
+	STRV_EACH (directory, &p->authority->policy.own)
 		if (path_within(path, directory))
 			return "is in one of Zuno's own directories, which file tools never open";
 	if (path_within(path, "/proc"))
 		return "is in procfs, which file tools never open";
 	if (path_within(path, "/dev") && !path_is_inside(&p->authority->gate, path))
 		return "is among the host's devices, which file tools never open";
-	struct reach reach = policy_reach(p->authority, real);
-	return reach.kind == REACH_HIDDEN ? reach.why : NULL;
+	struct path_access allowed = policy_access(&p->authority->policy, real);
+	return allowed.kind == PATH_HIDDEN ? allowed.why : NULL;
 }
 
 /* With no OS sandbox, a command may write outside the workspace once external_directory admits it,
  * and so may a file tool. Protected paths hold either way. */
 static const char *why_unwritable(const struct pinned *p)
 {
-	struct reach reach = policy_reach(p->authority, p->real);
-	bool open = reach.kind == REACH_WRITABLE ||
-		    (reach.kind == REACH_OUTSIDE && p->authority->gate.native);
-	return open ? NULL : reach.why;
+	struct path_access allowed = policy_access(&p->authority->policy, p->real);
+	bool open = allowed.kind == PATH_WRITABLE ||
+		    (allowed.kind == PATH_OUTSIDE && p->authority->gate.native);
+	return open ? NULL : allowed.why;
 }
 
 static void judge(const struct pinned *p, const char *spelled, enum pin_use use,
@@ -64,7 +64,7 @@ static void judge(const struct pinned *p, const char *spelled, enum pin_use use,
 /* The session's /tmp lies in Zuno's own directory, where no agent can plant a link. */
 static int open_root(const struct pinned *p, const char **below)
 {
-	const char *root = p->is_private ? p->authority->policy.tmp : "/";
+	const char *root = p->is_private ? p->authority->policy.confinement.tmp : "/";
 	*below = path_within(p->real, root);
 	int fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	struct err ignored;
@@ -172,7 +172,7 @@ bool pinned_judge(struct pinned *p, const struct authority *a, const char *spell
 		  enum pin_use use, const char *permission, struct verdict *v, struct err *e)
 {
 	p->authority = a;
-	if (p->is_private && !a->policy.tmp)
+	if (p->is_private && !a->policy.confinement.tmp)
 		return fail(e, ERR_CONFLICT, 0,
 			    "the session lost its private /tmp while the call waited; try again");
 	judge(p, spelled, use, permission, v);
@@ -317,7 +317,8 @@ struct pinned *pinned_below(const struct pinned *p, const char *relative)
 	struct pinned *below = NEW(struct pinned);
 	*below = (struct pinned){ .authority = p->authority, .path = path_join(p->path, relative) };
 	/* Below the root directory lies the session's /tmp, which is elsewhere on the host. */
-	below->real = str_eq(p->path, "/") ? policy_private_path(p->authority, below->path) : NULL;
+	below->real = str_eq(p->path, "/") ? policy_private_path(&p->authority->policy, below->path)
+					   : NULL;
 	below->is_private = below->real;
 	if (below->is_private)
 		hold(below, PIN_READ);

@@ -68,7 +68,7 @@ static void build_argv(struct search *s, const struct search_request *r)
 	ADD(argv, "--glob=!.git");
 	if (str_eq(s->root->path, "/"))
 		ADD(argv, "--glob=!/{proc,sys,dev}");
-	exclude(s, &s->root->authority->own);
+	exclude(s, &s->root->authority->policy.own);
 	if (r->pattern)
 		ADD(argv, "--with-filename", "--no-heading", "--line-number", "--byte-offset",
 		    "--crlf", "--max-columns=500", "--max-columns-preview", "--regexp", r->pattern);

@@ -83,7 +83,7 @@ static bool admit_local(struct connection *c)
 
 static bool admit_remote(struct connection *c)
 {
-	bool public = c->route && c->route->reach == REACH_PUBLIC;
+	bool public = c->route && c->route->audience == AUDIENCE_PUBLIC;
 	if (!public)
 		remote_refresh();
 	if (!remote_check_names(c->fd, &c->message, &c->refusal) ||
@@ -93,7 +93,7 @@ static bool admit_remote(struct connection *c)
 			connection_log(c->name, c->refusal.message);
 		return false;
 	}
-	return !c->route || c->route->reach != REACH_LOCAL ||
+	return !c->route || c->route->audience != AUDIENCE_LOCAL ||
 	       refuse(&c->refusal, 403, err_code(ERR_DENIED),
 		      "this route is served only on the daemon's Unix socket");
 }
@@ -105,7 +105,7 @@ bool dispatch_admit(struct connection *c)
 		return false;
 	if (!c->route)
 		return refuse_unrouted(&c->message, &c->refusal);
-	c->served |= c->request.local || c->route->reach != REACH_PUBLIC;
+	c->served |= c->request.local || c->route->audience != AUDIENCE_PUBLIC;
 	return true;
 }
 

@@ -5,10 +5,10 @@
 	{                                                                                          \
 		.method = #verb, .path = pattern, .run = __VA_ARGS__                               \
 	}
-#define REMOTE .reach = REACH_REMOTE
+#define REMOTE .audience = AUDIENCE_REMOTE
 
 const struct route routes[] = {
-	ROUTE(GET, "/api/health", route_health, .reach = REACH_PUBLIC),
+	ROUTE(GET, "/api/health", route_health, .audience = AUDIENCE_PUBLIC),
 	ROUTE(GET, "/openapi.json", route_openapi, REMOTE),
 	ROUTE(GET, "/", route_page, REMOTE),
 	ROUTE(GET, "/page/{file}", route_page, REMOTE),

@@ -8,10 +8,10 @@ struct route {
 	const char *path; /* a segment in braces matches any, and goes into the request's ids */
 	route_fn *run;
 	enum {
-		REACH_LOCAL,  /* the Unix socket only */
-		REACH_REMOTE, /* also TCP, with the password */
-		REACH_PUBLIC, /* also TCP, without it */
-	} reach;
+		AUDIENCE_LOCAL,	 /* the Unix socket only */
+		AUDIENCE_REMOTE, /* also TCP, with the password */
+		AUDIENCE_PUBLIC, /* also TCP, without it */
+	} audience;
 	bool any_build; /* also serves a client that would otherwise replace this daemon */
 };
 

@@ -105,9 +105,9 @@ static bool check_possible(const char *session, const struct authority *a, struc
 	if (*session && (session_working(session) || calls_open(session)))
 		return fail(e, ERR_CONFLICT, 0,
 			    "the session is busy; wait for it, or interrupt it first");
-	struct reach reach = policy_reach(a, a->invocation->directory);
-	return reach.kind == REACH_WRITABLE ||
-	       fail(e, ERR_DENIED, 0, "%s %s", a->invocation->directory, reach.why);
+	struct path_access allowed = policy_access(&a->policy, a->invocation->directory);
+	return allowed.kind == PATH_WRITABLE ||
+	       fail(e, ERR_DENIED, 0, "%s %s", a->invocation->directory, allowed.why);
 }
 
 static void undoing_on_authority(void *data, struct authority *take_a, const struct err *failure)

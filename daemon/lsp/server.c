@@ -214,7 +214,7 @@ static struct digest identity_of(const struct authority *a, const struct program
 	for (const struct authority *each = a; each; each = each->parent)
 		buf_printf(&facts, " %s", each->contract->name);
 	AUTO(policy) struct sandbox_policy policy = { 0 };
-	policy_for(a, POLICY_HELPER, &policy);
+	policy_for(&a->policy, POLICY_HELPER, &policy);
 	policy_encode(&policy, &facts);
 	STRV_EACH (path, &policy.hidden) {
 		struct stat st;
@@ -250,8 +250,8 @@ static struct lsp_server *start(struct authority *a, const struct program *p,
 	if (!make_room(e) || !(s->rpc = peer_start(a, l, FRAMING_LENGTH, &ops, s, e)))
 		return NULL;
 	s->identity = xstrdup(identity);
-	s->session = xstrdup(a->policy.session);
-	s->workspace = xstrdup(a->policy.workspace);
+	s->session = xstrdup(a->policy.confinement.session);
+	s->workspace = xstrdup(a->policy.confinement.workspace);
 	s->settings = json_object_get(json_at(p->entry, "settings"));
 	documents_init(&s->documents, s->rpc);
 	TAILQ_INIT(&s->users);

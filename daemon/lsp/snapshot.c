@@ -26,7 +26,7 @@ static bool is_skipped(const struct authority *a, const FTSENT *directory)
 	const char *name = directory->fts_name;
 	return *name == '.' || str_eq(name, "node_modules") || str_eq(name, "target") ||
 	       str_eq(name, "__pycache__") ||
-	       policy_reach(a, directory->fts_path).kind == REACH_HIDDEN;
+	       policy_access(&a->policy, directory->fts_path).kind == PATH_HIDDEN;
 }
 
 static uint64_t stamp_of(const struct stat *st)
@@ -39,7 +39,7 @@ static uint64_t stamp_of(const struct stat *st)
 struct snapshot snapshot_take(const struct authority *a)
 {
 	struct snapshot s = { .taken = true };
-	char *roots[] = { a->policy.workspace, NULL };
+	char *roots[] = { a->policy.confinement.workspace, NULL };
 	FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
 	FTSENT *entry;
 	for (int seen = 0; walk && seen < NAMES_MAX && (entry = fts_read(walk)); seen++) {

@@ -27,8 +27,9 @@ json_object *mcp_entries(const struct authority *a)
 static const char *owner(const struct authority *a, const char *name, json_object *entry)
 {
 	if (json_flag(entry, "sandbox"))
-		return a->policy.session;
-	return json_at(a->invocation->mcp, name) ? (a->parent ?: a)->policy.session : NULL;
+		return a->policy.confinement.session;
+	return json_at(a->invocation->mcp, name) ? (a->parent ?: a)->policy.confinement.session
+						 : NULL;
 }
 
 /* Everything that decides how the server is started, less what a shell changes by itself. */
@@ -46,7 +47,7 @@ static char *key_for(const struct authority *a, const char *name, json_object *e
 	if (json_flag(entry, "sandbox")) {
 		AUTO(policy) struct sandbox_policy policy = { 0 };
 		AUTO(buf) struct buf encoded = { 0 };
-		policy_for(a, POLICY_COMMAND, &policy);
+		policy_for(&a->policy, POLICY_COMMAND, &policy);
 		policy_encode(&policy, &encoded);
 		strv_push(&parts, xformat("%d %s", a->resolution.kind,
 					  digest_of(encoded.data, encoded.size).hex));

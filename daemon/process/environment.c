@@ -55,7 +55,7 @@ bool environment_withholds(const struct authority *a, const char *entry)
 	/* With this, a command could answer its own asks. */
 	if (str_eq(name, "ZUNO_SERVER_PASSWORD"))
 		return true;
-	if (a->policy.mode == SANDBOX_FULL_ACCESS || matches(essential, name))
+	if (a->policy.confinement.mode == SANDBOX_FULL_ACCESS || matches(essential, name))
 		return false;
 	return (credential_variable(entry) || strv_has(config_variables(a->config), name)) &&
 	       !is_passed(a, name);
@@ -67,7 +67,7 @@ static void fit_to_sandbox(const struct authority *a, struct strv *env)
 	for (size_t i = 0; i < COUNT(temporary); i++) {
 		const char *place = env_get(env, temporary[i]);
 		AUTO(mem) char *real = place ? realpath(place, NULL) : NULL;
-		if (place && (!real || policy_reach(a, real).kind != REACH_WRITABLE))
+		if (place && (!real || policy_access(&a->policy, real).kind != PATH_WRITABLE))
 			env_set(env, temporary[i], "/tmp");
 	}
 	for (const char *const *name = host_only; *name; name++)
@@ -76,17 +76,17 @@ static void fit_to_sandbox(const struct authority *a, struct strv *env)
 	/* Root's tar fails if it cannot restore owners, and a sandbox knows only one user. */
 	if (geteuid() == 0 && !env_get(env, "TAR_OPTIONS"))
 		env_set(env, "TAR_OPTIONS", "--no-same-owner");
-	if (a->policy.caches.count)
+	if (a->policy.confinement.caches.count)
 		caches_redirect(a->invocation, env);
 }
 
 /* Shells take PWD on trust if it leads to where they are, and so keep the user's spelling. */
 static void set_directory(const struct authority *a, const char *directory, struct strv *env)
 {
-	const char *rest = path_within(directory, a->policy.workspace);
+	const char *rest = path_within(directory, a->policy.confinement.workspace);
 	AUTO(mem)
-	char *spelled = rest && a->policy.aliases.count
-				? path_clean(a->policy.aliases.items[0], rest)
+	char *spelled = rest && a->policy.confinement.aliases.count
+				? path_clean(a->policy.confinement.aliases.items[0], rest)
 				: xstrdup(directory);
 	env_set(env, "PWD", spelled);
 }
@@ -115,7 +115,7 @@ void environment_build(const struct authority *a, const struct launch *l, struct
 	export_flag(env, "ZUNO_SANDBOX_ON_UNAVAILABLE", i->sandbox_on_unavailable);
 	/* A nested zuno must not be a read-only agent's way to write. A host's server is no one
 	 * agent's. */
-	if (a->policy.mode == SANDBOX_READ_ONLY && !(l->host && l->resident))
+	if (a->policy.confinement.mode == SANDBOX_READ_ONLY && !(l->host && l->resident))
 		env_set(env, "ZUNO_SANDBOX_MODE", sandbox_mode_name(SANDBOX_READ_ONLY));
 	for (size_t n = 0; l->unattended && n < COUNT(unattended); n++)
 		env_set(env, unattended[n][0], unattended[n][1]);

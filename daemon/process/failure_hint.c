@@ -35,56 +35,56 @@ static void find_paths(const struct authority *a, const char *line, struct strv 
 				word[strlen(word) - strlen("\u2019")] = 0;
 			/* A line that starts with a path starts with the program's name. */
 			if (*word && word != words && !strstr(word, ": ") && *word != ' ')
-				strv_push(out, path_expand(a->policy.workspace, a->homes.items[0],
-							   word));
+				strv_push(out, path_expand(a->policy.confinement.workspace,
+							   a->policy.homes.items[0], word));
 		}
 	}
 }
 
-/* The first path in the line whose reach is below `least`, which the caller frees. */
-static char *find_barred(const struct authority *a, const char *line, enum reach_kind least,
-			 struct reach *reach)
+/* The first path in the line whose access is below `least`, which the caller frees. */
+static char *find_barred(const struct authority *a, const char *line, enum path_access_kind least,
+			 struct path_access *allowed)
 {
 	AUTO(strv) struct strv paths = { 0 };
 	find_paths(a, line, &paths);
 	STRV_EACH (path, &paths) {
-		AUTO(mem) char *private = policy_private_path(a, path);
+		AUTO(mem) char *private = policy_private_path(&a->policy, path);
 		char *real = realpath(path, NULL) ?: xstrdup(path);
-		*reach = policy_reach(a, private ?: real);
-		if (reach->kind < least)
+		*allowed = policy_access(&a->policy, private ?: real);
+		if (allowed->kind < least)
 			return real;
 		free(real);
 	}
 	return NULL;
 }
 
-static char *explain_path(const struct authority *a, const char *line, enum reach_kind least)
+static char *explain_path(const struct authority *a, const char *line, enum path_access_kind least)
 {
-	struct reach reach;
-	AUTO(mem) char *path = find_barred(a, line, least, &reach);
+	struct path_access allowed;
+	AUTO(mem) char *path = find_barred(a, line, least, &allowed);
 	if (!path)
 		return NULL;
 	const char *advice = "";
-	if (reach.kind == REACH_READ_ONLY && policy_covers(&a->metadata, path))
+	if (allowed.kind == PATH_READ_ONLY && policy_covers(&a->policy.metadata, path))
 		advice = " Run `git` on a command line of its own, so that it can be authorized.";
-	else if (reach.kind == REACH_OUTSIDE)
+	else if (allowed.kind == PATH_OUTSIDE)
 		advice = " Write under the workspace or /tmp instead.";
-	return xformat("%s %s.%s", path, reach.why, advice);
+	return xformat("%s %s.%s", path, allowed.why, advice);
 }
 
 /* A server works in its data directory, and names its files from there. */
 static char *explain_server(const struct clue *c)
 {
-	return guards_describe_server(c->a);
+	return guards_describe_server(&c->a->policy);
 }
 
 static char *explain_write(const struct clue *c)
 {
-	if (c->a->policy.mode == SANDBOX_READ_ONLY)
+	if (c->a->policy.confinement.mode == SANDBOX_READ_ONLY)
 		return xstrdup(
 			"only /tmp is writable, since the agent or sandbox.mode is read-only; "
 			"writing needs workspace-write and an agent such as `build`.");
-	return explain_path(c->a, c->line, REACH_WRITABLE) ?: explain_server(c)
+	return explain_path(c->a, c->line, PATH_WRITABLE) ?: explain_server(c)
 		       ?: xstrdup("only the workspace, /tmp and sandbox.writableRoots are writable, "
 				  "less Git metadata and sandbox.protectedPaths.");
 }
@@ -94,19 +94,20 @@ static char *explain_parent(const struct clue *c)
 	AUTO(strv) struct strv paths = { 0 };
 	find_paths(c->a, c->line, &paths);
 	STRV_EACH (path, &paths)
-		STRV_EACH (inner, &c->a->guarded)
-			if (path_within(inner, path) && !strv_has(&c->a->policy.writable, path))
+		STRV_EACH (inner, &c->a->policy.guarded)
+			if (path_within(inner, path) &&
+			    !strv_has(&c->a->policy.confinement.writable, path))
 				return xformat("%s cannot be moved or removed, since %s %s.", path,
-					       inner, policy_reach(c->a, inner).why);
+					       inner, policy_access(&c->a->policy, inner).why);
 	return NULL;
 }
 
 /* A protected path is a mount point, which cannot be moved or removed, and so is each above it. */
 static char *explain_busy(const struct clue *c)
 {
-	if (c->a->policy.mode == SANDBOX_READ_ONLY)
+	if (c->a->policy.confinement.mode == SANDBOX_READ_ONLY)
 		return NULL;
-	return explain_path(c->a, c->line, REACH_OUTSIDE) ?: explain_parent(c);
+	return explain_path(c->a, c->line, PATH_OUTSIDE) ?: explain_parent(c);
 }
 
 static char *explain_missing(const struct clue *c)
@@ -114,18 +115,18 @@ static char *explain_missing(const struct clue *c)
 	AUTO(strv) struct strv paths = { 0 };
 	find_paths(c->a, c->line, &paths);
 	STRV_EACH (path, &paths) {
-		AUTO(mem) char *private = policy_private_path(c->a, path);
+		AUTO(mem) char *private = policy_private_path(&c->a->policy, path);
 		if (private && access(path, F_OK) == 0 && access(private, F_OK) < 0)
 			return xformat("/tmp is private to this session, so the host's %s is not "
 				       "there; sandbox.exposedPaths can show it.",
 				       path);
 	}
-	return explain_path(c->a, c->line, REACH_READ_ONLY);
+	return explain_path(c->a, c->line, PATH_READ_ONLY);
 }
 
 static char *explain_network(const struct clue *c)
 {
-	const struct sandbox_policy *p = &c->a->policy;
+	const struct sandbox_policy *p = &c->a->policy.confinement;
 	if (p->network)
 		return NULL;
 	AUTO(mem) char *domains = strv_join(&p->allowed_domains, ", ");
@@ -216,17 +217,17 @@ static char *explain_limit(const char *key, uint64_t limit)
 
 static char *explain_processes(const struct clue *c)
 {
-	return explain_limit("processes", c->a->policy.max_processes);
+	return explain_limit("processes", c->a->policy.confinement.max_processes);
 }
 
 static char *explain_memory(const struct clue *c)
 {
-	return explain_limit("memoryBytes", c->a->policy.max_memory_bytes);
+	return explain_limit("memoryBytes", c->a->policy.confinement.max_memory_bytes);
 }
 
 static char *explain_space(const struct clue *c)
 {
-	return explain_limit("tmpBytes", c->a->policy.max_tmp_bytes);
+	return explain_limit("tmpBytes", c->a->policy.confinement.max_tmp_bytes);
 }
 
 static const struct {

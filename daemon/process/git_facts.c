@@ -80,7 +80,7 @@ char *git_facts_place(const struct git_facts *f, const char *directory, const ch
 {
 	AUTO(mem) char *real = file_real_path(directory);
 	AUTO(mem) char *path = path_clean(real, name);
-	return policy_private_path(f->authority, path) ?: TAKE(path, NULL);
+	return policy_private_path(&f->authority->policy, path) ?: TAKE(path, NULL);
 }
 
 bool git_facts_repo(const struct git_facts *f, const char *directory, struct git_repo *out)
@@ -222,11 +222,12 @@ static bool exists(const char *path)
 
 static const char *obstacle_within(const struct authority *a, const char *directory)
 {
-	const struct strv *const closed[] = { &a->policy.protected, &a->policy.hidden };
+	const struct strv *const closed[] = { &a->policy.confinement.protected,
+					      &a->policy.confinement.hidden };
 	for (size_t i = 0; i < COUNT(closed); i++)
 		STRV_EACH (path, closed[i])
 			if (path_within(path, directory) && exists(path) &&
-			    policy_reach(a, path).kind != REACH_WRITABLE)
+			    policy_access(&a->policy, path).kind != PATH_WRITABLE)
 				return "holds files that the sandbox protects or hides";
 	return NULL;
 }
@@ -235,17 +236,17 @@ const char *git_facts_obstacle(const struct git_facts *f, const char *worktree, 
 {
 	const struct authority *a = f->authority;
 	AUTO(mem) char *path = path_clean(worktree, name);
-	struct reach reach = policy_reach(a, path);
-	if (reach.kind == REACH_WRITABLE)
+	struct path_access allowed = policy_access(&a->policy, path);
+	if (allowed.kind == PATH_WRITABLE)
 		return str_ends(name, "/") ? obstacle_within(a, path) : NULL;
-	if (reach.kind == REACH_OUTSIDE && policy_covers(&a->policy.caches, path))
+	if (allowed.kind == PATH_OUTSIDE && policy_covers(&a->policy.confinement.caches, path))
 		return NULL;
-	if (reach.kind != REACH_READ_ONLY || policy_covers(&a->git.sources, path))
-		return reach.why;
+	if (allowed.kind != PATH_READ_ONLY || policy_covers(&a->policy.git.sources, path))
+		return allowed.why;
 	/* No mount protects what does not exist yet, so Git can make it. */
 	while (!exists(path))
 		free(TAKE(path, path_parent(path)));
-	return policy_reach(a, path).kind == REACH_WRITABLE ? NULL : reach.why;
+	return policy_access(&a->policy, path).kind == PATH_WRITABLE ? NULL : allowed.why;
 }
 
 void git_facts_doubt(struct git_facts *f, const char *directory, const char *incoming)

@@ -75,7 +75,7 @@ static void prepare(const struct authority *a, enum policy_use use, const struct
 {
 	*c = (struct prepared_command){
 		.native = l->host || resolution_is_native(&a->resolution),
-		.directory = xstrdup(l->directory ?: a->policy.workspace),
+		.directory = xstrdup(l->directory ?: a->policy.confinement.workspace),
 		.umask = a->invocation->umask,
 		.limits = xstrdup(a->invocation->limits),
 		.stdio = l->stdio,
@@ -84,7 +84,7 @@ static void prepare(const struct authority *a, enum policy_use use, const struct
 		.timeout_ms = l->timeout_ms,
 	};
 	strv_extend(&c->argv, l->argv->items);
-	policy_for(a, use, &c->policy);
+	policy_for(&a->policy, use, &c->policy);
 	environment_build(a, l, &c->env);
 	if (use == POLICY_GIT)
 		environment_for_git(&c->env);
@@ -114,13 +114,13 @@ struct process *launch_start(struct authority *a, const struct verdict *admitted
 	*r = (struct running){ .ops = ops, .data = data };
 	bool writes = !l->read_only && (command.native || command.policy.writable.count);
 	if (writes && !command.native &&
-	    !(r->watch = git_watch_begin(a, &command.policy, use == POLICY_GIT, e)))
+	    !(r->watch = git_watch_begin(&a->policy, &command.policy, use == POLICY_GIT, e)))
 		return NULL;
 	/* A native server is the user's own, and while it idles the user may write a config. */
 	if (writes && !(l->host && l->resident))
 		r->work = config_work_begin(a->config);
 	if (r->watch)
-		r->autorun = autorun_watch_begin(a, running_on_note, r);
+		r->autorun = autorun_watch_begin(&a->policy, running_on_note, r);
 	r->git = git_outcome_begin(l->git_facts, a);
 	r->process = broker_run(&command, &relay, r, e);
 	if (r->process) {

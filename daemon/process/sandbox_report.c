@@ -75,17 +75,17 @@ static json_object *report_json(const struct authority *a, const char *trial_pro
 
 	json_object *report = resolution_json(r);
 	json_set_str(report, "agent", a->contract->name);
-	json_set_str(report, "workspace", a->policy.workspace);
+	json_set_str(report, "workspace", a->policy.confinement.workspace);
 	json_set_bool(report, "fallbackEligible", r->fallback_eligible);
 	json_set_bool(report, "ready", runs && as_requested);
 	json_set_bool(report, "executionReady", runs);
 	json_set_bool(report, "nativeExecutionBypass", bypass);
 	json_set_bool(report, "mayOfferNative", r->may_offer_native);
-	json_set_bool(report, "loopback", a->policy.loopback);
-	json_set(report, "allowedDomains", json_from_strv(&a->policy.allowed_domains));
-	json_set(report, "writableRoots", json_from_strv(&a->policy.writable));
-	json_set(report, "protectedPaths", json_from_strv(&a->policy.protected));
-	json_set(report, "hiddenPaths", json_from_strv(&a->policy.hidden));
+	json_set_bool(report, "loopback", a->policy.confinement.loopback);
+	json_set(report, "allowedDomains", json_from_strv(&a->policy.confinement.allowed_domains));
+	json_set(report, "writableRoots", json_from_strv(&a->policy.confinement.writable));
+	json_set(report, "protectedPaths", json_from_strv(&a->policy.confinement.protected));
+	json_set(report, "hiddenPaths", json_from_strv(&a->policy.confinement.hidden));
 	json_set_str(report, "error", r->refusal ?: trial_problem ?: r->cause ?: unenforced);
 	json_set(report, "remedies", json_from_strv(&r->remedies));
 	json_set(report, "capabilities", json_from_strv(&a->probe.capabilities));

@@ -171,10 +171,10 @@ static struct autorun_watch *watch_new(const char *session, const struct strv *r
 	return w;
 }
 
-struct autorun_watch *autorun_watch_begin(const struct authority *a,
+struct autorun_watch *autorun_watch_begin(const struct resolved_policy *r,
 					  void (*on_note)(void *data, const char *note), void *data)
 {
-	const struct sandbox_policy *p = &a->policy;
+	const struct sandbox_policy *p = &r->confinement;
 	struct autorun_watch *w = watch_new(p->session, &p->writable, &p->protected, true);
 	w->on_note = on_note;
 	w->data = data;

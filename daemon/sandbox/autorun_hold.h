@@ -2,12 +2,12 @@
  * programs do not ask Zuno what is trusted, so such a file is renamed to where they do not look. */
 #pragma once
 
-#include "daemon/authority/authority.h"
+#include "daemon/sandbox/policy.h"
 
 struct autorun_watch;
 
 /* For a confined command that can write. Until the end, on_note hears once of each file held. */
-struct autorun_watch *autorun_watch_begin(const struct authority *a,
+struct autorun_watch *autorun_watch_begin(const struct resolved_policy *r,
 					  void (*on_note)(void *data, const char *note),
 					  void *data);
 /* Once the command is dead and its roots have settled (git_tree.h). Frees w, which may be NULL. */

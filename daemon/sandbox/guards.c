@@ -27,22 +27,22 @@ __attribute__((constructor)) static void start_seeking(void)
 	git_tree_seek(is_sought);
 }
 
-static void guard(struct authority *a, const char *path, const char *why, bool unwatched)
+static void guard(struct resolved_policy *r, const char *path, const char *why, bool unwatched)
 {
-	struct sandbox_policy *p = &a->policy;
+	struct sandbox_policy *p = &r->confinement;
 	if (strv_has(&p->protected, path))
 		return;
 	strv_add(&p->protected, path);
-	strv_add(&a->guarded, path);
-	strv_add(&a->guard_reasons, why);
+	strv_add(&r->guarded, path);
+	strv_add(&r->guard_reasons, why);
 	if (unwatched && !strv_has(&p->hidden, path))
 		strv_add(&p->unwatched, path);
 }
 
 /* A server that stops removes its lock, which is no reason to stop a command. */
-static void guard_servers(struct authority *a)
+static void guard_servers(struct resolved_policy *r)
 {
-	const struct strv *roots = &a->policy.writable;
+	const struct strv *roots = &r->confinement.writable;
 	AUTO(strv) struct strv found = { 0 };
 	if (!git_tree_sought(roots, &found))
 		servers_find_locks(roots, &found);
@@ -53,12 +53,12 @@ static void guard_servers(struct authority *a)
 		AUTO(mem) char *real = file_real_path(path);
 		AUTO(mem) char *why = servers_judge_lock(real, roots, &places);
 		STRV_EACH (place, &places)
-			guard(a, place, why, true);
+			guard(r, place, why, true);
 	}
 }
 
 /* One that is missing needs an entry only if a link gives it another name. */
-static void guard_autorun_file(struct authority *a, const char *path, bool linked)
+static void guard_autorun_file(struct resolved_policy *r, const char *path, bool linked)
 {
 	struct stat st;
 	if (!linked && lstat(path, &st) < 0)
@@ -68,46 +68,46 @@ static void guard_autorun_file(struct authority *a, const char *path, bool linke
 		return;
 	AUTO(mem) char *real = file_real_path(path);
 	if (present && !str_eq(real, path))
-		file_find_links(path, &a->policy.links);
-	guard(a, real, autorun_reason, autorun_is_rewritten(path));
+		file_find_links(path, &r->confinement.links);
+	guard(r, real, autorun_reason, autorun_is_rewritten(path));
 }
 
-static void guard_autorun(struct authority *a)
+static void guard_autorun(struct resolved_policy *r)
 {
 	AUTO(strv) struct strv entries = { 0 };
-	autorun_find_entries(&a->policy.writable, &entries);
-	size_t most = a->guarded.count + AUTORUN_FILES_MAX;
+	autorun_find_entries(&r->confinement.writable, &entries);
+	size_t most = r->guarded.count + AUTORUN_FILES_MAX;
 	STRV_EACH (entry, &entries) {
 		AUTO(strv) struct strv possible = { 0 };
 		struct stat st;
 		bool linked = lstat(entry, &st) == 0 && S_ISLNK(st.st_mode);
 		autorun_list_possible(entry, &possible);
 		STRV_EACH (path, &possible)
-			if (a->guarded.count < most)
-				guard_autorun_file(a, path, linked);
+			if (r->guarded.count < most)
+				guard_autorun_file(r, path, linked);
 	}
 }
 
-void guards_add(struct authority *a)
+void guards_add(struct resolved_policy *r)
 {
-	guard_servers(a);
-	guard_autorun(a);
+	guard_servers(r);
+	guard_autorun(r);
 }
 
-const char *guards_reason(const struct authority *a, const char *path, size_t root_size)
+const char *guards_reason(const struct resolved_policy *r, const char *path, size_t root_size)
 {
-	for (size_t i = 0; i < a->guarded.count; i++)
-		if (strlen(a->guarded.items[i]) >= root_size &&
-		    path_within(path, a->guarded.items[i]))
-			return a->guard_reasons.items[i];
+	for (size_t i = 0; i < r->guarded.count; i++)
+		if (strlen(r->guarded.items[i]) >= root_size &&
+		    path_within(path, r->guarded.items[i]))
+			return r->guard_reasons.items[i];
 	const char *relative = path + root_size;
 	return root_size && autorun_covers(relative + (*relative == '/')) ? autorun_reason : NULL;
 }
 
-char *guards_describe_server(const struct authority *a)
+char *guards_describe_server(const struct resolved_policy *r)
 {
-	for (size_t i = 0; i < a->guarded.count; i++)
-		if (!str_eq(a->guard_reasons.items[i], autorun_reason))
-			return xformat("%s %s.", a->guarded.items[i], a->guard_reasons.items[i]);
+	for (size_t i = 0; i < r->guarded.count; i++)
+		if (!str_eq(r->guard_reasons.items[i], autorun_reason))
+			return xformat("%s %s.", r->guarded.items[i], r->guard_reasons.items[i]);
 	return NULL;
 }

@@ -2,13 +2,13 @@
  * servers (servers.h), and what other agents and editors run (autorun.h). */
 #pragma once
 
-#include "daemon/authority/authority.h"
+#include "daemon/sandbox/policy.h"
 
 /* Completes a's policy, once its writable roots have settled (git_tree.h). */
-void guards_add(struct authority *a);
+void guards_add(struct resolved_policy *r);
 /* Why a path under the writable root of length `root_size` is guarded, as a clause that lasts as
  * long as a does; NULL if it is not. Touches nothing that changes. */
-const char *guards_reason(const struct authority *a, const char *path, size_t root_size);
+const char *guards_reason(const struct resolved_policy *r, const char *path, size_t root_size);
 /* A sentence on the first live server's data, for a failure that names no path; NULL if there is
  * none. The caller frees it. */
-char *guards_describe_server(const struct authority *a);
+char *guards_describe_server(const struct resolved_policy *r);

@@ -34,59 +34,60 @@ static bool is_in_git_directory(const char *path)
 	return strstr(path, "/.git/") || str_ends(path, "/.git");
 }
 
-struct reach policy_reach(const struct authority *a, const char *path)
+struct path_access policy_access(const struct resolved_policy *r, const char *path)
 {
-	const struct sandbox_policy *p = &a->policy;
+	const struct sandbox_policy *p = &r->confinement;
 	bool read_only = p->mode == SANDBOX_READ_ONLY;
 	const char *in_tmp = p->tmp ? path_within(path, p->tmp) : NULL;
 	size_t hidden = policy_depth(&p->hidden, path);
 	if (!in_tmp && hidden && hidden >= depth_shown(p, path))
-		return (struct reach){
-			REACH_HIDDEN,
+		return (struct path_access){
+			PATH_HIDDEN,
 			"is hidden by the sandbox: it is a credential store "
 			"(see sandbox.exposedPaths), one of Zuno's own directories, or "
 			"named by sandbox.hiddenPaths or a `read` deny"
 		};
 	if (read_only)
-		return (struct reach){
-			REACH_READ_ONLY, "cannot be written: the agent or sandbox.mode is read-only"
+		return (struct path_access){
+			PATH_READ_ONLY, "cannot be written: the agent or sandbox.mode is read-only"
 		};
 	if (in_tmp)
-		return (struct reach){ REACH_WRITABLE, NULL };
+		return (struct path_access){ PATH_WRITABLE, NULL };
 
 	size_t writable = policy_depth(&p->writable, path),
 	       protected = policy_depth(&p->protected, path);
 	/* Nested repositories have no mount, so here they go by name. */
-	if (policy_covers(&a->metadata, path) || is_in_git_directory(path + writable))
-		return (struct reach){ REACH_READ_ONLY, "is Git metadata, which only an authorized "
-							"`git` command may write" };
-	const char *guarded = guards_reason(a, path, writable);
+	if (policy_covers(&r->metadata, path) || is_in_git_directory(path + writable))
+		return (struct path_access){ PATH_READ_ONLY,
+					     "is Git metadata, which only an authorized "
+					     "`git` command may write" };
+	const char *guarded = guards_reason(r, path, writable);
 	if (guarded)
-		return (struct reach){ REACH_READ_ONLY, guarded };
+		return (struct path_access){ PATH_READ_ONLY, guarded };
 	if ((protected && protected >= writable) || (writable && strv_has(&p->links, path)))
-		return (struct reach){
-			REACH_READ_ONLY,
+		return (struct path_access){
+			PATH_READ_ONLY,
 			"is protected: it is named by sandbox.protectedPaths, or holds "
 			"Zuno's configuration or programs, or what Git will run"
 		};
 	if (hidden > writable || (!writable && p->mode != SANDBOX_FULL_ACCESS))
-		return (struct reach){ REACH_OUTSIDE,
-				       "is outside the workspace and sandbox.writableRoots" };
-	return (struct reach){ REACH_WRITABLE, NULL };
+		return (struct path_access){ PATH_OUTSIDE,
+					     "is outside the workspace and sandbox.writableRoots" };
+	return (struct path_access){ PATH_WRITABLE, NULL };
 }
 
-char *policy_private_path(const struct authority *a, const char *path)
+char *policy_private_path(const struct resolved_policy *r, const char *path)
 {
-	const struct sandbox_policy *p = &a->policy;
+	const struct sandbox_policy *p = &r->confinement;
 	const char *rest = p->tmp ? path_within(path, "/tmp") : NULL;
 	if (!rest || depth_shown(p, path) >= strlen("/tmp") || policy_covers(&p->aliases, path))
 		return NULL;
 	return path_clean(p->tmp, rest);
 }
 
-void policy_for(const struct authority *a, enum policy_use use, struct sandbox_policy *out)
+void policy_for(const struct resolved_policy *r, enum policy_use use, struct sandbox_policy *out)
 {
-	const struct sandbox_policy *p = &a->policy;
+	const struct sandbox_policy *p = &r->confinement;
 	*out = (struct sandbox_policy){
 		.mode = use == POLICY_HELPER ? SANDBOX_READ_ONLY : p->mode,
 		.session = xstrdup(p->session),
@@ -98,7 +99,7 @@ void policy_for(const struct authority *a, enum policy_use use, struct sandbox_p
 	};
 	strv_extend(&out->hidden, p->hidden.items);
 	STRV_EACH (path, &p->unwatched)
-		if (use != POLICY_HELPER || !strv_has(&a->guarded, path))
+		if (use != POLICY_HELPER || !strv_has(&r->guarded, path))
 			strv_add(&out->unwatched, path);
 	strv_extend(&out->stand_ins, p->stand_ins.items);
 	strv_extend(&out->exposed, p->exposed.items);
@@ -117,14 +118,14 @@ void policy_for(const struct authority *a, enum policy_use use, struct sandbox_p
 	strv_extend(&out->caches, p->caches.items);
 	strv_extend(&out->writable, p->writable.items);
 	bool git = use == POLICY_GIT && p->mode == SANDBOX_WORKSPACE_WRITE;
-	STRV_EACH (store, &a->git.stores)
+	STRV_EACH (store, &r->git.stores)
 		if (git && !policy_covers(&out->writable, store) &&
 		    policy_depth(&p->hidden, store) <= depth_shown(p, store))
 			strv_add(&out->writable, store);
 
 	/* What no writable root holds is read-only already, and needs no mount. */
 	STRV_EACH (path, &p->protected)
-		if (policy_covers(&out->writable, path) && !(git && strv_has(&a->metadata, path)))
+		if (policy_covers(&out->writable, path) && !(git && strv_has(&r->metadata, path)))
 			strv_add(&out->protected, path);
 	STRV_EACH (path, &p->links)
 		if (policy_covers(&out->writable, path))

@@ -21,16 +21,16 @@ static void add_canonical(struct strv *places, const char *path)
 	strv_add_once(places, real);
 }
 
-static void add_configured(const struct authority *a, const char *key, struct strv *places)
+static void add_configured(const struct resolved_policy *r, const char *key, struct strv *places)
 {
 	AUTO(strv) struct strv named = { 0 };
-	config_paths(a->config, key, &named);
+	config_paths(r->input.config, key, &named);
 	STRV_EACH (path, &named)
 		add_canonical(places, path);
 }
 
 /* ssh and others go by the account's home, whatever HOME says. */
-static void find_homes(struct authority *a)
+static void find_homes(struct resolved_policy *r)
 {
 	static char *account_home;
 	if (!account_home) {
@@ -38,9 +38,9 @@ static void find_homes(struct authority *a)
 		account_home =
 			xstrdup(user && *user->pw_dir == '/' ? user->pw_dir : host.dirs.home);
 	}
-	add_canonical(&a->homes, a->invocation->dirs.home);
-	add_canonical(&a->homes, host.dirs.home);
-	add_canonical(&a->homes, account_home);
+	add_canonical(&r->homes, r->input.invocation->dirs.home);
+	add_canonical(&r->homes, host.dirs.home);
+	add_canonical(&r->homes, account_home);
 }
 
 /* Keeps a path leading where it does, and returns that place, which the caller frees. */
@@ -52,41 +52,41 @@ static char *hold_links(struct sandbox_policy *p, const char *path)
 	return real;
 }
 
-static void find_own_directories(struct authority *a, struct strv *own)
+static void find_own_directories(struct resolved_policy *r, struct strv *own)
 {
-	const struct dirs *asked = &a->invocation->dirs;
+	const struct dirs *asked = &r->input.invocation->dirs;
 	const char *const spelled[] = { asked->config,	  asked->data,	  asked->runtime,
 					host.dirs.config, host.dirs.data, host.dirs.runtime };
 	for (size_t i = 0; i < COUNT(spelled); i++) {
-		if (strv_has(&a->own, spelled[i]))
+		if (strv_has(&r->own, spelled[i]))
 			continue;
-		AUTO(mem) char *real = hold_links(&a->policy, spelled[i]);
+		AUTO(mem) char *real = hold_links(&r->confinement, spelled[i]);
 		strv_add_once(own, real);
-		strv_add_once(&a->own, real);
-		strv_add_once(&a->own, spelled[i]);
+		strv_add_once(&r->own, real);
+		strv_add_once(&r->own, spelled[i]);
 	}
 }
 
-static const char *home_within(const struct authority *a, const char *directory)
+static const char *home_within(const struct resolved_policy *r, const char *directory)
 {
-	STRV_EACH (home, &a->homes)
+	STRV_EACH (home, &r->homes)
 		if (path_within(home, directory))
 			return home;
 	return NULL;
 }
 
-static bool add_roots(struct authority *a, const struct strv *own, struct err *e)
+static bool add_roots(struct resolved_policy *r, const struct strv *own, struct err *e)
 {
-	struct sandbox_policy *p = &a->policy;
-	add_configured(a, "sandbox.writableRoots", &a->roots);
+	struct sandbox_policy *p = &r->confinement;
+	add_configured(r, "sandbox.writableRoots", &r->roots);
 	if (p->mode == SANDBOX_READ_ONLY)
 		return true;
-	if (p->mode == SANDBOX_FULL_ACCESS || !home_within(a, p->workspace) ||
-	    policy_covers(&a->roots, p->workspace))
+	if (p->mode == SANDBOX_FULL_ACCESS || !home_within(r, p->workspace) ||
+	    policy_covers(&r->roots, p->workspace))
 		strv_add(&p->writable, p->workspace);
 
 	bool sound = true;
-	STRV_EACH (root, &a->roots) {
+	STRV_EACH (root, &r->roots) {
 		struct stat st;
 		if (stat(root, &st) < 0 || !S_ISDIR(st.st_mode))
 			sound = fail(
@@ -106,21 +106,21 @@ static bool add_roots(struct authority *a, const struct strv *own, struct err *e
 }
 
 /* Under /tmp a command would not find the link by which the user's shell came here. */
-static void add_alias(struct authority *a)
+static void add_alias(struct resolved_policy *r)
 {
-	const char *spelled = env_get(&a->invocation->env, "PWD");
-	if (!spelled || *spelled != '/' || str_eq(spelled, a->policy.workspace))
+	const char *spelled = env_get(&r->input.invocation->env, "PWD");
+	if (!spelled || *spelled != '/' || str_eq(spelled, r->confinement.workspace))
 		return;
 	AUTO(mem) char *alias = path_clean("/", spelled);
 	AUTO(mem) char *real = realpath(alias, NULL);
-	if (str_eq(real, a->policy.workspace) && !str_eq(real, alias)) {
-		strv_add(&a->policy.aliases, alias);
-		strv_add(&a->roots, alias);
+	if (str_eq(real, r->confinement.workspace) && !str_eq(real, alias)) {
+		strv_add(&r->confinement.aliases, alias);
+		strv_add(&r->roots, alias);
 	}
 }
 
 /* A link, or a path through one that a command could replace, cannot be pinned. */
-static bool check_protected(const struct authority *a, const char *path, struct err *e)
+static bool check_protected(const struct resolved_policy *r, const char *path, struct err *e)
 {
 	struct stat st;
 	if (lstat(path, &st) < 0)
@@ -129,7 +129,7 @@ static bool check_protected(const struct authority *a, const char *path, struct 
 			"sandbox.protectedPaths: %s does not exist; create it or remove the entry",
 			path);
 	for (AUTO(mem) char *at = xstrdup(path); *at; *strrchr(at, '/') = 0)
-		if ((str_eq(at, path) || (policy_covers(&a->policy.writable, at))) &&
+		if ((str_eq(at, path) || (policy_covers(&r->confinement.writable, at))) &&
 		    lstat(at, &st) == 0 && S_ISLNK(st.st_mode))
 			return fail(
 				e, ERR_CONFIG, 0,
@@ -139,14 +139,14 @@ static bool check_protected(const struct authority *a, const char *path, struct 
 	return true;
 }
 
-static bool protect_configured(struct authority *a, struct err *e)
+static bool protect_configured(struct resolved_policy *r, struct err *e)
 {
 	AUTO(strv) struct strv named = { 0 };
-	config_paths(a->config, "sandbox.protectedPaths", &named);
+	config_paths(r->input.config, "sandbox.protectedPaths", &named);
 	bool sound = true;
 	STRV_EACH (path, &named) {
-		sound = sound && check_protected(a, path, e);
-		add_canonical(&a->policy.protected, path);
+		sound = sound && check_protected(r, path, e);
+		add_canonical(&r->confinement.protected, path);
 	}
 	return sound;
 }
@@ -186,42 +186,42 @@ static bool occupy(const struct sandbox_policy *p, const struct strv *own, struc
 	return true;
 }
 
-static void protect_zuno(struct authority *a, const struct strv *own)
+static void protect_zuno(struct resolved_policy *r, const struct strv *own)
 {
-	struct sandbox_policy *p = &a->policy;
+	struct sandbox_policy *p = &r->confinement;
 	protect_own_names(p, own, p->workspace);
 	STRV_EACH (root, &p->writable)
 		protect_own_names(p, own, root);
-	STRV_EACH (input, config_inputs(a->config))
+	STRV_EACH (input, config_inputs(r->input.config))
 		protect_input(p, own, input);
 	STRV_EACH (program, &host.programs)
 		strv_add(&p->protected, program);
 }
 
 /* Metadata that sandbox.protectedPaths names stays closed to Git as well. */
-static void protect_metadata(struct authority *a, const char *path)
+static void protect_metadata(struct resolved_policy *r, const char *path)
 {
-	if (strv_has(&a->policy.protected, path))
+	if (strv_has(&r->confinement.protected, path))
 		return;
-	strv_add(&a->policy.protected, path);
-	strv_add(&a->metadata, path);
+	strv_add(&r->confinement.protected, path);
+	strv_add(&r->metadata, path);
 }
 
-static void protect_git(struct authority *a)
+static void protect_git(struct resolved_policy *r)
 {
-	git_places_add(&a->git, a->policy.workspace, a->invocation);
-	STRV_EACH (root, &a->policy.writable) {
-		if (!str_eq(root, a->policy.workspace))
-			git_places_add(&a->git, root, a->invocation);
+	git_places_add(&r->git, r->confinement.workspace, r->input.invocation);
+	STRV_EACH (root, &r->confinement.writable) {
+		if (!str_eq(root, r->confinement.workspace))
+			git_places_add(&r->git, root, r->input.invocation);
 		AUTO(mem) char *marker = path_join(root, ".git");
-		protect_metadata(a, marker);
+		protect_metadata(r, marker);
 	}
-	STRV_EACH (marker, &a->git.markers)
-		protect_metadata(a, marker);
-	STRV_EACH (store, &a->git.stores)
-		protect_metadata(a, store);
-	STRV_EACH (source, &a->git.sources)
-		add_canonical(&a->policy.protected, source);
+	STRV_EACH (marker, &r->git.markers)
+		protect_metadata(r, marker);
+	STRV_EACH (store, &r->git.stores)
+		protect_metadata(r, store);
+	STRV_EACH (source, &r->git.sources)
+		add_canonical(&r->confinement.protected, source);
 }
 
 /* A history file that is a link to /dev/null holds no secret. */
@@ -241,10 +241,10 @@ static void hide_store(struct sandbox_policy *p, const char *store)
 
 /* Only stores that exist are listed: `read` and `edit` rules speak for the others. Those that hold
  * settings too are left to the caller, in `mixed`. */
-static void hide_stores(struct authority *a, struct strv *mixed)
+static void hide_stores(struct resolved_policy *r, struct strv *mixed)
 {
-	struct sandbox_policy *p = &a->policy;
-	STRV_EACH (home, &a->homes) {
+	struct sandbox_policy *p = &r->confinement;
+	STRV_EACH (home, &r->homes) {
 		AUTO(strv) struct strv stores = { 0 };
 		presence_find(home, credential_stores, &stores);
 		STRV_EACH (store, &stores)
@@ -260,10 +260,10 @@ static void hide_stores(struct authority *a, struct strv *mixed)
 		hide_store(p, store);
 
 	/* In the workspace, such a variable names a part of the work. */
-	credentials_find_moved(credential_stores, &a->invocation->env, a->invocation->dirs.home,
-			       &moved, &usual);
+	credentials_find_moved(credential_stores, &r->input.invocation->env,
+			       r->input.invocation->dirs.home, &moved, &usual);
 	for (size_t i = 0; i < moved.count; i++) {
-		if (path_within(moved.items[i], p->workspace) || home_within(a, moved.items[i]))
+		if (path_within(moved.items[i], p->workspace) || home_within(r, moved.items[i]))
 			continue;
 		if (settings_files_include(usual.items[i]))
 			add_canonical(mixed, moved.items[i]);
@@ -274,16 +274,16 @@ static void hide_stores(struct authority *a, struct strv *mixed)
 
 /* Commands get the settings of a file that holds credentials too, unless it is hidden for another
  * reason: by the user, or as what a link makes it. */
-static void hide_credentials(struct authority *a)
+static void hide_credentials(struct resolved_policy *r)
 {
-	struct sandbox_policy *p = &a->policy;
+	struct sandbox_policy *p = &r->confinement;
 	AUTO(strv) struct strv stores = { 0 }, passed = { 0 };
 	AUTO(settings_files) struct settings_files files = { 0 };
-	hide_stores(a, &stores);
-	json_to_strv(config_get(a->config, "sandbox.passEnv"), &passed);
-	settings_files_find(&a->homes, &a->invocation->env, &passed, &files);
+	hide_stores(r, &stores);
+	json_to_strv(config_get(r->input.config, "sandbox.passEnv"), &passed);
+	settings_files_find(&r->homes, &r->input.invocation->env, &passed, &files);
 	for (const struct settings_file *f = files.items; f && f < files.items + files.count; f++) {
-		bool is_work = path_within(f->path, p->workspace) && !home_within(a, p->workspace);
+		bool is_work = path_within(f->path, p->workspace) && !home_within(r, p->workspace);
 		if (policy_covers(&p->hidden, f->path) || policy_covers(&p->exposed, f->path) ||
 		    !(strv_has(&stores, f->path) || (f->mixed && !is_work)))
 			continue;
@@ -297,12 +297,12 @@ static void hide_credentials(struct authority *a)
 
 /* Configuration, and a file that it reads, may hold keys. Within a project it is part of the work.
  */
-static void hide_configuration(struct authority *a)
+static void hide_configuration(struct resolved_policy *r)
 {
-	struct sandbox_policy *p = &a->policy;
-	const char *worktree = config_worktree(a->config);
-	const char *project = home_within(a, worktree) ? p->workspace : worktree;
-	STRV_EACH (input, config_inputs(a->config)) {
+	struct sandbox_policy *p = &r->confinement;
+	const char *worktree = config_worktree(r->input.config);
+	const char *project = home_within(r, worktree) ? p->workspace : worktree;
+	STRV_EACH (input, config_inputs(r->input.config)) {
 		struct stat st;
 		if (!policy_covers(&p->hidden, input) && !policy_covers(&p->writable, input) &&
 		    !path_within(input, project) && lstat(input, &st) == 0 && S_ISREG(st.st_mode))
@@ -310,27 +310,27 @@ static void hide_configuration(struct authority *a)
 	}
 }
 
-static void hide(struct authority *a, const struct strv *own)
+static void hide(struct resolved_policy *r, const struct strv *own)
 {
-	struct sandbox_policy *p = &a->policy;
+	struct sandbox_policy *p = &r->confinement;
 	strv_extend(&p->hidden, own->items);
 	AUTO(strv) struct strv patterns = { 0 }, named = { 0 };
-	config_paths(a->config, "sandbox.hiddenPaths", &patterns);
+	config_paths(r->input.config, "sandbox.hiddenPaths", &patterns);
 	STRV_EACH (pattern, &patterns)
 		file_find_matches(pattern, &named);
-	ruleset_denied_paths(a->rules, p->workspace, &named);
+	strv_extend(&named, r->input.denied_paths->items);
 	STRV_EACH (path, &named)
 		add_canonical(&p->hidden, path);
 
 	/* Exposing lifts what Zuno hides unasked, and nothing else. */
 	AUTO(strv) struct strv exposed = { 0 };
-	add_configured(a, "sandbox.exposedPaths", &exposed);
+	add_configured(r, "sandbox.exposedPaths", &exposed);
 	STRV_EACH (path, &exposed)
 		if (!policy_covers(&p->hidden, path))
 			strv_add(&p->exposed, path);
 	if (p->mode != SANDBOX_FULL_ACCESS) {
-		hide_credentials(a);
-		hide_configuration(a);
+		hide_credentials(r);
+		hide_configuration(r);
 	}
 }
 
@@ -350,100 +350,101 @@ static void show_through(struct sandbox_policy *p, const char *path)
 }
 
 /* What a private place would cover, though work in the workspace depends on it. */
-static void show_surroundings(struct authority *a)
+static void show_surroundings(struct resolved_policy *r)
 {
-	const struct strv *const needed[] = { &a->homes, &a->git.worktrees, &a->git.stores };
+	const struct strv *const needed[] = { &r->homes, &r->git.worktrees, &r->git.stores };
 	for (size_t i = 0; i < COUNT(needed); i++)
 		STRV_EACH (path, needed[i])
-			show_through(&a->policy, path);
+			show_through(&r->confinement, path);
 	/* HOME may lead there through a link. */
-	show_through(&a->policy, a->invocation->dirs.home);
+	show_through(&r->confinement, r->input.invocation->dirs.home);
 }
 
-static void hold_to_parent(struct sandbox_policy *p, const struct authority *parent)
+static void hold_to_parent(struct sandbox_policy *p, const struct resolved_policy *parent)
 {
 	for (size_t i = p->writable.count; i-- > 0;)
-		if (policy_reach(parent, p->writable.items[i]).kind != REACH_WRITABLE)
+		if (policy_access(parent, p->writable.items[i]).kind != PATH_WRITABLE)
 			strv_remove(&p->writable, i);
 	for (size_t i = p->allowed_domains.count; i-- > 0;)
-		if (!parent->policy.network &&
-		    !strv_has(&parent->policy.allowed_domains, p->allowed_domains.items[i]))
+		if (!parent->confinement.network &&
+		    !strv_has(&parent->confinement.allowed_domains, p->allowed_domains.items[i]))
 			strv_remove(&p->allowed_domains, i);
 	for (size_t i = p->exposed.count; i-- > 0;)
-		if (policy_reach(parent, p->exposed.items[i]).kind == REACH_HIDDEN)
+		if (policy_access(parent, p->exposed.items[i]).kind == PATH_HIDDEN)
 			strv_remove(&p->exposed, i);
 	for (size_t i = p->stand_ins.count; i > 0; i -= 2) {
 		const char *path = p->stand_ins.items[i - 2];
-		if (policy_covers(&parent->policy.hidden, path) &&
-		    !strv_has(&parent->policy.stand_ins, path)) {
+		if (policy_covers(&parent->confinement.hidden, path) &&
+		    !strv_has(&parent->confinement.stand_ins, path)) {
 			strv_remove(&p->stand_ins, i - 1);
 			strv_remove(&p->stand_ins, i - 2);
 		}
 	}
-	p->loopback = p->loopback && parent->policy.loopback;
-	STRV_EACH (path, &parent->policy.hidden)
+	p->loopback = p->loopback && parent->confinement.loopback;
+	STRV_EACH (path, &parent->confinement.hidden)
 		strv_add_once(&p->hidden, path);
 	/* What was found there is sought afresh, since a server may have stopped. */
-	STRV_EACH (path, &parent->policy.protected)
+	STRV_EACH (path, &parent->confinement.protected)
 		if (!strv_has(&parent->guarded, path))
 			strv_add_once(&p->protected, path);
-	STRV_EACH (path, &parent->policy.links)
+	STRV_EACH (path, &parent->confinement.links)
 		strv_add_once(&p->links, path);
 }
 
-static void set_scalars(struct authority *a, const char *session)
+static void set_scalars(struct resolved_policy *r, const char *session)
 {
-	struct sandbox_policy *p = &a->policy;
-	p->mode = resolver_mode(&a->request);
-	p->network = resolver_network(&a->request);
+	struct sandbox_policy *p = &r->confinement;
+	p->mode = resolver_mode(&r->input.request);
+	p->network = resolver_network(&r->input.request);
 	/* A subagent works in its parent's /tmp, and reaches its parent's servers. */
-	p->session = xstrdup(a->parent ? a->parent->policy.session : session);
-	p->workspace = xstrdup(a->invocation->directory);
-	p->max_processes = config_int(a->config, "sandbox.limits.processes");
-	p->max_tmp_bytes = config_int(a->config, "sandbox.limits.tmpBytes");
-	p->max_memory_bytes = config_int(a->config, "sandbox.limits.memoryBytes");
+	p->session = xstrdup(r->input.parent ? r->input.parent->confinement.session : session);
+	p->workspace = xstrdup(r->input.invocation->directory);
+	p->max_processes = config_int(r->input.config, "sandbox.limits.processes");
+	p->max_tmp_bytes = config_int(r->input.config, "sandbox.limits.tmpBytes");
+	p->max_memory_bytes = config_int(r->input.config, "sandbox.limits.memoryBytes");
 	if (!p->network) {
-		p->loopback = config_bool(a->config, "sandbox.loopback");
-		json_to_strv(config_get(a->config, "sandbox.allowedDomains"), &p->allowed_domains);
+		p->loopback = config_bool(r->input.config, "sandbox.loopback");
+		json_to_strv(config_get(r->input.config, "sandbox.allowedDomains"),
+			     &p->allowed_domains);
 	}
 }
 
-static void add_private_places(struct authority *a)
+static void add_private_places(struct resolved_policy *r)
 {
-	struct sandbox_policy *p = &a->policy;
+	struct sandbox_policy *p = &r->confinement;
 	AUTO(mem) char *tmp = host_session_path(p->session, "tmp");
 	p->tmp = file_real_path(tmp);
 	p->cache_store = caches_store(p->workspace);
 	AUTO(strv) struct strv caches = { 0 };
-	caches_find(a->invocation, &caches);
+	caches_find(r->input.invocation, &caches);
 	STRV_EACH (cache, &caches) {
 		AUTO(mem) char *real = file_real_path(cache);
-		if (policy_reach(a, real).kind == REACH_OUTSIDE && !home_within(a, real) &&
+		if (policy_access(r, real).kind == PATH_OUTSIDE && !home_within(r, real) &&
 		    !policy_covers(&p->caches, real))
 			strv_push(&p->caches, TAKE(real, NULL));
 	}
 }
 
-bool policy_build(struct authority *a, const char *session, struct err *e)
+bool policy_build(struct resolved_policy *r, const char *session, struct err *e)
 {
-	struct sandbox_policy *p = &a->policy;
-	set_scalars(a, session);
-	find_homes(a);
+	struct sandbox_policy *p = &r->confinement;
+	set_scalars(r, session);
+	find_homes(r);
 	AUTO(strv) struct strv own = { 0 };
-	find_own_directories(a, &own);
+	find_own_directories(r, &own);
 
-	bool sound = add_roots(a, &own, e);
-	add_alias(a);
-	sound = protect_configured(a, e) && sound;
+	bool sound = add_roots(r, &own, e);
+	add_alias(r);
+	sound = protect_configured(r, e) && sound;
 	sound = occupy(p, &own, e) && sound;
-	protect_zuno(a, &own);
-	protect_git(a);
-	hide(a, &own);
+	protect_zuno(r, &own);
+	protect_git(r);
+	hide(r, &own);
 	if (p->mode == SANDBOX_WORKSPACE_WRITE)
-		add_private_places(a);
-	show_surroundings(a);
-	if (a->parent)
-		hold_to_parent(p, a->parent);
+		add_private_places(r);
+	show_surroundings(r);
+	if (r->input.parent)
+		hold_to_parent(p, r->input.parent);
 
 	if (policy_covers(&own, p->workspace)) {
 		strv_add_once(&p->hidden, p->workspace);
@@ -453,10 +454,10 @@ bool policy_build(struct authority *a, const char *session, struct err *e)
 	return sound || p->mode == SANDBOX_FULL_ACCESS;
 }
 
-bool policy_check_workspace(const struct authority *a, struct err *e)
+bool policy_check_workspace(const struct resolved_policy *r, struct err *e)
 {
-	const struct sandbox_policy *p = &a->policy;
-	const char *home = home_within(a, p->workspace);
+	const struct sandbox_policy *p = &r->confinement;
+	const char *home = home_within(r, p->workspace);
 	if (!home || p->mode != SANDBOX_WORKSPACE_WRITE || strv_has(&p->writable, p->workspace))
 		return true;
 	return fail(

@@ -209,7 +209,7 @@ void secrets_load(struct authority *a, const struct strv *files, secrets_cb *don
 	struct waiter *w = NEW(struct waiter);
 	*w = (struct waiter){ .authority = authority_ref(a), .done = done, .data = data };
 	for (size_t i = 0; files && i < files->count; i++) {
-		char *private = policy_private_path(a, files->items[i]);
+		char *private = policy_private_path(&a->policy, files->items[i]);
 		if (private)
 			strv_push(&w->files, private);
 		strv_add(&w->files, files->items[i]);

@@ -48,7 +48,7 @@ static int by_worth(const void *first, const void *second)
 static bool take_allowance(struct allowance *left, const struct candidate *file)
 {
 	int64_t large = file->size > LARGE_BYTES ? file->size : 0;
-	if (file->needed || file->size > SNAPSHOT_MAX)
+	if (file->needed || file->size > CAPTURED_FILE_MAX)
 		return true;
 	if (file->size > left->bytes || large > left->large_bytes)
 		return false;
@@ -70,8 +70,8 @@ static bool was_moved_in(const struct scan_request *r, const struct sighting *s)
 	const struct stat *st = s->st;
 	return s->news && !s->old->state.gap &&
 	       s->old->inode != s->new.inode &&S_ISREG(st->st_mode) && st->st_nlink == 1 &&
-	       file_time(st->st_mtim) <
-		       r->fresh_at &&snapshot_born_before(s->directory, s->new.name, r->fresh_at) &&
+	       file_time(st->st_mtim) < r->fresh_at &&file_state_born_before(
+						s->directory, s->new.name, r->fresh_at) &&
 	       !ledger_holds(r->ledger, &s->new.state.digest);
 }
 
@@ -80,12 +80,12 @@ static enum gap read_in(struct capture *c, struct sighting *s, bool allowed)
 {
 	const struct scan_request *r = c->request;
 	AUTO(mem) char *absolute = path_join(r->authority->invocation->directory, s->path);
-	if (policy_reach(r->authority, absolute).kind == REACH_HIDDEN)
+	if (policy_access(&r->authority->policy, absolute).kind == PATH_HIDDEN)
 		return GAP_HIDDEN;
 	if (!allowed || !has_time(c))
 		return GAP_NO_ROOM;
 	s->new.racy = file_stamp_is_recent(s->st);
-	s->new.state = snapshot_state(s->directory, s->new.name, s->st, &c->bytes);
+	s->new.state = file_state_of(s->directory, s->new.name, s->st, &c->bytes);
 	if (s->new.state.gap)
 		return s->new.state.gap;
 	if (was_moved_in(r, s))
@@ -101,7 +101,7 @@ static void enter_parent(struct capture *c, const char *path)
 		return;
 	directory = TAKE(c->directory, directory);
 	drop_fd(&c->fd);
-	c->fd = snapshot_hold_parent(c->request->root, path);
+	c->fd = hold_parent(c->request->root, path);
 }
 
 /* A file that has gone since the walk, or become a directory, is left for the next scan. */

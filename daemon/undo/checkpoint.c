@@ -24,7 +24,7 @@ enum {
 
 /* One trip to the ledger. */
 struct pass {
-	struct job job;
+	struct ledger_task task;
 	bool scans, opens, closes, ran_commands;
 	struct strv pins, outside;
 	struct strv unprotected; /* what it found */
@@ -78,17 +78,17 @@ static struct effect *find_effect(struct checkpoint *c, unsigned phase)
 	return e;
 }
 
-static void pass_prepare(struct job *j)
+static void pass_prepare(struct ledger_task *t)
 {
-	struct checkpoint *c = OWNER(j, struct checkpoint, pass.job);
-	c->pass.request.fresh = !j->open_turns;
+	struct checkpoint *c = OWNER(t, struct checkpoint, pass.task);
+	c->pass.request.fresh = !t->open_turns;
 	if (c->pass.scans)
 		c->dirty = c->active;
 }
 
 static bool pass_scan(struct pass *p, struct err *e)
 {
-	struct workspace *w = p->job.workspace;
+	struct workspace *w = p->task.workspace;
 	if (p->request.fresh && !unfinished_settle(&p->request, e))
 		return false;
 	int64_t began = file_clock_begin();
@@ -124,17 +124,17 @@ static void find_unprotected(struct ledger *l, struct pass *p)
 	strv_sort(&p->unprotected);
 }
 
-static bool pass_work(struct job *j, struct err *e)
+static bool pass_work(struct ledger_task *t, struct err *e)
 {
-	struct checkpoint *c = OWNER(j, struct checkpoint, pass.job);
+	struct checkpoint *c = OWNER(t, struct checkpoint, pass.task);
 	struct pass *p = &c->pass;
-	struct ledger *l = p->request.ledger = j->workspace->ledger;
-	p->request.previous = j->workspace->scanned_at;
-	p->request.fresh_at = j->workspace->fresh_at;
-	if (!workspace_find_root(j->workspace, c->authority->invocation->directory,
+	struct ledger *l = p->request.ledger = t->workspace->ledger;
+	p->request.previous = t->workspace->scanned_at;
+	p->request.fresh_at = t->workspace->fresh_at;
+	if (!workspace_find_root(t->workspace, c->authority->invocation->directory,
 				 !p->request.fresh, e))
 		return false;
-	p->request.root = j->workspace->root;
+	p->request.root = t->workspace->root;
 	if (p->scans && !pass_scan(p, e))
 		return false;
 	p->request.fresh = false;
@@ -154,14 +154,14 @@ static bool pass_work(struct job *j, struct err *e)
 	return ledger_commit(l, e);
 }
 
-static void pass_on_done(struct job *j, const struct err *failure);
+static void pass_on_done(struct ledger_task *t, const struct err *failure);
 
 /* The caller fills in what the pass is to do, and submits it. */
 static struct pass *pass_new(struct checkpoint *c)
 {
 	c->passing = true;
 	c->pass = (struct pass){
-		.job = { true, pass_prepare, pass_work, pass_on_done },
+		.task = { true, pass_prepare, pass_work, pass_on_done },
 		.request = { .authority = c->authority,
 			     .activity = &c->workspace->activity,
 			     .order = &c->pass.order },
@@ -176,7 +176,7 @@ static void checkpoint_on_timer(uv_timer_t *timer)
 	if (c->passing || c->failed)
 		return;
 	pass_new(c)->scans = true;
-	workspace_submit(c->workspace, &c->pass.job);
+	workspace_submit(c->workspace, &c->pass.task);
 }
 
 /* Opens or closes the turn's period of activity, to match what is running. */
@@ -207,7 +207,7 @@ static void add_paths(struct checkpoint *c, const struct effect *e)
 	const struct authority *a = c->authority;
 	STRV_EACH (path, &e->paths) {
 		const char *inside = path_within(path, a->invocation->directory);
-		AUTO(mem) char *scratch = policy_private_path(a, path);
+		AUTO(mem) char *scratch = policy_private_path(&a->policy, path);
 		if (!scratch)
 			strv_add(inside ? &c->pass.pins : &c->pass.outside, inside ?: path);
 	}
@@ -230,7 +230,7 @@ static void advance(struct checkpoint *c)
 		p->scans |= is_stale(c, e);
 		add_paths(c, e);
 	}
-	workspace_submit(c->workspace, &p->job);
+	workspace_submit(c->workspace, &p->task);
 }
 
 static void checkpoint_on_close(uv_handle_t *timer)
@@ -269,9 +269,9 @@ static void begin_effect(struct checkpoint *c, struct effect *e)
 	update_activity(c);
 }
 
-static void pass_on_done(struct job *j, const struct err *failure)
+static void pass_on_done(struct ledger_task *t, const struct err *failure)
 {
-	struct checkpoint *c = OWNER(j, struct checkpoint, pass.job);
+	struct checkpoint *c = OWNER(t, struct checkpoint, pass.task);
 	struct pass *p = &c->pass;
 	drop_strv(&p->pins);
 	drop_strv(&p->outside);
@@ -311,7 +311,7 @@ static void pass_on_done(struct job *j, const struct err *failure)
 
 static bool can_write(const struct authority *a)
 {
-	return policy_reach(a, a->invocation->directory).kind == REACH_WRITABLE;
+	return policy_access(&a->policy, a->invocation->directory).kind == PATH_WRITABLE;
 }
 
 struct checkpoint *checkpoint_open(const char *session, struct authority *a,
@@ -362,7 +362,8 @@ bool checkpoint_enter(const char *session, const struct authority *a, struct eff
 	if (!c || c->failed || !(unconfined || can_write(a)))
 		return false;
 	if (!e->paths.count) {
-		bool beyond = unconfined || a->policy.network || a->policy.writable.count > 1;
+		bool beyond = unconfined || a->policy.confinement.network ||
+			      a->policy.confinement.writable.count > 1;
 		c->ran_commands = true;
 		c->gaps |= e->writes_git << GAP_GIT | beyond << GAP_BEYOND;
 	}

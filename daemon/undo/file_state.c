@@ -15,7 +15,7 @@
 
 enum { SMALL_MAX = 256 << 10 };
 
-int snapshot_hold_parent(int root, const char *path)
+int hold_parent(int root, const char *path)
 {
 	int held = pinned_step(root, ".");
 	for (const char *slash; held >= 0 && (slash = strchr(path, '/')); path = slash + 1) {
@@ -26,21 +26,21 @@ int snapshot_hold_parent(int root, const char *path)
 	return held;
 }
 
-int snapshot_hold_root(const char *directory)
+int hold_root(const char *directory)
 {
 	AUTO(fd) int top = pinned_step(AT_FDCWD, "/");
 	AUTO(mem) char *inside = xformat(".%s%s", directory, directory[1] ? "/" : "");
-	return snapshot_hold_parent(top, inside);
+	return hold_parent(top, inside);
 }
 
-bool snapshot_stat(int directory, const char *name, struct stat *st)
+bool file_state_stat(int directory, const char *name, struct stat *st)
 {
 	*st = (struct stat){ 0 };
 	return (directory >= 0 && fstatat(directory, name, st, AT_SYMLINK_NOFOLLOW) == 0) ||
 	       errno == ENOENT || errno == ENOTDIR;
 }
 
-int64_t snapshot_stamp(const struct stat *st)
+int64_t file_state_stamp(const struct stat *st)
 {
 	const int64_t facts[] = { (int64_t)st->st_ino, st->st_mode,	    st->st_size,
 				  st->st_ctim.tv_sec,  st->st_ctim.tv_nsec, st->st_mtim.tv_sec,
@@ -48,7 +48,7 @@ int64_t snapshot_stamp(const struct stat *st)
 	return (int64_t)text_hash(0, facts, sizeof(facts));
 }
 
-bool snapshot_born_before(int directory, const char *name, int64_t time)
+bool file_state_born_before(int directory, const char *name, int64_t time)
 {
 	struct statx st;
 	return statx(directory, name, AT_SYMLINK_NOFOLLOW, STATX_BTIME, &st) == 0 &&
@@ -72,7 +72,7 @@ static bool is_on_network(int fd)
 /* The kernel refuses a read lease while anybody has the file open or mapped for writing, which
  * covers processes that /proc does not show us. Only a file's owner may ask; of another's file, a
  * database's lock is all that can be seen. */
-bool snapshot_is_in_use(int directory, const char *name)
+bool file_state_is_in_use(int directory, const char *name)
 {
 	AUTO(fd) int fd = open_to_read(directory, name);
 	/* A writer that comes before the close breaks the lease with a signal, by default a fatal
@@ -85,7 +85,7 @@ bool snapshot_is_in_use(int directory, const char *name)
 	return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
-enum gap snapshot_read(int directory, const char *name, const struct stat *st, struct buf *out)
+enum gap file_state_read(int directory, const char *name, const struct stat *st, struct buf *out)
 {
 	buf_cut(out, 0);
 	if (S_ISLNK(st->st_mode)) {
@@ -95,7 +95,7 @@ enum gap snapshot_read(int directory, const char *name, const struct stat *st, s
 	}
 	if (!S_ISREG(st->st_mode))
 		return GAP_SPECIAL;
-	if (st->st_size > SNAPSHOT_MAX)
+	if (st->st_size > CAPTURED_FILE_MAX)
 		return GAP_LARGE;
 	if (pinned_is_locked_by_us(st))
 		return GAP_HIDDEN;
@@ -107,19 +107,19 @@ enum gap snapshot_read(int directory, const char *name, const struct stat *st, s
 	/* A buffer this large is mapped by itself, so that freeing it gives back what was touched.
 	 * One of a few MiB would stay with the thread for good. */
 	if (st->st_size > SMALL_MAX)
-		buf_reserve(out, SNAPSHOT_MAX);
-	if (file_read_fd(fd, SNAPSHOT_MAX, out, &e))
+		buf_reserve(out, CAPTURED_FILE_MAX);
+	if (file_read_fd(fd, CAPTURED_FILE_MAX, out, &e))
 		return GAP_NONE;
 	return e.kind == ERR_TOO_LARGE ? GAP_LARGE : GAP_UNREADABLE;
 }
 
-struct state snapshot_state(int directory, const char *name, const struct stat *st,
-			    struct buf *bytes)
+struct state file_state_of(int directory, const char *name, const struct stat *st,
+			   struct buf *bytes)
 {
 	struct state state = { .mode = st->st_mode };
 	if (!st->st_mode || S_ISDIR(st->st_mode))
 		return state;
-	state.gap = snapshot_read(directory, name, st, bytes);
+	state.gap = file_state_read(directory, name, st, bytes);
 	if (!state.gap)
 		state.digest = digest_of(buf_str(bytes), bytes->size);
 	return state;

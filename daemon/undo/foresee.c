@@ -56,8 +56,8 @@ static char *database_of(const char *path)
 static bool is_missing(int root, const char *path)
 {
 	struct stat st;
-	AUTO(fd) int directory = snapshot_hold_parent(root, path);
-	return snapshot_stat(directory, path_name(path), &st) && !st.st_mode;
+	AUTO(fd) int directory = hold_parent(root, path);
+	return file_state_stat(directory, path_name(path), &st) && !st.st_mode;
 }
 
 static void add_missing_directories(struct restore_plan *plan, mode_t mode)
@@ -113,9 +113,9 @@ static bool is_in_use(int directory, const char *name, const struct state *now)
 {
 	AUTO(mem) char *database = database_of(name);
 	struct stat st;
-	return (S_ISREG(now->mode) && snapshot_is_in_use(directory, name)) ||
-	       (database && snapshot_stat(directory, database, &st) && S_ISREG(st.st_mode) &&
-		snapshot_is_in_use(directory, database));
+	return (S_ISREG(now->mode) && file_state_is_in_use(directory, name)) ||
+	       (database && file_state_stat(directory, database, &st) && S_ISREG(st.st_mode) &&
+		file_state_is_in_use(directory, database));
 }
 
 static struct restoration look_at(struct restore_plan *plan, const struct foresight *f,
@@ -126,15 +126,15 @@ static struct restoration look_at(struct restore_plan *plan, const struct foresi
 	AUTO(buf) struct buf bytes = { 0 };
 	const char *name = path_name(c->path);
 	struct stat st;
-	if (policy_reach(f->authority, absolute).kind != REACH_WRITABLE)
+	if (policy_access(&f->authority->policy, absolute).kind != PATH_WRITABLE)
 		return (struct restoration){ .result = RESTORE_FORBIDDEN };
-	AUTO(fd) int directory = snapshot_hold_parent(plan->root, c->path);
+	AUTO(fd) int directory = hold_parent(plan->root, c->path);
 	/* A directory that the turn locked is opened first. What it holds is taken to be as the
 	 * turn left it, which the ledger has, and is checked again before it is touched. */
-	bool locked = !snapshot_stat(directory, name, &st);
+	bool locked = !file_state_stat(directory, name, &st);
 	if (locked && (errno != EACCES || f->forced))
 		return (struct restoration){ RESTORE_FAILED, errno };
-	struct state now = locked ? c->new : snapshot_state(directory, name, &st, &bytes);
+	struct state now = locked ? c->new : file_state_of(directory, name, &st, &bytes);
 	/* A change that will be made starts from what is really there. */
 	bool unlocked = f->resumes && S_ISDIR(now.mode) && S_ISDIR(c->old.mode);
 	if (!state_eq(&now, &c->new) && (f->forced || unlocked || is_half_cleared(c, &now)))

@@ -8,7 +8,7 @@
 
 /* Goes through the ledgers one by one. */
 struct forgetting {
-	struct job job;
+	struct ledger_task task;
 	const struct strv *sessions;
 	struct strv ledgers;
 	size_t visited;
@@ -16,28 +16,28 @@ struct forgetting {
 	void *data;
 };
 
-static bool forget_work(struct job *j, struct err *e)
+static bool forget_work(struct ledger_task *t, struct err *e)
 {
-	struct forgetting *f = OWNER(j, struct forgetting, job);
-	struct ledger *l = j->workspace->ledger;
+	struct forgetting *f = OWNER(t, struct forgetting, task);
+	struct ledger *l = t->workspace->ledger;
 	ledger_begin(l);
 	STRV_EACH (session, f->sessions)
 		ledger_forget(l, session);
-	if (j->turns || ledger_has_steps(l) || ledger_failed(l))
+	if (t->turns || ledger_has_steps(l) || ledger_failed(l))
 		return ledger_commit(l, e);
-	ledger_destroy(TAKE(j->workspace->ledger, NULL));
+	ledger_destroy(TAKE(t->workspace->ledger, NULL));
 	return true;
 }
 
-static void forget_next(struct job *j, const struct err *failure)
+static void forget_next(struct ledger_task *t, const struct err *failure)
 {
-	struct forgetting *f = OWNER(j, struct forgetting, job);
+	struct forgetting *f = OWNER(t, struct forgetting, task);
 	if (failure)
 		log_line(LOG_WARNING, "cannot remove checkpoints: %s", failure->msg);
 	if (f->visited < f->ledgers.count) {
 		AUTO(workspace)
 		struct workspace *w = workspace_hold_stored(f->ledgers.items[f->visited++]);
-		workspace_submit(w, j);
+		workspace_submit(w, t);
 		return;
 	}
 	f->done(f->data);
@@ -48,11 +48,11 @@ static void forget_next(struct job *j, const struct err *failure)
 void undo_forget(const struct strv *sessions, void (*done)(void *data), void *data)
 {
 	struct forgetting *f = NEW(struct forgetting);
-	*f = (struct forgetting){ .job = { .work = forget_work, .done = forget_next },
+	*f = (struct forgetting){ .task = { .work = forget_work, .done = forget_next },
 				  .sessions = sessions,
 				  .done = done,
 				  .data = data };
 	if (sessions->count)
 		space_ledger_names(&f->ledgers);
-	forget_next(&f->job, NULL);
+	forget_next(&f->task, NULL);
 }

@@ -12,7 +12,7 @@ static const char *const kind_names[] = {
 };
 
 struct listing {
-	struct job job;
+	struct ledger_task task;
 	char *session;
 	struct authority *authority;
 	struct page page;
@@ -43,12 +43,12 @@ static json_object *describe(struct ledger *l, const struct step *step)
 	return row;
 }
 
-static bool listing_work(struct job *j, struct err *e)
+static bool listing_work(struct ledger_task *t, struct err *e)
 {
-	struct listing *listing = OWNER(j, struct listing, job);
-	struct ledger *l = j->workspace->ledger;
+	struct listing *listing = OWNER(t, struct listing, task);
+	struct ledger *l = t->workspace->ledger;
 	size_t rows = listing->page.rows;
-	if (!unfinished_catch_up(j, listing->authority, e))
+	if (!unfinished_catch_up(t, listing->authority, e))
 		return false;
 	ledger_begin(l);
 	AUTO(step_list)
@@ -61,9 +61,9 @@ static bool listing_work(struct job *j, struct err *e)
 	return ledger_commit(l, e);
 }
 
-static void listing_on_done(struct job *j, const struct err *failure)
+static void listing_on_done(struct ledger_task *t, const struct err *failure)
 {
-	AUTO(mem) struct listing *listing = OWNER(j, struct listing, job);
+	AUTO(mem) struct listing *listing = OWNER(t, struct listing, task);
 	review_deliver(listing->result, failure, listing->done, listing->data);
 	drop_authority(&listing->authority);
 	free(listing->session);
@@ -74,12 +74,12 @@ void listing_start(const char *session, struct authority *a, const struct page *
 {
 	AUTO(workspace) struct workspace *w = workspace_hold(a->invocation->directory);
 	struct listing *listing = NEW(struct listing);
-	*listing = (struct listing){ .job = { .work = listing_work, .done = listing_on_done },
+	*listing = (struct listing){ .task = { .work = listing_work, .done = listing_on_done },
 				     .session = xstrdup(session),
 				     .authority = authority_ref(a),
 				     .page = { page->cursor, page->rows, .newest_first = true },
 				     .result = review_new_page(),
 				     .done = done,
 				     .data = data };
-	workspace_submit(w, &listing->job);
+	workspace_submit(w, &listing->task);
 }

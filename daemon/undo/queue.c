@@ -10,7 +10,7 @@
 
 #include <malloc.h>
 
-/* Jobs can be long, and must leave the thread pool room for the rest of the daemon. */
+/* Tasks can be long, and must leave the thread pool room for the rest of the daemon. */
 enum { RUNNING_MAX = 2, LONG_JOB_NS = 20000000 };
 
 /* The one that has waited longest comes first. */
@@ -27,7 +27,7 @@ struct workspace *workspace_hold_stored(const char *name)
 		w = NEW(struct workspace);
 		w->file = TAKE(file, NULL);
 		w->root = -1;
-		STAILQ_INIT(&w->jobs);
+		STAILQ_INIT(&w->tasks);
 		TAILQ_INSERT_TAIL(&workspaces, w, link);
 	}
 	w->holds++;
@@ -57,12 +57,12 @@ void drop_workspace(struct workspace **held)
 static void work_off_loop(uv_work_t *request)
 {
 	struct workspace *w = OWNER(request, struct workspace, request);
-	struct job *j = request->data;
+	struct ledger_task *t = request->data;
 	uint64_t began_ns = uv_hrtime();
-	if ((w->ledger || ledger_open(w->file, j->creates, &w->ledger, &j->failure)) &&
-	    j->work(j, &j->failure))
-		j->failure.kind = 0;
-	/* Each thread of the pool would otherwise keep the most memory that a job ever used. */
+	if ((w->ledger || ledger_open(w->file, t->creates, &w->ledger, &t->failure)) &&
+	    t->work(t, &t->failure))
+		t->failure.kind = 0;
+	/* Each thread of the pool would otherwise keep the most memory that a task ever used. */
 	if (uv_hrtime() - began_ns > LONG_JOB_NS)
 		malloc_trim(0);
 }
@@ -72,10 +72,10 @@ static void dispatch(void);
 static void workspace_on_worked(uv_work_t *request, UNUSED int status)
 {
 	struct workspace *w = OWNER(request, struct workspace, request);
-	struct job *j = request->data;
-	struct err failure = j->failure;
-	STAILQ_REMOVE_HEAD(&w->jobs, link);
-	j->done(j, failure.kind ? &failure : NULL);
+	struct ledger_task *t = request->data;
+	struct err failure = t->failure;
+	STAILQ_REMOVE_HEAD(&w->tasks, link);
+	t->done(t, failure.kind ? &failure : NULL);
 	w->running = false;
 	running--;
 	TAILQ_REMOVE(&workspaces, w, link);
@@ -89,32 +89,32 @@ static void dispatch(void)
 {
 	struct workspace *w;
 	TAILQ_FOREACH (w, &workspaces, link) {
-		struct job *j = STAILQ_FIRST(&w->jobs);
-		if (!j || w->running || running == RUNNING_MAX)
+		struct ledger_task *t = STAILQ_FIRST(&w->tasks);
+		if (!t || w->running || running == RUNNING_MAX)
 			continue;
 		w->running = true;
 		running++;
-		j->turns = w->turns;
-		j->open_turns = w->open_turns;
-		if (j->prepare)
-			j->prepare(j);
-		w->request.data = j;
+		t->turns = w->turns;
+		t->open_turns = w->open_turns;
+		if (t->prepare)
+			t->prepare(t);
+		w->request.data = t;
 		uv_queue_work(uv_default_loop(), &w->request, work_off_loop, workspace_on_worked);
 	}
 }
 
-void workspace_submit(struct workspace *w, struct job *j)
+void workspace_submit(struct workspace *w, struct ledger_task *t)
 {
-	j->workspace = w;
+	t->workspace = w;
 	w->holds++;
 	host_hold();
-	STAILQ_INSERT_TAIL(&w->jobs, j, link);
+	STAILQ_INSERT_TAIL(&w->tasks, t, link);
 	dispatch();
 }
 
 bool workspace_find_root(struct workspace *w, const char *directory, bool keep, struct err *e)
 {
-	AUTO(fd) int named = snapshot_hold_root(directory);
+	AUTO(fd) int named = hold_root(directory);
 	if (keep && w->root >= 0) {
 		struct stat held, found;
 		return named < 0 ||

@@ -1,4 +1,4 @@
-/* The work on each workspace's ledger, which runs off the loop, one job at a time and in order. */
+/* The work on each workspace's ledger, which runs off the loop, one task at a time and in order. */
 #pragma once
 
 #include "daemon/undo/activity.h"
@@ -7,12 +7,12 @@
 #include <sys/queue.h>
 #include <uv.h>
 
-/* Lives, with its ledger open, while it is held or has a job. */
+/* Lives, with its ledger open, while it is held or has a task. */
 struct workspace {
 	struct activity activity;
 	unsigned turns;
 	unsigned open_turns; /* those of them that have begun to change things */
-	/* For jobs alone. */
+	/* For tasks alone. */
 	int64_t scanned_at, fresh_at; /* when the last whole scan began, and the last fresh one */
 	struct ledger *ledger;
 	int root; /* the directory that the entries describe, or -1 */
@@ -21,24 +21,24 @@ struct workspace {
 	TAILQ_ENTRY(workspace) link;
 	char *file;
 	unsigned holds;
-	STAILQ_HEAD(, job) jobs;
+	STAILQ_HEAD(, ledger_task) tasks;
 	bool running;
 	uv_work_t request;
 };
 
-struct job {
+struct ledger_task {
 	bool creates; /* the ledger, whose absence is otherwise ERR_NOT_FOUND */
 	/* Optional: on the loop, when its turn has come. */
-	void (*prepare)(struct job *j);
+	void (*prepare)(struct ledger_task *t);
 	/* Off the loop, with the ledger open. */
-	bool (*work)(struct job *j, struct err *e);
-	/* On the loop, once and never at once. failure is NULL on success. It may free j. */
-	void (*done)(struct job *j, const struct err *failure);
+	bool (*work)(struct ledger_task *t, struct err *e);
+	/* On the loop, once and never at once. failure is NULL on success. It may free t. */
+	void (*done)(struct ledger_task *t, const struct err *failure);
 
 	/* Set by the queue. */
 	struct workspace *workspace;
-	unsigned turns, open_turns; /* the workspace's, when the job began */
-	STAILQ_ENTRY(job) link;
+	unsigned turns, open_turns; /* the workspace's, when the task began */
+	STAILQ_ENTRY(ledger_task) link;
 	struct err failure;
 };
 
@@ -46,8 +46,8 @@ struct job {
 struct workspace *workspace_hold(const char *directory);
 struct workspace *workspace_hold_stored(const char *name);
 void drop_workspace(struct workspace **held);
-/* The daemon is busy until the job is done. */
-void workspace_submit(struct workspace *w, struct job *j);
-/* For a job: holds the directory that has this name, as w->root. With `keep`, the one that is held
+/* The daemon is busy until the task is done. */
+void workspace_submit(struct workspace *w, struct ledger_task *t);
+/* For a task: holds the directory that has this name, as w->root. With `keep`, the one that is held
  * already stays, even if it has been renamed, and it is an error if another has taken its name. */
 bool workspace_find_root(struct workspace *w, const char *directory, bool keep, struct err *e);

@@ -27,9 +27,9 @@ typedef enum restore_result step_fn(struct place *p);
 static bool look(struct place *p)
 {
 	AUTO(buf) struct buf bytes = { 0 };
-	if (!snapshot_stat(p->directory, p->name, &p->st))
+	if (!file_state_stat(p->directory, p->name, &p->st))
 		return false;
-	p->state = snapshot_state(p->directory, p->name, &p->st, &bytes);
+	p->state = file_state_of(p->directory, p->name, &p->st, &bytes);
 	return true;
 }
 
@@ -48,7 +48,7 @@ static bool is_as_seen(const struct place *p)
 	struct stat now;
 	if (fstatat(p->directory, p->name, &now, AT_SYMLINK_NOFOLLOW) < 0)
 		return !p->st.st_mode;
-	return snapshot_stamp(&now) == snapshot_stamp(&p->st);
+	return file_state_stamp(&now) == file_state_stamp(&p->st);
 }
 
 /* A directory that is read-only may still have had its entries changed. */
@@ -252,7 +252,7 @@ static const struct round {
 static struct restoration take_step(struct ledger *l, int root, const struct change *c,
 				    step_fn *step)
 {
-	AUTO(fd) int directory = snapshot_hold_parent(root, c->path);
+	AUTO(fd) int directory = hold_parent(root, c->path);
 	struct place p = { l, c, directory, .name = path_name(c->path) };
 	struct restoration r = { .result = look(&p) ? step(&p) : RESTORE_FAILED };
 	r.problem = errno;

@@ -13,7 +13,7 @@
 enum { DIFF_MAX = 1 << 20 };
 
 struct review {
-	struct job job;
+	struct ledger_task task;
 	struct id session;
 	bool latest_only;
 	char *after;
@@ -83,10 +83,10 @@ static char *path_of(const char *cursor)
 	return valid ? TAKE(path, NULL) : NULL;
 }
 
-static bool review_work(struct job *j, struct err *e)
+static bool review_work(struct ledger_task *t, struct err *e)
 {
-	struct review *r = OWNER(j, struct review, job);
-	struct ledger *l = j->workspace->ledger;
+	struct review *r = OWNER(t, struct review, task);
+	struct ledger *l = t->workspace->ledger;
 	if (!r->after)
 		return fail(e, ERR_INVALID, 0, "`cursor` must be the `next` of an earlier page");
 	ledger_begin(l);
@@ -120,9 +120,9 @@ void review_deliver(json_object *take_page, const struct err *failure, review_cb
 	done(data, take_page, take_page ? NULL : failure);
 }
 
-static void review_on_done(struct job *j, const struct err *failure)
+static void review_on_done(struct ledger_task *t, const struct err *failure)
 {
-	AUTO(mem) struct review *r = OWNER(j, struct review, job);
+	AUTO(mem) struct review *r = OWNER(t, struct review, task);
 	free(r->after);
 	review_deliver(r->result, failure, r->done, r->data);
 }
@@ -132,7 +132,7 @@ void review_start(const char *session, const char *directory, bool latest_only, 
 {
 	AUTO(workspace) struct workspace *w = workspace_hold(directory);
 	struct review *r = NEW(struct review);
-	*r = (struct review){ .job = { .work = review_work, .done = review_on_done },
+	*r = (struct review){ .task = { .work = review_work, .done = review_on_done },
 			      .session = id_from(session),
 			      .latest_only = latest_only,
 			      .after = path_of(cursor),
@@ -140,5 +140,5 @@ void review_start(const char *session, const char *directory, bool latest_only, 
 			      .result = review_new_page(),
 			      .done = done,
 			      .data = data };
-	workspace_submit(w, &r->job);
+	workspace_submit(w, &r->task);
 }

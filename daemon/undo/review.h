@@ -11,6 +11,6 @@ typedef void review_cb(void *data, json_object *take_result, const struct err *f
 void review_start(const char *session, const char *directory, bool latest_only, const char *cursor,
 		  int64_t rows, review_cb *done, void *data);
 
-/* An empty page, for a job to fill; and the end of that job. No ledger is no failure. */
+/* An empty page, for a task to fill; and the end of that task. No ledger is no failure. */
 json_object *review_new_page(void);
 void review_deliver(json_object *take_page, const struct err *failure, review_cb *done, void *data);

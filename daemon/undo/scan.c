@@ -120,7 +120,7 @@ static enum gap descend(struct scan *s, const struct directory *in, const struct
 	AUTO(mem) char *path = xstrdup(relative(s));
 	AUTO(fd) int fd = -1;
 	if (S_ISDIR(st->st_mode)) {
-		if (policy_reach(s->request->authority, s->path.data).kind == REACH_HIDDEN)
+		if (policy_access(&s->request->authority->policy, s->path.data).kind == PATH_HIDDEN)
 			return GAP_HIDDEN;
 		if (in->depth == DEPTH_MAX)
 			return GAP_NO_ROOM;

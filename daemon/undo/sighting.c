@@ -12,7 +12,7 @@ struct entry sighting_entry(const char *path, const struct stat *st)
 {
 	return (struct entry){ .name = (char *)path_name(path),
 			       .state.mode = st->st_mode,
-			       .stamp = st->st_mode ? snapshot_stamp(st) : 0,
+			       .stamp = st->st_mode ? file_state_stamp(st) : 0,
 			       .inode = (int64_t)st->st_ino };
 }
 
@@ -48,7 +48,7 @@ static bool is_made_by(const struct scan_request *r, const struct sighting *s, i
 	if (s->old->state.gap && s->old->made_by != turn)
 		return false;
 	return s->old->inode == s->new.inode ||
-	       !snapshot_born_before(s->directory, s->new.name, r->fresh_at);
+	       !file_state_born_before(s->directory, s->new.name, r->fresh_at);
 }
 
 static void blame(const struct scan_request *r, struct sighting *s)
@@ -65,7 +65,7 @@ static void blame(const struct scan_request *r, struct sighting *s)
 	s->new.made_by = turn &&new->gap &&is_made_by(r, s, turn) ? turn : 0;
 	if (!turn) {
 		if (!gap && (state_has_content(old) || state_has_content(new)) &&
-		    policy_reach(r->authority, absolute).kind == REACH_WRITABLE)
+		    policy_access(&r->authority->policy, absolute).kind == PATH_WRITABLE)
 			ledger_add_gap(r->ledger, 0, GAP_NOT_THE_TURNS, s->path);
 		return;
 	}

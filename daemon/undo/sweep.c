@@ -39,7 +39,7 @@ enum stage { STAGE_GONE, STAGE_ENTRIES, STAGE_TURNS, STAGE_OTHER_STEPS, STAGE_WH
 static struct {
 	uv_timer_t timer;
 	uv_work_t survey;
-	struct job job;
+	struct ledger_task task;
 	bool running, again;
 	struct strv directories; /* of all sessions */
 	struct stored *ledgers;
@@ -141,15 +141,15 @@ static bool drop_oldest_steps(struct workspace *w, struct stored *stored, struct
 	return true;
 }
 
-static bool sweep_work(struct job *j, struct err *e)
+static bool sweep_work(struct ledger_task *t, struct err *e)
 {
-	struct workspace *w = j->workspace;
+	struct workspace *w = t->workspace;
 	struct stored *stored = &sweep.ledgers[sweep.next - 1];
 	bool stays = sweep.stage != STAGE_WHOLE && !has_expired(stored);
 	if (sweep.stage == STAGE_TURNS || sweep.stage == STAGE_OTHER_STEPS) {
 		if (!drop_oldest_steps(w, stored, e))
 			return false;
-	} else if (j->turns) {
+	} else if (t->turns) {
 		return true;
 	} else if (stays && !drop_entries_of(w->ledger, &stays, e)) {
 		return false;
@@ -176,7 +176,7 @@ static void finish(void)
 		sweep_soon();
 }
 
-static void sweep_next(UNUSED struct job *j, const struct err *failure)
+static void sweep_next(UNUSED struct ledger_task *t, const struct err *failure)
 {
 	if (failure && failure->kind != ERR_NOT_FOUND)
 		log_line(LOG_WARNING, "cannot free checkpoints: %s", failure->msg);
@@ -186,8 +186,8 @@ static void sweep_next(UNUSED struct job *j, const struct err *failure)
 			if (!is_due(ledger))
 				continue;
 			AUTO(workspace) struct workspace *w = workspace_hold_stored(ledger->name);
-			sweep.job = (struct job){ .work = sweep_work, .done = sweep_next };
-			workspace_submit(w, &sweep.job);
+			sweep.task = (struct ledger_task){ .work = sweep_work, .done = sweep_next };
+			workspace_submit(w, &sweep.task);
 			return;
 		}
 	finish();

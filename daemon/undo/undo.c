@@ -11,7 +11,7 @@
 #include "daemon/undo/unfinished.h"
 
 struct undoing {
-	struct job job;
+	struct ledger_task task;
 	struct undo_request request;
 	struct authority *authority;
 	json_object *result;
@@ -85,7 +85,7 @@ static int64_t record_step(const struct undo_request *r, const struct restore_pl
 }
 
 /* Everything is on the disk before a file is touched. The turn is halfway meanwhile, so that after
- * a kill or a full disk either undo or redo can finish the job. */
+ * a kill or a full disk either undo or redo can finish the task. */
 static bool prepare(struct undoing *u, struct restore_plan *plan, int64_t *kept, struct err *e)
 {
 	struct undo_request *r = &u->request;
@@ -114,18 +114,18 @@ static bool ran_out_of_space(const struct restore_plan *plan)
 	return false;
 }
 
-static bool undo_work(struct job *j, struct err *e)
+static bool undo_work(struct ledger_task *t, struct err *e)
 {
-	struct undoing *u = OWNER(j, struct undoing, job);
+	struct undoing *u = OWNER(t, struct undoing, task);
 	const struct undo_request *r = &u->request;
-	struct ledger *l = j->workspace->ledger;
-	if (r->kind == STEP_RESTORE && j->open_turns && !r->dry_run)
+	struct ledger *l = t->workspace->ledger;
+	if (r->kind == STEP_RESTORE && t->open_turns && !r->dry_run)
 		return fail(
 			e, ERR_CONFLICT, 0,
 			"a turn is changing this workspace; wait for it, or interrupt it first");
-	if (!unfinished_catch_up(j, u->authority, e))
+	if (!unfinished_catch_up(t, u->authority, e))
 		return false;
-	AUTO(restore_plan) struct restore_plan plan = { l, .root = j->workspace->root };
+	AUTO(restore_plan) struct restore_plan plan = { l, .root = t->workspace->root };
 	int64_t kept = 0;
 	if (!prepare(u, &plan, &kept, e))
 		return false;
@@ -150,11 +150,11 @@ static bool undo_work(struct job *j, struct err *e)
 	return true;
 }
 
-static void undo_on_done(struct job *j, const struct err *failure)
+static void undo_on_done(struct ledger_task *t, const struct err *failure)
 {
-	AUTO(mem) struct undoing *u = OWNER(j, struct undoing, job);
+	AUTO(mem) struct undoing *u = OWNER(t, struct undoing, task);
 	struct err nothing;
-	if (failure && failure->kind == ERR_NOT_FOUND && !j->workspace->ledger &&
+	if (failure && failure->kind == ERR_NOT_FOUND && !t->workspace->ledger &&
 	    !nothing_to_do(&u->request, &nothing))
 		failure = &nothing;
 	u->done(u->data, u->result, u->request.session.text, u->note.data, failure);
@@ -169,14 +169,14 @@ void undo_start(struct undo_request *take_r, struct authority *a, undo_cb *done,
 {
 	AUTO(workspace) struct workspace *w = workspace_hold(a->invocation->directory);
 	struct undoing *u = NEW(struct undoing);
-	*u = (struct undoing){ .job = { .work = undo_work, .done = undo_on_done },
+	*u = (struct undoing){ .task = { .work = undo_work, .done = undo_on_done },
 			       .request = TAKE(*take_r, (struct undo_request){ 0 }),
 			       .authority = authority_ref(a),
 			       .done = done,
 			       .data = data };
 	strv_sort(&u->request.only);
 	strv_sort(&u->request.except);
-	workspace_submit(w, &u->job);
+	workspace_submit(w, &u->task);
 }
 
 void drop_undo_request(struct undo_request *r)

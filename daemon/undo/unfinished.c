@@ -35,11 +35,11 @@ bool unfinished_settle(const struct scan_request *r, struct err *e)
 	return ledger_commit(l, e) && scanned;
 }
 
-bool unfinished_catch_up(struct job *j, const struct authority *a, struct err *e)
+bool unfinished_catch_up(struct ledger_task *t, const struct authority *a, struct err *e)
 {
-	struct workspace *w = j->workspace;
-	if (!workspace_find_root(w, a->invocation->directory, j->open_turns, e))
+	struct workspace *w = t->workspace;
+	if (!workspace_find_root(w, a->invocation->directory, t->open_turns, e))
 		return false;
 	struct scan_request r = { w->ledger, a, w->root, .order = &(atomic_int){ SCAN_ON } };
-	return j->open_turns || unfinished_settle(&r, e);
+	return t->open_turns || unfinished_settle(&r, e);
 }

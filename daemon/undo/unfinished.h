@@ -9,6 +9,6 @@
  * it; but the earlier versions are kept, as a step of their own. Uses the request's ledger,
  * authority, root and order. Blocks. */
 bool unfinished_settle(const struct scan_request *r, struct err *e);
-/* For a job that is no turn's: holds the workspace's directory, and does the same unless a turn is
+/* For a task that is no turn's: holds the workspace's directory, and does the same unless a turn is
  * running there. */
-bool unfinished_catch_up(struct job *j, const struct authority *a, struct err *e);
+bool unfinished_catch_up(struct ledger_task *t, const struct authority *a, struct err *e);

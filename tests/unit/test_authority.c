@@ -39,10 +39,10 @@ static struct authority *load(const char *directory, const char *agent, const ch
 	return a;
 }
 
-static enum reach_kind reach_of(const struct authority *a, const char *name)
+static enum path_access_kind reach_of(const struct authority *a, const char *name)
 {
 	AUTO(mem) char *path = path_join(host.dirs.home, name);
-	return policy_reach(a, path).kind;
+	return policy_access(&a->policy, path).kind;
 }
 
 #define FULL "\"mode\": \"danger-full-access\""
@@ -52,11 +52,12 @@ TEST(the_child_of_a_read_only_agent_writes_nothing)
 	AUTO(authority) struct authority *parent = load("work", "plan", FULL, NULL);
 	AUTO(authority) struct authority *child = load("work", "build", FULL, parent);
 	AUTO(authority) struct authority *alone = load("work", "build", FULL, NULL);
-	ck_assert_int_eq(reach_of(alone, "work/file"), REACH_WRITABLE);
+	ck_assert_int_eq(reach_of(alone, "work/file"), PATH_WRITABLE);
 	ck_assert_int_eq(alone->gate.mode, PERMISSION_ALLOW_ALL);
-	ck_assert_int_eq(reach_of(child, "work/file"), REACH_READ_ONLY);
+	ck_assert_int_eq(reach_of(child, "work/file"), PATH_READ_ONLY);
 	ck_assert_int_eq(child->gate.mode, PERMISSION_STANDARD);
-	ck_assert(child->gate.read_only && !child->policy.writable.count && !child->policy.network);
+	ck_assert(child->gate.read_only && !child->policy.confinement.writable.count &&
+		  !child->policy.confinement.network);
 	ck_assert_ptr_eq(child->gate.parent, &parent->gate);
 }
 
@@ -70,19 +71,19 @@ TEST(a_child_gains_nothing_from_a_looser_configuration)
 		     "\"network\": \"allow\", \"loopback\": true, \"writableRoots\": "
 		     "[\"~\"], \"allowedDomains\": [\"example.org\"]",
 		     parent);
-	ck_assert_int_eq(reach_of(child, "work/file"), REACH_WRITABLE);
-	ck_assert_int_eq(reach_of(child, "work/secrets/key"), REACH_HIDDEN);
-	ck_assert_int_eq(reach_of(child, "file"), REACH_OUTSIDE);
-	ck_assert(!child->policy.network && !child->policy.loopback);
-	ck_assert_uint_eq(child->policy.allowed_domains.count, 0);
-	ck_assert_str_eq(child->policy.session, "ses_parent");
+	ck_assert_int_eq(reach_of(child, "work/file"), PATH_WRITABLE);
+	ck_assert_int_eq(reach_of(child, "work/secrets/key"), PATH_HIDDEN);
+	ck_assert_int_eq(reach_of(child, "file"), PATH_OUTSIDE);
+	ck_assert(!child->policy.confinement.network && !child->policy.confinement.loopback);
+	ck_assert_uint_eq(child->policy.confinement.allowed_domains.count, 0);
+	ck_assert_str_eq(child->policy.confinement.session, "ses_parent");
 }
 
 TEST(a_child_cannot_write_a_workspace_that_its_parent_cannot)
 {
 	AUTO(authority) struct authority *parent = load("work", "build", "", NULL);
 	AUTO(authority) struct authority *child = load("other", "general", "", parent);
-	ck_assert_int_eq(reach_of(child, "other/file"), REACH_OUTSIDE);
+	ck_assert_int_eq(reach_of(child, "other/file"), PATH_OUTSIDE);
 }
 
 TEST(only_a_verdict_that_is_admitted_launches_anything)

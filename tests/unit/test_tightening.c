@@ -228,8 +228,9 @@ TEST(no_project_loosens_any_verdict)
 					      action_for(alone, calls[i][0], calls[i][1]),
 				      "%s %s\n%s\n%s\n%s\n%s", calls[i][0], calls[i][1], global,
 				      outer, inner ?: "", above ?: "");
-		STRV_EACH (hidden, &alone->policy.hidden)
-			ck_assert_msg(strv_has(&both->policy.hidden, hidden), "%s", hidden);
+		STRV_EACH (hidden, &alone->policy.confinement.hidden)
+			ck_assert_msg(strv_has(&both->policy.confinement.hidden, hidden), "%s",
+				      hidden);
 	}
 }
 

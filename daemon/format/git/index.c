@@ -1,16 +1,17 @@
 /* Which paths a Git repository tracks. The format is that of gitformat-index(5). */
 #include "daemon/format/git/index.h"
 
+#include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/format/git/config.h"
-#include "daemon/undo/file_state.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <nettle/base16.h>
 #include <nettle/macros.h>
 
+enum { INDEX_MAX = 64 << 20 };
 enum {
 	PATHS_MAX = 1 << 20,
 	HEADER_SIZE = 12,
@@ -59,7 +60,7 @@ static bool read_entry(struct reader *r)
 	size_t size = strlen((const char *)r->at);
 	buf_add(&r->path, r->at, size);
 	size_t padding = r->version < 4 ? 8 - (r->at + size - start) % 8 : 1;
-	return skip(r, size + padding) && (r->path_bytes += r->path.size) <= SNAPSHOT_MAX;
+	return skip(r, size + padding) && (r->path_bytes += r->path.size) <= INDEX_MAX;
 }
 
 /* The file that holds the rest of a split index; NULL if it is not split. */
@@ -82,9 +83,9 @@ static char *read_file(const struct git_repo *repo, const char *name, size_t id_
 {
 	AUTO(mem) char *path = path_join(repo->git_dir, name);
 	AUTO(buf) struct buf file = { 0 };
-	struct stat st;
-	if (stat(path, &st) < 0 || snapshot_read(AT_FDCWD, path, &st, &file) ||
-	    file.size < HEADER_SIZE || !str_after(file.data, "DIRC"))
+	struct err unreadable;
+	if (!file_read(path, INDEX_MAX, &file, &unreadable) || file.size < HEADER_SIZE ||
+	    !str_after(file.data, "DIRC"))
 		return NULL;
 	const uint8_t *bytes = (const uint8_t *)file.data;
 	struct reader r = { .at = bytes + HEADER_SIZE,

@@ -227,20 +227,21 @@ static void watch_free(struct git_watch *w)
 
 static void check_running(void);
 
-struct git_watch *git_watch_begin(const struct authority *a, const struct sandbox_policy *sent,
-				  bool writes_metadata, struct err *e)
+struct git_watch *git_watch_begin(const struct resolved_policy *r,
+				  const struct sandbox_policy *sent, bool writes_metadata,
+				  struct err *e)
 {
 	struct git_watch *w = NEW(struct git_watch);
 	w->record = json_strings("session", sent->session);
 	json_set_int(w->record, "since", now_ms() / 1000 - CLOCK_SLACK_S);
-	strv_extend(&w->roots, a->policy.writable.items);
+	strv_extend(&w->roots, r->confinement.writable.items);
 	strv_extend(&w->writable, sent->writable.items);
-	strv_extend(&w->stores, a->git.stores.items);
+	strv_extend(&w->stores, r->git.stores.items);
 	add_existing(w, &sent->protected);
 	add_existing(w, &sent->hidden);
 	note_places(w);
 	json_object *pinned = json_set(w->record, "pinned", json_object_new_object());
-	STRV_EACH (source, &a->git.sources)
+	STRV_EACH (source, &r->git.sources)
 		pin_source(w, pinned, source);
 
 	/* On a full disk an ordinary command must still run: it may be the one that makes room. */

@@ -2,14 +2,15 @@
  * write, and whatever changes it is set aside: as it is written, and once more at the end. */
 #pragma once
 
-#include "daemon/authority/authority.h"
+#include "daemon/sandbox/policy.h"
 
 struct git_watch;
 
 /* For a command about to run under `sent`. NULL if the note cannot be stored and the command may
  * write metadata. */
-struct git_watch *git_watch_begin(const struct authority *a, const struct sandbox_policy *sent,
-				  bool writes_metadata, struct err *e);
+struct git_watch *git_watch_begin(const struct resolved_policy *r,
+				  const struct sandbox_policy *sent, bool writes_metadata,
+				  struct err *e);
 /* Once the command is dead. Frees w and calls back once, perhaps at once, with what to report. */
 void git_watch_end(struct git_watch *w, void (*done)(void *data, const struct strv *notes),
 		   void *data);
