@@ -117,6 +117,7 @@ class Checkpoint:
     ignores_build: bool = False
     touches: dict[str, list[Touch]] = field(default_factory=lambda: defaultdict(list))
     their_stamps: set[tuple[int, int] | None] = field(default_factory=set)
+    linked: set[str] = field(default_factory=set)  # It may have been changed by another name.
     uncaptured_inodes: set[int] = field(default_factory=set)
     moved_in: set[str] = field(default_factory=set)  # Where such an inode went.
 
@@ -130,6 +131,8 @@ class Checkpoint:
                 self.touches[path].append(Touch("other", before[path], before[path]))
             self.touches[path].append(Touch(by, before[path], after[path]))
         self.suspect_calls()
+        self.linked |= {path for path in touched & before.stamps.keys()
+                        if list(before.stamps.values()).count(before.stamps[path]) > 1}
         self.ignores_build |= any(b"build/" in tree[".gitignore"].content
                                   for tree in (before, after))
         self.uncaptured_inodes |= {before.stamps[path][0] for path, entry in before.entries.items()

@@ -148,8 +148,9 @@ def tools_are_told_from_commands(outcome: Outcome, result: Json) -> None:
         touches = outcome.checkpoint.touches[path]
         if all(touch.by == "command" for touch in touches):
             assert not row["byTool"], f"no tool touched it: {outcome.describe(path)}"
-        elif all(touch.by == "tool" for touch in touches) and outcome.after[path].is_file:
-            assert row["byTool"], f"a tool touched it: {outcome.describe(path)}"
+        elif all(touch.by == "tool" and not touch.after.is_directory for touch in touches):
+            assert row["byTool"] or path in outcome.checkpoint.linked, (
+                f"a tool touched it: {outcome.describe(path)}")
 
 
 def the_dry_run_foretold_it(dry: Json, real: Json) -> None:
