@@ -114,6 +114,7 @@ class Checkpoint:
     kind: str
     id: str | None = None
     cut_short: bool = False  # By a kill, or by the loss of the workspace.
+    was_left_halfway: bool = False  # By a kill in an undo or a redo of it.
     ignores_build: bool = False
     touches: dict[str, list[Touch]] = field(default_factory=lambda: defaultdict(list))
     their_stamps: set[tuple[int, int] | None] = field(default_factory=set)
@@ -187,7 +188,7 @@ class Checkpoint:
         else:
             return Change({first}, {last}) if first != last else None
         news = {touch.after for touch in own}
-        return Change(olds, news, sure=False, real=last not in (first, *theirs))
+        return Change(olds, news, sure=False, real=last not in (touches[0].before, *theirs))
 
     def is_doubtful(self) -> bool:
         return self.cut_short or any(not change.sure for change in self.changes().values())

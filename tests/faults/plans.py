@@ -157,7 +157,9 @@ class Planner:
         if not self.sometimes("tools", 0.5):
             return shell(self.command())
         a, b, word = self.path(), self.path(), self.word()
-        patch = self.dice.choice([f"*** Delete File: {a}\n*** Add File: {b}\n+top\n+{word}",
+        # A tool that puts back the very bytes that it found leaves no trace for the test to see.
+        added = f"+top\n+{word}" + f" {word}" * (a == b)
+        patch = self.dice.choice([f"*** Delete File: {a}\n*** Add File: {b}\n{added}",
                                   f"*** Update File: {a}\n*** Move to: {b}\n@@\n top\n+{word}"])
         return self.dice.choice([
             ("write", {"filePath": a, "content": f"top\n{word}\n"}),

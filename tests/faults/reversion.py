@@ -116,6 +116,7 @@ class Reversion:
         undo_promises.paths_get_only_what_they_had(outcome)
         self.keep(outcome)
         self.note(outcome)
+        outcome.checkpoint.was_left_halfway = True
         self.history.totals[f"kills in {self.step.verb}"] += 1
         if self.step.repeat:
             Reversion(self.history, dataclasses.replace(self.step, kill_at=None)).play()

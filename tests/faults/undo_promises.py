@@ -92,7 +92,8 @@ def paths_get_only_what_they_had(outcome: Outcome) -> None:
         assert after in change.olds or outcome.killed and is_unfinished, (
             f"wrong content: {outcome.describe(path)}")
         # One that is to go has nothing in it, so its mode alone does not keep it.
-        is_void = before in halfway or before.is_directory and not after.is_directory
+        is_void = before in halfway or before.is_directory and (
+            not after.is_directory or outcome.checkpoint.was_left_halfway)
         assert outcome.forced or is_beside or before in change.news or is_void, (
             f"a later edit is overwritten: {outcome.describe(path)}")
 
