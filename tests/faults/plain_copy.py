@@ -117,7 +117,7 @@ class Checkpoint:
     was_left_halfway: bool = False  # By a kill in an undo or a redo of it.
     ignores_build: bool = False
     touches: dict[str, list[Touch]] = field(default_factory=lambda: defaultdict(list))
-    their_stamps: set[tuple[int, int] | None] = field(default_factory=set)
+    writers: dict[tuple[int, int], str] = field(default_factory=dict)  # By stamp.
     linked: set[str] = field(default_factory=set)  # It may have been changed by another name.
     uncaptured_inodes: set[int] = field(default_factory=set)
     moved_in: set[str] = field(default_factory=set)  # Where such an inode went.
@@ -125,12 +125,13 @@ class Checkpoint:
     def witness(self, by: str, before: Tree, after: Tree) -> None:
         touched = before.touched(after) - {""}
         for path in touched:
-            if by == "other":
-                self.their_stamps.add(after.stamps.get(path))
-            elif after[path].mode and after.stamps[path] in self.their_stamps:
-                # It moved with its directory, and its change time still tells of the other's edit.
-                self.touches[path].append(Touch("other", before[path], before[path]))
+            # What moves with its directory keeps the change time that its last writer gave it.
+            writer = self.writers.setdefault(after.stamps[path], by) if after[path].mode else by
+            if writer == "other" != by:
+                self.touches[path].append(Touch(writer, before[path], before[path]))
             self.touches[path].append(Touch(by, before[path], after[path]))
+            if by == "other" != writer:
+                self.touches[path].append(Touch("command", after[path], after[path]))
         self.suspect_calls()
         self.linked |= {path for path in touched & before.stamps.keys()
                         if list(before.stamps.values()).count(before.stamps[path]) > 1}
