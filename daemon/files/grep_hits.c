@@ -5,7 +5,7 @@
 #include "common/path.h"
 #include "daemon/base/file_names.h"
 #include "daemon/files/grep_verify.h"
-#include "daemon/secrets/private_keys.h"
+#include "daemon/mask/private_keys.h"
 #include "daemon/tools/masking.h"
 
 #include <sys/param.h>

@@ -3,8 +3,8 @@
 
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/mask/variables.h"
 #include "daemon/sandbox/caches.h"
-#include "daemon/sandbox/credentials.h"
 #include "daemon/sandbox/policy.h"
 
 #include <fnmatch.h>

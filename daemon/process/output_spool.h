@@ -3,8 +3,8 @@
 #pragma once
 
 #include "daemon/call/tool.h"
+#include "daemon/mask/mask.h"
 #include "daemon/process/saved_output.h"
-#include "daemon/secrets/mask.h"
 
 struct spool {
 	struct id session, task;

@@ -15,7 +15,7 @@
 #pragma once
 
 #include "daemon/config/config.h"
-#include "daemon/secrets/mask.h"
+#include "daemon/mask/mask.h"
 
 /* A provider's endpoint, credentials and options, with one of its models. Shared. */
 struct model;

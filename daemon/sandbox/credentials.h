@@ -1,4 +1,4 @@
-/* Where people keep secrets: files under the home directory, and environment variables. */
+/* Where people keep secrets: files under the home directory, and a few of the system. */
 #pragma once
 
 #include "common/strv.h"
@@ -14,9 +14,3 @@ void credentials_find_moved(const char *const *names, const struct strv *env, co
 /* Whether a new file takes its place in everyday use: a shell's history whenever a terminal closes,
  * the password hashes whenever an account changes. */
 bool credential_is_rewritten(const char *store);
-
-/* Whether NAME=value looks like a secret, by its name or by its value. */
-bool credential_variable(const char *entry);
-/* The same for a name alone, and for a value that starts as well-known tokens do. */
-bool credential_name(const char *name);
-bool credential_is_token(const char *value);

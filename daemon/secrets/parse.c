@@ -3,7 +3,7 @@
 
 #include "common/mem.h"
 #include "daemon/format/bash/spelling.h"
-#include "daemon/secrets/private_keys.h"
+#include "daemon/mask/private_keys.h"
 
 #include <ctype.h>
 #include <uniconv.h>

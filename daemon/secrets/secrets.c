@@ -4,7 +4,7 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/base/host.h"
-#include "daemon/sandbox/credentials.h"
+#include "daemon/mask/variables.h"
 #include "daemon/sandbox/policy.h"
 #include "daemon/secrets/finder.h"
 #include "daemon/secrets/sources.h"

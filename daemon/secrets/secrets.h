@@ -5,7 +5,7 @@
 #pragma once
 
 #include "daemon/authority/authority.h"
-#include "daemon/secrets/mask.h"
+#include "daemon/mask/mask.h"
 
 typedef void secrets_cb(void *data, struct secrets *take_s);
 

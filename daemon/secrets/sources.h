@@ -3,7 +3,7 @@
 
 #include "common/buf.h"
 #include "common/strv.h"
-#include "daemon/secrets/values.h"
+#include "daemon/mask/values.h"
 
 /* Zeroed is empty. */
 struct secret_sources {

@@ -4,7 +4,7 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/format/git/index.h"
-#include "daemon/secrets/private_keys.h"
+#include "daemon/mask/private_keys.h"
 #include "daemon/secrets/sources.h"
 
 #include <nettle/nettle-meta.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/format/git/repo.h"
-#include "daemon/secrets/values.h"
+#include "daemon/mask/values.h"
 
 /* Zeroed is idle. */
 struct tracked_search {

@@ -1,8 +1,8 @@
 /* Composing a change for a caller who has seen the files only with their secrets masked. */
 #include "daemon/tools/masked_changes.h"
 
+#include "daemon/mask/restore.h"
 #include "daemon/permission/secret_files.h"
-#include "daemon/secrets/restore.h"
 
 /* Takes back what has been composed, and starts from each file as `read` shows it. */
 static void begin_masked(struct changes *set)

@@ -2,9 +2,9 @@
 #include "daemon/tools/masking.h"
 
 #include "common/mem.h"
+#include "daemon/mask/restore.h"
 #include "daemon/permission/path_rules.h"
 #include "daemon/permission/verdict.h"
-#include "daemon/secrets/restore.h"
 #include "daemon/secrets/secrets.h"
 #include "daemon/tools/exec.h"
 #include "daemon/tools/table.h"

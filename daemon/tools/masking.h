@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/call/tool.h"
-#include "daemon/secrets/mask.h"
+#include "daemon/mask/mask.h"
 
 /* Brings c->secrets up to date, and then goes on, at once or later. */
 void masking_load(struct call *c, void (*then)(struct call *));

@@ -1,5 +1,5 @@
 /* Which environment variables count as secrets. */
-#include "daemon/sandbox/credentials.h"
+#include "daemon/mask/variables.h"
 #include "tests/unit/unit.h"
 
 static const char *const secret[] = {

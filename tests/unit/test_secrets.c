@@ -2,8 +2,8 @@
 #include "tests/unit/unit.h"
 
 #include "common/mem.h"
+#include "daemon/mask/restore.h"
 #include "daemon/secrets/parse.h"
-#include "daemon/secrets/restore.h"
 
 #include <sys/param.h>
 

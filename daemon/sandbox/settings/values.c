@@ -2,7 +2,7 @@
 #include "daemon/sandbox/settings/filter.h"
 
 #include "common/mem.h"
-#include "daemon/sandbox/credentials.h"
+#include "daemon/mask/variables.h"
 
 #include <ctype.h>
 #include <fnmatch.h>

@@ -1,5 +1,5 @@
 /* Where in a text the secrets are. */
-#include "daemon/secrets/spans.h"
+#include "daemon/mask/spans.h"
 
 #include "common/mem.h"
 

@@ -1,7 +1,7 @@
 /* Secrets that can be told by their form alone. */
-#include "daemon/secrets/forms.h"
+#include "daemon/mask/forms.h"
 
-#include "daemon/secrets/private_keys.h"
+#include "daemon/mask/private_keys.h"
 
 #include <ctype.h>
 #include <pthread.h>

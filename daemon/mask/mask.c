@@ -1,8 +1,8 @@
 /* Replacing the secrets in a text by masks. */
-#include "daemon/secrets/mask.h"
+#include "daemon/mask/mask.h"
 
 #include "common/mem.h"
-#include "daemon/secrets/forms.h"
+#include "daemon/mask/forms.h"
 
 #include <ctype.h>
 #include <strings.h>

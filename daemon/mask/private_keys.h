@@ -1,7 +1,7 @@
 /* Finding the lines of private keys in PEM, OpenSSH or PGP armor. */
 #pragma once
 
-#include "daemon/secrets/spans.h"
+#include "daemon/mask/spans.h"
 
 #define PRIVATE_KEY_NAME "private-key"
 

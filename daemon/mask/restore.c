@@ -1,5 +1,5 @@
 /* Changing a file by way of its masked text. */
-#include "daemon/secrets/restore.h"
+#include "daemon/mask/restore.h"
 
 #include "common/mem.h"
 #include "daemon/format/edit/diff.h"

@@ -1,10 +1,10 @@
 /* Telling which values, or parts of them, are secrets. */
-#include "daemon/secrets/values.h"
+#include "daemon/mask/values.h"
 
 #include "common/mem.h"
 #include "daemon/format/bash/spelling.h"
-#include "daemon/sandbox/credentials.h"
-#include "daemon/secrets/forms.h"
+#include "daemon/mask/forms.h"
+#include "daemon/mask/variables.h"
 
 #include <ctype.h>
 #include <nettle/base16.h>

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "common/json.h"
-#include "daemon/secrets/spans.h"
-#include "daemon/secrets/values.h"
+#include "daemon/mask/spans.h"
+#include "daemon/mask/values.h"
 
 /* How much on each side of a place decides whether it is part of a secret. */
 enum { MASK_CONTEXT = 8 << 10 };

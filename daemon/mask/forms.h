@@ -1,7 +1,7 @@
 /* Secrets that can be told by their form alone. Safe on any thread. */
 #pragma once
 
-#include "daemon/secrets/spans.h"
+#include "daemon/mask/spans.h"
 
 /* Adds the tokens of well-known services, the passwords in URLs that look generated, and private
  * keys. Takes linear time. */

@@ -1,5 +1,5 @@
 /* Finding the lines of private keys in PEM, OpenSSH or PGP armor. */
-#include "daemon/secrets/private_keys.h"
+#include "daemon/mask/private_keys.h"
 
 #include <ctype.h>
 #include <sys/param.h>

@@ -1,7 +1,7 @@
 /* Changing a file by way of its masked text, so that no mask is written in place of a value. */
 #pragma once
 
-#include "daemon/secrets/mask.h"
+#include "daemon/mask/mask.h"
 
 /* Whether a string within a value holds a mask that Zuno could have made, or with `any`, anything
  * written like one. *name is the first one's. */
