@@ -40,6 +40,7 @@ bool unfinished_catch_up(struct ledger_task *t, const struct authority *a, struc
 	struct workspace *w = t->workspace;
 	if (!workspace_find_root(w, a->invocation->directory, t->open_turns, e))
 		return false;
-	struct scan_request r = { w->ledger, a, w->root, .order = &(atomic_int){ SCAN_ON } };
+	atomic_int order = SCAN_ON;
+	struct scan_request r = { w->ledger, a, w->root, .order = &order };
 	return t->open_turns || unfinished_settle(&r, e);
 }

@@ -23,9 +23,9 @@ static bool echo(struct request *r, UNUSED struct err *e)
 }
 
 const struct route routes[] = {
-	{ "GET", "/", echo, REACH_PUBLIC, false },
-	{ "GET", "/a/{id}", echo, REACH_REMOTE, false },
-	{ "POST", "/a/{id}/b/{id}", echo, REACH_LOCAL, false },
+	{ "GET", "/", echo, AUDIENCE_PUBLIC, false },
+	{ "GET", "/a/{id}", echo, AUDIENCE_REMOTE, false },
+	{ "POST", "/a/{id}/b/{id}", echo, AUDIENCE_LOCAL, false },
 	{ 0 },
 };
 
