@@ -129,7 +129,7 @@ static bool transcript_next(void *data, int64_t *cursor, json_object **message,
 static bool store_summary(struct compaction *c, json_object *reply, struct err *e)
 {
 	AUTO(buf) struct buf summary = { 0 }, text = { 0 }, request = { 0 };
-	AUTO(json) json_object *session = NULL;
+	AUTO(stored_session) struct stored_session session = { 0 };
 	message_text(reply, &summary);
 	if (!summary.size)
 		return fail(e, ERR_PROVIDER, 0,
@@ -138,9 +138,8 @@ static bool store_summary(struct compaction *c, json_object *reply, struct err *
 		return false;
 	buf_printf(&text, "The earlier messages were replaced by this summary.\n\n%s",
 		   summary.data);
-	if (json_count(json_at(session, "todos")))
-		buf_printf(&text, "\n\nThe todo list: %s",
-			   json_text(json_at(session, "todos"), NULL));
+	if (json_count(session.todos))
+		buf_printf(&text, "\n\nThe todo list: %s", json_text(session.todos, NULL));
 	if (c->request)
 		buf_add_str(&text, "\n\nThe user's latest message:\n");
 	if (!c->unanswered)

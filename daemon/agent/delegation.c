@@ -132,7 +132,7 @@ static bool start(struct call *c, struct err *e)
 {
 	const struct authority *a = c->authority;
 	const struct contract *agent;
-	AUTO(json) json_object *parent = NULL;
+	AUTO(stored_session) struct stored_session parent = { 0 };
 	if (session_subagents(c->session.text) >= SUBAGENTS_MAX)
 		return fail(e, ERR_CONFLICT, 0,
 			    "%d subagents are at work already; wait for one with job",
@@ -143,7 +143,7 @@ static bool start(struct call *c, struct err *e)
 	struct session_fields fields = { .kind = SESSION_TASK,
 					 .directory = a->invocation->directory,
 					 .agent = agent->name,
-					 .model = agent->model ?: json_str(parent, "model") ?: a->contract->model,
+					 .model = agent->model ?: parent.model ?: a->contract->model,
 					 .title = json_str(c->input, "description"),
 					 .parent = c->session.text };
 	struct prompt prompt = { .asker = { .root = c->session, .policy = c->asker->policy },
@@ -197,8 +197,8 @@ static void task_cancel(struct call *c)
 static bool job_plan(struct call *c, struct err *e)
 {
 	const char *id = json_str(c->input, "jobID");
-	AUTO(json) json_object *child = NULL;
-	if (!sessions_get(id, &child, e) || !str_eq(json_str(child, "parentID"), c->session.text))
+	AUTO(stored_session) struct stored_session child = { 0 };
+	if (!sessions_get(id, &child, e) || !str_eq(child.parent.text, c->session.text))
 		return fail(e, ERR_NOT_FOUND, 0, "this session started no job %s", id);
 	json_set_str(c->details, "jobID", id);
 	return call_judge(c, id, false);

@@ -49,16 +49,14 @@ static void find_filled(UNUSED uv_work_t *work)
 
 static bool has_expired(const char *id)
 {
-	AUTO(json) json_object *session = NULL;
+	AUTO(stored_session) struct stored_session session = { 0 };
 	struct err e;
 	if (session_working(id) || calls_open(id) || background_running(id) ||
 	    !sessions_get(id, &session, &e))
 		return false;
-	int64_t days =
-		(now_ms() - json_int(json_at(session, "time"), "updated", INT64_MAX)) / DAY_MS;
+	int64_t days = (now_ms() - session.updated_ms) / DAY_MS;
 	return days >= UNUSED_DAYS ||
-	       (days >= ORPHANED_DAYS && access(session_directory(session), F_OK) < 0 &&
-		errno == ENOENT);
+	       (days >= ORPHANED_DAYS && access(session.directory, F_OK) < 0 && errno == ENOENT);
 }
 
 /* The directory itself stays, since the broker may hold a sandbox that has it mounted. */

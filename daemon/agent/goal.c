@@ -14,14 +14,11 @@ enum { DEFAULT_TURNS = 10, TURNS_MAX = 100, OBJECTIVE_MAX = 8 << 10 };
 /* The goal, if any, with `tokens` brought up to date; or a blank one that starts counting now. */
 static json_object *load(const char *id, bool blank)
 {
-	AUTO(json) json_object *session = NULL;
+	AUTO(stored_session) struct stored_session session = { 0 };
 	struct err left_to_the_commit;
 	sessions_get(id, &session, &left_to_the_commit);
-	json_object *usage = json_at(session, "usage");
-	int64_t spent = json_int(usage, "input", 0) + json_int(usage, "cacheWrite", 0) +
-			json_int(usage, "output", 0);
-	json_object *goal =
-		blank ? json_object_new_object() : json_object_get(json_at(session, "goal"));
+	int64_t spent = session.spent_tokens;
+	json_object *goal = blank ? json_object_new_object() : json_object_get(session.goal);
 	if (blank)
 		json_set_int(goal, "tokensBefore", spent);
 	if (goal)

@@ -18,7 +18,7 @@
 
 static void tell_session(const char *id, const char *text)
 {
-	AUTO(json) json_object *session = NULL;
+	AUTO(stored_session) struct stored_session session = { 0 };
 	struct err deleted;
 	if (!sessions_get(id, &session, &deleted))
 		return;

@@ -117,13 +117,13 @@ static void pruning_on_chosen(uv_handle_t *idle)
 /* Why a session stays; NULL if it and all of `family` can go. */
 static const char *obstacle(struct pruning *p, const char *id, struct strv *family)
 {
-	AUTO(json) json_object *session = NULL;
+	AUTO(stored_session) struct stored_session session = { 0 };
 	struct err e;
 	if (!sessions_get(id, &session, &e))
 		return "not_found";
 	bool visible = !p->request.roots;
 	for (size_t i = 0; !visible && i < p->request.roots->count; i++)
-		visible = path_within(session_directory(session), p->request.roots->items[i]);
+		visible = path_within(session.directory, p->request.roots->items[i]);
 	if (!visible || !sessions_family(id, family, &e))
 		return "not_found";
 	STRV_EACH (member, family)

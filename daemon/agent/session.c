@@ -263,9 +263,10 @@ void sessions_stop(void)
 	interrupt_turns(NULL);
 }
 
-const char *session_model(json_object *session, const struct contract *agent, const char *chosen)
+const char *session_model(const struct stored_session *session, const struct contract *agent,
+			  const char *chosen)
 {
-	return chosen ?: json_str(session, "model") ?: agent->model;
+	return chosen ?: session->model ?: agent->model;
 }
 
 bool session_working(const char *id)

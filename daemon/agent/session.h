@@ -4,6 +4,7 @@
 
 #include "daemon/authority/authority.h"
 #include "daemon/call/pending_request.h"
+#include "daemon/store/sessions.h"
 
 enum delivery {
 	DELIVER_QUEUE,	 /* a turn of its own */
@@ -37,9 +38,10 @@ void session_withdraw(const char *id, const char *prompt);
 /* Ends every turn. While the daemon is draining, no other begins. */
 void sessions_stop(void);
 
-/* The model for a stored session, which may be NULL: the chosen one, else the session's, else the
+/* The model for a stored session, which may be zeroed: the chosen one, else the session's, else the
  * agent's. Borrowed; NULL leaves it to the configuration. */
-const char *session_model(json_object *session, const struct contract *agent, const char *chosen);
+const char *session_model(const struct stored_session *session, const struct contract *agent,
+			  const char *chosen);
 
 /* Whether it has a turn. */
 bool session_working(const char *id);

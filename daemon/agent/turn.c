@@ -293,15 +293,15 @@ static void announce(struct turn *t)
 static bool configure(struct turn *t, struct err *e)
 {
 	const struct authority *a = t->authority;
-	AUTO(json) json_object *session = NULL;
+	AUTO(stored_session) struct stored_session session = { 0 };
 	if (!turn_possible(a, e) || !sessions_get(t->session, &session, e))
 		return false;
 	const char *model = t->announced ? NULL : t->prompt->model;
 	drop_model(&t->model);
-	if (!model_resolve(a->config, a->invocation, session_model(session, a->contract, model),
+	if (!model_resolve(a->config, a->invocation, session_model(&session, a->contract, model),
 			   &t->model, e))
 		return false;
-	t->history.tokens = json_int(session, "context", 0);
+	t->history.tokens = session.context_tokens;
 	if (TAKE(t->announced, true))
 		return true;
 	store_begin();
@@ -375,12 +375,12 @@ struct turn *turn_new(const struct prompt *p, void (*on_end)(void *data), void *
 void turn_start(struct turn *t)
 {
 	struct err e;
-	AUTO(json) json_object *session = NULL;
+	AUTO(stored_session) struct stored_session session = { 0 };
 	if (!sessions_get(t->session, &session, &e)) {
 		finish(t, &e);
 		return;
 	}
-	t->caller.agent = xstrdup(t->prompt->agent ?: json_str(session, "agent"));
+	t->caller.agent = xstrdup(t->prompt->agent ?: session.agent);
 	store_begin();
 	history_deliver(t->session, t->prompt->id.text);
 	requests_shelve(t->session);

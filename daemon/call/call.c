@@ -105,10 +105,10 @@ static void forget_plan(struct call *c)
 /* The caller frees *out. */
 static bool stored_agent(const struct id *id, char **out, struct err *e)
 {
-	AUTO(json) json_object *session = NULL;
+	AUTO(stored_session) struct stored_session session = { 0 };
 	if (!sessions_get(id->text, &session, e))
 		return false;
-	*out = xstrdup(json_str(session, "agent"));
+	*out = xstrdup(session.agent);
 	return true;
 }
 

@@ -62,7 +62,7 @@ bool route_tool(struct request *r, struct err *e)
 	if (!request.name || !json_object_is_type(input, json_type_object))
 		return fail(e, ERR_INVALID, 0, "send {\"tool\": \"NAME\", \"input\": {...}}");
 	request.invocation = invocation;
-	request.withdraw_asks = str_eq(json_str(r->session, "kind"), SESSION_MCP);
+	request.withdraw_asks = str_eq(r->session.kind, SESSION_MCP);
 	struct direct_call *d = r->data = NEW(struct direct_call);
 	*d = (struct direct_call){ r, call_new(&request, &ops, d) };
 	r->on_gone = direct_on_gone;
@@ -88,7 +88,7 @@ bool route_tool_list(struct request *r, struct err *e)
 		return false;
 	authority_load(&(struct authority_request){ .invocation = invocation,
 						    .session = r->ids[0],
-						    .agent = json_str(r->session, "agent") },
+						    .agent = r->session.agent },
 		       tools_on_authority, deferred_start(r));
 	return true;
 }

@@ -47,7 +47,7 @@ static void forget_request(struct connection *c)
 {
 	struct request *r = &c->request;
 	drop_json(&r->body);
-	drop_json(&r->session);
+	drop_stored_session(&r->session);
 	*r = (struct request){ .local = r->local, .client = c->name };
 	drop_strv(&c->scratch);
 	drop_refusal(&c->refusal);
@@ -230,7 +230,7 @@ static void on_request(struct connection *c)
 	if (c->phase == PHASE_READING)
 		forget_request(c);
 	else if (c->phase == PHASE_STREAMING)
-		drop_json(&c->request.session);
+		drop_stored_session(&c->request.session);
 }
 
 /* Serves requests until one has to wait, and returns the number of bytes used. */

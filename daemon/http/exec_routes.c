@@ -103,14 +103,13 @@ static void client_on_done(void *data, struct call *call)
 }
 
 /* A named session brings its own workspace and agent. */
-static bool place(json_object *request, struct call_request *r, json_object **session,
+static bool place(json_object *request, struct call_request *r, struct stored_session *session,
 		  struct invocation **invocation, struct err *e)
 {
 	const char *id = json_str(request, "sessionID");
-	if (id && (!sessions_get(id, session, e) || !session_usable(*session, e)))
+	if (id && (!sessions_get(id, session, e) || !session_usable(session, e)))
 		return false;
-	if (!invocation_new(session_directory(*session), json_at(request, "invocation"), invocation,
-			    e))
+	if (!invocation_new(session->directory, json_at(request, "invocation"), invocation, e))
 		return false;
 	r->asker.session = id_from(id);
 	if (!id &&
@@ -136,7 +135,7 @@ static bool start(struct client *c, json_object *request, struct err *e)
 					  json_str(request, "expectedGitHead"));
 	json_set(input, "timeout", json_object_get(json_at(request, "timeout")));
 
-	AUTO(json) json_object *session = NULL;
+	AUTO(stored_session) struct stored_session session = { 0 };
 	AUTO(invocation) struct invocation *invocation = NULL;
 	struct call_request r = { .name = tool_exec.name,
 				  .tool = &tool_exec,

@@ -71,11 +71,10 @@ bool route_debug_permissions(struct request *r, struct err *e)
 		return fail(e, ERR_INVALID, 0,
 			    "a resource needs a permission, such as shell or read");
 	const char *id = json_str(r->body, "session");
-	AUTO(json) json_object *session = NULL;
+	AUTO(stored_session) struct stored_session session = { 0 };
 	AUTO(invocation) struct invocation *invocation = NULL;
 	if ((id && !sessions_get(id, &session, e)) ||
-	    !request_invocation(r, json_str(json_at(session, "location"), "directory"), &invocation,
-				e))
+	    !request_invocation(r, session.directory, &invocation, e))
 		return false;
 	struct inquiry *inquiry = NEW(struct inquiry);
 	inquiry->request = r;
@@ -85,8 +84,7 @@ bool route_debug_permissions(struct request *r, struct err *e)
 	authority_load(
 		&(struct authority_request){ .invocation = invocation,
 					     .session = id,
-					     .agent = json_str(r->body, "agent")
-							      ?: json_str(session, "agent") },
+					     .agent = json_str(r->body, "agent") ?: session.agent },
 		inquiry_on_authority, inquiry);
 	return true;
 }

@@ -57,8 +57,8 @@ bool member_string(json_object *object, const char *key, size_t max, const char 
 
 bool request_work(struct request *r, struct invocation **out, struct err *e)
 {
-	return session_usable(r->session, e) &&
-	       request_invocation(r, session_directory(r->session), out, e);
+	return session_usable(&r->session, e) &&
+	       request_invocation(r, r->session.directory, out, e);
 }
 
 bool request_asker(struct request *r, struct asker *out, struct err *e)

@@ -50,7 +50,7 @@ static json_object *preflight(const struct request *r, const struct authority *a
 	if (a->resolution.warning)
 		json_push(warnings,
 			  json_new_text(a->resolution.warning, strlen(a->resolution.warning)));
-	add_model(out, a, session_model(r->session, a->contract, json_str(r->body, "model")));
+	add_model(out, a, session_model(&r->session, a->contract, json_str(r->body, "model")));
 	if (json_flag(r->body, "rules"))
 		add_rules(out, a, r->ids[0]);
 	if (r->ids[0] && session_working(r->ids[0]))
@@ -71,13 +71,12 @@ bool route_preflight(struct request *r, struct err *e)
 	const char *agent, *model;
 	if (!member_string(r->body, "agent", NAME_MAX_BYTES, &agent, e) ||
 	    !member_string(r->body, "model", NAME_MAX_BYTES, &model, e) ||
-	    !(r->session ? request_work(r, &invocation, e)
-			 : request_invocation(r, NULL, &invocation, e)))
+	    !(r->ids[0] ? request_work(r, &invocation, e)
+			: request_invocation(r, NULL, &invocation, e)))
 		return false;
-	authority_load(
-		&(struct authority_request){ .invocation = invocation,
-					     .session = r->ids[0],
-					     .agent = agent ?: json_str(r->session, "agent") },
-		preflight_on_authority, deferred_start(r));
+	authority_load(&(struct authority_request){ .invocation = invocation,
+						    .session = r->ids[0],
+						    .agent = agent ?: r->session.agent },
+		       preflight_on_authority, deferred_start(r));
 	return true;
 }

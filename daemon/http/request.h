@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/config/invocation.h"
+#include "daemon/store/sessions.h"
 
 /* Lives until it is answered or its on_gone returns; with no on_gone, it outlasts its client. */
 struct request {
@@ -9,10 +10,10 @@ struct request {
 	const char *client; /* who is asking, for the audit trail; holds no secret */
 	json_object *body;  /* always an object; empty if there was none */
 	/* The path's {id} segments, in order. A first one under /api/session/ is a session that
-	 * exists and that this client may use, and `session` is that session as the API shows it.
+	 * exists and that this client may use, and `session` is that session.
 	 */
 	const char *ids[2];
-	json_object *session;
+	struct stored_session session;
 
 	/* For a handler that answers later: fires if the client leaves first, or leaves a stream.
 	 */

@@ -14,13 +14,11 @@
 
 enum { TITLE_MAX = 1024, DAY_MS = 86400000 };
 
-/* A directory's name need not be UTF-8, but a reply must be. */
 static bool reply_with_session(struct request *r, const char *id, bool synced, struct err *e)
 {
-	json_object *session;
-	if (!sessions_get(id, &session, e))
-		return false;
-	json_set_str(json_at(session, "location"), "directory", session_directory(session));
+	json_object *session = sessions_show(id);
+	if (!session)
+		return fail(e, ERR_IO, 0, "cannot read the session %s", id);
 	AUTO(mem) char *cursor = xformat("%jd", (intmax_t)event_head());
 	json_set_str(session, "eventCursor", cursor);
 	return synced ? request_reply_synced(r, session) : request_reply(r, session);

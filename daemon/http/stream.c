@@ -82,10 +82,9 @@ static bool needs_judging(const struct stream *s, const char *session)
 
 static void judge(struct stream *s, const char *id)
 {
-	AUTO(json) json_object *session = NULL;
+	AUTO(stored_session) struct stored_session session = { 0 };
 	struct err ignored;
-	s->visible =
-		sessions_get(id, &session, &ignored) && remote_reaches(session_directory(session));
+	s->visible = sessions_get(id, &session, &ignored) && remote_reaches(session.directory);
 	s->judged = id_from(id);
 }
 
@@ -94,8 +93,9 @@ static void judge_deleted(struct stream *s, const struct event *event)
 {
 	AUTO(json) json_object *parsed = NULL;
 	struct err ignored;
-	s->visible = json_parse(event->text, event->size, &parsed, &ignored) &&
-		     remote_reaches(session_directory(json_at(parsed, "data")));
+	s->visible =
+		json_parse(event->text, event->size, &parsed, &ignored) &&
+		remote_reaches(json_str(json_at(json_at(parsed, "data"), "location"), "directory"));
 	s->judged = id_from(event->session);
 }
 

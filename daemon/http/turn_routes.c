@@ -74,14 +74,14 @@ static bool read_message(json_object *prompt, json_object **out, struct err *e)
 }
 
 /* Refuses at once what would fail the turn before it began. NULL names stand for the session's. */
-static bool check_choice(json_object *session, const struct invocation *i, const char *agent,
-			 const char *model, struct err *e)
+static bool check_choice(const struct stored_session *session, const struct invocation *i,
+			 const char *agent, const char *model, struct err *e)
 {
 	AUTO(config) struct config *config = NULL;
 	AUTO(model) struct model *resolved = NULL;
 	const struct contract *contract;
 	return config_load(i, &config, e) &&
-	       contract_find(config, agent ?: json_str(session, "agent"), &contract, e) &&
+	       contract_find(config, agent ?: session->agent, &contract, e) &&
 	       model_resolve(config, i, session_model(session, contract, model), &resolved, e);
 }
 
@@ -97,8 +97,8 @@ static bool submit(struct request *r, struct prompt *p, int64_t *cursor, struct 
 	    !request_asker(r, &p->asker, e) || !request_work(r, &invocation, e))
 		return false;
 	/* First, because resolving a model loads libcurl, and the probe can run meanwhile. */
-	authority_anticipate(invocation, agent ?: json_str(r->session, "agent"));
-	if (!check_choice(r->session, invocation, agent, model, e))
+	authority_anticipate(invocation, agent ?: r->session.agent);
+	if (!check_choice(&r->session, invocation, agent, model, e))
 		return false;
 	p->invocation = invocation;
 	p->agent = (char *)agent;
@@ -255,7 +255,7 @@ bool route_model(struct request *r, struct err *e)
 	AUTO(invocation) struct invocation *invocation = NULL;
 	const char *model;
 	return read_name(r, "model", &model, e) && request_work(r, &invocation, e) &&
-	       check_choice(r->session, invocation, NULL, model, e) &&
+	       check_choice(&r->session, invocation, NULL, model, e) &&
 	       switch_to(r->ids[0], NULL, model, e) &&
 	       request_reply(r, json_strings("model", model));
 }

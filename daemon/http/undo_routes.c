@@ -31,7 +31,7 @@ bool route_diff(struct request *r, struct err *e)
 	int64_t rows;
 	if (!request_rows(r, &rows, e))
 		return false;
-	review_start(r->ids[0], session_directory(r->session), request_flag(r, "last"),
+	review_start(r->ids[0], r->session.directory, request_flag(r, "last"),
 		     request_query(r, "cursor") ?: "", rows, reply_with_page, deferred_start(r));
 	return true;
 }
@@ -88,7 +88,7 @@ static void undoing_on_done(void *data, json_object *take_result, const char *id
 			    const struct err *failure)
 {
 	AUTO(mem) struct undoing *u = data;
-	AUTO(json) json_object *session = NULL;
+	AUTO(stored_session) struct stored_session session = { 0 };
 	struct err deleted;
 	if (note && sessions_get(id, &session, &deleted)) {
 		store_begin();

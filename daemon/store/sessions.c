@@ -1,6 +1,7 @@
 /* Stored sessions. */
 #include "daemon/store/sessions.h"
 
+#include "common/mem.h"
 #include "daemon/store/db.h"
 #include "daemon/store/events.h"
 
@@ -23,19 +24,21 @@ static int64_t next_stamp_us(void)
 	return last = MAX(last + 1, now_ms() * 1000);
 }
 
-static json_object *shown(const char *id)
+json_object *sessions_show(const char *id)
 {
-	return db_json("SELECT " SHOWN " FROM session WHERE id = ?", "s", id);
+	json_object *session = db_json("SELECT " SHOWN " FROM session WHERE id = ?", "s", id);
+	/* JSON must be UTF-8, which a directory's name need not be. */
+	json_object *location = json_at(session, "location");
+	if (location)
+		json_set_str(location, "directory", json_str(location, "directory"));
+	return session;
 }
 
 static void tell(const char *id, const char *type)
 {
-	AUTO(json) json_object *session = shown(id);
-	if (!session)
-		return;
-	/* An event must be UTF-8, which a directory's name need not be. */
-	json_set_str(json_at(session, "location"), "directory", session_directory(session));
-	event_append(id, type, session);
+	AUTO(json) json_object *session = sessions_show(id);
+	if (session)
+		event_append(id, type, session);
 }
 
 bool sessions_create(const struct session_fields *f, struct id *out, struct err *e)
@@ -50,24 +53,46 @@ bool sessions_create(const struct session_fields *f, struct id *out, struct err 
 	return store_commit(e);
 }
 
-bool sessions_get(const char *id, json_object **out, struct err *e)
+bool sessions_get(const char *id, struct stored_session *out, struct err *e)
 {
-	*out = shown(id);
-	return *out || (db_check(e) && fail(e, ERR_NOT_FOUND, 0,
-					    "there is no session %s; see `zuno session list`", id));
+	static const char sql[] =
+		"SELECT parent, kind, directory, agent, model, archived IS NOT NULL, updated / 1000,"
+		" context, input + cache_write + output, todos, goal FROM session WHERE id = ?";
+	AUTO(query) sqlite3_stmt *q = db_query(sql, "s", id);
+	if (!db_row(q))
+		return db_check(e) && fail(e, ERR_NOT_FOUND, 0,
+					   "there is no session %s; see `zuno session list`", id);
+	*out = (struct stored_session){ .id = id_from(id),
+					.parent = id_from(db_text(q, 0)),
+					.kind = xstrdup(db_text(q, 1)),
+					.directory = xstrdup(db_text(q, 2)),
+					.agent = xstrdup(db_text(q, 3)),
+					.model = xstrdup(db_text(q, 4)),
+					.archived = sqlite3_column_int(q, 5),
+					.updated_ms = sqlite3_column_int64(q, 6),
+					.context_tokens = sqlite3_column_int64(q, 7),
+					.spent_tokens = sqlite3_column_int64(q, 8),
+					.todos = db_column_json(q, 9),
+					.goal = db_column_json(q, 10) };
+	return db_check(e);
 }
 
-const char *session_directory(json_object *session)
+void drop_stored_session(struct stored_session *s)
 {
-	return json_str(json_at(session, "location"), "directory");
+	free(s->kind);
+	free(s->directory);
+	free(s->agent);
+	free(s->model);
+	drop_json(&s->todos);
+	drop_json(&s->goal);
+	*s = (struct stored_session){ 0 };
 }
 
-bool session_usable(json_object *session, struct err *e)
+bool session_usable(const struct stored_session *s, struct err *e)
 {
-	return !json_at(json_at(session, "time"), "archived") ||
+	return !s->archived ||
 	       fail(e, ERR_CONFLICT, 0,
-		    "the session is archived; run `zuno session restore %s` first",
-		    json_str(session, "id"));
+		    "the session is archived; run `zuno session restore %s` first", s->id.text);
 }
 
 bool sessions_for_exec(const char *directory, const char *agent, struct id *out, struct err *e)

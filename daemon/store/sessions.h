@@ -1,6 +1,4 @@
-/* Stored sessions. One is shown as {id, title, location: {directory}, agent, model, kind,
- * parentID, status, time: {created, updated, archived}, usage, cost, context, todos, goal}.
- * Functions that return nothing belong inside a transaction. */
+/* Stored sessions. Functions that return nothing belong inside a transaction. */
 #pragma once
 
 #include "common/buf.h"
@@ -20,13 +18,26 @@ struct session_fields {
 	const char *model, *title, *parent; /* each may be NULL */
 };
 
+/* Zeroed is none. */
+struct stored_session {
+	struct id id, parent;
+	char *kind, *directory, *agent;
+	char *model; /* NULL for the agent's */
+	bool archived;
+	int64_t updated_ms;
+	int64_t context_tokens;	   /* the size of its history */
+	int64_t spent_tokens;	   /* all that was sent or written, but not what a cache supplied */
+	json_object *todos, *goal; /* as their tools wrote them; each may be NULL */
+};
+
 bool sessions_create(const struct session_fields *f, struct id *out, struct err *e);
-/* The caller owns *out. An unknown id is ERR_NOT_FOUND. */
-bool sessions_get(const char *id, json_object **out, struct err *e);
-/* A session's workspace, borrowed from it. */
-const char *session_directory(json_object *session);
+/* An unknown id is ERR_NOT_FOUND. */
+bool sessions_get(const char *id, struct stored_session *out, struct err *e);
+void drop_stored_session(struct stored_session *s);
+/* The session as the API shows it, which the caller owns; NULL if there is none. */
+json_object *sessions_show(const char *id);
 /* Fails for one that is archived. */
-bool session_usable(json_object *session, struct err *e);
+bool session_usable(const struct stored_session *s, struct err *e);
 /* The workspace's exec session, made if there is none. */
 bool sessions_for_exec(const char *directory, const char *agent, struct id *out, struct err *e);
 

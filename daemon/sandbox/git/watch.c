@@ -265,7 +265,7 @@ static bool leads_inside(const struct git_watch *w, const char *marker, const ch
 void git_watch_tell(const char *session, const char *note)
 {
 	log_line(LOG_WARNING, "%s", note);
-	AUTO(json) json_object *stored = NULL;
+	AUTO(stored_session) struct stored_session stored = { 0 };
 	AUTO(json) json_object *warning = json_strings("message", note);
 	struct err e;
 	if (!sessions_get(session, &stored, &e))
