@@ -21,6 +21,7 @@ add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
 root = include_directories('.')
 
 capng = dependency('libcap-ng')
+curl = dependency('libcurl', version: '>=7.87')
 jsonc = dependency('json-c')
 nettle = dependency('nettle')
 seccomp = dependency('libseccomp')
@@ -30,10 +31,8 @@ unistring = cc.find_library('unistring', has_headers: ['unistr.h'])
 uv = dependency('libuv')
 yaml = dependency('yaml-0.1')
 
-# Headers only: the daemon loads these itself, as daemon/base/library.h tells.
-headers_only = {'compile_args': true, 'includes': true}
-curl = dependency('libcurl', version: '>=7.87').partial_dependency(kwargs: headers_only)
-xml = dependency('libxml-2.0').partial_dependency(kwargs: headers_only)
+# Headers only: the daemon loads libxml2 when it first needs it, through daemon/base/library.h.
+xml = dependency('libxml-2.0').partial_dependency(compile_args: true, includes: true)
 
 llhttp = dependency('libllhttp', required: false)
 if not llhttp.found()

@@ -2,7 +2,8 @@
 #include "common/mem.h"
 #include "daemon/http/connection.h"
 #include "daemon/http/remote.h"
-#include "daemon/net/libcurl.h"
+
+#include <curl/curl.h>
 
 const char *request_header(const struct request *r, const char *name)
 {
@@ -14,9 +15,9 @@ static char *decode(const char *text, size_t size)
 	AUTO(mem) char *spaced = xstrndup(text, size);
 	for (char *plus = spaced; (plus = strchr(plus, '+'));)
 		*plus = ' ';
-	char *plain = libcurl()->curl_easy_unescape(NULL, spaced, 0, NULL);
+	char *plain = curl_easy_unescape(NULL, spaced, 0, NULL);
 	char *copy = xstrdup(plain ?: "");
-	libcurl()->curl_free(plain);
+	curl_free(plain);
 	return copy;
 }
 

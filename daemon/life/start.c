@@ -17,7 +17,6 @@
 #include "daemon/life/life.h"
 #include "daemon/life/seal.h"
 #include "daemon/life/systemd.h"
-#include "daemon/net/libcurl.h"
 #include "daemon/process/broker_link.h"
 #include "daemon/sandbox/caches.h"
 #include "daemon/store/store.h"
@@ -137,7 +136,6 @@ bool start_daemon(const struct options *o, struct err *e)
 	/* A port or a configuration that is of no use should not cost a running daemon its place.
 	 */
 	bool activated = adopt_sockets();
-	libcurl_preload();
 	if (o->serve && !server_urls()->count &&
 	    !tcp_listen(o->hostname, o->port, server_listen, e))
 		return false;

@@ -4,9 +4,9 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "common/text.h"
-#include "daemon/net/libcurl.h"
 
 #include <ctype.h>
+#include <curl/curl.h>
 
 char *lsp_uri_of(const char *path)
 {
@@ -14,9 +14,9 @@ char *lsp_uri_of(const char *path)
 	buf_add_str(&uri, "file://");
 	for (size_t size; *path == '/'; path += size) {
 		size = strcspn(++path, "/");
-		char *segment = size ? libcurl()->curl_easy_escape(NULL, path, (int)size) : NULL;
+		char *segment = size ? curl_easy_escape(NULL, path, (int)size) : NULL;
 		buf_printf(&uri, "/%s", segment ?: "");
-		libcurl()->curl_free(segment);
+		curl_free(segment);
 	}
 	return buf_take(&uri);
 }
@@ -29,9 +29,9 @@ char *lsp_path_of(const char *uri)
 	if (!rest || *rest != '/')
 		return NULL;
 	int size = 0;
-	char *decoded = libcurl()->curl_easy_unescape(NULL, rest, 0, &size);
+	char *decoded = curl_easy_unescape(NULL, rest, 0, &size);
 	char *path = decoded && strlen(decoded) == (size_t)size ? path_clean("/", decoded) : NULL;
-	libcurl()->curl_free(decoded);
+	curl_free(decoded);
 	return path;
 }
 

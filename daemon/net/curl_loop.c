@@ -23,7 +23,7 @@ struct watch {
 static void work(curl_socket_t fd, int events)
 {
 	int running;
-	libcurl()->curl_multi_socket_action(loop->multi, fd, events, &running);
+	curl_multi_socket_action(loop->multi, fd, events, &running);
 }
 
 static void watch_on_ready(uv_poll_t *poll, int status, int events)
@@ -59,7 +59,7 @@ static int on_socket(CURL *easy UNUSED, curl_socket_t fd, int what, void *data U
 		}
 		w->fd = fd;
 		w->poll.data = w;
-		libcurl()->curl_multi_assign(loop->multi, fd, w);
+		curl_multi_assign(loop->multi, fd, w);
 	}
 	w->events =
 		(what & CURL_POLL_IN ? UV_READABLE : 0) | (what & CURL_POLL_OUT ? UV_WRITABLE : 0);
@@ -87,14 +87,14 @@ CURLM *curl_loop_open(void (*on_worked)(void))
 	if (loop)
 		return loop->multi;
 	loop = NEW(struct curl_loop);
-	if (!(loop->multi = libcurl()->curl_multi_init()))
+	if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK || !(loop->multi = curl_multi_init()))
 		abort();
 	loop->on_worked = on_worked;
 	uv_timer_init(uv_default_loop(), &loop->timer);
 	uv_idle_init(uv_default_loop(), &loop->kicked);
-	libcurl()->curl_multi_setopt(loop->multi, CURLMOPT_SOCKETFUNCTION, on_socket);
-	libcurl()->curl_multi_setopt(loop->multi, CURLMOPT_TIMERFUNCTION, on_timer_change);
-	libcurl()->curl_multi_setopt(loop->multi, CURLMOPT_MAXCONNECTS, (long)KEPT_CONNECTIONS_MAX);
+	curl_multi_setopt(loop->multi, CURLMOPT_SOCKETFUNCTION, on_socket);
+	curl_multi_setopt(loop->multi, CURLMOPT_TIMERFUNCTION, on_timer_change);
+	curl_multi_setopt(loop->multi, CURLMOPT_MAXCONNECTS, (long)KEPT_CONNECTIONS_MAX);
 	return loop->multi;
 }
 
@@ -121,7 +121,7 @@ void curl_loop_close(void)
 {
 	if (!loop)
 		return;
-	libcurl()->curl_multi_cleanup(loop->multi);
+	curl_multi_cleanup(loop->multi);
 	uv_timer_stop(&loop->timer);
 	uv_close((uv_handle_t *)&TAKE(loop, NULL)->kicked, on_kicked_close);
 }

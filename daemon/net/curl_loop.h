@@ -2,7 +2,7 @@
  * transfers. For daemon/net/transfer.c alone. */
 #pragma once
 
-#include "daemon/net/libcurl.h"
+#include <curl/curl.h>
 
 /* The one multi handle, made at first use. `on_worked` fires from the loop each time libcurl has
  * run, outside any of libcurl's callbacks. */

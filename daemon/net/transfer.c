@@ -51,7 +51,7 @@ static size_t on_header(char *line, size_t unit UNUSED, size_t size, void *data)
 	long status = 0;
 	if (t->answered || (line[0] != '\r' && line[0] != '\n'))
 		return size;
-	libcurl()->curl_easy_getinfo(t->easy, CURLINFO_RESPONSE_CODE, &status);
+	curl_easy_getinfo(t->easy, CURLINFO_RESPONSE_CODE, &status);
 	t->answered = status >= 200;
 	t->status = t->answered ? (int)status : 0;
 	return size;
@@ -105,7 +105,7 @@ static curl_socket_t on_open(void *data, curlsocktype purpose UNUSED, struct cur
 
 static const struct err *outcome(struct transfer *t)
 {
-	const char *detail = t->detail[0] ? t->detail : libcurl()->curl_easy_strerror(t->result);
+	const char *detail = t->detail[0] ? t->detail : curl_easy_strerror(t->result);
 	if (t->result == CURLE_OK)
 		return NULL;
 	if (t->error.kind)
@@ -144,9 +144,9 @@ static void report(struct transfer *t)
 static void on_worked(void)
 {
 	int left;
-	for (CURLMsg *note; (note = libcurl()->curl_multi_info_read(multi, &left));) {
+	for (CURLMsg *note; (note = curl_multi_info_read(multi, &left));) {
 		struct transfer *t;
-		libcurl()->curl_easy_getinfo(note->easy_handle, CURLINFO_PRIVATE, (char **)&t);
+		curl_easy_getinfo(note->easy_handle, CURLINFO_PRIVATE, (char **)&t);
 		t->result = note->data.result;
 		t->ended = t->done = true;
 	}
@@ -162,8 +162,8 @@ static const char *either(const struct strv *env, const char *name, const char *
 
 static enum loopback loopback_of(const char *url)
 {
-	AUTO(url) CURLU *parsed = libcurl()->curl_url();
-	libcurl()->curl_url_set(parsed, CURLUPART_URL, url, CURLU_GUESS_SCHEME);
+	AUTO(url) CURLU *parsed = curl_url();
+	curl_url_set(parsed, CURLUPART_URL, url, CURLU_GUESS_SCHEME);
 	AUTO(mem) char *host = url_part(parsed, CURLUPART_HOST);
 	return address_loopback(host);
 }
@@ -182,10 +182,9 @@ const char *transfer_proxy(const struct strv *env, const char *url)
 static void use_route(struct transfer *t, const struct transfer_request *r)
 {
 	const char *proxy = r->direct ? NULL : transfer_proxy(r->env, r->url);
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_PROXY, proxy ?: "");
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_NOPROXY,
-				    either(r->env, "no_proxy", "NO_PROXY") ?: "");
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+	curl_easy_setopt(t->easy, CURLOPT_PROXY, proxy ?: "");
+	curl_easy_setopt(t->easy, CURLOPT_NOPROXY, either(r->env, "no_proxy", "NO_PROXY") ?: "");
+	curl_easy_setopt(t->easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
 	/* libcurl looks up no `localhost`, while a name server could lead its kin elsewhere. */
 	const char *address = r->address
 				      ?: loopback_of(r->url) == LOOPBACK_NAME ? "localhost"
@@ -193,10 +192,10 @@ static void use_route(struct transfer *t, const struct transfer_request *r)
 	if (!address)
 		return;
 	AUTO(mem) char *route = xformat(strchr(address, ':') ? "::[%s]:" : "::%s:", address);
-	t->route = libcurl()->curl_slist_append(NULL, route);
+	t->route = curl_slist_append(NULL, route);
 	if (!t->route)
 		abort();
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_CONNECT_TO, t->route);
+	curl_easy_setopt(t->easy, CURLOPT_CONNECT_TO, t->route);
 }
 
 static void use_authorities(CURL *easy, const struct strv *env)
@@ -204,62 +203,62 @@ static void use_authorities(CURL *easy, const struct strv *env)
 	const char *named = either(env, "SSL_CERT_FILE", "CURL_CA_BUNDLE"), *bundle = NULL;
 	AUTO(mem) char *file = named ? path_join(env_get(env, "PWD") ?: ".", named) : NULL;
 	const char *directory = env_get(env, "SSL_CERT_DIR");
-	libcurl()->curl_easy_getinfo(easy, CURLINFO_CAINFO, &bundle);
+	curl_easy_getinfo(easy, CURLINFO_CAINFO, &bundle);
 	if (file) {
-		libcurl()->curl_easy_setopt(easy, CURLOPT_CAINFO, file);
-		libcurl()->curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, file);
+		curl_easy_setopt(easy, CURLOPT_CAINFO, file);
+		curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, file);
 	}
 	/* libcurl keeps a parsed bundle for later connections only if no directory is set too. */
 	if (directory || file || bundle) {
-		libcurl()->curl_easy_setopt(easy, CURLOPT_CAPATH, directory);
-		libcurl()->curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, directory);
+		curl_easy_setopt(easy, CURLOPT_CAPATH, directory);
+		curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, directory);
 	}
 }
 
 static void use_request(struct transfer *t, const struct transfer_request *r)
 {
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_URL, r->url);
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_CUSTOMREQUEST, r->method);
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_USERAGENT, "zuno/" ZUNO_VERSION);
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_ACCEPT_ENCODING, r->compressed ? "" : NULL);
-	t->headers = libcurl()->curl_slist_append(NULL, "Expect:");
+	curl_easy_setopt(t->easy, CURLOPT_URL, r->url);
+	curl_easy_setopt(t->easy, CURLOPT_CUSTOMREQUEST, r->method);
+	curl_easy_setopt(t->easy, CURLOPT_USERAGENT, "zuno/" ZUNO_VERSION);
+	curl_easy_setopt(t->easy, CURLOPT_ACCEPT_ENCODING, r->compressed ? "" : NULL);
+	t->headers = curl_slist_append(NULL, "Expect:");
 	if (r->headers)
 		STRV_EACH (header, r->headers)
-			t->headers = libcurl()->curl_slist_append(t->headers, header);
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_HTTPHEADER, t->headers);
+			t->headers = curl_slist_append(t->headers, header);
+	curl_easy_setopt(t->easy, CURLOPT_HTTPHEADER, t->headers);
 	if (!r->body && !r->body_size)
 		return;
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_POST, 1L);
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)r->body_size);
+	curl_easy_setopt(t->easy, CURLOPT_POST, 1L);
+	curl_easy_setopt(t->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)r->body_size);
 	if (r->body) {
-		libcurl()->curl_easy_setopt(t->easy, CURLOPT_COPYPOSTFIELDS, r->body);
+		curl_easy_setopt(t->easy, CURLOPT_COPYPOSTFIELDS, r->body);
 		return;
 	}
 	/* One bufferful leaves before transfer_start returns; each further one waits for the loop.
 	 * A buffer larger than the body would be mapped and unmapped for every request. */
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_UPLOAD_BUFFERSIZE,
-				    (long)MIN(r->body_size, UPLOAD_BUFFER_SIZE));
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_READFUNCTION, on_read);
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_READDATA, t);
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_SEEKFUNCTION, on_seek);
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_SEEKDATA, t);
+	curl_easy_setopt(t->easy, CURLOPT_UPLOAD_BUFFERSIZE,
+			 (long)MIN(r->body_size, UPLOAD_BUFFER_SIZE));
+	curl_easy_setopt(t->easy, CURLOPT_READFUNCTION, on_read);
+	curl_easy_setopt(t->easy, CURLOPT_READDATA, t);
+	curl_easy_setopt(t->easy, CURLOPT_SEEKFUNCTION, on_seek);
+	curl_easy_setopt(t->easy, CURLOPT_SEEKDATA, t);
 }
 
 static void use_connection(struct transfer *t, int64_t timeout_ms)
 {
 	long alone = t->ops->admit != NULL;
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_PROTOCOLS_STR, "http,https");
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_TCP_KEEPALIVE, 1L);
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_NOSIGNAL, 1L);
+	curl_easy_setopt(t->easy, CURLOPT_PROTOCOLS_STR, "http,https");
+	curl_easy_setopt(t->easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+	curl_easy_setopt(t->easy, CURLOPT_TCP_KEEPALIVE, 1L);
+	curl_easy_setopt(t->easy, CURLOPT_NOSIGNAL, 1L);
 	/* Otherwise ending a transfer waits for the thread that looks its host up. */
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_QUICK_EXIT, 1L);
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_TIMEOUT_MS, (long)timeout_ms);
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_FRESH_CONNECT, alone);
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_FORBID_REUSE, alone);
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_OPENSOCKETFUNCTION, on_open);
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_OPENSOCKETDATA, t);
+	curl_easy_setopt(t->easy, CURLOPT_QUICK_EXIT, 1L);
+	curl_easy_setopt(t->easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
+	curl_easy_setopt(t->easy, CURLOPT_TIMEOUT_MS, (long)timeout_ms);
+	curl_easy_setopt(t->easy, CURLOPT_FRESH_CONNECT, alone);
+	curl_easy_setopt(t->easy, CURLOPT_FORBID_REUSE, alone);
+	curl_easy_setopt(t->easy, CURLOPT_OPENSOCKETFUNCTION, on_open);
+	curl_easy_setopt(t->easy, CURLOPT_OPENSOCKETDATA, t);
 }
 
 struct transfer *transfer_start(const struct transfer_request *request,
@@ -267,7 +266,7 @@ struct transfer *transfer_start(const struct transfer_request *request,
 {
 	multi = curl_loop_open(on_worked);
 	struct transfer *t = NEW(struct transfer);
-	t->easy = libcurl()->curl_easy_init();
+	t->easy = curl_easy_init();
 	if (!t->easy)
 		abort();
 	t->ops = ops;
@@ -278,17 +277,17 @@ struct transfer *transfer_start(const struct transfer_request *request,
 	t->linger.data = t;
 	LIST_INSERT_HEAD(&transfers, t, link);
 
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_PRIVATE, t);
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_ERRORBUFFER, t->detail);
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_HEADERFUNCTION, on_header);
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_HEADERDATA, t);
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_WRITEFUNCTION, on_write);
-	libcurl()->curl_easy_setopt(t->easy, CURLOPT_WRITEDATA, t);
+	curl_easy_setopt(t->easy, CURLOPT_PRIVATE, t);
+	curl_easy_setopt(t->easy, CURLOPT_ERRORBUFFER, t->detail);
+	curl_easy_setopt(t->easy, CURLOPT_HEADERFUNCTION, on_header);
+	curl_easy_setopt(t->easy, CURLOPT_HEADERDATA, t);
+	curl_easy_setopt(t->easy, CURLOPT_WRITEFUNCTION, on_write);
+	curl_easy_setopt(t->easy, CURLOPT_WRITEDATA, t);
 	use_request(t, request);
 	use_connection(t, request->timeout_ms);
 	use_route(t, request);
 	use_authorities(t->easy, request->env);
-	libcurl()->curl_multi_add_handle(multi, t->easy);
+	curl_multi_add_handle(multi, t->easy);
 	curl_loop_kick();
 	return t;
 }
@@ -306,10 +305,10 @@ void transfer_close(struct transfer *t)
 	if (!t || !t->easy)
 		return;
 	t->ops = NULL;
-	libcurl()->curl_multi_remove_handle(multi, t->easy);
-	libcurl()->curl_easy_cleanup(TAKE(t->easy, NULL));
-	libcurl()->curl_slist_free_all(t->headers);
-	libcurl()->curl_slist_free_all(t->route);
+	curl_multi_remove_handle(multi, t->easy);
+	curl_easy_cleanup(TAKE(t->easy, NULL));
+	curl_slist_free_all(t->headers);
+	curl_slist_free_all(t->route);
 	uv_close((uv_handle_t *)&t->linger, on_close);
 }
 
@@ -332,14 +331,14 @@ void transfer_release(struct transfer *t)
 const char *transfer_header(struct transfer *t, const char *name)
 {
 	struct curl_header *header;
-	CURLHcode code = libcurl()->curl_easy_header(t->easy, name, 0, CURLH_HEADER, -1, &header);
+	CURLHcode code = curl_easy_header(t->easy, name, 0, CURLH_HEADER, -1, &header);
 	return code == CURLHE_OK ? header->value : NULL;
 }
 
 const char *transfer_redirect(struct transfer *t)
 {
 	const char *url = NULL;
-	libcurl()->curl_easy_getinfo(t->easy, CURLINFO_REDIRECT_URL, &url);
+	curl_easy_getinfo(t->easy, CURLINFO_REDIRECT_URL, &url);
 	return url;
 }
 

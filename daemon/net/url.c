@@ -6,8 +6,8 @@
 char *url_part(CURLU *url, CURLUPart part)
 {
 	char *found = NULL;
-	libcurl()->curl_url_get(url, part, &found, 0);
+	curl_url_get(url, part, &found, 0);
 	char *copy = xstrdup(found ?: "");
-	libcurl()->curl_free(found);
+	curl_free(found);
 	return copy;
 }

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "common/scope.h"
-#include "daemon/net/libcurl.h"
+
+#include <curl/curl.h>
 
 static inline void drop_url(CURLU **url)
 {
-	libcurl()->curl_url_cleanup(TAKE(*url, NULL));
+	curl_url_cleanup(TAKE(*url, NULL));
 }
 
 /* "" if the URL has none. The caller frees the result. */

@@ -4,9 +4,9 @@
 #include "common/id.h"
 #include "common/mem.h"
 #include "common/text.h"
-#include "daemon/net/libcurl.h"
 #include "daemon/provider/encoder.h"
 
+#include <curl/curl.h>
 #include <math.h>
 #include <sys/param.h>
 
@@ -178,7 +178,7 @@ int64_t failure_retry_after(const char *milliseconds, const char *seconds_or_dat
 		wait_ms = read_wait(seconds_or_date, 1000);
 	if (wait_ms >= 0 || !seconds_or_date)
 		return wait_ms;
-	int64_t date = libcurl()->curl_getdate(seconds_or_date, NULL);
+	int64_t date = curl_getdate(seconds_or_date, NULL);
 	if (date < 0)
 		return -1;
 	wait_ms = date * 1000 - now_ms();

@@ -101,8 +101,8 @@ static void keep_query_secrets(struct model *m, char *query)
 
 static bool set_url(struct model *m, const char *base)
 {
-	AUTO(url) CURLU *url = libcurl()->curl_url();
-	if (libcurl()->curl_url_set(url, CURLUPART_URL, base, 0) != CURLUE_OK)
+	AUTO(url) CURLU *url = curl_url();
+	if (curl_url_set(url, CURLUPART_URL, base, 0) != CURLUE_OK)
 		return false;
 	AUTO(mem) char *scheme = url_part(url, CURLUPART_SCHEME);
 	AUTO(mem) char *hostname = url_part(url, CURLUPART_HOST);
@@ -116,7 +116,7 @@ static bool set_url(struct model *m, const char *base)
 	const char *version =
 		m->surface == &messages_surface && !str_ends(path, "/v1") ? "/v1" : "";
 	AUTO(mem) char *endpoint = xformat("%s%s/%s", path, version, m->surface->path);
-	libcurl()->curl_url_set(url, CURLUPART_PATH, endpoint, 0);
+	curl_url_set(url, CURLUPART_PATH, endpoint, 0);
 	m->url = url_part(url, CURLUPART_URL);
 	m->origin = xformat("%s://%s%s%s", scheme, hostname, *port ? ":" : "", port);
 	keep_query_secrets(m, query);

@@ -32,15 +32,15 @@ static bool is_configured(const struct authority *a)
 /* A resource that is a file of this machine's comes under the rules for that file too. */
 static void judge_file(struct call *c, const char *uri)
 {
-	AUTO(url) CURLU *url = libcurl()->curl_url();
+	AUTO(url) CURLU *url = curl_url();
 	char *path = NULL;
 	if (strncasecmp(uri, "file:", strlen("file:")) == 0 &&
-	    libcurl()->curl_url_set(url, CURLUPART_URL, uri, CURLU_ALLOW_SPACE) == CURLUE_OK &&
-	    libcurl()->curl_url_get(url, CURLUPART_PATH, &path, CURLU_URLDECODE) == CURLUE_OK) {
+	    curl_url_set(url, CURLUPART_URL, uri, CURLU_ALLOW_SPACE) == CURLUE_OK &&
+	    curl_url_get(url, CURLUPART_PATH, &path, CURLU_URLDECODE) == CURLUE_OK) {
 		AUTO(mem) char *real = file_real_path(path);
 		gate_judge_file(&c->authority->gate, "read", path, real, false, false, &c->verdict);
 	}
-	libcurl()->curl_free(path);
+	curl_free(path);
 }
 
 static bool choose_servers(struct call *c, struct strv *chosen, struct err *e)

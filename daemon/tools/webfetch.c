@@ -31,17 +31,15 @@ struct fetch {
 /* The host gets one spelling, and libcurl is handed the URL as it read it itself. */
 static bool aim(struct fetch *f, const char *given, struct err *e)
 {
-	AUTO(url) CURLU *url = libcurl()->curl_url();
-	CURLUcode problem =
-		strlen(given) > URL_MAX
-			? CURLUE_MALFORMED_INPUT
-			: libcurl()->curl_url_set(url, CURLUPART_URL, given, CURLU_DISALLOW_USER);
+	AUTO(url) CURLU *url = curl_url();
+	CURLUcode problem = strlen(given) > URL_MAX
+				    ? CURLUE_MALFORMED_INPUT
+				    : curl_url_set(url, CURLUPART_URL, given, CURLU_DISALLOW_USER);
 	AUTO(mem) char *scheme = problem ? NULL : url_part(url, CURLUPART_SCHEME);
 	if (!str_eq(scheme, "http") && !str_eq(scheme, "https"))
 		return fail(e, ERR_INVALID, 0,
 			    "webfetch takes an http or https URL of up to %d bytes%s%s", URL_MAX,
-			    problem ? ": " : "",
-			    problem ? libcurl()->curl_url_strerror(problem) : "");
+			    problem ? ": " : "", problem ? curl_url_strerror(problem) : "");
 	AUTO(mem) char *host = url_part(url, CURLUPART_HOST);
 	struct buf plain = { 0 };
 	for (const char *at = host; *at; at++)

@@ -41,8 +41,6 @@ def test_at_every_shortage_of_descriptors_a_call_runs_confined_or_says_why_not(z
     daemon = session.api.get("/api/daemon")
     zuno.write("script", "echo ran >> count; cat ~/.ssh/id_rsa; touch ~/outside .git/hooks/planted")
     outcomes = []
-    # A query loads libcurl, which could not be done under the lowest limits.
-    session.api.get("/api/session?limit=1")
     for limit in range(3, LIMIT):
         with descriptor_limit(daemon[program], limit):
             outcomes.append(session.shell("sh script"))
