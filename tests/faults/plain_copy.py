@@ -125,8 +125,7 @@ class Checkpoint:
     def witness(self, by: str, before: Tree, after: Tree) -> None:
         touched = before.touched(after) - {""}
         for path in touched:
-            # What moves with its directory keeps the change time that its last writer gave it.
-            writer = self.writers.setdefault(after.stamps[path], by) if after[path].mode else by
+            writer = self.apparent_writer(path, by, before, after)
             if writer == "other" != by:
                 self.touches[path].append(Touch(writer, before[path], before[path]))
             self.touches[path].append(Touch(by, before[path], after[path]))
@@ -141,6 +140,17 @@ class Checkpoint:
                                    if entry.is_large or self.is_rebuildable(path)}
         self.moved_in |= {path for tree in (before, after) for path in touched & tree.entries.keys()
                           if tree.stamps[path][0] in self.uncaptured_inodes}
+
+    def apparent_writer(self, path: str, by: str, before: Tree, after: Tree) -> str:
+        """What moves with its directory keeps the change time that its last writer gave it, and so
+        do the directories that move along above it."""
+        if not after[path].mode:
+            return by
+        moved = after.stamps[path] in before.stamps.values()
+        along = [above for above in ancestors(path)
+                 if moved and before.stamps.get(above, (0, 0))[0] != after.stamps[above][0]]
+        writers = [self.writers.setdefault(after.stamps[each], by) for each in (path, *along)]
+        return next((writer for writer in writers if (writer == "other") != (by == "other")), by)
 
     def suspect_calls(self) -> None:
         """What is gone has no change time, and a directory's moves with its entries. So another's
