@@ -1,9 +1,10 @@
-/* Whole text messages over a pair of descriptors, on the default loop. Ignore SIGPIPE. */
+/* Whole text messages over a stream. */
 #pragma once
 
-#include "common/scope.h"
+#include "common/buf.h"
+#include "common/byte_stream.h"
 
-enum { FRAMED_SIZE_MAX = 32 << 20, FRAMED_QUEUE_MAX = 2 * FRAMED_SIZE_MAX };
+enum { FRAMED_SIZE_MAX = 32 << 20 };
 
 #define FRAMED_TOO_LARGE "it sent a message of more than 32 MiB"
 
@@ -12,21 +13,24 @@ enum framing {
 	FRAMING_LENGTH, /* Content-Length headers */
 };
 
-struct framed;
-
 struct framed_ops {
 	void (*on_message)(void *data, const char *text, size_t size);
 	/* At most once, and last. problem is NULL at a plain end of input; sending still works. */
 	void (*on_end)(void *data, const char *problem);
 };
 
-/* What is sent waits for framed_attach. Callbacks come from the loop, and may close f. */
-struct framed *framed_new(enum framing framing, const struct framed_ops *ops, void *data);
-/* Pipes, sockets, terminals or files. One read is made in each turn of the loop. */
-void framed_attach(struct framed *f, int take_in, int take_out);
-/* Never blocks. A peer that leaves FRAMED_QUEUE_MAX unread ends the stream. */
+struct framed {
+	struct byte_stream *stream; /* for the owner to attach and drain; NULL once closed */
+
+	enum framing framing;
+	const struct framed_ops *ops; /* NULL once the owner is to hear no more */
+	void *data;
+	struct buf partial; /* the start of the next message */
+	size_t searched;    /* how much of that is known to hold no newline */
+};
+
+/* Callbacks fire when the stream's do. They may close f, but its memory must outlast them. */
+void framed_open(struct framed *f, enum framing framing, const struct framed_ops *ops, void *data);
 void framed_send(struct framed *f, const char *text, size_t size);
-/* Delivers at once what a writer that has died left in the pipe. */
-void framed_drain(struct framed *f);
 /* No callback follows. What is queued is still written, for as long as the peer is there. */
 void framed_close(struct framed *f);

@@ -21,6 +21,7 @@ struct pending {
 struct jsonrpc {
 	const struct jsonrpc_transport *transport; /* NULL once closed */
 	void *link;
+	struct framed framed; /* the link, for jsonrpc_open */
 	const struct jsonrpc_ops *ops;
 	void *data;
 	TAILQ_HEAD(, pending) calls;
@@ -279,7 +280,7 @@ void jsonrpc_close(struct jsonrpc *r)
 	uv_close((uv_handle_t *)&r->timer, jsonrpc_on_close);
 }
 
-static void stream_send(void *link, json_object *message)
+static void link_send(void *link, json_object *message)
 {
 	size_t size;
 	const char *text = json_text(message, &size);
@@ -289,17 +290,17 @@ static void stream_send(void *link, json_object *message)
 	framed_send(link, valid.data, valid.size);
 }
 
-static void stream_close(void *link)
+static void link_close(void *link)
 {
 	framed_close(link);
 }
 
-static void stream_on_message(void *data, const char *text, size_t size)
+static void link_on_message(void *data, const char *text, size_t size)
 {
 	jsonrpc_receive(data, text, size);
 }
 
-static void stream_on_end(void *data, const char *problem)
+static void link_on_end(void *data, const char *problem)
 {
 	jsonrpc_end(data, problem);
 }
@@ -307,10 +308,11 @@ static void stream_on_end(void *data, const char *problem)
 struct jsonrpc *jsonrpc_open(enum framing framing, int take_in, int take_out,
 			     const struct jsonrpc_ops *ops, void *data)
 {
-	static const struct jsonrpc_transport transport = { stream_send, stream_close };
-	static const struct framed_ops stream_ops = { stream_on_message, stream_on_end };
+	static const struct jsonrpc_transport transport = { link_send, link_close };
+	static const struct framed_ops link_ops = { link_on_message, link_on_end };
 	struct jsonrpc *r = jsonrpc_new(&transport, NULL, ops, data);
-	r->link = framed_new(framing, &stream_ops, r);
-	framed_attach(r->link, take_in, take_out);
+	r->link = &r->framed;
+	framed_open(&r->framed, framing, &link_ops, r);
+	byte_stream_attach(r->framed.stream, take_in, take_out);
 	return r;
 }

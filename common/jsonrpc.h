@@ -42,7 +42,7 @@ struct jsonrpc_ops {
 	bool lenient;
 };
 
-/* Over descriptors, as framed_attach takes them. */
+/* Over descriptors, as byte_stream_attach takes them. */
 struct jsonrpc *jsonrpc_open(enum framing framing, int take_in, int take_out,
 			     const struct jsonrpc_ops *ops, void *data);
 /* No callback follows, not even for open calls. Queued output is still written. Accepts NULL. */

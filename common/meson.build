@@ -6,6 +6,7 @@ common = declare_dependency(
     'apart.c',
     'address.c',
     'buf.c',
+    'byte_stream.c',
     'dirs.c',
     'err.c',
     'file.c',

@@ -1,6 +1,7 @@
 /* Running the configured formatters over the files that a call has changed. */
 #include "daemon/files/formatting.h"
 
+#include "common/byte_stream.h"
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/text.h"
@@ -9,7 +10,6 @@
 #include "daemon/format/edit/diff.h"
 #include "daemon/format/edit/replace.h"
 #include "daemon/process/launch.h"
-#include "daemon/process/tail.h"
 
 #include <fcntl.h>
 #include <sys/queue.h>
@@ -38,7 +38,7 @@ struct formatting {
 	/* Of the job that is under way. */
 	const struct job *job;
 	struct process *process;
-	struct tail *said;
+	struct byte_stream *said;
 	struct buf failure; /* empty if there was none */
 };
 
@@ -185,7 +185,7 @@ static void run_next(struct call *c);
 
 static void job_on_started(void *data, int take_fds[STREAM_COUNT])
 {
-	tail_attach(((struct formatting *)data)->said, TAKE(take_fds[STREAM_OUT], -1));
+	byte_stream_attach(((struct formatting *)data)->said, TAKE(take_fds[STREAM_OUT], -1), -1);
 	for (size_t i = 0; i < STREAM_COUNT; i++)
 		drop_fd(&take_fds[i]);
 }
@@ -199,8 +199,8 @@ static void job_on_exit(void *data, const struct outcome *o)
 {
 	struct formatting *f = data;
 	const struct program *p = &f->job->program;
-	AUTO(mem) char *said = tail_text(f->said);
-	tail_close(TAKE(f->said, NULL));
+	AUTO(mem) char *said = byte_stream_tail_text(f->said);
+	byte_stream_close(TAKE(f->said, NULL));
 	f->process = NULL;
 	if (o->kind != OUTCOME_EXITED || o->code) {
 		json_object *command = json_object_array_get_idx(json_at(p->entry, "command"), 0);
@@ -247,7 +247,7 @@ static bool start_job(struct formatting *f)
 	struct err e;
 	drop_buf(&f->failure);
 	if ((f->process = launch_start(c->authority, &c->verdict, &launch, &ops, f, &e))) {
-		f->said = tail_new(COMPLAINT_KEPT);
+		f->said = byte_stream_new_tail(COMPLAINT_KEPT);
 		return true;
 	}
 	buf_add_str(&f->failure, e.msg);

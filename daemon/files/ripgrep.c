@@ -1,11 +1,11 @@
 /* Running ripgrep for `grep` and `glob`. */
 #include "daemon/files/ripgrep.h"
 
+#include "common/byte_stream.h"
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/files/grep_hits.h"
 #include "daemon/process/launch.h"
-#include "daemon/process/tap.h"
 
 #include <fcntl.h>
 
@@ -17,7 +17,7 @@ struct search {
 	struct strv argv;
 	struct hits hits;
 	struct process *process; /* NULL unless it runs */
-	struct tap *out;
+	struct byte_stream *out;
 	int complaints;
 };
 
@@ -100,14 +100,14 @@ static void search_on_output(void *data, const char *chunk, size_t size)
 	hits_take(&s->hits, chunk, size);
 	if (!s->hits.full)
 		return;
-	tap_close(TAKE(s->out, NULL));
+	byte_stream_close(TAKE(s->out, NULL));
 	search_cancel(s->call);
 }
 
 static void search_on_started(void *data, int take_fds[STREAM_COUNT])
 {
 	struct search *s = data;
-	s->out = tap_start(TAKE(take_fds[STREAM_OUT], -1), search_on_output, s);
+	s->out = byte_stream_read(TAKE(take_fds[STREAM_OUT], -1), search_on_output, s);
 	s->complaints = TAKE(take_fds[STREAM_ERR], -1);
 	for (size_t i = 0; i < STREAM_COUNT; i++)
 		drop_fd(&take_fds[i]);
@@ -155,8 +155,8 @@ static void search_on_exit(void *data, const struct outcome *o)
 	struct search *s = data;
 	struct err e;
 	s->process = NULL;
-	tap_drain(s->out);
-	tap_close(TAKE(s->out, NULL));
+	byte_stream_drain(s->out);
+	byte_stream_close(TAKE(s->out, NULL));
 	if (pinned_check_name(s->root, &e) && (s->hits.full || check_outcome(s, o, &e)))
 		call_work(s->call, show, NULL);
 	else

@@ -247,7 +247,7 @@ static struct lsp_server *start(struct authority *a, const struct program *p,
 						server_on_abandoned, server_on_end,
 						.lenient = true };
 	AUTO(mem) struct lsp_server *s = NEW(struct lsp_server);
-	if (!make_room(e) || !(s->rpc = peer_start(a, l, FRAMING_LENGTH, &ops, s, e)))
+	if (!make_room(e) || !(s->rpc = rpc_child_start(a, l, FRAMING_LENGTH, &ops, s, e)))
 		return NULL;
 	s->identity = xstrdup(identity);
 	s->session = xstrdup(a->policy.confinement.session);

@@ -191,7 +191,7 @@ static struct jsonrpc *connect_to(struct mcp_server *s, struct err *e)
 	struct launch launch;
 	if (!launch_for_entry(s->authority, s->entry, &words, &launch, e))
 		return NULL;
-	return peer_start(s->authority, &launch, FRAMING_LINES, &ops, s, e);
+	return rpc_child_start(s->authority, &launch, FRAMING_LINES, &ops, s, e);
 }
 
 static void begin(struct mcp_server *s)

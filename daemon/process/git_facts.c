@@ -1,12 +1,12 @@
 /* Asking the real Git about a repository, and remembering its answers. */
 #include "daemon/process/git_facts.h"
 
+#include "common/byte_stream.h"
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/config/git_settings_files.h"
 #include "daemon/process/launch.h"
-#include "daemon/process/tap.h"
 #include "daemon/sandbox/policy.h"
 
 #include <sys/param.h>
@@ -25,7 +25,7 @@ struct question {
 struct inquiry {
 	struct git_facts *facts;
 	struct process *process;
-	struct tap *out, *errors;
+	struct byte_stream *out, *errors;
 	struct buf text;
 	void (*done)(void *data);
 	void *data;
@@ -119,10 +119,6 @@ static void inquiry_on_output(void *data, const char *bytes, size_t size)
 	buf_add(&i->text, bytes, MIN(size, ANSWER_MAX - i->text.size));
 }
 
-static void inquiry_on_complaint(UNUSED void *data, UNUSED const char *bytes, UNUSED size_t size)
-{
-}
-
 static void inquiry_on_note(UNUSED void *data, UNUSED const char *note)
 {
 }
@@ -130,8 +126,8 @@ static void inquiry_on_note(UNUSED void *data, UNUSED const char *note)
 static void inquiry_on_started(void *data, int take_fds[STREAM_COUNT])
 {
 	struct inquiry *i = data;
-	i->out = tap_start(TAKE(take_fds[STREAM_OUT], -1), inquiry_on_output, i);
-	i->errors = tap_start(TAKE(take_fds[STREAM_ERR], -1), inquiry_on_complaint, i);
+	i->out = byte_stream_read(TAKE(take_fds[STREAM_OUT], -1), inquiry_on_output, i);
+	i->errors = byte_stream_read(TAKE(take_fds[STREAM_ERR], -1), NULL, NULL);
 	for (size_t n = 0; n < STREAM_COUNT; n++)
 		drop_fd(&take_fds[n]);
 }
@@ -139,9 +135,9 @@ static void inquiry_on_started(void *data, int take_fds[STREAM_COUNT])
 static void inquiry_on_exit(void *data, const struct outcome *o)
 {
 	AUTO(mem) struct inquiry *i = data;
-	tap_drain(i->out);
-	tap_close(i->out);
-	tap_close(i->errors);
+	byte_stream_drain(i->out);
+	byte_stream_close(i->out);
+	byte_stream_close(i->errors);
 	AUTO(buf) struct buf text = i->text;
 	struct git_facts *f = i->facts;
 	if (!f)

@@ -2,7 +2,6 @@ daemon_sources += files(
   'broker_link.c',
   'environment.c',
   'failure_hint.c',
-  'feed.c',
   'git_facts.c',
   'git_outcome.c',
   'git_paths.c',
@@ -12,7 +11,5 @@ daemon_sources += files(
   'sandbox_report.c',
   'saved_output.c',
   'saved_output_quota.c',
-  'tail.c',
-  'tap.c',
   'unattended.c',
 )

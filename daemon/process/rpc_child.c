@@ -2,18 +2,17 @@
 #include "daemon/process/rpc_child.h"
 
 #include "common/mem.h"
-#include "daemon/process/tail.h"
 
 #include <uv.h>
 
 enum { GRACE_MS = 1000, STDERR_KEPT = 1000 };
 
 /* It lasts until the owner has closed it and the child is dead. */
-struct peer {
+struct rpc_child {
 	struct jsonrpc *rpc;	 /* NULL once closed */
 	struct process *process; /* NULL once dead */
-	struct framed *stream;
-	struct tail *errors;
+	struct framed messages;
+	struct byte_stream *errors;
 	struct authority *authority;
 	char *program;
 	const char *problem; /* why we are ending it */
@@ -21,116 +20,115 @@ struct peer {
 	uv_timer_t timer;
 };
 
-static void peer_on_close(uv_handle_t *handle)
+static void child_on_close(uv_handle_t *handle)
 {
-	struct peer *p = handle->data;
-	tail_close(p->errors);
-	drop_authority(&p->authority);
-	free(p->program);
-	free(p);
+	struct rpc_child *c = handle->data;
+	byte_stream_close(c->errors);
+	drop_authority(&c->authority);
+	free(c->program);
+	free(c);
 }
 
-static void peer_on_timer(uv_timer_t *timer)
+static void child_on_timer(uv_timer_t *timer)
 {
-	struct peer *p = timer->data;
-	if (TAKE(p->terminated, true))
-		process_kill(p->process);
+	struct rpc_child *c = timer->data;
+	if (TAKE(c->terminated, true))
+		process_kill(c->process);
 	else
-		process_signal(p->process, SIGTERM);
+		process_signal(c->process, SIGTERM);
 }
 
-static void wind_down(struct peer *p)
+static void wind_down(struct rpc_child *c)
 {
-	if (!p->process && !p->rpc && !uv_is_closing((uv_handle_t *)&p->timer))
-		uv_close((uv_handle_t *)&p->timer, peer_on_close);
-	else if (p->process && !uv_is_active((uv_handle_t *)&p->timer))
-		uv_timer_start(&p->timer, peer_on_timer, GRACE_MS, GRACE_MS);
+	if (!c->process && !c->rpc && !uv_is_closing((uv_handle_t *)&c->timer))
+		uv_close((uv_handle_t *)&c->timer, child_on_close);
+	else if (c->process && !uv_is_active((uv_handle_t *)&c->timer))
+		uv_timer_start(&c->timer, child_on_timer, GRACE_MS, GRACE_MS);
 }
 
-static void peer_send(void *link, json_object *message)
+static void child_send(void *link, json_object *message)
 {
-	struct peer *p = link;
+	struct rpc_child *c = link;
 	size_t size;
 	const char *text = json_text(message, &size);
-	framed_send(p->stream, text, size);
+	framed_send(&c->messages, text, size);
 }
 
-static void peer_close(void *link)
+static void child_close(void *link)
 {
-	struct peer *p = link;
-	p->rpc = NULL;
-	framed_close(TAKE(p->stream, NULL));
-	wind_down(p);
+	struct rpc_child *c = link;
+	c->rpc = NULL;
+	framed_close(&c->messages);
+	wind_down(c);
 }
 
-static void peer_on_message(void *data, const char *text, size_t size)
+static void child_on_message(void *data, const char *text, size_t size)
 {
-	jsonrpc_receive(((struct peer *)data)->rpc, text, size);
+	jsonrpc_receive(((struct rpc_child *)data)->rpc, text, size);
 }
 
 /* The owner hears of it once the child is dead, since how it died says more. */
-static void peer_on_end(void *data, const char *problem)
+static void child_on_end(void *data, const char *problem)
 {
-	struct peer *p = data;
-	p->problem = problem;
-	wind_down(p);
+	struct rpc_child *c = data;
+	c->problem = problem;
+	wind_down(c);
 }
 
-static void peer_on_started(void *data, int take_fds[STREAM_COUNT])
+static void child_on_started(void *data, int take_fds[STREAM_COUNT])
 {
-	struct peer *p = data;
-	tail_attach(p->errors, TAKE(take_fds[STREAM_ERR], -1));
-	if (p->stream)
-		framed_attach(p->stream, TAKE(take_fds[STREAM_OUT], -1),
-			      TAKE(take_fds[STREAM_IN], -1));
+	struct rpc_child *c = data;
+	byte_stream_attach(c->errors, TAKE(take_fds[STREAM_ERR], -1), -1);
+	if (c->messages.stream)
+		byte_stream_attach(c->messages.stream, TAKE(take_fds[STREAM_OUT], -1),
+				   TAKE(take_fds[STREAM_IN], -1));
 	for (size_t i = 0; i < STREAM_COUNT; i++)
 		drop_fd(&take_fds[i]);
 }
 
-static void peer_on_note(void *data, const char *note)
+static void child_on_note(void *data, const char *note)
 {
-	tail_add_line(((struct peer *)data)->errors, note);
+	byte_stream_tail_add_line(((struct rpc_child *)data)->errors, note);
 }
 
-static void peer_on_exit(void *data, const struct outcome *o)
+static void child_on_exit(void *data, const struct outcome *o)
 {
-	struct peer *p = data;
-	p->process = NULL;
-	uv_timer_stop(&p->timer);
-	if (p->stream)
-		framed_drain(p->stream);
+	struct rpc_child *c = data;
+	c->process = NULL;
+	uv_timer_stop(&c->timer);
+	byte_stream_drain(c->messages.stream);
 	AUTO(buf) struct buf why = { 0 };
-	if (p->problem)
-		buf_printf(&why, "%s, and ", p->problem);
-	launch_describe_end(p->program, o, &why);
-	AUTO(mem) char *said = tail_text(p->errors);
+	if (c->problem)
+		buf_printf(&why, "%s, and ", c->problem);
+	launch_describe_end(c->program, o, &why);
+	AUTO(mem) char *said = byte_stream_tail_text(c->errors);
 	if (*said)
 		buf_printf(&why, "; its stderr ends: %s", said);
-	if (p->rpc)
-		jsonrpc_end(p->rpc, why.data);
-	wind_down(p);
+	if (c->rpc)
+		jsonrpc_end(c->rpc, why.data);
+	wind_down(c);
 }
 
-struct jsonrpc *peer_start(struct authority *a, const struct launch *l, enum framing framing,
-			   const struct jsonrpc_ops *ops, void *data, struct err *e)
+struct jsonrpc *rpc_child_start(struct authority *a, const struct launch *l, enum framing framing,
+				const struct jsonrpc_ops *ops, void *data, struct err *e)
 {
-	static const struct process_ops process_ops = { peer_on_started, peer_on_note,
-							peer_on_exit };
-	static const struct framed_ops stream_ops = { peer_on_message, peer_on_end };
-	static const struct jsonrpc_transport transport = { peer_send, peer_close };
+	static const struct process_ops process_ops = { child_on_started, child_on_note,
+							child_on_exit };
+	static const struct framed_ops message_ops = { child_on_message, child_on_end };
+	static const struct jsonrpc_transport transport = { child_send, child_close };
 	struct launch launch = *l;
 	launch.stdio = STDIO_INPUT;
 	launch.resident = true;
-	AUTO(mem) struct peer *p = NEW(struct peer);
-	p->process = launch_start(a, &verdict_own_program, &launch, &process_ops, p, e);
-	if (!p->process)
+	AUTO(mem) struct rpc_child *c = NEW(struct rpc_child);
+	c->process = launch_start(a, &verdict_own_program, &launch, &process_ops, c, e);
+	if (!c->process)
 		return NULL;
-	p->authority = authority_ref(a);
-	p->program = xstrdup(l->argv->items[0]);
-	p->errors = tail_new(STDERR_KEPT);
-	p->stream = framed_new(framing, &stream_ops, p);
-	p->rpc = jsonrpc_new(&transport, p, ops, data);
-	uv_timer_init(uv_default_loop(), &p->timer);
-	p->timer.data = p;
-	return TAKE(p, NULL)->rpc;
+	c->authority = authority_ref(a);
+	c->program = xstrdup(l->argv->items[0]);
+	c->errors = byte_stream_new_tail(STDERR_KEPT);
+	framed_open(&c->messages, framing, &message_ops, c);
+	c->rpc = jsonrpc_new(&transport, c, ops, data);
+	uv_timer_init(uv_default_loop(), &c->timer);
+	c->timer.data = c;
+	return TAKE(c, NULL)->rpc;
 }

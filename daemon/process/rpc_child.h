@@ -9,5 +9,5 @@
  * the child dies, or could not be run, open calls and on_end are told how, with the end of its
  * stderr. jsonrpc_close closes its input, and soon after ends it by force.
  * NULL on failure, and then no callback fires. */
-struct jsonrpc *peer_start(struct authority *a, const struct launch *l, enum framing framing,
-			   const struct jsonrpc_ops *ops, void *data, struct err *e);
+struct jsonrpc *rpc_child_start(struct authority *a, const struct launch *l, enum framing framing,
+				const struct jsonrpc_ops *ops, void *data, struct err *e);

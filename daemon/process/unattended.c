@@ -1,11 +1,9 @@
 /* An unattended command, whose output the daemon collects. */
 #include "daemon/process/unattended.h"
 
+#include "common/byte_stream.h"
 #include "common/mem.h"
 #include "common/text.h"
-#include "daemon/process/feed.h"
-#include "daemon/process/tail.h"
-#include "daemon/process/tap.h"
 #include "daemon/secrets/secrets.h"
 #include "daemon/store/events.h"
 #include "daemon/tools/shell.h"
@@ -29,9 +27,9 @@ struct collector {
 	void *data;
 	bool failed; /* in a way that the sandbox may explain */
 	char *input;
-	struct tail *errors; /* NULL if stderr is part of the output */
+	struct byte_stream *errors; /* NULL if stderr is part of the output */
 
-	struct tap *output;
+	struct byte_stream *output;
 	uv_timer_t timer;
 	struct buf unseen;
 };
@@ -62,11 +60,15 @@ static void collector_on_output(void *data, const char *chunk, size_t size)
 static void collector_on_started(void *data, int take_fds[STREAM_COUNT])
 {
 	struct collector *c = data;
-	c->output = tap_start(TAKE(take_fds[STREAM_OUT], -1), collector_on_output, c);
-	if (c->input)
-		feed_start(TAKE(take_fds[STREAM_IN], -1), c->input);
+	c->output = byte_stream_read(TAKE(take_fds[STREAM_OUT], -1), collector_on_output, c);
+	if (c->input) {
+		struct byte_stream *input = byte_stream_new(NULL, NULL, NULL);
+		byte_stream_attach(input, -1, TAKE(take_fds[STREAM_IN], -1));
+		byte_stream_write(input, c->input, strlen(c->input));
+		byte_stream_close(input);
+	}
 	if (c->errors)
-		tail_attach(c->errors, TAKE(take_fds[STREAM_ERR], -1));
+		byte_stream_attach(c->errors, TAKE(take_fds[STREAM_ERR], -1), -1);
 	for (size_t i = 0; i < STREAM_COUNT; i++)
 		drop_fd(&take_fds[i]);
 }
@@ -79,8 +81,7 @@ static void collector_on_note(void *data, const char *note)
 static void collector_on_close(uv_handle_t *handle)
 {
 	struct collector *c = handle->data;
-	if (c->errors)
-		tail_close(c->errors);
+	byte_stream_close(c->errors);
 	free(c->input);
 	drop_buf(&c->unseen);
 	drop_spool(&c->command.spool);
@@ -112,10 +113,10 @@ static void collector_end(void *data, struct secrets *take_s)
 static void collector_on_exit(void *data, const struct outcome *o)
 {
 	struct collector *c = data;
-	tap_drain(c->output);
-	tap_close(c->output);
+	byte_stream_drain(c->output);
+	byte_stream_close(c->output);
 	c->command.status = shell_outcome(o, c->timeout_ms, c->command.details);
-	AUTO(mem) char *said = c->errors ? tail_text(c->errors) : NULL;
+	AUTO(mem) char *said = c->errors ? byte_stream_tail_text(c->errors) : NULL;
 	if (said && *said && json_int(c->command.details, "exit", 0))
 		shell_note(c->command.details, said);
 	c->failed = o->code && c->command.status == CALL_COMPLETED && !c->errors;
@@ -165,7 +166,7 @@ struct command *command_start_program(struct call *call, const struct launch *l,
 	if (!(c->process = launch_start(call->authority, &call->verdict, &launch, &ops, c, e)))
 		return NULL;
 	c->input = xstrdup(input);
-	c->errors = tail_new(STDERR_KEPT);
+	c->errors = byte_stream_new_tail(STDERR_KEPT);
 	return collector_open(TAKE(c, NULL), call, false);
 }
 

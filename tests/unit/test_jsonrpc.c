@@ -166,7 +166,7 @@ TEST(a_peer_that_does_not_read_ends_the_stream)
 	static char megabyte[1 << 20];
 	memset(megabyte, 'x', sizeof(megabyte) - 1);
 	connect_pipes(FRAMING_LINES);
-	for (size_t sent = 0; sent < FRAMED_QUEUE_MAX + (2 << 20); sent += sizeof(megabyte))
+	for (size_t sent = 0; sent < BYTE_STREAM_BACKLOG_MAX + (2 << 20); sent += sizeof(megabyte))
 		jsonrpc_notify(rpc, megabyte, NULL);
 	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 	ck_assert_str_eq(heard.data, "end it stopped reading its input;");
