@@ -4,5 +4,6 @@ daemon_sources += files(
   'file_clock.c',
   'file_names.c',
   'host.c',
+  'lane.c',
   'library.c',
 )
