@@ -2,26 +2,44 @@
 #include "daemon/authority/authority.h"
 
 #include "common/mem.h"
+#include "daemon/base/lane.h"
 #include "daemon/permission/untrusted_rules.h"
-#include "daemon/process/broker_link.h"
 #include "daemon/sandbox/guards.h"
 #include "daemon/sandbox/policy.h"
 #include "daemon/sandbox/watched_tree.h"
 
+#include <assert.h>
+
 #define PLATFORM "linux"
 
+/* A load takes one trip off the loop, which checks the remembered configuration and builds the
+ * policy from it. A changed configuration costs another trip, and so does a probe. Reference
+ * counts, and what is attached to a configuration, are touched only on the loop. */
 struct loading {
 	struct loading *next; /* among those that wait for one probe */
 	struct authority *authority;
+	char *session, *agent, *mode, *network; /* of the request */
+	bool diagnose;
+	struct policy_input input;
+	struct config *changed; /* read by the last trip, in place of the authority's */
+	bool config_is_fresh, must_probe;
+	bool failed;
+	struct err failure;
 	authority_cb *done;
 	void *data;
 };
 
+static const struct authority_backend *backend;
 /* Whether a probe has succeeded, without and with network. A failure is never remembered, so that
  * a repaired host works at the next call. */
 static bool proved[2];
 /* The load whose probe is under way, followed by those that wait for it. */
 static struct loading *probing[2];
+
+void authority_use_backend(const struct authority_backend *b)
+{
+	backend = b;
+}
 
 void authority_doubt_backend(void)
 {
@@ -56,12 +74,13 @@ static void hold_to_parent(struct sandbox_request *q, const struct authority *pa
 	}
 }
 
-static bool read_request(struct authority *a, const struct authority_request *r, struct err *e)
+static bool read_request(const struct loading *l, struct err *e)
 {
+	struct authority *a = l->authority;
 	struct sandbox_request *q = &a->request;
-	const char *mode = r->mode ?: config_str(a->config, "sandbox.mode");
-	const char *network = r->network ?: chosen(a->config, "sandbox.network");
-	const char *backend = chosen(a->config, "sandbox.backend");
+	const char *mode = l->mode ?: config_str(a->config, "sandbox.mode");
+	const char *network = l->network ?: chosen(a->config, "sandbox.network");
+	const char *selected = chosen(a->config, "sandbox.backend");
 	const char *unavailable = chosen(a->config, "sandbox.onUnavailable");
 	*q = (struct sandbox_request){ .platform = PLATFORM,
 				       .mode = SANDBOX_WORKSPACE_WRITE,
@@ -77,8 +96,8 @@ static bool read_request(struct authority *a, const struct authority_request *r,
 			    network);
 	if (network)
 		q->network = str_eq(network, "allow") ? NETWORK_ALLOW : NETWORK_DENY;
-	if (backend)
-		q->backend = str_eq(backend, "native") ? BACKEND_NATIVE : BACKEND_AUTO;
+	if (selected)
+		q->backend = str_eq(selected, "native") ? BACKEND_NATIVE : BACKEND_AUTO;
 	if (unavailable)
 		q->on_unavailable =
 			str_eq(unavailable, "run-unconfined") ? UNAVAILABLE_RUN : UNAVAILABLE_DENY;
@@ -134,18 +153,12 @@ static void reject_policy(struct authority *a, const struct err *why)
 	a->probe.error = xstrdup(why->msg);
 }
 
-static void loading_on_ready(void *data)
+/* Off the loop, once the probe has spoken if one was needed. */
+static void conclude(void *data)
 {
-	AUTO(mem) struct loading *l = data;
-	guards_add(&l->authority->policy);
-	l->done(l->data, l->authority, NULL);
-}
-
-static void finish(struct loading *take_l)
-{
-	struct authority *a = take_l->authority;
+	struct authority *a = ((struct loading *)data)->authority;
 	struct err e;
-	/* Only a sandbox has anything to lose by a writable home. */
+	/* A writable home matters only where a sandbox would otherwise protect it. */
 	bool holds_home = !policy_check_workspace(&a->policy, &e);
 	if (holds_home && a->probe.status == PROBE_READY && resolver_needs_probe(&a->request))
 		reject_policy(a, &e);
@@ -156,10 +169,34 @@ static void finish(struct loading *take_l)
 		if (holds_home && !a->parent)
 			strv_add(&a->policy.confinement.writable, a->policy.confinement.workspace);
 	}
-	set_gate(a);
-	/* The repositories that the user has made must be known before a command can make one, and
-	 * the guarded places before any tool writes. */
-	git_tree_settle(&a->policy.confinement.writable, loading_on_ready, take_l);
+}
+
+static void loading_on_settled(void *data)
+{
+	AUTO(mem) struct loading *l = data;
+	if (l->failed) {
+		drop_authority(&l->authority);
+	} else {
+		guards_add(&l->authority->policy);
+		set_gate(l->authority);
+	}
+	l->done(l->data, l->authority, l->failed ? &l->failure : NULL);
+	drop_strv(&l->input.denied_paths);
+	free(l->session);
+	free(l->agent);
+	free(l->mode);
+	free(l->network);
+}
+
+static void loading_on_concluded(void *data)
+{
+	struct loading *l = data;
+	git_tree_settle(&l->authority->policy.confinement.writable, loading_on_settled, l);
+}
+
+static void finish(struct loading *take_l)
+{
+	lane_run(take_l->authority->invocation->directory, conclude, loading_on_concluded, take_l);
 }
 
 static void probe_for(struct loading *take_l);
@@ -188,7 +225,8 @@ static void probe_for(struct loading *take_l)
 {
 	AUTO(policy) struct sandbox_policy policy = { 0 };
 	policy_for(&take_l->authority->policy, POLICY_COMMAND, &policy);
-	broker_probe(&policy, authority_on_probed, take_l);
+	assert(backend);
+	backend->probe(&policy, authority_on_probed, take_l);
 }
 
 static void share_probe(struct loading *take_l)
@@ -202,41 +240,91 @@ static void share_probe(struct loading *take_l)
 		probe_for(take_l);
 }
 
-void authority_load(const struct authority_request *r, authority_cb *done, void *data)
+/* Derives from a configuration all that needs no disk. A failure counts only once the configuration
+ * is known to be current. */
+static void adopt(struct loading *l, struct config *take_c)
 {
-	AUTO(authority) struct authority *a = authority_ref(NEW(struct authority));
-	a->invocation = invocation_ref(r->invocation);
-	a->parent = r->parent ? authority_ref(r->parent) : NULL;
-	struct err e;
-	if (!config_load(a->invocation, &a->config, &e) ||
-	    !contract_find(a->config, r->agent ?: DEFAULT_AGENT, &a->contract, &e) ||
-	    !read_request(a, r, &e)) {
-		done(data, NULL, &e);
+	struct authority *a = l->authority;
+	drop_ruleset(&a->rules);
+	drop_config(&a->config);
+	drop_strv(&l->input.denied_paths);
+	a->config = take_c;
+	l->failed = !contract_find(a->config, l->agent, &a->contract, &l->failure) ||
+		    !read_request(l, &l->failure);
+	if (l->failed)
 		return;
-	}
 	left_out_warn(a->config, a->invocation->dirs.home);
 	a->rules = ruleset_get(a->config, a->contract, a->invocation->dirs.home);
+	l->input = (struct policy_input){ .invocation = a->invocation,
+					  .config = a->config,
+					  .session = l->session ?: "none",
+					  .request = a->request,
+					  .parent = a->parent ? &a->parent->policy : NULL };
+	ruleset_denied_paths(a->rules, a->invocation->directory, &l->input.denied_paths);
+	l->must_probe = resolver_needs_probe(&a->request) &&
+			(l->diagnose || !proved[resolver_network(&a->request)]);
+}
 
-	/* Diagnosis has no session, and must leave nothing behind for one. */
-	AUTO(strv) struct strv denied = { 0 };
-	ruleset_denied_paths(a->rules, a->invocation->directory, &denied);
-	a->policy.input = (struct policy_input){ a->invocation, a->config, a->request, &denied,
-						 a->parent ? &a->parent->policy : NULL };
-	bool sound = policy_build(&a->policy, r->session ?: "none", &e);
-	if (!r->session)
-		free(TAKE(a->policy.confinement.tmp, NULL));
-	if (!sound)
+/* Off the loop. */
+static void read_disk(void *data)
+{
+	struct loading *l = data;
+	struct authority *a = l->authority;
+	if (!l->config_is_fresh &&
+	    !config_refresh(a->invocation, a->config, &l->changed, &l->failure))
+		l->failed = true;
+	if (l->failed || l->changed)
+		return;
+	struct err e;
+	if (!policy_build(&l->input, &a->policy, &e)) {
 		reject_policy(a, &e);
-	bool must_probe = sound && resolver_needs_probe(&a->request) &&
-			  (r->diagnose || !proved[a->policy.confinement.network]);
-	struct loading *l = NEW(struct loading);
-	*l = (struct loading){ .authority = TAKE(a, NULL), .done = done, .data = data };
-	if (!must_probe)
-		finish(l);
-	else if (r->diagnose)
+		l->must_probe = false;
+	}
+	/* Diagnosis has no session, and must leave nothing behind for one. */
+	if (!l->session)
+		free(TAKE(a->policy.confinement.tmp, NULL));
+	if (!l->must_probe)
+		conclude(l);
+}
+
+static void loading_on_read(void *data)
+{
+	struct loading *l = data;
+	const struct authority *a = l->authority;
+	if (l->changed) {
+		config_remember(a->invocation, l->changed);
+		adopt(l, TAKE(l->changed, NULL));
+		l->config_is_fresh = true;
+		lane_run(a->invocation->directory, read_disk, loading_on_read, l);
+	} else if (l->failed || !l->must_probe) {
+		loading_on_concluded(l);
+	} else if (l->diagnose) {
 		probe_for(l);
-	else
+	} else if (proved[a->policy.confinement.network]) {
+		finish(l); /* another load's probe succeeded during this one's trip */
+	} else {
 		share_probe(l);
+	}
+}
+
+void authority_load(const struct authority_request *r, authority_cb *done, void *data)
+{
+	struct authority *a = authority_ref(NEW(struct authority));
+	a->invocation = invocation_ref(r->invocation);
+	a->parent = r->parent ? authority_ref(r->parent) : NULL;
+	struct loading *l = NEW(struct loading);
+	*l = (struct loading){ .authority = a,
+			       .session = xstrdup(r->session),
+			       .agent = xstrdup(r->agent),
+			       .mode = xstrdup(r->mode),
+			       .network = xstrdup(r->network),
+			       .diagnose = r->diagnose,
+			       .done = done,
+			       .data = data };
+	struct config *known = config_recall(a->invocation);
+	if (known)
+		adopt(l, known);
+	lane_run(a->invocation->directory, read_disk, loading_on_read, l);
 }
 
 static void discard(UNUSED void *data, struct authority *take_a, UNUSED const struct err *e)
@@ -264,14 +352,7 @@ void drop_authority(struct authority **authority)
 	if (!a || --a->refs)
 		return;
 	drop_probe(&a->probe);
-	drop_strv(&a->policy.metadata);
-	drop_strv(&a->policy.guarded);
-	drop_strv(&a->policy.guard_reasons);
-	drop_git_places(&a->policy.git);
-	drop_strv(&a->policy.own);
-	drop_strv(&a->policy.homes);
-	drop_strv(&a->policy.roots);
-	drop_policy(&a->policy.confinement);
+	drop_resolved_policy(&a->policy);
 	drop_resolution(&a->resolution);
 	drop_ruleset(&a->rules);
 	drop_authority(&a->parent);
@@ -293,5 +374,5 @@ void authority_warm(const struct authority *a)
 		return;
 	AUTO(policy) struct sandbox_policy policy = { 0 };
 	policy_for(&a->policy, POLICY_COMMAND, &policy);
-	broker_prepare(&policy);
+	backend->prepare(&policy);
 }

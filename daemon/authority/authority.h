@@ -22,6 +22,16 @@ struct authority {
 	struct probe probe; /* what the resolution rests on; blank if that was remembered */
 };
 
+/* What authorities need of the broker, whose link lies above them. As in broker_link.h. */
+struct authority_backend {
+	void (*probe)(const struct sandbox_policy *p,
+		      void (*done)(void *data, const struct probe *p), void *data);
+	void (*prepare)(const struct sandbox_policy *p);
+};
+
+/* Before the first load that asks for confinement. `b` must last. */
+void authority_use_backend(const struct authority_backend *b);
+
 struct authority_request {
 	struct invocation *invocation;
 	const char *session, *agent;
@@ -34,8 +44,8 @@ struct authority_request {
 /* Fires once, with an authority that the callee owns, or with NULL and the reason. */
 typedef void authority_cb(void *data, struct authority *take_a, const struct err *e);
 
-/* Runs for every call, since files change. Calls back at once, unless the backend must be
- * probed or the workspace has many new directories. */
+/* Runs for every call, since files change. It reads the disk in the workspace's lane (lane.h), and
+ * never calls back before it returns. */
 void authority_load(const struct authority_request *r, authority_cb *done, void *data);
 /* Has a new daemon start the probe that its first turn will need, if it needs one. */
 void authority_anticipate(struct invocation *i, const char *agent);

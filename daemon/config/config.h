@@ -6,9 +6,16 @@
 /* Shared, and not changed once made. */
 struct config;
 
-/* Called for every tool call. While nothing that it read has changed, it gives the same object
- * again for the price of a few stats. Failures are ERR_CONFIG. */
+/* Blocks, on the loop. While nothing that it read has changed, it gives the same object again for
+ * the price of a few stats. Failures are ERR_CONFIG. */
 bool config_load(const struct invocation *i, struct config **out, struct err *e);
+/* The steps of config_load, of which only config_refresh blocks, and only it may run off the loop.
+ * config_recall gives a reference to the one last remembered for i, or NULL. config_refresh leaves
+ * *out alone if that one is still current, and otherwise reads a new one into it. */
+struct config *config_recall(const struct invocation *i);
+bool config_refresh(const struct invocation *i, struct config *known, struct config **out,
+		    struct err *e);
+void config_remember(const struct invocation *i, struct config *c);
 struct config *config_ref(struct config *c);
 void drop_config(struct config **c);
 

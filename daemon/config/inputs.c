@@ -14,7 +14,9 @@ struct input {
 	bool exists, dangles;
 	fetch_fn *fetch; /* NULL if only its existence matters */
 	struct stat st;
-	bool recent; /* it can still change and keep its timestamps, so its content is compared */
+	/* It can still change and keep its timestamps, so its content is compared. Any thread that
+	 * checks the inputs may clear this. */
+	_Atomic bool recent;
 	struct digest digest;
 };
 
@@ -108,7 +110,7 @@ static bool path_current(struct input *p)
 		return false;
 	if (!p->recent)
 		return true;
-	struct input again = *p;
+	struct input again = { .path = p->path, .exists = true, .fetch = p->fetch, .st = p->st };
 	AUTO(buf) struct buf content = { 0 };
 	struct err ignored;
 	fetch(&again, &content, &ignored);

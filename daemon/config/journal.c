@@ -6,10 +6,13 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/base/digest.h"
+#include "daemon/base/mutex.h"
 
 #include <fcntl.h>
 #include <sys/param.h>
 
+/* Spans are opened and closed on the loop, and read on any thread. */
+static pthread_mutex_t journals = PTHREAD_MUTEX_INITIALIZER;
 static struct entry *open_entries;
 static int64_t began_ns;
 
@@ -94,6 +97,7 @@ static int open_for_writing(const char *path, struct err *e)
 bool journal_open(struct entry *entry, const char *data_directory, const char *root, struct err *e)
 {
 	AUTO(mem) char *path = journal_path(data_directory, root);
+	AUTO(mutex) pthread_mutex_t *held = mutex_lock(&journals);
 	AUTO(fd) int fd = open_for_writing(path, e);
 	off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END), each = sizeof(struct span);
 	bool crowded = size / each >= JOURNAL_SPANS_MAX && !is_open(path, -1);
@@ -111,6 +115,7 @@ void journal_close(struct entry *entry)
 {
 	if (!entry->path)
 		return;
+	AUTO(mutex) pthread_mutex_t *held = mutex_lock(&journals);
 	/* If this fails, the span stays open on the disk, as after a crash. */
 	AUTO(fd) int fd = open(entry->path, O_WRONLY | O_CLOEXEC);
 	store(fd, &entry->span, entry->offset);
@@ -125,6 +130,7 @@ bool journal_read(const char *data_directory, const char *root, struct buf *span
 {
 	AUTO(mem) char *path = journal_path(data_directory, root);
 	AUTO(fd) int fd = open(path, O_RDWR | O_CLOEXEC);
+	AUTO(mutex) pthread_mutex_t *held = mutex_lock(&journals);
 	struct err ignored;
 	return fd < 0 ? errno == ENOENT : read_spans(fd, path, spans, &ignored);
 }

@@ -4,6 +4,8 @@
 #include "common/buf.h"
 #include "common/mem.h"
 
+#include <pthread.h>
+
 const char *key_below(const struct key *k, const struct key *parent)
 {
 	const char *rest = str_after(k->name, parent->name);
@@ -22,15 +24,20 @@ const struct key *key_child(const struct key *parent, const char *member)
 	return NULL;
 }
 
+static json_object *defaults;
+
+static void parse_defaults(void)
+{
+	defaults = json_object_new_object();
+	for (const struct key *k = keys; k->name; k++)
+		if (k->fallback)
+			json_set(defaults, k->name, json_tokener_parse(k->fallback));
+}
+
 json_object *key_default(const char *name)
 {
-	static json_object *defaults;
-	if (!defaults) {
-		defaults = json_object_new_object();
-		for (const struct key *k = keys; k->name; k++)
-			if (k->fallback)
-				json_set(defaults, k->name, json_tokener_parse(k->fallback));
-	}
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, parse_defaults);
 	return json_at(defaults, name);
 }
 

@@ -81,11 +81,41 @@ static bool serves(const struct cached *entry, const struct invocation *i)
 	       inputs_same_variables(&c->inputs, &i->env);
 }
 
-static void replace(struct cached *entry, const struct invocation *i, struct config *take_c)
+/* The entry that serves i, or else the one that was used least recently. */
+static struct cached *entry_for(const struct invocation *i)
+{
+	struct cached *entry = cache;
+	while (entry + 1 < cache + CACHE_SIZE && !serves(entry, i))
+		entry++;
+	return entry;
+}
+
+static struct cached *move_to_front(struct cached *entry)
+{
+	struct cached used = *entry;
+	memmove(cache + 1, cache, (entry - cache) * sizeof(*cache));
+	cache[0] = used;
+	return cache;
+}
+
+struct config *config_recall(const struct invocation *i)
+{
+	struct cached *entry = entry_for(i);
+	return serves(entry, i) ? config_ref(move_to_front(entry)->config) : NULL;
+}
+
+bool config_refresh(const struct invocation *i, struct config *known, struct config **out,
+		    struct err *e)
+{
+	return (known && inputs_same_paths(&known->inputs)) || config_build(i, false, out, e);
+}
+
+void config_remember(const struct invocation *i, struct config *c)
 {
 	const char *flags[] = { i->sandbox_mode, i->sandbox_backend, i->sandbox_on_unavailable };
+	struct cached *entry = move_to_front(entry_for(i));
 	drop_config(&entry->config);
-	entry->config = take_c;
+	entry->config = config_ref(c);
 	for (size_t n = 0; n < COUNT(flags); n++) {
 		free(entry->flags[n]);
 		entry->flags[n] = xstrdup(flags[n]);
@@ -94,18 +124,12 @@ static void replace(struct cached *entry, const struct invocation *i, struct con
 
 bool config_load(const struct invocation *i, struct config **out, struct err *e)
 {
-	size_t at = 0;
-	while (at + 1 < CACHE_SIZE && !serves(&cache[at], i))
-		at++;
-	if (!serves(&cache[at], i) || !inputs_same_paths(&cache[at].config->inputs)) {
-		struct config *c = NULL;
-		if (!config_build(i, false, &c, e))
-			return false;
-		replace(&cache[at], i, c);
-	}
-	struct cached used = cache[at];
-	memmove(cache + 1, cache, at * sizeof(*cache));
-	cache[0] = used;
-	*out = config_ref(used.config);
+	AUTO(config) struct config *known = config_recall(i);
+	struct config *fresh = NULL;
+	if (!config_refresh(i, known, &fresh, e))
+		return false;
+	if (fresh)
+		config_remember(i, fresh);
+	*out = fresh ?: TAKE(known, NULL);
 	return true;
 }

@@ -7,6 +7,7 @@
 #include "common/notify.h"
 #include "common/path.h"
 #include "daemon/agent/lifecycle.h"
+#include "daemon/authority/authority.h"
 #include "daemon/base/host.h"
 #include "daemon/http/server.h"
 #include "daemon/life/broker_process.h"
@@ -209,6 +210,8 @@ void life_begin(enum life_mode mode, bool transient)
 		if (endings[i] != SIGHUP || inherited.sa_handler != SIG_IGN)
 			uv_signal_start(&life.signals[i], life_on_signal, endings[i]);
 	}
+	static const struct authority_backend broker = { broker_probe, broker_prepare };
+	authority_use_backend(&broker);
 	host_watch(life_on_activity);
 	server_watch(life_on_activity);
 }

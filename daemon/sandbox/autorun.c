@@ -112,11 +112,11 @@ bool autorun_covers(const char *relative)
 /* What matters most, at the top of each root, does not depend on room in the tree's list. */
 void autorun_find_entries(const struct strv *roots, struct strv *out)
 {
-	static const char *names[COUNT(places) + 1];
+	const char *names[COUNT(places) + 1] = { 0 };
 	for (size_t i = 0; i < COUNT(places); i++)
 		names[i] = places[i].name;
 	STRV_EACH (root, roots)
-		presence_find(root, names, out);
+		home_files_find(root, names, out);
 	AUTO(strv) struct strv sought = { 0 };
 	git_tree_sought(roots, &sought);
 	STRV_EACH (path, &sought)

@@ -113,11 +113,11 @@ static char *main_cache(const struct invocation *i)
 
 static void find_usual(const struct invocation *i, struct strv *out)
 {
-	static const char *names[COUNT(caches) + 1];
+	const char *names[COUNT(caches) + 1] = { 0 };
 	for (size_t n = 0, count = 0; n < COUNT(caches); n++)
 		if (caches[n].usual)
 			names[count++] = caches[n].usual;
-	presence_find(i->dirs.home, names, out);
+	home_files_find(i->dirs.home, names, out);
 }
 
 void caches_find(const struct invocation *i, struct strv *out)

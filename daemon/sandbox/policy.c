@@ -10,6 +10,7 @@
 #include "daemon/sandbox/home_files.h"
 #include "daemon/sandbox/settings/files.h"
 
+#include <pthread.h>
 #include <pwd.h>
 #include <sys/stat.h>
 
@@ -21,30 +22,37 @@ static void add_canonical(struct strv *places, const char *path)
 	strv_add_once(places, real);
 }
 
-static void add_configured(const struct resolved_policy *r, const char *key, struct strv *places)
+static void add_configured(const struct policy_input *in, const char *key, struct strv *places)
 {
 	AUTO(strv) struct strv named = { 0 };
-	config_paths(r->input.config, key, &named);
+	config_paths(in->config, key, &named);
 	STRV_EACH (path, &named)
 		add_canonical(places, path);
 }
 
-/* ssh and others go by the account's home, whatever HOME says. */
-static void find_homes(struct resolved_policy *r)
+static char *account_home;
+
+static void find_account_home(void)
 {
-	static char *account_home;
-	if (!account_home) {
-		const struct passwd *user = getpwuid(getuid());
-		account_home =
-			xstrdup(user && *user->pw_dir == '/' ? user->pw_dir : host.dirs.home);
-	}
-	add_canonical(&r->homes, r->input.invocation->dirs.home);
+	char strings[16 << 10];
+	struct passwd entry, *user = NULL;
+	getpwuid_r(getuid(), &entry, strings, sizeof(strings), &user);
+	account_home = xstrdup(user && *user->pw_dir == '/' ? user->pw_dir : host.dirs.home);
+}
+
+/* ssh and others go by the account's home, whatever HOME says. */
+static void find_homes(struct resolved_policy *r, const struct policy_input *in)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, find_account_home);
+	add_canonical(&r->homes, in->invocation->dirs.home);
 	add_canonical(&r->homes, host.dirs.home);
 	add_canonical(&r->homes, account_home);
 }
 
-/* Keeps a path leading where it does, and returns that place, which the caller frees. */
-static char *hold_links(struct sandbox_policy *p, const char *path)
+/* Returns where a path leads, which the caller frees. The links on the way are pinned, so that no
+ * command can make it lead elsewhere. */
+static char *pin_links(struct sandbox_policy *p, const char *path)
 {
 	char *real = file_real_path(path);
 	if (!str_eq(real, path))
@@ -52,15 +60,16 @@ static char *hold_links(struct sandbox_policy *p, const char *path)
 	return real;
 }
 
-static void find_own_directories(struct resolved_policy *r, struct strv *own)
+static void find_own_directories(struct resolved_policy *r, const struct policy_input *in,
+				 struct strv *own)
 {
-	const struct dirs *asked = &r->input.invocation->dirs;
+	const struct dirs *asked = &in->invocation->dirs;
 	const char *const spelled[] = { asked->config,	  asked->data,	  asked->runtime,
 					host.dirs.config, host.dirs.data, host.dirs.runtime };
 	for (size_t i = 0; i < COUNT(spelled); i++) {
 		if (strv_has(&r->own, spelled[i]))
 			continue;
-		AUTO(mem) char *real = hold_links(&r->confinement, spelled[i]);
+		AUTO(mem) char *real = pin_links(&r->confinement, spelled[i]);
 		strv_add_once(own, real);
 		strv_add_once(&r->own, real);
 		strv_add_once(&r->own, spelled[i]);
@@ -75,10 +84,11 @@ static const char *home_within(const struct resolved_policy *r, const char *dire
 	return NULL;
 }
 
-static bool add_roots(struct resolved_policy *r, const struct strv *own, struct err *e)
+static bool add_roots(struct resolved_policy *r, const struct policy_input *in,
+		      const struct strv *own, struct err *e)
 {
 	struct sandbox_policy *p = &r->confinement;
-	add_configured(r, "sandbox.writableRoots", &r->roots);
+	add_configured(in, "sandbox.writableRoots", &r->roots);
 	if (p->mode == SANDBOX_READ_ONLY)
 		return true;
 	if (p->mode == SANDBOX_FULL_ACCESS || !home_within(r, p->workspace) ||
@@ -105,10 +115,11 @@ static bool add_roots(struct resolved_policy *r, const struct strv *own, struct 
 	return sound;
 }
 
-/* Under /tmp a command would not find the link by which the user's shell came here. */
-static void add_alias(struct resolved_policy *r)
+/* The user's shell may have reached the workspace through a link under /tmp, which a command's
+ * private /tmp lacks. That spelling is made to work in the sandbox too. */
+static void add_alias(struct resolved_policy *r, const struct policy_input *in)
 {
-	const char *spelled = env_get(&r->input.invocation->env, "PWD");
+	const char *spelled = env_get(&in->invocation->env, "PWD");
 	if (!spelled || *spelled != '/' || str_eq(spelled, r->confinement.workspace))
 		return;
 	AUTO(mem) char *alias = path_clean("/", spelled);
@@ -139,10 +150,11 @@ static bool check_protected(const struct resolved_policy *r, const char *path, s
 	return true;
 }
 
-static bool protect_configured(struct resolved_policy *r, struct err *e)
+static bool protect_configured(struct resolved_policy *r, const struct policy_input *in,
+			       struct err *e)
 {
 	AUTO(strv) struct strv named = { 0 };
-	config_paths(r->input.config, "sandbox.protectedPaths", &named);
+	config_paths(in->config, "sandbox.protectedPaths", &named);
 	bool sound = true;
 	STRV_EACH (path, &named) {
 		sound = sound && check_protected(r, path, e);
@@ -155,7 +167,7 @@ static void protect_input(struct sandbox_policy *p, const struct strv *own, cons
 {
 	if (strv_has(&p->protected, path))
 		return;
-	AUTO(mem) char *real = hold_links(p, path);
+	AUTO(mem) char *real = pin_links(p, path);
 	if (!policy_covers(own, real))
 		strv_add_once(&p->protected, real);
 }
@@ -175,9 +187,10 @@ static void protect_own_names(struct sandbox_policy *p, const struct strv *own, 
 	}
 }
 
-/* No mount can hide a directory that is missing, and a command could make it, with a trusted
- * configuration inside. */
-static bool occupy(const struct sandbox_policy *p, const struct strv *own, struct err *e)
+/* A mount can hide only a directory that exists. If one of Zuno's own were missing under a writable
+ * root, a command could create it and put a trusted configuration inside. */
+static bool create_own_directories(const struct sandbox_policy *p, const struct strv *own,
+				   struct err *e)
 {
 	STRV_EACH (directory, own)
 		if (policy_covers(&p->writable, directory) && access(directory, F_OK) < 0 &&
@@ -186,13 +199,14 @@ static bool occupy(const struct sandbox_policy *p, const struct strv *own, struc
 	return true;
 }
 
-static void protect_zuno(struct resolved_policy *r, const struct strv *own)
+static void protect_zuno(struct resolved_policy *r, const struct policy_input *in,
+			 const struct strv *own)
 {
 	struct sandbox_policy *p = &r->confinement;
 	protect_own_names(p, own, p->workspace);
 	STRV_EACH (root, &p->writable)
 		protect_own_names(p, own, root);
-	STRV_EACH (input, config_inputs(r->input.config))
+	STRV_EACH (input, config_inputs(in->config))
 		protect_input(p, own, input);
 	STRV_EACH (program, &host.programs)
 		strv_add(&p->protected, program);
@@ -207,12 +221,12 @@ static void protect_metadata(struct resolved_policy *r, const char *path)
 	strv_add(&r->metadata, path);
 }
 
-static void protect_git(struct resolved_policy *r)
+static void protect_git(struct resolved_policy *r, const struct policy_input *in)
 {
-	git_places_add(&r->git, r->confinement.workspace, r->input.invocation);
+	git_places_add(&r->git, r->confinement.workspace, in->invocation);
 	STRV_EACH (root, &r->confinement.writable) {
 		if (!str_eq(root, r->confinement.workspace))
-			git_places_add(&r->git, root, r->input.invocation);
+			git_places_add(&r->git, root, in->invocation);
 		AUTO(mem) char *marker = path_join(root, ".git");
 		protect_metadata(r, marker);
 	}
@@ -241,12 +255,13 @@ static void hide_store(struct sandbox_policy *p, const char *store)
 
 /* Only stores that exist are listed: `read` and `edit` rules speak for the others. Those that hold
  * settings too are left to the caller, in `mixed`. */
-static void hide_stores(struct resolved_policy *r, struct strv *mixed)
+static void hide_stores(struct resolved_policy *r, const struct policy_input *in,
+			struct strv *mixed)
 {
 	struct sandbox_policy *p = &r->confinement;
 	STRV_EACH (home, &r->homes) {
 		AUTO(strv) struct strv stores = { 0 };
-		presence_find(home, credential_stores, &stores);
+		home_files_find(home, credential_stores, &stores);
 		STRV_EACH (store, &stores)
 			if (settings_files_include(path_within(store, home)))
 				add_canonical(mixed, store);
@@ -255,13 +270,13 @@ static void hide_stores(struct resolved_policy *r, struct strv *mixed)
 	}
 	AUTO(strv) struct strv system = { 0 }, moved = { 0 }, usual = { 0 };
 	if (geteuid() == 0)
-		presence_find("/", credential_system_stores, &system);
+		home_files_find("/", credential_system_stores, &system);
 	STRV_EACH (store, &system)
 		hide_store(p, store);
 
-	/* In the workspace, such a variable names a part of the work. */
-	credentials_find_moved(credential_stores, &r->input.invocation->env,
-			       r->input.invocation->dirs.home, &moved, &usual);
+	/* A store that a variable has moved into the workspace is part of the work, and stays. */
+	credentials_find_moved(credential_stores, &in->invocation->env, in->invocation->dirs.home,
+			       &moved, &usual);
 	for (size_t i = 0; i < moved.count; i++) {
 		if (path_within(moved.items[i], p->workspace) || home_within(r, moved.items[i]))
 			continue;
@@ -274,14 +289,14 @@ static void hide_stores(struct resolved_policy *r, struct strv *mixed)
 
 /* Commands get the settings of a file that holds credentials too, unless it is hidden for another
  * reason: by the user, or as what a link makes it. */
-static void hide_credentials(struct resolved_policy *r)
+static void hide_credentials(struct resolved_policy *r, const struct policy_input *in)
 {
 	struct sandbox_policy *p = &r->confinement;
 	AUTO(strv) struct strv stores = { 0 }, passed = { 0 };
 	AUTO(settings_files) struct settings_files files = { 0 };
-	hide_stores(r, &stores);
-	json_to_strv(config_get(r->input.config, "sandbox.passEnv"), &passed);
-	settings_files_find(&r->homes, &r->input.invocation->env, &passed, &files);
+	hide_stores(r, in, &stores);
+	json_to_strv(config_get(in->config, "sandbox.passEnv"), &passed);
+	settings_files_find(&r->homes, &in->invocation->env, &passed, &files);
 	for (const struct settings_file *f = files.items; f && f < files.items + files.count; f++) {
 		bool is_work = path_within(f->path, p->workspace) && !home_within(r, p->workspace);
 		if (policy_covers(&p->hidden, f->path) || policy_covers(&p->exposed, f->path) ||
@@ -297,12 +312,12 @@ static void hide_credentials(struct resolved_policy *r)
 
 /* Configuration, and a file that it reads, may hold keys. Within a project it is part of the work.
  */
-static void hide_configuration(struct resolved_policy *r)
+static void hide_configuration(struct resolved_policy *r, const struct policy_input *in)
 {
 	struct sandbox_policy *p = &r->confinement;
-	const char *worktree = config_worktree(r->input.config);
+	const char *worktree = config_worktree(in->config);
 	const char *project = home_within(r, worktree) ? p->workspace : worktree;
-	STRV_EACH (input, config_inputs(r->input.config)) {
+	STRV_EACH (input, config_inputs(in->config)) {
 		struct stat st;
 		if (!policy_covers(&p->hidden, input) && !policy_covers(&p->writable, input) &&
 		    !path_within(input, project) && lstat(input, &st) == 0 && S_ISREG(st.st_mode))
@@ -310,27 +325,27 @@ static void hide_configuration(struct resolved_policy *r)
 	}
 }
 
-static void hide(struct resolved_policy *r, const struct strv *own)
+static void hide(struct resolved_policy *r, const struct policy_input *in, const struct strv *own)
 {
 	struct sandbox_policy *p = &r->confinement;
 	strv_extend(&p->hidden, own->items);
 	AUTO(strv) struct strv patterns = { 0 }, named = { 0 };
-	config_paths(r->input.config, "sandbox.hiddenPaths", &patterns);
+	config_paths(in->config, "sandbox.hiddenPaths", &patterns);
 	STRV_EACH (pattern, &patterns)
 		file_find_matches(pattern, &named);
-	strv_extend(&named, r->input.denied_paths->items);
+	strv_extend(&named, in->denied_paths.items);
 	STRV_EACH (path, &named)
 		add_canonical(&p->hidden, path);
 
 	/* Exposing lifts what Zuno hides unasked, and nothing else. */
 	AUTO(strv) struct strv exposed = { 0 };
-	add_configured(r, "sandbox.exposedPaths", &exposed);
+	add_configured(in, "sandbox.exposedPaths", &exposed);
 	STRV_EACH (path, &exposed)
 		if (!policy_covers(&p->hidden, path))
 			strv_add(&p->exposed, path);
 	if (p->mode != SANDBOX_FULL_ACCESS) {
-		hide_credentials(r);
-		hide_configuration(r);
+		hide_credentials(r, in);
+		hide_configuration(r, in);
 	}
 }
 
@@ -340,7 +355,8 @@ static bool is_temporary(const char *path)
 	       str_after(path, "/dev/shm/");
 }
 
-/* Git does not look for a repository across the edge of a cache's overlay. */
+/* Mounts the host's own directory where a private /tmp or a cache's overlay would cover it. An
+ * overlay does show the files, but Git does not look for a repository across its edge. */
 static void show_through(struct sandbox_policy *p, const char *path)
 {
 	if ((is_temporary(path) || policy_covers(&p->caches, path)) &&
@@ -349,15 +365,15 @@ static void show_through(struct sandbox_policy *p, const char *path)
 		strv_add(&p->exposed, path);
 }
 
-/* What a private place would cover, though work in the workspace depends on it. */
-static void show_surroundings(struct resolved_policy *r)
+/* Work in the workspace depends on the homes and on its repository, wherever those lie. */
+static void show_surroundings(struct resolved_policy *r, const struct policy_input *in)
 {
 	const struct strv *const needed[] = { &r->homes, &r->git.worktrees, &r->git.stores };
 	for (size_t i = 0; i < COUNT(needed); i++)
 		STRV_EACH (path, needed[i])
 			show_through(&r->confinement, path);
 	/* HOME may lead there through a link. */
-	show_through(&r->confinement, r->input.invocation->dirs.home);
+	show_through(&r->confinement, in->invocation->dirs.home);
 }
 
 static void hold_to_parent(struct sandbox_policy *p, const struct resolved_policy *parent)
@@ -383,7 +399,8 @@ static void hold_to_parent(struct sandbox_policy *p, const struct resolved_polic
 	p->loopback = p->loopback && parent->confinement.loopback;
 	STRV_EACH (path, &parent->confinement.hidden)
 		strv_add_once(&p->hidden, path);
-	/* What was found there is sought afresh, since a server may have stopped. */
+	/* The parent's guarded paths are not inherited but found again: a server may have stopped.
+	 */
 	STRV_EACH (path, &parent->confinement.protected)
 		if (!strv_has(&parent->guarded, path))
 			strv_add_once(&p->protected, path);
@@ -391,32 +408,31 @@ static void hold_to_parent(struct sandbox_policy *p, const struct resolved_polic
 		strv_add_once(&p->links, path);
 }
 
-static void set_scalars(struct resolved_policy *r, const char *session)
+static void set_scalars(struct resolved_policy *r, const struct policy_input *in)
 {
 	struct sandbox_policy *p = &r->confinement;
-	p->mode = resolver_mode(&r->input.request);
-	p->network = resolver_network(&r->input.request);
+	p->mode = resolver_mode(&in->request);
+	p->network = resolver_network(&in->request);
 	/* A subagent works in its parent's /tmp, and reaches its parent's servers. */
-	p->session = xstrdup(r->input.parent ? r->input.parent->confinement.session : session);
-	p->workspace = xstrdup(r->input.invocation->directory);
-	p->max_processes = config_int(r->input.config, "sandbox.limits.processes");
-	p->max_tmp_bytes = config_int(r->input.config, "sandbox.limits.tmpBytes");
-	p->max_memory_bytes = config_int(r->input.config, "sandbox.limits.memoryBytes");
+	p->session = xstrdup(in->parent ? in->parent->confinement.session : in->session);
+	p->workspace = xstrdup(in->invocation->directory);
+	p->max_processes = config_int(in->config, "sandbox.limits.processes");
+	p->max_tmp_bytes = config_int(in->config, "sandbox.limits.tmpBytes");
+	p->max_memory_bytes = config_int(in->config, "sandbox.limits.memoryBytes");
 	if (!p->network) {
-		p->loopback = config_bool(r->input.config, "sandbox.loopback");
-		json_to_strv(config_get(r->input.config, "sandbox.allowedDomains"),
-			     &p->allowed_domains);
+		p->loopback = config_bool(in->config, "sandbox.loopback");
+		json_to_strv(config_get(in->config, "sandbox.allowedDomains"), &p->allowed_domains);
 	}
 }
 
-static void add_private_places(struct resolved_policy *r)
+static void add_private_places(struct resolved_policy *r, const struct policy_input *in)
 {
 	struct sandbox_policy *p = &r->confinement;
 	AUTO(mem) char *tmp = host_session_path(p->session, "tmp");
 	p->tmp = file_real_path(tmp);
 	p->cache_store = caches_store(p->workspace);
 	AUTO(strv) struct strv caches = { 0 };
-	caches_find(r->input.invocation, &caches);
+	caches_find(in->invocation, &caches);
 	STRV_EACH (cache, &caches) {
 		AUTO(mem) char *real = file_real_path(cache);
 		if (policy_access(r, real).kind == PATH_OUTSIDE && !home_within(r, real) &&
@@ -425,26 +441,27 @@ static void add_private_places(struct resolved_policy *r)
 	}
 }
 
-bool policy_build(struct resolved_policy *r, const char *session, struct err *e)
+bool policy_build(const struct policy_input *in, struct resolved_policy *r, struct err *e)
 {
+	*r = (struct resolved_policy){ 0 };
 	struct sandbox_policy *p = &r->confinement;
-	set_scalars(r, session);
-	find_homes(r);
+	set_scalars(r, in);
+	find_homes(r, in);
 	AUTO(strv) struct strv own = { 0 };
-	find_own_directories(r, &own);
+	find_own_directories(r, in, &own);
 
-	bool sound = add_roots(r, &own, e);
-	add_alias(r);
-	sound = protect_configured(r, e) && sound;
-	sound = occupy(p, &own, e) && sound;
-	protect_zuno(r, &own);
-	protect_git(r);
-	hide(r, &own);
+	bool sound = add_roots(r, in, &own, e);
+	add_alias(r, in);
+	sound = protect_configured(r, in, e) && sound;
+	sound = create_own_directories(p, &own, e) && sound;
+	protect_zuno(r, in, &own);
+	protect_git(r, in);
+	hide(r, in, &own);
 	if (p->mode == SANDBOX_WORKSPACE_WRITE)
-		add_private_places(r);
-	show_surroundings(r);
-	if (r->input.parent)
-		hold_to_parent(p, r->input.parent);
+		add_private_places(r, in);
+	show_surroundings(r, in);
+	if (in->parent)
+		hold_to_parent(p, in->parent);
 
 	if (policy_covers(&own, p->workspace)) {
 		strv_add_once(&p->hidden, p->workspace);
@@ -452,6 +469,18 @@ bool policy_build(struct resolved_policy *r, const char *session, struct err *e)
 			     "%s belongs to Zuno itself, and cannot be a workspace", p->workspace);
 	}
 	return sound || p->mode == SANDBOX_FULL_ACCESS;
+}
+
+void drop_resolved_policy(struct resolved_policy *r)
+{
+	drop_policy(&r->confinement);
+	drop_strv(&r->own);
+	drop_strv(&r->roots);
+	drop_strv(&r->homes);
+	drop_git_places(&r->git);
+	drop_strv(&r->metadata);
+	drop_strv(&r->guarded);
+	drop_strv(&r->guard_reasons);
 }
 
 bool policy_check_workspace(const struct resolved_policy *r, struct err *e)

@@ -8,16 +8,16 @@
 /* All that a policy is built from, besides the disk. Borrowed, for as long as it is being built. */
 struct policy_input {
 	const struct invocation *invocation;
-	struct config *config;
+	const struct config *config;
+	const char *session;
 	struct sandbox_request request;
-	const struct strv *denied_paths;      /* those that `read` denies name outright */
+	struct strv denied_paths;	      /* those that `read` denies name outright */
 	const struct resolved_policy *parent; /* for a subagent, which gets no more than this */
 };
 
 /* The one policy, from which the mounts, the file tools' access and what the model is told derive.
  */
 struct resolved_policy {
-	struct policy_input input;
 	struct sandbox_policy confinement; /* as requested, whether or not the OS enforces it */
 	struct strv own;		   /* Zuno's directories, as spelled and canonical */
 	struct strv roots; /* sandbox.writableRoots, canonical, and the workspace's aliases */
@@ -38,7 +38,7 @@ enum path_access_kind {
 struct path_access {
 	enum path_access_kind kind;
 	/* Unless writable: a clause to follow the path, which names the setting, such as
-	 * "is hidden by ...". It lasts as long as the authority. */
+	 * "is hidden by ...". It lasts as long as the policy. */
 	const char *why;
 };
 
@@ -50,9 +50,10 @@ struct path_access policy_access(const struct resolved_policy *r, const char *pa
  * that does not last. The caller frees the result. */
 char *policy_private_path(const struct resolved_policy *r, const char *path);
 
-/* Fills r->confinement, roots, homes, git and metadata from the rest of a. On failure the policy is
+/* Blocks, and is safe on any thread. The caller drops *out, even on failure: the policy is then
  * still whole enough to restrain the file tools, but no command may run under it. */
-bool policy_build(struct resolved_policy *r, const char *session, struct err *e);
+bool policy_build(const struct policy_input *in, struct resolved_policy *out, struct err *e);
+void drop_resolved_policy(struct resolved_policy *r);
 /* Refuses a workspace that policy_build kept from being writable because it holds a home. */
 bool policy_check_workspace(const struct resolved_policy *r, struct err *e);
 

@@ -9,6 +9,8 @@
 #include "daemon/sandbox/policy.h"
 #include "tests/unit/unit.h"
 
+#include <uv.h>
+
 static void keep(void *data, struct authority *take_a, const struct err *e)
 {
 	ck_assert_msg(take_a, "%s", e ? e->msg : "");
@@ -35,6 +37,8 @@ static struct authority *load(const char *directory, const char *agent, const ch
 						    .agent = agent,
 						    .parent = parent },
 		       keep, &a);
+	ck_assert_ptr_null(a);
+	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 	ck_assert_ptr_nonnull(a);
 	return a;
 }

@@ -4,6 +4,8 @@
 #include "daemon/base/host.h"
 #include "daemon/call/permission_report.h"
 
+#include <uv.h>
+
 #define RULES(members) "{'permission': {'rules': {" members "}}}"
 #define AGENT(name, members) "{'agent': {'" name "': {" members "}}}"
 #define OWN(members) "'permission': {'rules': {" members "}}"
@@ -28,6 +30,8 @@ static struct authority *authority_of(const char *agent, const char *inline_laye
 	ck_assert(invocation_new(user.directory, NULL, &i, &error));
 	struct authority *a = NULL;
 	authority_load(&(struct authority_request){ i, .agent = agent }, keep, &a);
+	ck_assert_ptr_null(a);
+	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 	drop_config(&config);
 	config = config_ref(a->config);
 	return a;

@@ -6,6 +6,7 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "common/text.h"
+#include "daemon/base/mutex.h"
 #include "daemon/sandbox/credentials.h"
 #include "daemon/sandbox/home_files.h"
 #include "daemon/sandbox/settings/filter.h"
@@ -56,12 +57,6 @@ bool settings_files_include(const char *name)
 	return kind_named(name);
 }
 
-struct parsed {
-	struct settings_file file;
-	struct stat st; /* zeroed while a change could go unnoticed */
-	char *passed;
-};
-
 /* Bytes that are not UTF-8 pass, since old properties files are Latin-1. UTF-16 does not. */
 static bool read_text(const char *path, struct buf *out)
 {
@@ -83,47 +78,22 @@ static bool is_prose(const struct buf *text)
 	       strspn(text->data, "abcdefghijklmnopqrstuvwxyz \n") == text->size;
 }
 
-/* A file stays mixed once it has been: a cache's overlay may go on showing its old content. */
-static void parse(struct settings_file *file, const struct kind *k, const struct strv *passed)
-{
-	AUTO(buf) struct buf text = { 0 };
-	struct filter f = { .passed = k->needs_variables ? passed : NULL };
-	bool parsed = read_text(file->path, &text) && (!text.size || k->filter(&f, text.data)) &&
-		      f.out.size <= STAND_IN_BYTES_MAX;
-	bool unsure = !parsed && !is_prose(&text);
-	if (unsure)
-		log_line(LOG_WARNING,
-			 "commands find %s empty, since its settings cannot be told from its "
-			 "credentials; repair it, or name it in sandbox.exposedPaths",
-			 file->path);
-	free(file->text);
-	file->text = xstrdup(parsed ? buf_str(&f.out) : "");
-	file->mixed |= f.withheld || unsure;
-	drop_buf(&f.out);
-}
+/* Of the files that this daemon has read: those that ever held a credential, and those that it has
+ * warned of. A file stays mixed once it has been, since a cache's overlay may go on showing its old
+ * content. */
+static struct strv ever_mixed, warned;
+static pthread_mutex_t lists_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static const struct settings_file *look_up(const char *path, const struct stat *st,
-					   const struct kind *k, const struct strv *passed)
+/* Whether the path was in the list. With `enter`, it is there afterwards. */
+static bool was_listed(struct strv *list, const char *path, bool enter)
 {
-	static struct parsed all[STAND_INS_MAX];
-	static size_t oldest;
-	struct parsed *p = all;
-	while (p < all + COUNT(all) && !str_eq(p->file.path, path))
-		p++;
-	if (p == all + COUNT(all)) {
-		p = &all[oldest++ % COUNT(all)];
-		free(p->file.path);
-		p->file = (struct settings_file){ xstrdup(path), p->file.text, false };
-		p->st = (struct stat){ 0 };
-	}
-	AUTO(mem) char *patterns = strv_join(passed, "\n");
-	if (!file_stamps_equal(&p->st, st) || !str_eq(p->passed, patterns)) {
-		p->st = file_stamp_is_recent(st) ? (struct stat){ 0 } : *st;
-		free(p->passed);
-		p->passed = TAKE(patterns, NULL);
-		parse(&p->file, k, passed);
-	}
-	return &p->file;
+	AUTO(mutex) pthread_mutex_t *held = mutex_lock(&lists_lock);
+	bool listed = strv_has(list, path);
+	if (enter && !listed)
+		strv_add(list, path);
+	if (list->count > STAND_INS_MAX)
+		strv_remove(list, 0);
+	return listed;
 }
 
 static void add(const char *path, const char *usual, const struct strv *passed,
@@ -133,20 +103,33 @@ static void add(const char *path, const char *usual, const struct strv *passed,
 	struct stat st;
 	if (stat(real, &st) < 0 || !S_ISREG(st.st_mode))
 		return;
-	const struct settings_file *known = look_up(real, &st, kind_named(usual), passed);
+	const struct kind *k = kind_named(usual);
+	AUTO(buf) struct buf text = { 0 };
+	struct filter f = { .passed = k->needs_variables ? passed : NULL };
+	bool parsed = read_text(real, &text) && (!text.size || k->filter(&f, text.data)) &&
+		      f.out.size <= STAND_IN_BYTES_MAX;
+	bool unsure = !parsed && !is_prose(&text), mixed = f.withheld || unsure;
+	if (unsure && !was_listed(&warned, real, true))
+		log_line(LOG_WARNING,
+			 "commands find %s empty, since its settings cannot be told from its "
+			 "credentials; repair it, or name it in sandbox.exposedPaths",
+			 real);
+	mixed = was_listed(&ever_mixed, real, mixed) || mixed;
 	*PUSH(out->items, out->count) =
-		(struct settings_file){ TAKE(real, NULL), xstrdup(known->text), known->mixed };
+		(struct settings_file){ TAKE(real, NULL), xstrdup(parsed ? buf_str(&f.out) : ""),
+					mixed };
+	drop_buf(&f.out);
 }
 
 void settings_files_find(const struct strv *homes, const struct strv *env,
 			 const struct strv *passed, struct settings_files *out)
 {
-	static const char *names[COUNT(kinds) + 1];
+	const char *names[COUNT(kinds) + 1] = { 0 };
 	for (size_t i = 0; i < COUNT(kinds); i++)
 		names[i] = kinds[i].name;
 	STRV_EACH (home, homes) {
 		AUTO(strv) struct strv present = { 0 };
-		presence_find(home, names, &present);
+		home_files_find(home, names, &present);
 		STRV_EACH (path, &present)
 			add(path, path_within(path, home), passed, out);
 	}

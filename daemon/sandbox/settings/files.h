@@ -17,7 +17,7 @@ struct settings_files {
 /* Whether a path relative to home is one of them. */
 bool settings_files_include(const char *name);
 /* Finds those that exist in one of the homes, or where the environment has moved them from the
- * first. `passed` has the patterns of sandbox.passEnv. A file is parsed again when it changes. */
+ * first. `passed` has the patterns of sandbox.passEnv. Blocks. */
 void settings_files_find(const struct strv *homes, const struct strv *env,
 			 const struct strv *passed, struct settings_files *out);
 void drop_settings_files(struct settings_files *f);
