@@ -186,4 +186,5 @@ void drop_git_course(struct git_course *c)
 	free(c->branch);
 	drop_strv(&c->moved);
 	drop_strv(&c->dropped);
+	drop_strv(&c->deleted_on_remote);
 }

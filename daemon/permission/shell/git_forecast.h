@@ -14,12 +14,12 @@ struct git_course {
 	bool work_exposed;  /* a file that is clean now may hold the only copy of something */
 	bool head_moved;    /* then `head` and `branch` speak for the repository at `worktree` */
 	bool committed;	    /* HEAD has gone on from `head`, by the user's own changes */
-	bool pushed_deletion;
 	bool made_repository;
 	char *worktree;
-	char *head, *branch; /* NULL if not known */
-	struct strv moved;   /* refs that are made or moved; a HOLE for any */
-	struct strv dropped; /* refs that no longer keep their commits */
+	char *head, *branch;	       /* NULL if not known */
+	struct strv moved;	       /* refs that are made or moved; a HOLE for any */
+	struct strv dropped;	       /* refs that no longer keep their commits */
+	struct strv deleted_on_remote; /* names as pushed, less `refs/heads/` */
 };
 
 /* Takes in a command of the line that is not Git. */

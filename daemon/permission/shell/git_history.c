@@ -8,18 +8,24 @@
 
 enum { DROPPED_MAX = 64, REMOTE_REFS_MAX = 2048 };
 
-/* A ref that is missing holds nothing. A remote's HEAD only repeats another ref. */
+/* A commit of `revisions`, which end in the negated ones, that no ref among `holders` reaches. A
+ * ref that the line has dropped holds nothing, and a remote's HEAD only repeats another ref. */
+static const struct git_answer *find_orphan(const struct prospect *p, struct strv *revisions,
+					    const char *holders)
+{
+	STRV_EACH (dropped, &p->course->dropped)
+		strv_push(revisions, xformat("--exclude=%s", dropped));
+	strv_extend(revisions,
+		    (char *const *)WORDS("--exclude=refs/remotes/*/HEAD", holders, "--"));
+	return git_paths_ask(p->source, WORDS("rev-list", "--max-count=1"), revisions);
+}
+
+/* `kept` is a commit that stays reachable, or NULL. A missing `tip` has nothing to lose. */
 static void judge_orphans(struct prospect *p, const char *ref, const char *tip, const char *kept)
 {
-	AUTO(strv) struct strv rest = { 0 }, names = { 0 };
-	STRV_EACH (dropped, &p->course->dropped)
-		strv_push(&rest, xformat("--exclude=%s", dropped));
-	strv_extend(&rest,
-		    (char *const *)WORDS("--exclude=refs/remotes/*/HEAD", "--glob=refs/*", kept));
-	strv_add(&rest, "--");
-	const struct git_answer *orphans = git_paths_ask(
-		p->source, WORDS("rev-list", "--max-count=1", "--ignore-missing", tip, "--not"),
-		&rest);
+	AUTO(strv) struct strv revisions = { 0 }, names = { 0 };
+	strv_extend(&revisions, (char *const *)WORDS("--ignore-missing", tip, "--not", kept));
+	const struct git_answer *orphans = find_orphan(p, &revisions, "--glob=refs/*");
 	if (!orphans->ok)
 		prospect_may_lose(p, UNMERGED);
 	if (orphans->items.count)
@@ -140,68 +146,89 @@ void history_fetch(struct prospect *p)
 	}
 }
 
-static bool is_deleted(const struct prospect *p, const struct strv *names, const char *ref)
+static bool is_deleted_on_remote(const struct prospect *p, const char *ref)
 {
-	STRV_EACH (name, names)
+	STRV_EACH (name, &p->course->deleted_on_remote)
 		if (str_eq(ref, name) || str_ends(ref, ARENA_FORMAT(p->arena, "/%s", name)))
 			return true;
 	return false;
 }
 
-/* Only the remote knows what its refs hold by now, and only one on this machine can be asked. */
-static bool remote_keeps_commits(struct prospect *p, const struct strv *names)
+/* A remote's refs, as lines of `ID<TAB>REF`; NULL if they cannot be told. Only a remote on this
+ * machine can be asked. Any other is judged by its remote-tracking refs, which must then show every
+ * ref that is deleted. What was pushed to it since the last fetch is also where it came from. */
+static const struct strv *remote_refs(const struct prospect *p, const char *remote)
 {
-	const char *remote = prospect_operand(p, 0, NULL);
-	if (!remote)
-		return false;
+	static const char as_on_remote[] = "--format=%(if)%(symref)%(then)%(else)"
+					   "%(objectname)%09refs/heads/%(refname:lstrip=3)%(end)";
 	const struct strv *urls =
 		&git_paths_ask(p->source, WORDS("remote", "get-url", "--push", "--all", remote),
 			       NULL)
 			 ->items;
+	if (urls->count > 1)
+		return NULL;
 	const struct git_answer *refs =
 		git_paths_ask(p->source,
 			      WORDS("ls-remote", "--refs", "--upload-pack=git-upload-pack", "--",
 				    urls->count ? urls->items[0] : remote),
 			      NULL);
-	if (!refs->ok || urls->count > 1)
-		return false;
-	AUTO(strv) struct strv deleted = { 0 }, kept = { 0 };
-	STRV_EACH (line, &refs->items) {
+	if (refs->ok)
+		return &refs->items;
+	const char *tracking = ARENA_FORMAT(p->arena, "refs/remotes/%s/", remote);
+	refs = git_paths_ask(p->source, WORDS("for-each-ref", as_on_remote, tracking), NULL);
+	const char *all = arena_take(p->arena, strv_join(&refs->items, "\n"));
+	all = ARENA_FORMAT(p->arena, "%s\n", all);
+	STRV_EACH (name, &p->course->deleted_on_remote)
+		if (!strstr(all, ARENA_FORMAT(p->arena, "\trefs/heads/%s\n", name)))
+			return NULL;
+	return refs->ok ? &refs->items : NULL;
+}
+
+/* Whether all that the deleted refs hold is merged: into another of the remote's refs, or into a
+ * local branch. The local branch of the same name does not count, since it is usually the next to
+ * be deleted. */
+static bool deleted_refs_are_merged(const struct prospect *p, const struct strv *refs)
+{
+	AUTO(strv) struct strv rest = { 0 }, kept = { 0 };
+	STRV_EACH (line, refs) {
 		size_t size = strspn(line, "0123456789abcdef");
-		bool goes = is_deleted(p, names, line + size + (line[size] != 0));
+		bool goes = is_deleted_on_remote(p, line + size + (line[size] != 0));
 		if (goes || kept.count < REMOTE_REFS_MAX)
-			strv_push(goes ? &deleted : &kept, xstrndup(line, size));
+			strv_push(goes ? &rest : &kept, xstrndup(line, size));
 	}
-	if (!deleted.count)
+	if (!rest.count)
 		return true;
-	/* A deleted commit that was never fetched makes this fail. */
-	strv_extend(&deleted, (char *const *)WORDS("--ignore-missing", "--not"));
-	strv_extend(&deleted, kept.items);
-	const struct git_answer *orphans =
-		git_paths_ask(p->source, WORDS("rev-list", "--max-count=1"), &deleted);
+	/* A deleted commit that was never fetched comes before --ignore-missing, and so fails. */
+	strv_extend(&rest, (char *const *)WORDS("--ignore-missing", "--not"));
+	strv_extend(&rest, kept.items);
+	STRV_EACH (name, &p->course->deleted_on_remote)
+		strv_push(&rest, xformat("--exclude=refs/heads/%s", name));
+	const struct git_answer *orphans = find_orphan(p, &rest, "--glob=refs/heads/*");
 	return orphans->ok && !orphans->items.count;
 }
 
 void history_push(struct prospect *p)
 {
-	AUTO(strv) struct strv names = { 0 };
-	bool told = !HAS(NULL, "prune");
+	struct strv *names = &p->course->deleted_on_remote;
+	bool deletes = HAS(NULL, "prune"), told = !deletes;
 	for (size_t i = 1; i < p->git->options.operands.count; i++) {
 		const char *refspec = options_operand(&p->git->options, i);
 		const char *name = HAS("d", "delete") ? refspec : str_after(refspec, ":");
 		if (!name || !*name)
 			continue;
-		told = told && prospect_operand(p, i, NULL) && names.count < DROPPED_MAX;
+		deletes = true;
+		told = told && prospect_operand(p, i, NULL) && names->count < DROPPED_MAX;
+		name = str_after(name, "refs/heads/") ?: name;
 		if (told)
-			strv_add(&names, name);
+			strv_add(names, name);
+		note_dropped(p, ARENA_FORMAT(p->arena, "refs/remotes/*/%s", name));
 	}
-	if (told && !names.count)
+	if (!deletes || !p->minds_losses)
 		return;
-	if (!told || !p->minds_losses || p->course->pushed_deletion ||
-	    !remote_keeps_commits(p, &names))
+	const char *remote = told ? prospect_operand(p, 0, NULL) : NULL;
+	const struct strv *refs = remote ? remote_refs(p, remote) : NULL;
+	if (!refs || !deleted_refs_are_merged(p, refs))
 		prospect_may_lose(p, ON_REMOTE);
-	p->course->pushed_deletion = true;
-	note_dropped(p, "refs/remotes/*");
 }
 
 void history_reflog(struct prospect *p)

@@ -151,6 +151,23 @@ def test_deleting_on_a_remote_asks_unless_the_remote_keeps_the_commits(repo):
     )
 
 
+def test_a_remote_that_cannot_be_asked_is_judged_by_its_tracking_refs(repo):
+    repo.git("remote", "add", "origin", "https://git.invalid/app.git")
+    for name in ("main", "merged", "lone"):
+        repo.git("update-ref", f"refs/remotes/origin/{name}", name)
+    repo.git("update-ref", "refs/remotes/origin/old/new", "merged")
+    repo.git("symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/lone")
+    spared = (
+        "push --delete origin merged; push origin :refs/heads/merged; push -d origin old/new;"
+        "push -d origin merged && git push -d origin old/new && git branch -D merged"
+    )
+    assert asking(repo, spared) == []
+    assert_asks(repo, "push -d origin lone; push -d origin new; push -d origin merged unseen")
+    repo.git("merge", "-q", "lone")
+    assert asking(repo, "push -d origin lone") == []
+    assert_asks(repo, "reset --keep HEAD~ && git push -d origin lone")
+
+
 def test_removing_a_worktree_asks_if_it_holds_work(repo):
     repo.git("worktree", "add", "-q", "tree", "merged")
     assert asking(repo, "worktree remove --force tree") == []
