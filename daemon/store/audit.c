@@ -11,7 +11,7 @@ int64_t audit_record(int64_t row, const char *session, json_object *record)
 		return row;
 	}
 	db_run("INSERT INTO call (session, record) VALUES (?, ?)", "sj", session, record);
-	return sqlite3_last_insert_rowid(db);
+	return sqlite3_last_insert_rowid(db.connection);
 }
 
 void audit_close(int64_t row, json_object *outcome)

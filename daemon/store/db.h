@@ -1,33 +1,23 @@
-/* Running statements. Only the store's own files include this. */
+/* The connection to zuno.db. Only the store's own files include this. */
 #pragma once
 
 #include "common/buf.h"
-#include "common/json.h"
 #include "daemon/store/page.h"
+#include "daemon/store/sql.h"
 #include "daemon/store/store.h"
-
-#include <sqlite3.h>
 
 enum { DB_BUSY_MS = 1000 };
 
-extern sqlite3 *db;
+extern struct sql db;
 
-/* A statement ready to step, prepared once: sql must be a literal. `types` has a letter for each
- * parameter: s (string), j (json_object), i (int64_t), d (double), l (struct strv, for the SQL
- * function `within`). A NULL pointer is SQL's NULL. Parameters are borrowed until it is dropped. */
-sqlite3_stmt *db_query(const char *sql, const char *types, ...);
-void drop_query(sqlite3_stmt **q);
-/* Steps; false at the end and on failure. A failure is kept for store_commit or db_check. */
-bool db_row(sqlite3_stmt *q);
-/* db_query, stepped once. Both return the first column of the first row, or 0 or NULL. */
-#define db_run(...) db_first_int(db_query(__VA_ARGS__))
+/* Those of daemon/store/sql.h, for this connection. */
+#define db_query(...) sql_query(&db, __VA_ARGS__)
+#define db_run(...) sql_run(&db, __VA_ARGS__)
+#define db_row(q) sql_row(&db, q)
+#define db_check(e) sql_report(&db, e)
+/* db_query, stepped once. Returns the first column of the first row, or NULL. */
 #define db_json(...) db_first_json(db_query(__VA_ARGS__))
-int64_t db_first_int(sqlite3_stmt *take_q);
 json_object *db_first_json(sqlite3_stmt *take_q);
-/* Reports a failure since the last check. Outside a transaction it also forgets it. */
-bool db_check(struct err *e);
-
-const char *db_text(sqlite3_stmt *q, int column);
 /* The caller owns the result. */
 json_object *db_column_json(sqlite3_stmt *q, int column);
 /* Writes the rows (cursor, JSON text) of a statement as one page of the API. */
@@ -37,7 +27,6 @@ bool db_strings(sqlite3_stmt *take_q, struct strv *out, struct err *e);
 
 /* Between the store's parts. */
 bool db_connect(const char *path, struct err *e);
-void db_disconnect(void);
 bool schema_upgrade(const char *path, struct err *e);
 bool disk_open(const char *directory, const char *path, struct err *e);
 void disk_close(void);

@@ -87,12 +87,6 @@ static int log_on_commit(UNUSED void *data, UNUSED sqlite3 *connection, UNUSED c
 	return SQLITE_OK;
 }
 
-/* Appending to the log is safe without syncs; reusing it, which follows a checkpoint, is not. */
-static void sync_from_now_on(void)
-{
-	sqlite3_exec(db, "PRAGMA synchronous = NORMAL", NULL, NULL, NULL);
-}
-
 static void checkpoint_work(UNUSED uv_work_t *work)
 {
 	sqlite3 **own = &checkpoint.connection;
@@ -109,9 +103,9 @@ static void checkpoint_work(UNUSED uv_work_t *work)
 /* This mode waits for readers, and another program's, such as a backup, may stay for long. */
 static void empty_log(void)
 {
-	sqlite3_busy_timeout(db, 0);
-	sqlite3_wal_checkpoint_v2(db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
-	sqlite3_busy_timeout(db, DB_BUSY_MS);
+	sqlite3_busy_timeout(db.connection, 0);
+	sqlite3_wal_checkpoint_v2(db.connection, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+	sqlite3_busy_timeout(db.connection, DB_BUSY_MS);
 }
 
 /* The log starts over only when nothing was added during a checkpoint. Under steady load the loop
@@ -120,11 +114,11 @@ static void checkpoint_on_done(UNUSED uv_work_t *work, UNUSED int status)
 {
 	checkpoint.running = false;
 	void (*compacted)(void) = TAKE(checkpoint.compacted, NULL);
-	if (db && (compacted || checkpoint.log_pages > CATCH_UP_PAGES))
+	if (db.connection && (compacted || checkpoint.log_pages > CATCH_UP_PAGES))
 		empty_log();
 	checkpoint.log_pages = 0;
 	disk_stamp();
-	if (db)
+	if (db.connection)
 		room_review(checkpoint.path);
 	if (compacted)
 		compacted();
@@ -134,7 +128,6 @@ static void checkpoint_start(void)
 {
 	if (TAKE(checkpoint.running, true))
 		return;
-	sync_from_now_on();
 	uv_queue_work(uv_default_loop(), &checkpoint.work, checkpoint_work, checkpoint_on_done);
 }
 
@@ -177,18 +170,16 @@ bool disk_open(const char *directory, const char *path, struct err *e)
 		if ((files[i] = open(paths[i], (i == MAIN_FILE ? O_RDWR : O_RDONLY) | O_CLOEXEC)) <
 		    0)
 			return fail(e, ERR_IO, errno, "cannot open %s", paths[i]);
-	checkpoint.path = sqlite3_db_filename(db, "main");
-	sqlite3_wal_hook(db, log_on_commit, NULL);
+	checkpoint.path = sqlite3_db_filename(db.connection, "main");
+	sqlite3_wal_hook(db.connection, log_on_commit, NULL);
 	disk_stamp();
-	if (checkpoint.running)
-		sync_from_now_on();
 	return true;
 }
 
 static void close_files(void)
 {
 	sqlite3_close(TAKE(checkpoint.connection, NULL));
-	db_disconnect();
+	sql_close(&db);
 	for (size_t i = 0; i < FILE_COUNT; i++)
 		drop_fd(&files[i]);
 }
@@ -205,7 +196,7 @@ void disk_resume(void)
 
 void disk_abandon(void)
 {
-	sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+	sqlite3_db_config(db.connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 	syncing.ever = false;
 	close_files();
 }
@@ -215,6 +206,5 @@ void disk_close(void)
 	/* Other threads are at work on these. The log is whole, and the next start reads it. */
 	if (checkpoint.running || syncing.served)
 		return;
-	sync_from_now_on();
 	close_files();
 }

@@ -27,7 +27,7 @@ int64_t event_append(const char *session, const char *type, json_object *data)
 	       type, now_ms(), data);
 	strv_add_once(&appended, session);
 	urgent |= !str_eq(type, "message") && !str_after(type, "call.");
-	return sqlite3_last_insert_rowid(db);
+	return sqlite3_last_insert_rowid(db.connection);
 }
 
 void events_after_transaction(bool committed)
@@ -79,10 +79,10 @@ bool event_read(const char *session, int64_t after,
 	AUTO(buf) struct buf text = { 0 };
 	while (db_row(q)) {
 		buf_cut(&text, 0);
-		compose(&text, db_text(q, 1), db_text(q, 2), sqlite3_column_int64(q, 3),
-			db_text(q, 4));
-		if (!each(data, &(struct event){ sqlite3_column_int64(q, 0), db_text(q, 1),
-						 db_text(q, 2), text.data, text.size }))
+		compose(&text, sql_text(q, 1), sql_text(q, 2), sqlite3_column_int64(q, 3),
+			sql_text(q, 4));
+		if (!each(data, &(struct event){ sqlite3_column_int64(q, 0), sql_text(q, 1),
+						 sql_text(q, 2), text.data, text.size }))
 			break;
 	}
 	return db_check(e);

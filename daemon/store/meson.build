@@ -9,6 +9,7 @@ daemon_sources += files(
   'room.c',
   'schema.c',
   'sessions.c',
+  'sql.c',
   'store.c',
   'sweep.c',
 )

@@ -56,7 +56,7 @@ void requests_abandon_all(const char *session)
 				   "s", session);
 	while (db_row(q)) {
 		AUTO(json) json_object *body = db_column_json(q, 1);
-		AUTO(mem) char *kind = xstrdup(db_text(q, 0));
+		AUTO(mem) char *kind = xstrdup(sql_text(q, 0));
 		if (body)
 			requests_abandon(kind, body);
 	}

@@ -58,10 +58,10 @@ static bool is_in_place(void)
 
 static bool is_in_use(void)
 {
-	for (sqlite3_stmt *q = NULL; (q = sqlite3_next_stmt(db, q));)
+	for (sqlite3_stmt *q = NULL; (q = sqlite3_next_stmt(db.connection, q));)
 		if (sqlite3_stmt_busy(q))
 			return true;
-	return !sqlite3_get_autocommit(db);
+	return !sqlite3_get_autocommit(db.connection);
 }
 
 static bool check_whole(struct err *e)
@@ -82,7 +82,8 @@ static bool copy_to(const char *path, struct err *e)
 	unlink(path);
 	int status = sqlite3_open(path, &copy)
 			     ?: sqlite3_exec(copy, "PRAGMA journal_mode = OFF", NULL, NULL, NULL);
-	sqlite3_backup *backup = status ? NULL : sqlite3_backup_init(copy, "main", db, "main");
+	sqlite3_backup *backup =
+		status ? NULL : sqlite3_backup_init(copy, "main", db.connection, "main");
 	status = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(copy);
 	sqlite3_backup_finish(backup);
 	sqlite3_close(copy);
@@ -159,7 +160,7 @@ static void save_aside(struct err *e)
 
 bool store_check(struct err *e)
 {
-	if (!db)
+	if (!db.connection)
 		return true;
 	if (place.is_ours && !place.is_ours(e)) {
 		if (e->kind == ERR_CONFLICT && !is_in_place())
@@ -172,7 +173,7 @@ bool store_check(struct err *e)
 	if (!in_place)
 		return put_back(e);
 	/* What counts is the file, and not the pages of it that SQLite remembers. */
-	sqlite3_db_release_memory(db);
+	sqlite3_db_release_memory(db.connection);
 	if (!check_whole(e))
 		return false;
 	disk_stamp();

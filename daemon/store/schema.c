@@ -48,12 +48,10 @@ static const char *const steps[] = {
 	"CREATE TABLE doomed (session TEXT PRIMARY KEY) WITHOUT ROWID;",
 };
 
-static bool run(const char *path, const char *sql, struct err *e)
+static bool run(const char *sql, struct err *e)
 {
-	if (sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK)
-		return true;
-	return fail(e, sqlite3_errcode(db) == SQLITE_FULL ? ERR_FULL : ERR_IO, 0,
-		    "cannot set up the database %s: %s", path, sqlite3_errmsg(db));
+	sql_execute(&db, sql);
+	return db_check(e) || fail_in(e, "cannot set up the database");
 }
 
 bool schema_upgrade(const char *path, struct err *e)
@@ -69,18 +67,18 @@ bool schema_upgrade(const char *path, struct err *e)
 			"%s was written by a newer Zuno (format %zu; this one reads up to %zu) and "
 			"is left untouched. Upgrade Zuno, or set XDG_DATA_HOME to another place",
 			path, version, COUNT(steps));
-	/* disk.c does the syncing, off the loop. Freed pages are cut off, so none is wiped. */
-	if (!run(path,
-		 "PRAGMA synchronous = OFF; PRAGMA cache_size = -1024; PRAGMA secure_delete = FAST",
+	/* In this mode a commit syncs nothing; disk.c does that, off the loop. Freed pages are cut
+	 * off, so none is wiped. */
+	if (!run("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -1024; PRAGMA secure_delete = FAST",
 		 e) ||
 	    (version == 0 &&
-	     !run(path, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL", e)))
+	     !run("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL", e)))
 		return false;
 	for (; version < COUNT(steps); version++) {
 		AUTO(mem)
 		char *sql = xformat("BEGIN; %s PRAGMA user_version = %zu; COMMIT", steps[version],
 				    version + 1);
-		if (!run(path, sql, e))
+		if (!run(sql, e))
 			return false;
 	}
 	return true;

@@ -63,11 +63,11 @@ bool sessions_get(const char *id, struct stored_session *out, struct err *e)
 		return db_check(e) && fail(e, ERR_NOT_FOUND, 0,
 					   "there is no session %s; see `zuno session list`", id);
 	*out = (struct stored_session){ .id = id_from(id),
-					.parent = id_from(db_text(q, 0)),
-					.kind = xstrdup(db_text(q, 1)),
-					.directory = xstrdup(db_text(q, 2)),
-					.agent = xstrdup(db_text(q, 3)),
-					.model = xstrdup(db_text(q, 4)),
+					.parent = id_from(sql_text(q, 0)),
+					.kind = xstrdup(sql_text(q, 1)),
+					.directory = xstrdup(sql_text(q, 2)),
+					.agent = xstrdup(sql_text(q, 3)),
+					.model = xstrdup(sql_text(q, 4)),
 					.archived = sqlite3_column_int(q, 5),
 					.updated_ms = sqlite3_column_int64(q, 6),
 					.context_tokens = sqlite3_column_int64(q, 7),
@@ -152,7 +152,7 @@ bool sessions_family(const char *id, struct strv *out, struct err *e)
 
 static void tell_if_changed(const char *id)
 {
-	if (sqlite3_changes(db))
+	if (sqlite3_changes(db.connection))
 		tell(id, "session.updated");
 }
 
@@ -199,7 +199,7 @@ void sessions_set_turn(const char *id, const char *prompt)
 struct id sessions_turn(const char *id)
 {
 	AUTO(query) sqlite3_stmt *q = db_query("SELECT turn FROM session WHERE id = ?", "s", id);
-	return id_from(db_row(q) ? db_text(q, 0) : NULL);
+	return id_from(db_row(q) ? sql_text(q, 0) : NULL);
 }
 
 bool sessions_directories(struct strv *out, struct err *e)

@@ -19,6 +19,6 @@ bool store_open(const char *directory, struct err *e)
 
 void store_close(void)
 {
-	if (db)
+	if (db.connection)
 		disk_close();
 }

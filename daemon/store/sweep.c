@@ -61,7 +61,7 @@ static bool sweep_step(void)
 	}
 	for (size_t i = 0; i < COUNT(removals); i++) {
 		db_run(removals[i], "s", sweep.sessions->items[sweep.swept]);
-		if (sqlite3_changes(db))
+		if (sqlite3_changes(db.connection))
 			return true;
 	}
 	sweep.swept++;

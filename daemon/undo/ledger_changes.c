@@ -10,9 +10,9 @@
 static struct change_list collect_changes(struct ledger *l, sqlite3_stmt *q)
 {
 	struct change_list list = { 0 };
-	while (ledger_row(l, q))
+	while (sql_row(&l->sql, q))
 		*PUSH(list.items, list.count) =
-			(struct change){ ledger_column_text(q, 0), ledger_column_state(q, 1),
+			(struct change){ xstrdup(sql_text(q, 0) ?: ""), ledger_column_state(q, 1),
 					 ledger_column_state(q, 5), sqlite3_column_int(q, 9),
 					 sqlite3_column_int(q, 10) };
 	return list;
@@ -28,30 +28,30 @@ void drop_change_list(struct change_list *list)
 void ledger_add_change(struct ledger *l, int64_t step, const struct change *c)
 {
 	AUTO(change_list)
-	struct change_list earlier =
-		collect_changes(l, ledger_query(l, CHANGES " AND path = ?", "ls", step, c->path));
+	struct change_list earlier = collect_changes(
+		l, sql_query(&l->sql, CHANGES " AND path = ?", "is", step, c->path));
 	bool follows = earlier.count && state_eq(&earlier.items->new, &c->old);
 	const struct state *old = follows ? &earlier.items->old : &c->old;
 	if (earlier.count)
-		ledger_run(l, "DELETE FROM change WHERE step = ? AND path = ?", "ls", step,
-			   c->path);
+		sql_run(&l->sql, "DELETE FROM change WHERE step = ? AND path = ?", "is", step,
+			c->path);
 	if (state_eq(old, &c->new) || old->gap || (c->new.gap && !state_has_content(old)))
 		return;
-	ledger_run(l,
-		   "INSERT INTO change SELECT id, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, 0"
-		   " FROM step WHERE id = ?1",
-		   "lseei", step, c->path, old, &c->new, c->secret);
+	sql_run(&l->sql,
+		"INSERT INTO change SELECT id, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, 0"
+		" FROM step WHERE id = ?1",
+		"isnnisnnisn", step, c->path, STATE_VALUES(old), STATE_VALUES(&c->new), c->secret);
 }
 
 void ledger_mark_by_tool(struct ledger *l, int64_t step, const char *path)
 {
-	ledger_run(l, "UPDATE change SET by_tool = 1 WHERE step = ? AND path = ?", "ls", step,
-		   path);
+	sql_run(&l->sql, "UPDATE change SET by_tool = 1 WHERE step = ? AND path = ?", "is", step,
+		path);
 }
 
 struct change_list ledger_changes(struct ledger *l, int64_t step)
 {
-	return collect_changes(l, ledger_query(l, CHANGES " ORDER BY path", "l", step));
+	return collect_changes(l, sql_query(&l->sql, CHANGES " ORDER BY path", "i", step));
 }
 
 #define CHANGED_FILES "FROM change WHERE step = ? AND (old_digest != '' OR new_digest != '')"
@@ -59,8 +59,8 @@ struct change_list ledger_changes(struct ledger *l, int64_t step)
 size_t ledger_changed_files(struct ledger *l, int64_t step, int64_t limit, struct strv *paths)
 {
 	static const char sql[] = "SELECT path " CHANGED_FILES " ORDER BY path LIMIT ?";
-	ledger_strings(l, ledger_query(l, sql, "ll", step, limit), paths);
-	return ledger_run(l, "SELECT count(*) " CHANGED_FILES, "l", step);
+	sql_strings(&l->sql, sql_query(&l->sql, sql, "ii", step, limit), paths);
+	return sql_run(&l->sql, "SELECT count(*) " CHANGED_FILES, "i", step);
 }
 
 #define ACROSS_TURNS(what) "(SELECT " what " FROM change WHERE path = a.path AND +step IN live)"
@@ -83,6 +83,6 @@ struct change_list ledger_net_changes(struct ledger *l, const char *session, int
 		" OR ((z.new_digest != '' OR z.new_gap) AND NOT z.new_written)"
 		" OR " ACROSS_TURNS("max(by_tool)") ") ORDER BY a.path LIMIT ?";
 	/* clang-format on */
-	return collect_changes(l, ledger_query(l, sql, "sliiisl", session, first_turn, STEP_TURN,
-					       STANDING_LIVE, STANDING_HALFWAY, after, limit));
+	return collect_changes(l, sql_query(&l->sql, sql, "sinnnsi", session, first_turn, STEP_TURN,
+					    STANDING_LIVE, STANDING_HALFWAY, after, limit));
 }

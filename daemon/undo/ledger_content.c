@@ -9,7 +9,7 @@ enum { OVERHEAD_BYTES = 512 };
 
 static int64_t find(struct ledger *l, const struct digest *digest)
 {
-	return ledger_run(l, "SELECT id FROM content WHERE digest = ?", "s", digest->hex);
+	return sql_run(&l->sql, "SELECT id FROM content WHERE digest = ?", "s", digest->hex);
 }
 
 bool ledger_holds(struct ledger *l, const struct digest *digest)
@@ -19,15 +19,17 @@ bool ledger_holds(struct ledger *l, const struct digest *digest)
 
 static void store(struct ledger *l, const struct digest *digest, const struct buf *bytes)
 {
-	ledger_run(l, "INSERT OR IGNORE INTO content (digest) VALUES (?)", "s", digest->hex);
+	sql_run(&l->sql, "INSERT OR IGNORE INTO content (digest) VALUES (?)", "s", digest->hex);
 	int64_t id = find(l, digest);
 	/* Binding the bytes would have SQLite copy them whole. */
-	ledger_run(l, "REPLACE INTO bytes VALUES (?, zeroblob(?))", "ll", id, (int64_t)bytes->size);
+	sql_run(&l->sql, "REPLACE INTO bytes VALUES (?, zeroblob(?))", "ii", id,
+		(int64_t)bytes->size);
 	sqlite3_blob *blob = NULL;
 	if (!ledger_failed(l) &&
-	    ledger_check(l, sqlite3_blob_open(l->db, "main", "bytes", "data", id, true, &blob)))
-		ledger_check(l, sqlite3_blob_write(blob, buf_str(bytes), (int)bytes->size, 0));
-	ledger_check(l, sqlite3_blob_close(blob));
+	    sql_check(&l->sql, sqlite3_blob_open(l->sql.connection, "main", "bytes", "data", id,
+						 true, &blob)))
+		sql_check(&l->sql, sqlite3_blob_write(blob, buf_str(bytes), (int)bytes->size, 0));
+	sql_check(&l->sql, sqlite3_blob_close(blob));
 }
 
 bool ledger_keep(struct ledger *l, const struct digest *digest, const struct buf *bytes)
@@ -58,7 +60,8 @@ bool ledger_load(struct ledger *l, const struct digest *digest, struct buf *out)
 	sqlite3_blob *blob = NULL;
 	int64_t id = find(l, digest);
 	buf_cut(out, 0);
-	if (!id || sqlite3_blob_open(l->db, "main", "bytes", "data", id, false, &blob) != SQLITE_OK)
+	if (!id || sqlite3_blob_open(l->sql.connection, "main", "bytes", "data", id, false,
+				     &blob) != SQLITE_OK)
 		return false;
 	int size = sqlite3_blob_bytes(blob);
 	if (sqlite3_blob_read(blob, buf_reserve(out, size), size, 0) == SQLITE_OK)

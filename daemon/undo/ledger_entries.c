@@ -11,13 +11,13 @@
 struct entries ledger_entries(struct ledger *l, const char *directory, const char *name)
 {
 	struct entries list = { 0 };
-	sqlite3_stmt *q = name ? ledger_query(l, ENTRIES " AND name = ?", "ss", directory, name)
-			       : ledger_query(l, ENTRIES " ORDER BY name", "s", directory);
-	while (ledger_row(l, q))
+	sqlite3_stmt *q = name ? sql_query(&l->sql, ENTRIES " AND name = ?", "ss", directory, name)
+			       : sql_query(&l->sql, ENTRIES " ORDER BY name", "s", directory);
+	while (sql_row(&l->sql, q))
 		*PUSH(list.items, list.count) =
-			(struct entry){ ledger_column_text(q, 0),   ledger_column_state(q, 1),
-					sqlite3_column_int64(q, 5), sqlite3_column_int(q, 6),
-					sqlite3_column_int64(q, 7), sqlite3_column_int64(q, 8) };
+			(struct entry){ xstrdup(sql_text(q, 0) ?: ""), ledger_column_state(q, 1),
+					sqlite3_column_int64(q, 5),    sqlite3_column_int(q, 6),
+					sqlite3_column_int64(q, 7),    sqlite3_column_int64(q, 8) };
 	return list;
 }
 
@@ -30,17 +30,18 @@ void drop_entries(struct entries *list)
 
 void ledger_put_entry(struct ledger *l, const char *directory, const struct entry *entry)
 {
-	ledger_run(l,
-		   "INSERT INTO entry VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)"
-		   " ON CONFLICT DO UPDATE SET mode = ?3, gap = ?4, written = ?5, digest = ?6,"
-		   " stamp = ?7, racy = ?8, inode = ?9, made_by = ?10",
-		   "sselill", directory, entry->name, &entry->state, entry->stamp, entry->racy,
-		   entry->inode, entry->made_by);
+	sql_run(&l->sql,
+		"INSERT INTO entry VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)"
+		" ON CONFLICT DO UPDATE SET mode = ?3, gap = ?4, written = ?5, digest = ?6,"
+		" stamp = ?7, racy = ?8, inode = ?9, made_by = ?10",
+		"ssnnisinii", directory, entry->name, STATE_VALUES(&entry->state), entry->stamp,
+		entry->racy, entry->inode, entry->made_by);
 }
 
 void ledger_remove_entry(struct ledger *l, const char *directory, const char *name)
 {
-	ledger_run(l, "DELETE FROM entry WHERE directory = ? AND name = ?", "ss", directory, name);
+	sql_run(&l->sql, "DELETE FROM entry WHERE directory = ? AND name = ?", "ss", directory,
+		name);
 }
 
 void ledger_uncaptured(struct ledger *l, unsigned gaps, int64_t turn, struct strv *paths)
@@ -48,10 +49,10 @@ void ledger_uncaptured(struct ledger *l, unsigned gaps, int64_t turn, struct str
 	static const char sql[] =
 		"SELECT ltrim(directory || '/' || name || iif(mode & ?3 = ?4, '/', ''), '/')"
 		" FROM entry WHERE gap > 0 AND ?1 >> gap & 1 AND (made_by = 0 OR made_by != ?2)";
-	ledger_strings(l, ledger_query(l, sql, "ilii", gaps, turn, S_IFMT, S_IFDIR), paths);
+	sql_strings(&l->sql, sql_query(&l->sql, sql, "ninn", gaps, turn, S_IFMT, S_IFDIR), paths);
 }
 
 void ledger_drop_entries(struct ledger *l)
 {
-	ledger_run(l, "DELETE FROM entry", "");
+	sql_run(&l->sql, "DELETE FROM entry", "");
 }

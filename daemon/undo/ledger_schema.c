@@ -80,17 +80,22 @@ static const char copy_format_1[] =
 	"DROP TABLE named; DELETE FROM content WHERE refs = 0;";
 /* clang-format on */
 
-void ledger_upgrade(struct ledger *l)
+bool ledger_upgrade(struct ledger *l, struct err *e)
 {
-	int64_t format = ledger_run(l, "PRAGMA user_version", "");
-	if (format > FORMAT)
-		err_set(&l->failure, ERR_UNSUPPORTED, 0, "%s was written by a newer Zuno", l->path);
+	struct sql *s = &l->sql;
+	int64_t format = sql_run(s, "PRAGMA user_version", "");
+	if (!sql_report(s, e))
+		return false;
 	if (format >= FORMAT)
-		return;
-	ledger_execute(l, format ? "BEGIN" : "PRAGMA auto_vacuum = FULL; BEGIN");
-	ledger_execute(l, format ? leave_format_1 : content_tables);
-	ledger_execute(l, other_tables);
+		return format == FORMAT ||
+		       fail(e, ERR_UNSUPPORTED, 0, "%s was written by a newer Zuno", s->path);
+	if (!format)
+		sql_execute(s, "PRAGMA auto_vacuum = FULL");
+	sql_begin(s);
+	sql_execute(s, format ? leave_format_1 : content_tables);
+	sql_execute(s, other_tables);
 	if (format)
-		ledger_execute(l, copy_format_1);
-	ledger_execute(l, "PRAGMA user_version = 2; COMMIT");
+		sql_execute(s, copy_format_1);
+	sql_execute(s, "PRAGMA user_version = 2");
+	return sql_commit(s, e);
 }

@@ -175,7 +175,7 @@ def test_the_first_format_is_what_a_new_database_gets(zuno):
 def test_no_prompt_or_reply_is_acknowledged_that_the_disk_did_not_sync(zuno, model):
     zuno.configure(permission={"rules": {"shell": "ask"}})
     made = zuno.session()
-    zuno.run("daemon", "stop")
+    zuno.kill_daemon()  # The log stays, and only a new one needs a sync before it takes a commit.
     assert zuno.run("debug", "paths", wrapper=without("fdatasync")).returncode == 0
     session = Session(zuno.api(), made.id)
     result = session.begin("shell", command="true")

@@ -192,7 +192,7 @@ def test_the_checkpoint_and_the_new_file_are_synced_before_the_rename(zuno, mode
     turn(session, model, shell("echo new > f"))
     zuno.run("daemon", "stop")
     trace = zuno.root / "trace"
-    tracer = zuno.start("undo", wrapper=[
+    tracer = zuno.start("undo", env={"ASAN_OPTIONS": "detect_leaks=0"}, wrapper=[
         "strace", "-fy", "-o", trace, "-e", "trace=fsync,fdatasync,renameat,renameat2"])
     wait_for(lambda: (zuno.workspace / "f").read_text() == "old\n")
     zuno.run("daemon", "stop")
