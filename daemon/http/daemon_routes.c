@@ -5,7 +5,7 @@
 #include "daemon/base/host.h"
 #include "daemon/http/password.h"
 #include "daemon/http/routes.h"
-#include "daemon/life/life.h"
+#include "daemon/http/server.h"
 
 extern const char embedded_openapi_json[];
 
@@ -22,12 +22,12 @@ bool route_openapi(struct request *r, UNUSED struct err *e)
 
 bool route_daemon_status(struct request *r, UNUSED struct err *e)
 {
-	return request_reply(r, life_status());
+	return request_reply(r, server_owner->status());
 }
 
 bool route_daemon_stop(struct request *r, UNUSED struct err *e)
 {
-	life_leave();
+	server_owner->leave();
 	return request_reply_empty(r);
 }
 

@@ -8,7 +8,7 @@
 #include "daemon/http/remote.h"
 #include "daemon/http/reply.h"
 #include "daemon/http/routes.h"
-#include "daemon/life/life.h"
+#include "daemon/http/server.h"
 #include "daemon/store/sessions.h"
 #include "daemon/store/store.h"
 
@@ -76,7 +76,7 @@ static bool admit_local(struct connection *c)
 	const char *limits = message_header(&c->message, LIMITS_HEADER);
 	struct err e;
 	if (!identity || (c->route && c->route->any_build) ||
-	    life_meet(identity, limits, c->served, &e))
+	    server_owner->meet(identity, limits, c->served, &e))
 		return true;
 	return refuse(&c->refusal, 409, "daemon_busy", "%s", e.msg);
 }

@@ -27,8 +27,9 @@ static struct {
 	struct strv urls;
 	bool exposed;
 	uv_timer_t pause;
-	void (*on_change)(void);
 } server;
+
+const struct server_owner *server_owner;
 
 /* Each kind leaves descriptors for the other, and for commands and files. */
 static size_t connection_limit(void)
@@ -40,7 +41,7 @@ void server_forget(struct connection *c)
 {
 	LIST_REMOVE(c, link);
 	server.counts[c->request.local]--;
-	server.on_change();
+	server_owner->on_change();
 }
 
 /* At the limit, the oldest TCP connection that has shown us nothing makes way for a new one. */
@@ -84,7 +85,7 @@ static void take_client(int take_fd, bool local)
 	struct connection *c = connection_start(TAKE(fd, -1), local ? NULL : &peer);
 	LIST_INSERT_HEAD(&server.connections, c, link);
 	server.counts[local]++;
-	server.on_change();
+	server_owner->on_change();
 }
 
 static void listener_on_ready(uv_poll_t *poll, int status, int events);
@@ -141,11 +142,6 @@ const struct strv *server_urls(void)
 bool server_is_exposed(void)
 {
 	return server.exposed;
-}
-
-void server_watch(void (*on_change)(void))
-{
-	server.on_change = on_change;
 }
 
 size_t server_connections(void)

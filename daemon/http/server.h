@@ -1,7 +1,25 @@
 /* The listening sockets, and the set of connections that came in through them. */
 #pragma once
 
+#include "common/json.h"
 #include "common/strv.h"
+
+/* What the server needs of the daemon that it is part of. */
+struct server_owner {
+	/* A connection has come or gone. */
+	void (*on_change)(void);
+	/* Meets a local client's identity and `limits` (which may be NULL). If they do not fit this
+	 * daemon, it begins to leave; false if it can neither leave nor serve that client.
+	 * `counted` says that the client is among server_clients. */
+	bool (*meet)(const char *identity, const char *limits, bool counted, struct err *e);
+	/* Begins to leave, and calls nothing back at once. */
+	void (*leave)(void);
+	/* The caller owns the result. */
+	json_object *(*status)(void);
+};
+
+/* Set before the loop runs. */
+extern const struct server_owner *server_owner;
 
 /* Serves a listening socket, Unix or TCP, once the loop runs. */
 void server_listen(int take_fd);
@@ -9,8 +27,6 @@ void server_listen(int take_fd);
 const struct strv *server_urls(void);
 /* Whether one of those can be reached from other machines. */
 bool server_is_exposed(void);
-/* Registers the one function that is told when a connection comes or goes. */
-void server_watch(void (*on_change)(void));
 
 size_t server_connections(void);
 /* The connections that have had a request admitted, on TCP by its password. */

@@ -54,8 +54,8 @@ static void life_on_progress(UNUSED uv_prepare_t *progress)
 		uv_timer_start(&life.timer, life_on_timer, 0, 0);
 }
 
-/* A database that was removed would vanish with us. But when the directory above has gone too, as
- * with a whole home, it is not for an idle daemon to bring that back. */
+/* A database whose file was removed would vanish when the daemon exits, so it is written back. That
+ * is not done if the directory above has gone too: the user has then deleted a whole home. */
 static void keep_sessions(void)
 {
 	AUTO(mem) char *parent = path_parent(host.dirs.data);
@@ -129,7 +129,9 @@ static void life_on_activity(void)
 		uv_timer_start(&life.timer, life_on_timer, life.quiet_ms, 0);
 }
 
-/* systemd gives us mount and user namespaces of our own, and the groups of its own login. */
+/* Why this daemon does not fit a client of that identity; NULL if it does. The identity's last word
+ * stands for the mount and user namespaces and the groups. It is not compared under systemd, which
+ * gives its services namespaces and groups of their own. */
 static const char *difference(const char *identity)
 {
 	const char *own = launch_identity();
@@ -151,7 +153,7 @@ static bool is_too_tight_for(const char *limits)
 	       rlimits_exceed(&wanted, &host.limits, false, NULL);
 }
 
-bool life_meet(const char *identity, const char *limits, bool counted, struct err *e)
+static bool life_meet(const char *identity, const char *limits, bool counted, struct err *e)
 {
 	static const char *const why_not[] = {
 		[LIFE_BACKGROUND] =
@@ -173,7 +175,7 @@ bool life_meet(const char *identity, const char *limits, bool counted, struct er
 		    getpid(), problem, why_not[life.mode]);
 }
 
-json_object *life_status(void)
+static json_object *life_status(void)
 {
 	static const char *const modes[] = { [LIFE_BACKGROUND] = "background",
 					     [LIFE_FOREGROUND] = "foreground",
@@ -213,7 +215,9 @@ void life_begin(enum life_mode mode, bool transient)
 	static const struct authority_backend broker = { broker_probe, broker_prepare };
 	authority_use_backend(&broker);
 	host_watch(life_on_activity);
-	server_watch(life_on_activity);
+	static const struct server_owner owner = { life_on_activity, life_meet, life_leave,
+						   life_status };
+	server_owner = &owner;
 }
 
 int life_run(void)

@@ -1,7 +1,7 @@
 /* How long the daemon stays, and how it leaves. */
 #pragma once
 
-#include "common/json.h"
+#include "common/scope.h"
 
 enum life_mode {
 	LIFE_BACKGROUND, /* started by a client, and replaced by one that it does not fit */
@@ -21,9 +21,3 @@ int life_run(void);
 void life_leave(void);
 /* A server goes on with a new broker; any other daemon leaves, to be started again on demand. */
 void life_on_broker_lost(void);
-/* Meets a client's identity. If that is not ours, the daemon begins to leave; false if it cannot.
- * It also leaves, if it can, for `limits` (which may be NULL) that it could not give to a command.
- * `counted` says that this client is among server_clients. */
-bool life_meet(const char *identity, const char *limits, bool counted, struct err *e);
-/* The caller owns the result. */
-json_object *life_status(void);
