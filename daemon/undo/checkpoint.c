@@ -25,7 +25,7 @@ enum {
 /* One trip to the ledger. */
 struct pass {
 	struct ledger_task task;
-	bool scans, opens, closes, ran_commands;
+	bool scans, opens, ran_commands;
 	struct strv pins, outside;
 	struct strv unprotected; /* what it found */
 	char *warning;
@@ -145,7 +145,7 @@ static bool pass_work(struct ledger_task *t, struct err *e)
 		p->turn = ledger_add_step(l, c->session.text, STEP_TURN);
 	STRV_EACH (path, &p->outside)
 		ledger_add_gap(l, p->turn, GAP_OUTSIDE, path);
-	if (p->closes)
+	if (p->task.ends_turn)
 		close_turn(l, c);
 	else
 		find_unprotected(l, p);
@@ -161,7 +161,10 @@ static struct pass *pass_new(struct checkpoint *c)
 {
 	c->passing = true;
 	c->pass = (struct pass){
-		.task = { true, pass_prepare, pass_work, pass_on_done },
+		.task = { .creates = true,
+			  .prepare = pass_prepare,
+			  .work = pass_work,
+			  .done = pass_on_done },
 		.request = { .authority = c->authority,
 			     .activity = &c->workspace->activity,
 			     .order = &c->pass.order },
@@ -220,7 +223,7 @@ static void advance(struct checkpoint *c)
 	if (c->passing || !(e || c->closing))
 		return;
 	struct pass *p = pass_new(c);
-	p->closes = c->closing;
+	p->task.ends_turn = c->closing;
 	p->opens = !c->turn;
 	p->scans = c->closing && c->dirty;
 	p->gaps = c->gaps;
@@ -292,7 +295,7 @@ static void pass_on_done(struct ledger_task *t, const struct err *failure)
 		c->workspace->open_turns++;
 	}
 	/* A scan that nobody waited for is simply made again. */
-	if (failure && (p->closes || find_effect(c, EFFECT_PREPARING)))
+	if (failure && (p->task.ends_turn || find_effect(c, EFFECT_PREPARING)))
 		give_up(c, failure);
 	for (struct effect *e; (e = find_effect(c, EFFECT_PREPARING)) ||
 			       (c->failed && (e = find_effect(c, EFFECT_WAITING)));) {
@@ -300,7 +303,7 @@ static void pass_on_done(struct ledger_task *t, const struct err *failure)
 		e->on_ready(e);
 	}
 	c->passing = false;
-	if (!c->closing || (c->turn && !c->failed && !p->closes)) {
+	if (!c->closing || (c->turn && !c->failed && !p->task.ends_turn)) {
 		advance(c);
 		return;
 	}

@@ -8,6 +8,7 @@
 
 /* Goes through the ledgers one by one. */
 struct forgetting {
+	uv_work_t listing;
 	struct ledger_task task;
 	const struct strv *sessions;
 	struct strv ledgers;
@@ -45,6 +46,18 @@ static void forget_next(struct ledger_task *t, const struct err *failure)
 	free(f);
 }
 
+static void list_off_loop(uv_work_t *listing)
+{
+	struct forgetting *f = OWNER(listing, struct forgetting, listing);
+	if (f->sessions->count)
+		space_ledger_names(&f->ledgers);
+}
+
+static void forgetting_on_listed(uv_work_t *listing, UNUSED int status)
+{
+	forget_next(&OWNER(listing, struct forgetting, listing)->task, NULL);
+}
+
 void undo_forget(const struct strv *sessions, void (*done)(void *data), void *data)
 {
 	struct forgetting *f = NEW(struct forgetting);
@@ -52,7 +65,5 @@ void undo_forget(const struct strv *sessions, void (*done)(void *data), void *da
 				  .sessions = sessions,
 				  .done = done,
 				  .data = data };
-	if (sessions->count)
-		space_ledger_names(&f->ledgers);
-	forget_next(&f->task, NULL);
+	uv_queue_work(uv_default_loop(), &f->listing, list_off_loop, forgetting_on_listed);
 }

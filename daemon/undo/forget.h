@@ -4,5 +4,5 @@
 #include "common/strv.h"
 
 /* Also removes all that is kept of a workspace that is left with none. `sessions` is borrowed until
- * `done`, which may fire at once. */
+ * `done`, which never fires at once. */
 void undo_forget(const struct strv *sessions, void (*done)(void *data), void *data);

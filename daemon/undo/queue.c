@@ -5,30 +5,28 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/base/host.h"
+#include "daemon/base/lane.h"
 #include "daemon/undo/file_state.h"
 #include "daemon/undo/space.h"
 
 #include <malloc.h>
 
-/* Tasks can be long, and must leave the thread pool room for the rest of the daemon. */
-enum { RUNNING_MAX = 2, LONG_JOB_NS = 20000000 };
+enum { LONG_TASK_NS = 20000000 };
 
-/* The one that has waited longest comes first. */
-static TAILQ_HEAD(, workspace) workspaces = TAILQ_HEAD_INITIALIZER(workspaces);
-static unsigned running;
+static LIST_HEAD(, workspace) workspaces;
 
 struct workspace *workspace_hold_stored(const char *name)
 {
 	AUTO(mem) char *directory = space_directory(), *file = path_join(directory, name);
-	struct workspace *w = TAILQ_FIRST(&workspaces);
+	struct workspace *w = LIST_FIRST(&workspaces);
 	while (w && !str_eq(w->file, file))
-		w = TAILQ_NEXT(w, link);
+		w = LIST_NEXT(w, link);
 	if (!w) {
 		w = NEW(struct workspace);
 		w->file = TAKE(file, NULL);
 		w->root = -1;
 		STAILQ_INIT(&w->tasks);
-		TAILQ_INSERT_TAIL(&workspaces, w, link);
+		LIST_INSERT_HEAD(&workspaces, w, link);
 	}
 	w->holds++;
 	return w;
@@ -45,7 +43,7 @@ void drop_workspace(struct workspace **held)
 	struct workspace *w = TAKE(*held, NULL);
 	if (!w || --w->holds)
 		return;
-	TAILQ_REMOVE(&workspaces, w, link);
+	LIST_REMOVE(w, link);
 	if (w->ledger)
 		ledger_close(w->ledger);
 	drop_activity(&w->activity);
@@ -54,53 +52,48 @@ void drop_workspace(struct workspace **held)
 	free(w);
 }
 
-static void work_off_loop(uv_work_t *request)
+static void task_work(void *data)
 {
-	struct workspace *w = OWNER(request, struct workspace, request);
-	struct ledger_task *t = request->data;
+	struct ledger_task *t = data;
+	struct workspace *w = t->workspace;
 	uint64_t began_ns = uv_hrtime();
-	if ((w->ledger || ledger_open(w->file, t->creates, &w->ledger, &t->failure)) &&
-	    t->work(t, &t->failure))
+	t->opened = w->ledger || ledger_open(w->file, t->creates, &w->ledger, &t->failure);
+	if (t->opened && t->work(t, &t->failure))
 		t->failure.kind = 0;
-	/* Each thread of the pool would otherwise keep the most memory that a task ever used. */
-	if (uv_hrtime() - began_ns > LONG_JOB_NS)
+	/* Closing removes the journal, which is better done here than on the loop. */
+	if (w->ledger && t->turns == (unsigned)t->ends_turn)
+		ledger_close(TAKE(w->ledger, NULL));
+	/* The allocator would otherwise keep the most memory that a task ever used. */
+	if (uv_hrtime() - began_ns > LONG_TASK_NS)
 		malloc_trim(0);
 }
 
-static void dispatch(void);
+static void start_next(struct workspace *w);
 
-static void workspace_on_worked(uv_work_t *request, UNUSED int status)
+static void task_on_worked(void *data)
 {
-	struct workspace *w = OWNER(request, struct workspace, request);
-	struct ledger_task *t = request->data;
+	struct ledger_task *t = data;
+	struct workspace *w = t->workspace;
 	struct err failure = t->failure;
 	STAILQ_REMOVE_HEAD(&w->tasks, link);
 	t->done(t, failure.kind ? &failure : NULL);
 	w->running = false;
-	running--;
-	TAILQ_REMOVE(&workspaces, w, link);
-	TAILQ_INSERT_TAIL(&workspaces, w, link);
+	start_next(w);
 	drop_workspace(&w);
-	dispatch();
 	host_release();
 }
 
-static void dispatch(void)
+/* A task sees the workspace as the one before has left it, so it is prepared only now. */
+static void start_next(struct workspace *w)
 {
-	struct workspace *w;
-	TAILQ_FOREACH (w, &workspaces, link) {
-		struct ledger_task *t = STAILQ_FIRST(&w->tasks);
-		if (!t || w->running || running == RUNNING_MAX)
-			continue;
-		w->running = true;
-		running++;
-		t->turns = w->turns;
-		t->open_turns = w->open_turns;
-		if (t->prepare)
-			t->prepare(t);
-		w->request.data = t;
-		uv_queue_work(uv_default_loop(), &w->request, work_off_loop, workspace_on_worked);
-	}
+	struct ledger_task *t = STAILQ_FIRST(&w->tasks);
+	if (!t || TAKE(w->running, true))
+		return;
+	t->turns = w->turns;
+	t->open_turns = w->open_turns;
+	if (t->prepare)
+		t->prepare(t);
+	lane_run(w->file, task_work, task_on_worked, t);
 }
 
 void workspace_submit(struct workspace *w, struct ledger_task *t)
@@ -109,7 +102,7 @@ void workspace_submit(struct workspace *w, struct ledger_task *t)
 	w->holds++;
 	host_hold();
 	STAILQ_INSERT_TAIL(&w->tasks, t, link);
-	dispatch();
+	start_next(w);
 }
 
 bool workspace_find_root(struct workspace *w, const char *directory, bool keep, struct err *e)

@@ -7,7 +7,7 @@
 #include <sys/queue.h>
 #include <uv.h>
 
-/* Lives, with its ledger open, while it is held or has a task. */
+/* Lives while it is held or has a task. Its ledger stays open while a turn runs there. */
 struct workspace {
 	struct activity activity;
 	unsigned turns;
@@ -18,16 +18,16 @@ struct workspace {
 	int root; /* the directory that the entries describe, or -1 */
 
 	/* The rest is the queue's own. */
-	TAILQ_ENTRY(workspace) link;
+	LIST_ENTRY(workspace) link;
 	char *file;
 	unsigned holds;
 	STAILQ_HEAD(, ledger_task) tasks;
 	bool running;
-	uv_work_t request;
 };
 
 struct ledger_task {
-	bool creates; /* the ledger, whose absence is otherwise ERR_NOT_FOUND */
+	bool creates;	/* the ledger, whose absence is otherwise ERR_NOT_FOUND */
+	bool ends_turn; /* it is the last of one of the workspace's turns */
 	/* Optional: on the loop, when its turn has come. */
 	void (*prepare)(struct ledger_task *t);
 	/* Off the loop, with the ledger open. */
@@ -38,6 +38,7 @@ struct ledger_task {
 	/* Set by the queue. */
 	struct workspace *workspace;
 	unsigned turns, open_turns; /* the workspace's, when the task began */
+	bool opened;		    /* there was a ledger to work on */
 	STAILQ_ENTRY(ledger_task) link;
 	struct err failure;
 };

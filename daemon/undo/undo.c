@@ -154,7 +154,7 @@ static void undo_on_done(struct ledger_task *t, const struct err *failure)
 {
 	AUTO(mem) struct undoing *u = OWNER(t, struct undoing, task);
 	struct err nothing;
-	if (failure && failure->kind == ERR_NOT_FOUND && !t->workspace->ledger &&
+	if (failure && failure->kind == ERR_NOT_FOUND && !t->opened &&
 	    !nothing_to_do(&u->request, &nothing))
 		failure = &nothing;
 	u->done(u->data, u->result, u->request.session.text, u->note.data, failure);

@@ -14,9 +14,10 @@ SECRET = "s3cret-value"
 
 
 @pytest.fixture
-def in_tmp():
+def in_tmp(zuno):
     with tempfile.TemporaryDirectory(dir="/tmp") as directory:
         yield Path(directory)
+        zuno.run("daemon", "stop")  # It may be preparing the next sandbox in there.
 
 
 @pytest.mark.parametrize("backend", ["auto", "native"])

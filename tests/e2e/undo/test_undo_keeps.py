@@ -2,10 +2,11 @@
 
 import contextlib
 import sqlite3
+import subprocess
 
 import pytest
 from checkpoints import checkpoints, gaps, paced, refusal, restore, shell, tree, turn
-from harness import Session, wait_for
+from harness import BIN, Session, wait_for
 from model import call, say
 
 
@@ -187,16 +188,22 @@ def test_damaged_content_is_never_written(zuno, model):
 
 
 def test_the_checkpoint_and_the_new_file_are_synced_before_the_rename(zuno, model):
+    zuno.configure(sandbox={"backend": "native"})
     zuno.write("f", "old\n")
     session = zuno.session()
     turn(session, model, shell("echo new > f"))
     zuno.run("daemon", "stop")
     trace = zuno.root / "trace"
-    tracer = zuno.start("undo", env={"ASAN_OPTIONS": "detect_leaks=0"}, wrapper=[
-        "strace", "-fy", "-o", trace, "-e", "trace=fsync,fdatasync,renameat,renameat2"])
-    wait_for(lambda: (zuno.workspace / "f").read_text() == "old\n")
-    zuno.run("daemon", "stop")
-    tracer.communicate()
+    # Only the root of its user namespace may see the paths of the daemon's descriptors.
+    argv = ["unshare", "-r", "strace", "-fy", "-bexecve", "-o", trace,
+            "-etrace=fsync,fdatasync,renameat,renameat2"]
+    with subprocess.Popen([*argv, BIN / "zunod"],
+                          env=zuno.env | {"ASAN_OPTIONS": "detect_leaks=0"}):
+        wait_for(lambda: list(zuno.runtime.rglob("*.sock")))
+        try:
+            assert session.post("/undo")["restored"] == ["f"]
+        finally:
+            zuno.run("daemon", "stop")
     before = trace.read_text().split('"f")')[0].splitlines()
     assert any("sync(" in line and "/checkpoints/" in line for line in before)
     assert any("sync(" in line and "/.zuno-" in line for line in before)
