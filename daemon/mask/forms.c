@@ -75,23 +75,28 @@ static void prepare_index(void)
 	}
 }
 
-bool form_is_random(struct slice text)
+size_t form_randomness(struct slice text)
 {
 	const unsigned char *at = (const unsigned char *)text.data;
 	size_t score = 0;
 	for (size_t i = 1; i < text.size; i++) {
 		if (isspace(at[i]))
-			return false;
+			return 0;
 		if (isalnum(at[i - 1]) && isalnum(at[i]) && !isdigit(at[i - 1]) != !isdigit(at[i]))
 			score += 2;
 		else if (islower(at[i - 1]) && isupper(at[i]))
 			score++;
 	}
-	return text.size >= RANDOM_SIZE_MIN && score >= RANDOM_SCORE_MIN;
+	return score;
 }
 
-/* A token may follow an escape such as `\n`, `%20` or a colour's, which ends in a letter or digit.
- */
+bool form_is_random(struct slice text)
+{
+	return text.size >= RANDOM_SIZE_MIN && form_randomness(text) >= RANDOM_SCORE_MIN;
+}
+
+/* A token may follow an escape that ends in a letter or digit: `\n`, `%20`, or a color's, which a
+ * log may have spelled out. */
 static bool starts_word(struct slice text, size_t at)
 {
 	const char *here = text.data + at;
@@ -191,10 +196,24 @@ bool forms_have_name(struct slice name)
 	       slice_eq(name, slice_of(PRIVATE_KEY_NAME));
 }
 
-bool forms_begin(struct slice word)
+size_t forms_settled_size(struct slice line)
 {
+	size_t word = line.size, last = line.size;
+	while (word &&
+	       (isalnum((unsigned char)line.data[word - 1]) || strchr("_.-", line.data[word - 1])))
+		word--;
+	struct slice rest = slice_part(line, word, line.size);
 	for (const struct form *f = forms; f < forms + COUNT(forms); f++)
-		if (slice_starts(word, f->start))
-			return true;
-	return false;
+		if (slice_starts(rest, f->start))
+			return word;
+	/* In `https://me:f8Kq` the `@` may be still to come. `http://localhost:3000` has a port. */
+	while (last && !strchr("/@ \t", line.data[last - 1]))
+		last--;
+	const char *colon = memchr(line.data + last, ':', line.size - last);
+	if (!colon || !slice_ends(slice_part(line, 0, last), "://"))
+		return line.size;
+	size_t start = colon + 1 - line.data, end = start;
+	while (end < line.size && !isalpha((unsigned char)line.data[end]))
+		end++;
+	return end < line.size ? start : line.size;
 }

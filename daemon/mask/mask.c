@@ -11,18 +11,21 @@
 #define OPENING "[masked:"
 
 enum {
-	BUCKET_BITS = 12,
-	FRAGMENT_MIN = DISTINCT_SIZE_MIN,
+	BUCKET_BITS = 13,
+	PIECE_SIZE = DISTINCT_SIZE_MIN,
+	PIECES_MAX = 128, /* of one value, beside its last */
+	NAMED_FRAGMENT_MIN = 4,
 	WORDY_FRAGMENT_MIN = 16,
-	UNSETTLED_MIN = 4, /* less than this ends ordinary output too often */
+	FRAGMENT_RANDOMNESS_MIN = 4,
+	UNSETTLED_MIN = 4, /* within a word, less than this ends ordinary output too often */
 	SEPARATORS_MAX = 64,
 };
 
-/* A text at which a value is worth looking for. */
+/* An entry of a hash table, which leads from a place in a text to a value that may stand there. */
 struct trigger {
 	const struct value *value;
-	size_t size; /* of the value's text */
-	enum { BY_NAME, BY_START, BY_END } kind;
+	unsigned size;	 /* of the value's text */
+	unsigned offset; /* of the piece within that */
 	const struct trigger *next;
 };
 
@@ -30,35 +33,46 @@ struct secrets {
 	unsigned refs;
 	struct values values;
 	struct trigger *triggers;
-	const struct trigger *buckets[1 << BUCKET_BITS]; /* by the first two bytes, in any case */
+	const struct trigger *by_name[1 << BUCKET_BITS];  /* by its first two bytes, in any case */
+	const struct trigger *by_piece[1 << BUCKET_BITS]; /* of values that are masked anywhere */
 };
 
-static size_t bucket_of(const char *text)
+static size_t bucket_of_name(const char *text)
 {
 	uint32_t pair = ((uint8_t)text[0] | (uint8_t)text[1] << 8) | 0x2020;
 	return pair * 2654435761U >> (32 - BUCKET_BITS);
 }
 
-static void add_trigger(struct secrets *s, struct trigger *t, const char *text)
+static size_t bucket_of_piece(const char *text)
 {
-	t->next = TAKE(s->buckets[bucket_of(text)], t);
+	uint64_t piece;
+	_Static_assert(sizeof(piece) == PIECE_SIZE, "a piece is hashed as one number");
+	memcpy(&piece, text, sizeof(piece));
+	return piece * UINT64_C(0x9E3779B97F4A7C15) >> (64 - BUCKET_BITS);
+}
+
+static void add_trigger(const struct trigger **bucket, struct trigger *t, struct trigger entry)
+{
+	*t = entry;
+	t->next = TAKE(*bucket, t);
 }
 
 struct secrets *secrets_new(const struct values *values)
 {
 	struct secrets *s = secrets_ref(NEW(struct secrets));
 	values_copy(values, &s->values);
-	struct trigger *t = s->triggers = xalloc((3 * values->count + 1) * sizeof(*t));
+	size_t count = 1;
+	for (size_t i = 0; i < values->count; i++)
+		count += 2 + strnlen(values->items[i].text, PIECES_MAX);
+	struct trigger *t = s->triggers = xalloc(count * sizeof(*t));
 	for (const struct value *v = s->values.items; v < s->values.items + values->count; v++) {
-		size_t size = strlen(v->text);
-		*t = (struct trigger){ v, size, .kind = BY_NAME };
-		add_trigger(s, t++, v->name);
-		if (v->common || v->tracked)
-			continue;
-		*t = (struct trigger){ v, size, .kind = BY_START };
-		add_trigger(s, t++, v->text);
-		*t = (struct trigger){ v, size, .kind = BY_END };
-		add_trigger(s, t++, v->text + size - FRAGMENT_MIN);
+		unsigned size = strlen(v->text);
+		add_trigger(&s->by_name[bucket_of_name(v->name)], t++,
+			    (struct trigger){ .value = v, .size = size });
+		for (unsigned at = 0; !v->common && !v->tracked && at + PIECE_SIZE <= size; at++)
+			if (at < PIECES_MAX || at + PIECE_SIZE == size)
+				add_trigger(&s->by_piece[bucket_of_piece(v->text + at)], t++,
+					    (struct trigger){ v, size, .offset = at });
 	}
 	return s;
 }
@@ -98,15 +112,25 @@ static void add_value(struct spans *out, const struct value *v, size_t at, enum 
 	spans_add(out, (struct span){ at + v->from, at + v->to, v->name, naming });
 }
 
-/* One sign, or the escape with which a program colors a match; 0 for anything else. */
-static size_t separator_size(struct slice text, size_t at)
+static bool is_alnum_at(struct slice text, size_t at)
 {
-	if (!slice_starts(slice_part(text, at, text.size), "\033["))
-		return text.data[at] && strchr("=: \t\"'`\\>,|]", text.data[at]);
-	size_t end = at + 2;
-	while (end < text.size && (isdigit((unsigned char)text.data[end]) || text.data[end] == ';'))
-		end++;
-	return end < text.size ? end + 1 - at : 0;
+	return at < text.size && isalnum((unsigned char)text.data[at]);
+}
+
+/* Whether a text may have been cut off at this place, by Zuno or by another program. */
+static bool is_cut_after(struct slice text, size_t at)
+{
+	struct slice rest = slice_part(text, at, text.size);
+	return !rest.size || *rest.data == '\n' || *rest.data == '\r' ||
+	       slice_starts(rest, "...") || slice_starts(rest, "\u2026") ||
+	       slice_starts(rest, " [");
+}
+
+static bool is_cut_before(struct slice text, size_t at)
+{
+	struct slice before = slice_part(text, 0, at);
+	return !at || slice_ends(before, "\n") || slice_ends(before, "...") ||
+	       slice_ends(before, "\u2026");
 }
 
 /* NAME=value, "NAME": "value", NAME => 'value' and the like. A value may begin with such a sign. */
@@ -117,85 +141,136 @@ static void find_beside_name(const struct trigger *t, struct slice text, size_t 
 	size_t name_size = strlen(v->name);
 	if (text.size - at < name_size || strncasecmp(text.data + at, v->name, name_size) != 0)
 		return;
+	/* With DB_PASSWORD=password, `db_password = password` is a line of a program. */
+	bool needs_quote =
+		memcmp(text.data + at, v->name, name_size) != 0 && strcasestr(v->name, v->text);
 	at += name_size;
-	for (size_t limit = MIN(text.size, at + SEPARATORS_MAX), size;
-	     at < limit && (size = separator_size(text, at));) {
-		at += size;
-		size_t end = at + t->size;
-		if (shared_start(text, at, v->text) == t->size &&
-		    (v->to < t->size || end == text.size ||
-		     !(isalnum((unsigned char)text.data[end]) || text.data[end] == '_')))
+	for (size_t limit = MIN(text.size, at + SEPARATORS_MAX);
+	     at < limit && text.data[at] && strchr("=: \t\"'`\\->,|]", text.data[at]);) {
+		if (!strchr("\"'", text.data[at++]) && needs_quote)
+			continue;
+		size_t size = shared_start(text, at, v->text), end = at + size;
+		bool word_ends =
+			!is_alnum_at(text, end) && (end == text.size || text.data[end] != '_');
+		if (size == t->size && (v->to < size || word_ends))
 			add_value(out, v, at, NAMED_BESIDE);
+		/* `cut -c` leaves the start of a value. `API_KEY=sk-ant-...` is from a manual. */
+		else if (!v->common && size >= v->from + NAMED_FRAGMENT_MIN && size <= v->to &&
+			 is_alnum_at(text, end - 1) && is_cut_after(text, end))
+			spans_add(out, (struct span){ at + v->from, end, v->name, NAMED_BY_FORM });
 	}
 }
 
-/* Other programs cut texts too, and leave the start or the end of a secret. A word that a secret
- * happens to start or end with is no such fragment. */
-static void add_fragment(struct spans *out, const struct trigger *t, struct slice text,
-			 size_t start, size_t end)
+/* A secret may be made of words that stand elsewhere too, as `development-signing-phrase` is. So a
+ * part of one is masked only if it looks generated, or if cuts explain why the rest is missing. A
+ * part that lies within a longer word is a coincidence: a certificate shares some with its key. */
+static bool is_fragment(struct slice text, size_t start, size_t end, bool has_start, bool has_end)
 {
+	struct slice part = slice_part(text, start, end);
+	if ((!has_start && start && is_alnum_at(text, start - 1)) ||
+	    (!has_end && is_alnum_at(text, end)))
+		return false;
+	if (form_randomness(part) >= FRAGMENT_RANDOMNESS_MIN)
+		return true;
 	bool wordy = true;
-	for (size_t i = start + 1; i < end; i++)
-		wordy &= !isdigit((unsigned char)text.data[i]) &&
-			 !isupper((unsigned char)text.data[i]);
-	bool all_secret = t->value->to - t->value->from == t->size;
-	if (all_secret && end - start >= (wordy ? WORDY_FRAGMENT_MIN : FRAGMENT_MIN))
-		spans_add(out, (struct span){ start, end, t->value->name, NAMED_BY_FORM });
+	for (size_t i = 1; i < part.size && is_alnum_at(part, part.size - 1); i++)
+		wordy &= !isdigit((unsigned char)part.data[i]) &&
+			 !isupper((unsigned char)part.data[i]);
+	return (has_start || is_cut_before(text, start)) && (has_end || is_cut_after(text, end)) &&
+	       (!wordy || part.size >= WORDY_FRAGMENT_MIN);
 }
 
-static void find_by_start(const struct trigger *t, struct slice text, size_t at, struct spans *out)
+/* Finds a value, or a fragment of it, by the first of its pieces that the text has. */
+static void find_around_piece(const struct trigger *t, struct slice text, size_t at,
+			      struct spans *out)
 {
-	size_t size = shared_start(text, at, t->value->text);
-	if (size == t->size) {
-		add_value(out, t->value, at, NAMED_BY_VALUE);
-	} else if (size >= FRAGMENT_MIN) {
-		struct slice rest = slice_part(text, at + size, text.size);
-		if (!rest.size || *rest.data == '\n' || slice_starts(rest, "...") ||
-		    slice_starts(rest, "\u2026") || slice_starts(rest, " ["))
-			add_fragment(out, t, text, at, at + size);
-	}
-}
-
-static void find_by_end(const struct trigger *t, struct slice text, size_t at, struct spans *out)
-{
-	size_t left = t->size - FRAGMENT_MIN, start = at;
-	if (shared_start(text, at, t->value->text + left) < FRAGMENT_MIN)
+	const struct value *v = t->value;
+	size_t from = t->offset, start = at;
+	if (memcmp(text.data + at, v->text + from, PIECE_SIZE) != 0)
 		return;
-	for (; left && start && text.data[start - 1] == t->value->text[left - 1]; left--)
-		start--;
-	struct slice before = slice_part(text, 0, start);
-	if (left && (!start || slice_ends(before, "\n") || slice_ends(before, "...") ||
-		     slice_ends(before, "\u2026")))
-		add_fragment(out, t, text, start, at + FRAGMENT_MIN);
+	for (; from && start && text.data[start - 1] == v->text[from - 1]; start--)
+		if (--from < PIECES_MAX)
+			return;
+	size_t size = shared_start(text, start, v->text + from);
+	if (size == t->size)
+		add_value(out, v, start, NAMED_BY_VALUE);
+	else if (v->to - v->from == t->size &&
+		 is_fragment(text, start, start + size, !from, from + size == t->size))
+		spans_add(out, (struct span){ start, start + size, v->name, NAMED_BY_FORM });
+}
+
+static void find_at(const struct secrets *s, struct slice text, size_t at, struct spans *out)
+{
+	const char *here = text.data + at;
+	for (const struct trigger *t = s->by_name[bucket_of_name(here)]; t; t = t->next)
+		find_beside_name(t, text, at, out);
+	if (at + PIECE_SIZE <= text.size)
+		for (const struct trigger *t = s->by_piece[bucket_of_piece(here)]; t; t = t->next)
+			find_around_piece(t, text, at, out);
 }
 
 /* The name in a mask that is there already is neither a secret nor beside one. */
-static void find_values(const struct secrets *s, struct slice text, struct spans *out)
+static struct spans find_literally(const struct secrets *s, struct slice text)
 {
-	static void (*const finders[])(const struct trigger *, struct slice, size_t,
-				       struct spans *) = {
-		[BY_NAME] = find_beside_name, [BY_START] = find_by_start, [BY_END] = find_by_end
-	};
+	struct spans found = { 0 };
 	struct mask mask = { 0 };
-	for (size_t at = 0; at < text.size; at = mask.end) {
+	for (size_t at = 0; s && s->values.count && at < text.size; at = mask.end) {
 		if (!mask_next(text, at, &mask))
 			mask.start = mask.end = text.size;
 		else if (!mask_is_real(s, mask.name))
 			mask.start = mask.end;
 		for (; at < MIN(mask.start, text.size - 1); at++)
-			for (const struct trigger *t = s->buckets[bucket_of(text.data + at)]; t;
-			     t = t->next)
-				finders[t->kind](t, text, at, out);
+			find_at(s, text, at, &found);
 	}
+	forms_find(text, &found);
+	spans_merge(&found);
+	return found;
+}
+
+/* Passes over what a reader sees through: the escapes with which a program colors a match, and the
+ * NULs between the letters of UTF-16. */
+static size_t skip_invisible(struct slice text, size_t at)
+{
+	for (; at < text.size; at++) {
+		if (!text.data[at])
+			continue;
+		if (text.data[at] != '\033' || at + 2 >= text.size || text.data[at + 1] != '[')
+			break;
+		size_t end = at + 2;
+		while (end < text.size &&
+		       (isdigit((unsigned char)text.data[end]) || text.data[end] == ';'))
+			end++;
+		if (!is_alnum_at(text, end))
+			break;
+		at = end;
+	}
+	return at;
+}
+
+/* Adds the secrets that show once the invisible bytes are left out. */
+static void find_visibly(const struct secrets *s, struct slice text, struct spans *out)
+{
+	AUTO(buf) struct buf visible = { 0 };
+	for (size_t at = 0; (at = skip_invisible(text, at)) < text.size; at++)
+		buf_add_char(&visible, text.data[at]);
+	AUTO(spans) struct spans found = find_literally(s, slice_of_buf(&visible));
+	size_t at = skip_invisible(text, 0), seen = 0;
+	for (struct span *span = found.items; span < found.items + found.count; span++) {
+		for (; seen < span->start; seen++)
+			at = skip_invisible(text, at + 1);
+		size_t start = at;
+		for (; seen < span->end - 1; seen++)
+			at = skip_invisible(text, at + 1);
+		spans_add(out, (struct span){ start, at + 1, span->name, span->naming });
+	}
+	spans_merge(out);
 }
 
 struct spans mask_find(const struct secrets *s, struct slice text)
 {
-	struct spans found = { 0 };
-	if (s && s->values.count)
-		find_values(s, text, &found);
-	forms_find(text, &found);
-	spans_merge(&found);
+	struct spans found = find_literally(s, text);
+	if (text.size && (memchr(text.data, 0, text.size) || memchr(text.data, '\033', text.size)))
+		find_visibly(s, text, &found);
 	return found;
 }
 
@@ -248,19 +323,30 @@ void mask_json(const struct secrets *s, json_object *value)
 size_t mask_settled_size(const struct secrets *s, struct slice text)
 {
 	size_t first = MAX(text.size - MIN(text.size, MASK_CONTEXT), line_start(text, text.size));
-	size_t word = text.size;
-	while (word > first && value_name_allows(text.data[word - 1]))
-		word--;
-	size_t settled = forms_begin(slice_part(text, word, text.size)) ? word : text.size;
-	for (size_t at = first; s && at < settled && at + UNSETTLED_MIN <= text.size; at++) {
-		size_t rest = text.size - at;
-		for (const struct trigger *t = s->buckets[bucket_of(text.data + at)]; t;
-		     t = t->next)
-			if (t->kind == BY_START && rest < t->size &&
-			    shared_start(text, at, t->value->text) == rest)
-				return at;
+	size_t settled = first + forms_settled_size(slice_part(text, first, text.size));
+	for (size_t i = 0; s && i < s->values.count; i++) {
+		const char *value = s->values.items[i].text;
+		for (size_t at = text.size - MIN(text.size - first, strlen(value) - 1);
+		     at < settled; at++)
+			if (shared_start(text, at, value) == text.size - at &&
+			    (text.size - at >= UNSETTLED_MIN || !at || !is_alnum_at(text, at - 1)))
+				settled = at;
 	}
 	return settled;
+}
+
+size_t mask_severed_size(const struct secrets *s, struct slice text)
+{
+	size_t severed = 0;
+	while (severed < MIN(text.size, MASK_CONTEXT) && value_name_allows(text.data[severed]))
+		severed++;
+	if (!form_is_random(slice_part(text, 0, severed)))
+		severed = 0;
+	for (size_t i = 0; s && i < s->values.count; i++)
+		for (const char *rest = s->values.items[i].text + 1; *rest; rest++)
+			if (!rest[shared_start(text, 0, rest)])
+				severed = MAX(severed, strlen(rest));
+	return severed;
 }
 
 /* In a shell line or a regular expression, a backslash may stand before each bracket. */
@@ -284,7 +370,7 @@ bool mask_is_real(const struct secrets *s, struct slice name)
 {
 	char start[2] = { 0 };
 	memcpy(start, name.data, MIN(name.size, sizeof(start)));
-	const struct trigger *t = s ? s->buckets[bucket_of(start)] : NULL;
+	const struct trigger *t = s ? s->by_name[bucket_of_name(start)] : NULL;
 	while (t && !slice_eq(name, slice_of(t->value->name)))
 		t = t->next;
 	return t || forms_have_name(name);

@@ -29,8 +29,11 @@ size_t mask_range(const struct secrets *s, struct slice text, size_t from, size_
 /* These work in place, the second on every string that is a value within an object or array. */
 void mask_buf(const struct secrets *s, struct buf *text);
 void mask_json(const struct secrets *s, json_object *value);
-/* For a text that is still growing: its size, less an end that may be the start of a secret. */
+/* For a text that is still growing, or whose end is lost: its size, less an end that may be the
+ * start of a secret. */
 size_t mask_settled_size(const struct secrets *s, struct slice text);
+/* For a text whose beginning is lost: the size of a start that may be the end of a secret. */
+size_t mask_severed_size(const struct secrets *s, struct slice text);
 
 /* Something in a text that is written like a mask. */
 struct mask {

@@ -10,7 +10,7 @@
 #include <nettle/base16.h>
 #include <sys/param.h>
 
-enum { TEXT_MAX = 4 << 10, WORD_MAX = 32, LABEL_MAX = 20 };
+enum { TEXT_MAX = 4 << 10, WORD_MAX = 32, LABEL_MAX = 20, URL_KEY_MIN = 20 };
 
 /* A name that ends in one of these describes a secret, or sets something up, and holds none. */
 static const char plain_endings[] =
@@ -23,7 +23,12 @@ static const char plain_endings[] =
 	"IMAGE MODEL LEVEL FORMAT LOCALE OUTPUT SOCK HELPER";
 
 /* Words for a secret, beside those by which variables are withheld from commands. */
-static const char secret_words[] = "SALT PEPPER PW PWD PSK PIN MNEMONIC PHRASE";
+static const char secret_words[] =
+	"SALT PEPPER PW PWD PSK PIN MNEMONIC PHRASE PASSCODE DBPASS DBPW DBPWD MAILPASS MYSQLPASS SMTPPASS ADMINPASS ROOTPASS MASTERKEY";
+
+/* These say which of several secrets is meant, as in DB_PASSWORD_PROD. */
+static const char qualifiers[] = "PROD PRODUCTION LIVE DEV DEVELOPMENT TEST STAGING STAGE LOCAL CI "
+				 "OLD NEW PREVIOUS BACKUP ADMIN ROOT RO RW V";
 
 static const char switches[] =
 	"true false yes no on off null none nil undefined required optional 0 1 ~ todo tbd your_* your-* replace?me replace?this replace?with*";
@@ -127,16 +132,19 @@ static void add_line(struct values *v, struct slice name, struct slice line)
 	}
 }
 
-/* As JSON, PHP's JSON, Python and bash print a string. */
+/* As JSON, PHP's JSON, Python and bash print a string, and as a program puts it into a URL. */
 static void add_escaped(struct values *v, struct slice name, struct slice line)
 {
-	static const char *const specials[] = { "\\\"", "\\\"/", "\\", "\\'", "\\\"$`" };
+	static const char in_url[] = " !\"#$%&'()*+,/:;<=>?@[\\]^`{|}";
+	static const char *const specials[] = { "\\\"", "\\\"/", "\\", "\\'", "\\\"$`", in_url };
 	for (size_t way = 0; way < COUNT(specials); way++) {
 		AUTO(buf) struct buf escaped = { 0 };
 		for (size_t i = 0; i < line.size; i++) {
-			if (strchr(specials[way], line.data[i]))
-				buf_add_char(&escaped, '\\');
-			buf_add_char(&escaped, line.data[i]);
+			if (!strchr(specials[way], line.data[i]))
+				buf_add_char(&escaped, line.data[i]);
+			else
+				buf_printf(&escaped, specials[way] == in_url ? "%%%02X" : "\\%c",
+					   line.data[i]);
 		}
 		/* Escapes do not make a short value distinct. */
 		bool alike = (escaped.size < DISTINCT_SIZE_MIN) == (line.size < DISTINCT_SIZE_MIN);
@@ -179,12 +187,30 @@ static void add_percent_decoded(struct values *v, struct slice name, struct slic
 	add_whole(v, name, slice_of_buf(&plain));
 }
 
+/* People paste a generated password into a URL as it is, even if it has a slash. */
+static struct span lenient_url_password(struct slice text, size_t at)
+{
+	struct span part = form_url_password(text, at);
+	size_t colon = part.start, sign = slice_find(text, at, slice_of("@"));
+	while (colon < text.size && value_name_allows(text.data[colon]))
+		colon++;
+	if (part.start < part.end || sign == SIZE_MAX || sign <= colon || text.data[colon] != ':')
+		return part;
+	size_t port_end = colon + 1;
+	while (isdigit((unsigned char)text.data[port_end]))
+		port_end++;
+	bool has_port = port_end > colon + 1 && strchr("/?,", text.data[port_end]);
+	if (!has_port && !memchr(text.data + colon, '\n', sign - colon))
+		part = (struct span){ .start = colon + 1, .end = sign };
+	return part;
+}
+
 /* The rest of a URL is of use to a model. A short password is known by what stands before it. */
 static bool add_url_passwords(struct values *v, struct slice name, struct slice text)
 {
 	bool found = false;
 	for (size_t at = 0; (at = slice_find(text, at, slice_of("://"))) != SIZE_MAX; at++) {
-		struct span part = form_url_password(text, at);
+		struct span part = lenient_url_password(text, at);
 		struct slice password = slice_part(text, part.start, part.end);
 		size_t start = at;
 		if (!password.size ||
@@ -221,9 +247,13 @@ static enum meaning meaning_of(struct slice name)
 			*end++ = '_';
 		*end++ = isalpha(c) ? (char)toupper(c) : '_';
 	}
-	while (end > words && end[-1] == '_')
-		*--end = 0;
-	const char *last = strrchr(words, '_') ? strrchr(words, '_') + 1 : words;
+	char *last;
+	do {
+		while (end > words && end[-1] == '_')
+			*--end = 0;
+		last = strrchr(words, '_') ? strrchr(words, '_') + 1 : words;
+		end = last;
+	} while (last > words && among(qualifiers, last));
 	bool related = credential_variable(str_after(words, "AWS_") ?: words);
 	if (strstr(words, "WEBHOOK_UR"))
 		return MEANS_RELATED;
@@ -232,6 +262,12 @@ static enum meaning meaning_of(struct slice name)
 	if (among(secret_words, last) || (related && credential_variable(last)))
 		return MEANS_SECRET;
 	return related ? MEANS_RELATED : MEANS_UNKNOWN;
+}
+
+/* Some services take their key as a part of the path, or under a name such as `sig`. */
+static bool is_key_in_url(struct slice part)
+{
+	return part.size >= URL_KEY_MIN && form_is_random(part);
 }
 
 /* A connection string or a query names its own parts: `Server=db;Password=...`, `?token=...`. */
@@ -243,8 +279,11 @@ static bool add_named_parts(struct values *v, struct slice name, struct slice te
 			end++;
 		struct slice pair = slice_part(text, at, end);
 		size_t equals = slice_find(pair, 0, slice_of("="));
-		if (pair.size == text.size || equals == SIZE_MAX ||
-		    meaning_of(slice_part(pair, 0, equals)) != MEANS_SECRET)
+		if (pair.size == text.size || equals == SIZE_MAX)
+			continue;
+		enum meaning m = meaning_of(slice_part(pair, 0, equals));
+		if (m != MEANS_SECRET && (m == MEANS_PLAIN || !at || text.data[at - 1] == ' ' ||
+					  !is_key_in_url(slice_part(pair, equals + 1, pair.size))))
 			continue;
 		if (pair.size <= TEXT_MAX)
 			add(v, name, pair, equals + 1, pair.size);
@@ -293,6 +332,10 @@ void values_consider(struct values *v, struct slice name, struct slice text, enu
 	text = slice_trim(text);
 	if (slice_starts(text, "Bearer ") || slice_starts(text, "Basic "))
 		text = slice_part(text, slice_find(text, 0, slice_of(" ")) + 1, text.size);
+	/* In ${TOKEN:-value}, the value is what a shell uses unless it is given another. */
+	size_t fallback = slice_find(text, 0, slice_of(":-"));
+	if (slice_starts(text, "${") && slice_ends(text, "}") && fallback != SIZE_MAX)
+		text = slice_part(text, fallback + 2, text.size - 1);
 	if (is_placeholder(text))
 		return;
 	enum meaning m = meaning_of(name);
@@ -303,8 +346,11 @@ void values_consider(struct values *v, struct slice name, struct slice text, enu
 		/* Whoever knows the last part of a webhook's address may use it. */
 		const char *last = (const char *)memrchr(text.data, '/', text.size) + 1;
 		struct slice tail = slice_part(text, last - text.data, text.size);
-		if (!has_parts && !has_forms && m >= MEANS_RELATED &&
-		    (form_is_random(tail) || tail.size >= 2 * DISTINCT_SIZE_MIN))
+		bool is_key = m >= MEANS_RELATED
+				      ? form_is_random(tail) || tail.size >= 2 * DISTINCT_SIZE_MIN
+				      : last[-2] != '/' && is_key_in_url(tail) &&
+						!memchr(tail.data, '.', tail.size);
+		if (!has_parts && !has_forms && is_key)
 			add_whole(v, name, tail);
 	} else if (has_parts ? m == MEANS_SECRET : is_secret(m, text, s)) {
 		/* Of armor, and of a document around it, only the key is secret. */

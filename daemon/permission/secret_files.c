@@ -23,6 +23,9 @@ const struct secret_file secret_files[] = {
 	{ ".dev.vars", .format = SECRET_VARIABLES },
 	{ ".dev.vars.*", .format = SECRET_VARIABLES },
 	{ ".secrets", SECRET_VARIABLES, .dedicated = true },
+	{ ".secret", SECRET_BARE, .unasked = true },
+	{ "*secrets.sh", SECRET_VARIABLES, .unasked = true },
+	{ "env.local", SECRET_VARIABLES, .unasked = true },
 
 	{ ".npmrc", .format = SECRET_SETTINGS },
 	{ ".pypirc", .format = SECRET_SETTINGS },
@@ -34,6 +37,10 @@ const struct secret_file secret_files[] = {
 	{ "keystore.properties", .format = SECRET_SETTINGS },
 	{ "local.properties", SECRET_SETTINGS, .unasked = true },
 	{ "gradle.properties", SECRET_SETTINGS, .unasked = true },
+	{ "application-local.properties", SECRET_SETTINGS, .unasked = true },
+	{ ".terraformrc", SECRET_SETTINGS, .unasked = true },
+	{ ".boto", SECRET_SETTINGS, .unasked = true },
+	{ "pip.conf", SECRET_SETTINGS, .unasked = true },
 	{ "*mise.local.toml", SECRET_SETTINGS, .unasked = true },
 	{ "credentials", SECRET_SETTINGS, .unasked = true },
 	{ "secrets.toml", SECRET_SETTINGS, .dedicated = true },
@@ -81,6 +88,9 @@ const struct secret_file secret_files[] = {
 	{ "auth.json", SECRET_TREE, .unasked = true },
 	{ "token.json", SECRET_TREE, .unasked = true },
 	{ "database.yml", SECRET_TREE, .unasked = true },
+	{ "application-local.y*ml", SECRET_TREE, .unasked = true },
+	{ "appsettings.*.json", SECRET_TREE, .unasked = true },
+	{ "*.tfrc.json", SECRET_TREE, .unasked = true },
 	{ ".yarnrc.yml", SECRET_TREE, .unasked = true },
 
 	{ ".netrc", .format = SECRET_NETRC },
@@ -96,6 +106,7 @@ const struct secret_file secret_files[] = {
 	{ "*.key", .format = SECRET_BARE },
 	{ "*.p8", .format = SECRET_BARE },
 	{ "*key.pem", .format = SECRET_BARE },
+	{ "*deploy?key", SECRET_BARE, .unasked = true },
 	{ "*.pem", SECRET_BARE, .unasked = true },
 	{ 0 },
 };

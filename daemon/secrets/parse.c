@@ -54,6 +54,8 @@ static bool take_quoted(struct reader *r, struct slice *out)
 	return true;
 }
 
+static void parse_settings(const char *text, enum suspicion suspicion, struct values *out);
+
 /* Both as the file spells it and as a program gets it. */
 static void consider_quoted(struct reader *r, struct slice text)
 {
@@ -120,6 +122,14 @@ static void read_value(struct reader *r)
 		r->at++;
 	} else if (take_quoted(r, &text)) {
 		consider_quoted(r, text);
+		/* JSON in single quotes names its own parts. It has none of those, so this ends. */
+		AUTO(mem)
+		char *json = r->at[-1] == '\'' && slice_starts(text, "{\"") &&
+					     !memchr(text.data, '\'', text.size)
+				     ? xstrndup(text.data, text.size)
+				     : NULL;
+		if (json)
+			parse_settings(json, SUSPECT_NOTHING, r->out);
 	} else {
 		read_unquoted(r);
 	}

@@ -60,6 +60,8 @@ static const char *const holders[][3] = {
 	{ ".env", "CHAT_WEBHOOK_URL=https://example.org/hook/" VALUE, "CHAT_WEBHOOK_URL" },
 	{ ".envrc", "use nix\nif true; then\n  export A=1 TOKEN='" VALUE "'\nfi\n", "TOKEN" },
 	{ ".envrc", "export TOKEN=" VALUE "; echo hi\n", "TOKEN" },
+	{ ".envrc", "export TOKEN=\"${TOKEN:-" VALUE "}\"\n", "TOKEN" },
+	{ ".env", "DB='{\"user\": \"me\", \"password\": \"" VALUE "\"}'\n", "password" },
 	{ ".dev.vars", "SALT=`" VALUE "`", "SALT" },
 	{ ".npmrc", "registry=https://r.example\n//r.example/:_authToken=" VALUE, "_authToken" },
 	{ ".pypirc", "[pypi]\nusername = __token__\npassword: " VALUE "\n", "password" },
@@ -116,7 +118,8 @@ TEST(settings_and_placeholders_are_no_secrets)
 		"API_KEY=your-api-key-here\nSECRET=<fill me in>\nTOKEN=${OTHER}\nPASSWORD=$FROM_SHELL\n"
 		"OPENAI_API_KEY=sk-xxxxxxxxxxxxxxxxxxxxxxxx\nDB_USER=application\nAPP_TITLE=My Great App\n"
 		"DB_URL=postgres://app:${DB_PASSWORD}@db/app\n# Password: must be very long\n"
-		"REPO=ssh://git@example.org/a.git\nGIT_SHA=4f2a9c1e7b3d5a6f8e0c\n";
+		"REPO=ssh://git@example.org/a.git\nGIT_SHA=4f2a9c1e7b3d5a6f8e0c\n"
+		"CDN=https://d1a2b3c4d5e6f7g8.cloudfront.net\nUI=http://localhost:3000/@me\nAUTH_MODE_DEV=passwordless\n";
 	AUTO(secrets) struct secrets *s = secrets_in(".env", file);
 	AUTO(mem) char *got = masked(s, file);
 	ck_assert_str_eq(got, file);
@@ -136,6 +139,20 @@ static const char *const texts[][2] = {
 	  "TWIN_KEY=[masked:TWIN_KEY]\nDB_PASSWORD=[masked:DB_PASSWORD]" },
 	{ "{\"q\": \"say \\\"hi\\\" twice\"}", "{\"q\": \"[masked:QUOTED_SECRET]\"}" },
 	{ "'Zq7-vault-K...ault-Kp29xW'", "'[masked:DB_PASSWORD]...[masked:DB_PASSWORD]'" },
+	{ "DB_PASSWORD=Zq7-v\nJWT_SECRET=development-...",
+	  "DB_PASSWORD=[masked:DB_PASSWORD]\nJWT_SECRET=development-..." },
+	{ "starts with Zq7-vault-Kp29, |ault-Kp29x|",
+	  "starts with [masked:DB_PASSWORD], |[masked:DB_PASSWORD]|" },
+	{ "Zq7-\033[01;31mvault\033[m\033[K-Kp29xW.", "[masked:DB_PASSWORD]." },
+	{ "dsn in%2Fout-key", "dsn [masked:IO_KEY]" },
+	{ "PIN_PROD=0815 PIN_PROD -> 0815",
+	  "PIN_PROD=[masked:PIN_PROD] PIN_PROD -> [masked:PIN_PROD]" },
+	{ "pg_password = password; pg_password = 'password'",
+	  "pg_password = password; pg_password = '[masked:PG_PASSWORD]'" },
+	{ "https://rpc.example/v3/9aa3d95b3bc440fa88ea12ea",
+	  "https://rpc.example/v3/[masked:RPC_URL]" },
+	{ "sig=u7Ge2B5cWs8NdAy4oVxLq1Mt&sv=2", "sig=[masked:BLOB_URL]&sv=2" },
+	{ "amqp://me:slash/inside+it@mq/", "amqp://me:[masked:MQ_URL]@mq/" },
 	{ "NODE_ENV=development\n", NULL },
 	{ "Bearer " GITHUB ".", "Bearer [masked:github-token]." },
 	{ "a\\n" GITHUB, "a\\n[masked:github-token]" },
@@ -162,10 +179,14 @@ static const char *const texts[][2] = {
 
 static struct secrets *sample(void)
 {
-	return secrets_in(".env",
-			  "DB_PASSWORD=" VALUE "\nTWIN_KEY=" VALUE "\nPIN=4711\nIO_KEY=in/out-key\n"
-			  "DB_URL=mysql://me:abc@db\nQUOTED_SECRET='say \"hi\" twice'\n"
-			  "JWT_SECRET=development-signing-phrase\nPHRASE=\"one\ntwo\nsix\"\n");
+	return secrets_in(
+		".env",
+		"DB_PASSWORD=" VALUE "\nTWIN_KEY=" VALUE "\nPIN=4711\nIO_KEY=in/out-key\n"
+		"DB_URL=mysql://me:abc@db\nQUOTED_SECRET='say \"hi\" twice'\n"
+		"PIN_PROD=0815\nPG_PASSWORD=password\nMQ_URL=amqp://me:slash/inside+it@mq/\n"
+		"RPC_URL=https://rpc.example/v3/9aa3d95b3bc440fa88ea12ea\n"
+		"BLOB_URL=https://b.example/c?sig=u7Ge2B5cWs8NdAy4oVxLq1Mt&sv=2\n"
+		"JWT_SECRET=development-signing-phrase\nPHRASE=\"one\ntwo\nsix\"\n");
 }
 
 TEST_ROWS(a_text_is_masked_once, COUNT(texts))
@@ -216,6 +237,18 @@ TEST(a_growing_text_holds_back_the_start_of_a_secret)
 	ck_assert_uint_eq(mask_settled_size(s, slice_of("ready\nis Zq7-va")), 9);
 	ck_assert_uint_eq(mask_settled_size(s, slice_of("is ghp_R4nd")), 3);
 	ck_assert_uint_eq(mask_settled_size(s, slice_of("ready")), 5);
+	ck_assert_uint_eq(mask_settled_size(s, slice_of("is Z")), 3);
+	ck_assert_uint_eq(mask_settled_size(s, slice_of("PIN=47")), 4);
+	ck_assert_uint_eq(mask_settled_size(s, slice_of("https://me:f8K")), 11);
+	ck_assert_uint_eq(mask_settled_size(s, slice_of("http://localhost:3000")), 21);
+}
+
+TEST(a_text_without_its_beginning_tells_the_end_of_a_secret)
+{
+	AUTO(secrets) struct secrets *s = sample();
+	ck_assert_uint_eq(mask_severed_size(s, slice_of("9xW and on")), 3);
+	ck_assert_uint_eq(mask_severed_size(s, slice_of("0mT0k3nAbCdEfGh and on")), 15);
+	ck_assert_uint_eq(mask_severed_size(s, slice_of("just words")), 0);
 }
 
 static const struct {

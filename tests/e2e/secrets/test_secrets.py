@@ -111,6 +111,15 @@ def test_files_that_the_command_makes_changes_or_removes_are_masked(session):
     assert done(session.shell(removed)) == MASK + "\n"
 
 
+def test_what_other_programs_cut_color_or_leave_in_utf16_is_masked(zuno, session):
+    (zuno.workspace / "win.env").write_text("API_KEY=saved-by-powershell\r\n", "utf-16")
+    for line in ("grep -rh PASS . | cut -c1-18", "grep -rh --color=always vault .",
+                 '. ./.env; echo "is ${DB_PASSWORD:0:14} it"', "grep -rh PASS . | fold -w 18"):
+        assert hidden(done(session.shell(line))), line
+    shown = done(session.shell("find . -name 'win*' | xargs cat")).replace("\0", "")
+    assert "API_KEY=[masked:API_KEY]" in shown
+
+
 def test_a_secret_file_outside_the_project_is_masked_when_it_is_named(zuno):
     other = zuno.write(zuno.home / "other/.env", ENV)
     third = zuno.write(zuno.home / "third/.env", "API_KEY=third-of-its-kind\n")
