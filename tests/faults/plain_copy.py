@@ -127,7 +127,8 @@ class Checkpoint:
         for path in touched:
             writer = self.apparent_writer(path, by, before, after)
             if writer == "other" != by:
-                self.touches[path].append(Touch(writer, before[path], before[path]))
+                self.touches[path] += [Touch(writer, tree[path], tree[path])
+                                       for tree in (before, after)]
             self.touches[path].append(Touch(by, before[path], after[path]))
             if by == "other" != writer:
                 self.touches[path].append(Touch("command", after[path], after[path]))
