@@ -4,6 +4,19 @@
 
 #define ONE_OF(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
+/* The rows that every kind of configured program has. `switches` is the class of the last two. */
+/* clang-format off */
+#define PROGRAM_KEYS(kind, switches)                                                               \
+	{ kind ".*.environment", KEY_OBJECT, PROJECT_HOST_COMMAND,                                 \
+	  .help = "More variables for the command." },                                             \
+	{ kind ".*.environment.*", KEY_STRING, PROJECT_HOST_COMMAND,                               \
+	  .help = "One variable's value.", .secret = true },                                       \
+	{ kind ".*.enabled", KEY_BOOLEAN, switches, .help = "`false` switches the entry off.",     \
+	  .fallback = "true", .order = ORDER_FALSE },                                              \
+	{ kind ".*.disabled", KEY_BOOLEAN, switches, .help = "`true` switches the entry off.",     \
+	  .fallback = "false", .order = ORDER_TRUE }
+/* clang-format on */
+
 static const char *const actions[] = { "allow", "ask", "deny", NULL };
 static const char *const modes[] = { "strict", "standard", "allow_all", NULL };
 
@@ -192,14 +205,7 @@ const struct key keys[] = {
 	  .help = "One server, with a `command` or a `url`.", .program = true },
 	{ "mcp.*.command", KEY_LIST, PROJECT_HOST_COMMAND,
 	  .help = "The program of a local server, and its arguments." },
-	{ "mcp.*.environment", KEY_OBJECT, PROJECT_HOST_COMMAND,
-	  .help = "More variables for the command." },
-	{ "mcp.*.environment.*", KEY_STRING, PROJECT_HOST_COMMAND, .help = "One variable's value.",
-	  .secret = true },
-	{ "mcp.*.enabled", KEY_BOOLEAN, PROJECT_AFTER_TRUST,
-	  .help = "`false` switches the entry off.", .fallback = "true", .order = ORDER_FALSE },
-	{ "mcp.*.disabled", KEY_BOOLEAN, PROJECT_AFTER_TRUST,
-	  .help = "`true` switches the entry off.", .fallback = "false", .order = ORDER_TRUE },
+	PROGRAM_KEYS("mcp", PROJECT_AFTER_TRUST),
 	{ "mcp.*.timeout", KEY_INTEGER, PROJECT_AFTER_TRUST,
 	  .help = "Milliseconds that a call may go without progress; 60000 when unset.",
 	  .least = 1 },
@@ -216,14 +222,7 @@ const struct key keys[] = {
 	{ "lsp", KEY_OBJECT, PROJECT_HOST_COMMAND, .help = "Language servers by name." },
 	{ "lsp.*", KEY_OBJECT, PROJECT_HOST_COMMAND, .help = "One server.", .program = true },
 	{ "lsp.*.command", KEY_LIST, PROJECT_HOST_COMMAND, .help = "Its program and arguments." },
-	{ "lsp.*.environment", KEY_OBJECT, PROJECT_HOST_COMMAND,
-	  .help = "More variables for the command." },
-	{ "lsp.*.environment.*", KEY_STRING, PROJECT_HOST_COMMAND, .help = "One variable's value.",
-	  .secret = true },
-	{ "lsp.*.enabled", KEY_BOOLEAN, PROJECT_HOST_COMMAND,
-	  .help = "`false` switches the entry off.", .fallback = "true", .order = ORDER_FALSE },
-	{ "lsp.*.disabled", KEY_BOOLEAN, PROJECT_HOST_COMMAND,
-	  .help = "`true` switches the entry off.", .fallback = "false", .order = ORDER_TRUE },
+	PROGRAM_KEYS("lsp", PROJECT_HOST_COMMAND),
 	{ "lsp.*.timeout", KEY_INTEGER, PROJECT_HOST_COMMAND,
 	  .help = "Milliseconds that it may take to start, or to answer the `lsp` tool.",
 	  .fallback = "30000", .least = 1 },
@@ -242,14 +241,7 @@ const struct key keys[] = {
 	  .program = true },
 	{ "formatter.*.command", KEY_LIST, PROJECT_HOST_COMMAND,
 	  .help = "Its program and arguments; `$FILE` stands for the file." },
-	{ "formatter.*.environment", KEY_OBJECT, PROJECT_HOST_COMMAND,
-	  .help = "More variables for the command." },
-	{ "formatter.*.environment.*", KEY_STRING, PROJECT_HOST_COMMAND,
-	  .help = "One variable's value.", .secret = true },
-	{ "formatter.*.enabled", KEY_BOOLEAN, PROJECT_HOST_COMMAND,
-	  .help = "`false` switches the entry off.", .fallback = "true", .order = ORDER_FALSE },
-	{ "formatter.*.disabled", KEY_BOOLEAN, PROJECT_HOST_COMMAND,
-	  .help = "`true` switches the entry off.", .fallback = "false", .order = ORDER_TRUE },
+	PROGRAM_KEYS("formatter", PROJECT_HOST_COMMAND),
 	{ "formatter.*.timeout", KEY_INTEGER, PROJECT_HOST_COMMAND,
 	  .help = "Milliseconds that it may take for one file.", .fallback = "10000", .least = 1 },
 	{ "formatter.*.extensions", KEY_LIST, PROJECT_HOST_COMMAND,
@@ -261,14 +253,7 @@ const struct key keys[] = {
 	  .program = true },
 	{ "productAgent.*.command", KEY_LIST, PROJECT_HOST_COMMAND,
 	  .help = "Its program and arguments; `$PROMPT` stands for the task." },
-	{ "productAgent.*.environment", KEY_OBJECT, PROJECT_HOST_COMMAND,
-	  .help = "More variables for the command." },
-	{ "productAgent.*.environment.*", KEY_STRING, PROJECT_HOST_COMMAND,
-	  .help = "One variable's value.", .secret = true },
-	{ "productAgent.*.enabled", KEY_BOOLEAN, PROJECT_HOST_COMMAND,
-	  .help = "`false` switches the entry off.", .fallback = "true", .order = ORDER_FALSE },
-	{ "productAgent.*.disabled", KEY_BOOLEAN, PROJECT_HOST_COMMAND,
-	  .help = "`true` switches the entry off.", .fallback = "false", .order = ORDER_TRUE },
+	PROGRAM_KEYS("productAgent", PROJECT_HOST_COMMAND),
 	{ "productAgent.*.timeout", KEY_INTEGER, PROJECT_HOST_COMMAND,
 	  .help = "Milliseconds that it may run; 30 minutes when unset.", .least = 1 },
 	{ "productAgent.*.description", KEY_STRING, PROJECT_HOST_COMMAND,

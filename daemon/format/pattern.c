@@ -124,3 +124,29 @@ bool pattern_is_literal(const char *text)
 {
 	return !strpbrk(text, "*?" HOLE);
 }
+
+bool among(const char *list, const char *word)
+{
+	if (!list || !*word)
+		return false;
+	for (const char *at = list; (at = strstr(at, word)); at++) {
+		size_t size = strcspn(at, " ");
+		if ((at == list || at[-1] == ' ') && size == strlen(word))
+			return true;
+	}
+	return false;
+}
+
+bool among_patterns(const char *list, const char *word)
+{
+	while (list && *list) {
+		const char *end = strchrnul(list, ' ');
+		if (*list == *word || *list == '*' || *list == '?') {
+			struct pattern p = pattern_of(list, end - list);
+			if (pattern_match(&p, word, strlen(word)))
+				return true;
+		}
+		list = end + (*end == ' ');
+	}
+	return false;
+}

@@ -27,3 +27,8 @@ uint64_t pattern_needs(const struct pattern *p);
 #define SKETCH_ANY UINT64_MAX
 /* Whether text, used as a pattern, would match only itself. */
 bool pattern_is_literal(const char *text);
+
+/* Whether a list of words with spaces between holds this one. NULL is an empty list. */
+bool among(const char *list, const char *word);
+/* The same, where an entry may be a pattern. */
+bool among_patterns(const char *list, const char *word);

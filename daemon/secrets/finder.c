@@ -4,7 +4,7 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/format/bash/spelling.h"
+#include "daemon/format/pattern.h"
 #include "daemon/permission/secret_files.h"
 
 #include <dirent.h>

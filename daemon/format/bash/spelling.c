@@ -1,8 +1,6 @@
 /* Small facts about how shell text is spelled. */
 #include "daemon/format/bash/spelling.h"
 
-#include "daemon/format/pattern.h"
-
 #include <ctype.h>
 #include <unistr.h>
 
@@ -60,32 +58,6 @@ const char *spelling_unescape(struct arena *a, const char *text, size_t size)
 			*out++ = c;
 	}
 	return value;
-}
-
-bool among(const char *list, const char *word)
-{
-	if (!list || !*word)
-		return false;
-	for (const char *at = list; (at = strstr(at, word)); at++) {
-		size_t size = strcspn(at, " ");
-		if ((at == list || at[-1] == ' ') && size == strlen(word))
-			return true;
-	}
-	return false;
-}
-
-bool among_patterns(const char *list, const char *word)
-{
-	while (list && *list) {
-		const char *end = strchrnul(list, ' ');
-		if (*list == *word || *list == '*' || *list == '?') {
-			struct pattern p = pattern_of(list, end - list);
-			if (pattern_match(&p, word, strlen(word)))
-				return true;
-		}
-		list = end + (*end == ' ');
-	}
-	return false;
 }
 
 size_t spelling_name_size(const char *text)

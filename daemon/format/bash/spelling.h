@@ -2,12 +2,9 @@
 #pragma once
 
 #include "daemon/format/bash/arena.h"
+#include "daemon/format/pattern.h"
 
 /* The value of text with C-like escapes, as in $'...'. An escaped NUL ends it. */
 const char *spelling_unescape(struct arena *a, const char *text, size_t size);
-/* Whether a list of words with spaces between holds this one. NULL is an empty list. */
-bool among(const char *list, const char *word);
-/* The same, where an entry may be a pattern. */
-bool among_patterns(const char *list, const char *word);
 /* The length of the variable name that text starts with. */
 size_t spelling_name_size(const char *text);

@@ -26,6 +26,14 @@ void args_add(struct arena *a, struct args *list, struct arg arg)
 	*ARENA_PUSH(a, list->items, list->count) = arg;
 }
 
+bool args_match(struct args list, const char *patterns)
+{
+	for (size_t i = 0; i < list.count; i++)
+		if (among_patterns(patterns, list.items[i].text))
+			return true;
+	return false;
+}
+
 struct args args_from(struct args list, size_t index)
 {
 	if (index >= list.count)

@@ -30,6 +30,8 @@ struct arg arg_of(const char *text);
 struct arg arg_roughly(const char *text);
 bool arg_is_known(const struct arg *arg);
 void args_add(struct arena *a, struct args *list, struct arg arg);
+/* Whether any of the texts is among the patterns. */
+bool args_match(struct args list, const char *patterns);
 /* The list from an index on, which may be past its end. */
 struct args args_from(struct args list, size_t index);
 /* The texts, with a space between each two. */

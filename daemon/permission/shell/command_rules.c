@@ -2,9 +2,9 @@
 #include "daemon/permission/shell/command_rules.h"
 
 #include "common/buf.h"
-#include "daemon/format/bash/spelling.h"
 #include "daemon/format/budget.h"
 #include "daemon/permission/shell/git_line.h"
+#include "daemon/permission/shell/name_index.h"
 #include "daemon/permission/shell/programs.h"
 #include "daemon/permission/shell/wrappers.h"
 
@@ -32,7 +32,7 @@ struct subject {
  */
 static const struct option_set *subcommand_options(const char *program)
 {
-	static const struct {
+	static const struct tool {
 		const char *names;
 		struct option_set valued;
 	} tools[] = {
@@ -50,10 +50,8 @@ static const struct option_set *subcommand_options(const char *program)
 		{ "terraform tofu pulumi gradle mvn rake brew dnf svn hg bun bundle", { 0 } },
 		{ "apt apt-get systemctl", { "octHM", "option" } },
 	};
-	for (size_t i = 0; i < COUNT(tools); i++)
-		if (among(tools[i].names, program))
-			return &tools[i].valued;
-	return str_eq(program, "git") ? &git_global_valued : NULL;
+	const struct tool *tool = FIND_ROW(tools, program);
+	return tool ? &tool->valued : str_eq(program, "git") ? &git_global_valued : NULL;
 }
 
 /* The arguments' leading options, and from the subcommand on. Cargo's `+nightly` is one too. */

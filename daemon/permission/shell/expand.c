@@ -25,7 +25,7 @@ struct expansion {
 
 static void add_text(struct expansion *x, const char *text, size_t size, bool quoted)
 {
-	if (!scope_spend(x->scope, size))
+	if (!budget_spend(&x->scope->budget, size))
 		return;
 	char *start = buf_reserve(&x->flat, 2 * size), *out = start;
 	for (const char *end = text + size; text < end; text++) {
@@ -113,7 +113,7 @@ static const char *operate(struct expansion *x, const struct part *p, const char
 {
 	size_t size = strnlen(value, OPERATOR_VALUE_MAX);
 	if (size == OPERATOR_VALUE_MAX || strpbrk(value, HOLE "*?[") ||
-	    !scope_spend(x->scope, p->op == '/' ? size * (size + 32) : size))
+	    !budget_spend(&x->scope->budget, p->op == '/' ? size * (size + 32) : size))
 		return HOLE;
 	const char *operand = guess_word(x, p->inner);
 	char first = p->inner->size ? *p->inner->source : 0;
@@ -266,7 +266,7 @@ static void emit(struct expansion *x, const char *flat, size_t size, bool rewrit
 		arg.source = arg.text;
 		arg.size = text.size;
 	}
-	scope_spend(x->scope, ARG_COST + text.size);
+	budget_spend(&x->scope->budget, ARG_COST + text.size);
 	args_add(x->arena, x->out, arg);
 }
 

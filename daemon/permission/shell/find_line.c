@@ -1,8 +1,6 @@
 /* What a `find` command line does. */
 #include "daemon/permission/shell/find_line.h"
 
-#include "daemon/format/bash/spelling.h"
-
 static bool ends_command(const struct arg *arg)
 {
 	return str_eq(arg->text, ";") || (str_eq(arg->text, "+") && str_eq(arg[-1].text, "{}"));

@@ -2,7 +2,7 @@
 #include "daemon/permission/shell/git_prospect.h"
 
 #include "common/path.h"
-#include "daemon/format/bash/spelling.h"
+#include "daemon/permission/shell/name_index.h"
 #include "daemon/permission/shell/programs.h"
 #include "daemon/permission/verdict.h"
 
@@ -74,20 +74,15 @@ static const struct verb {
 	{ "subtree filter-branch filter-repo", see_rewriter },
 };
 
-static bool redirects_git(struct args words)
-{
-	for (size_t i = 0; i < words.count; i++)
-		if (among_patterns("GIT_DIR=* GIT_WORK_TREE=* GIT_INDEX_FILE=* GIT_COMMON_DIR=* "
-				   "GIT_NAMESPACE=* GIT_*_PATHSPECS=*",
-				   words.items[i].text))
-			return true;
-	return false;
-}
+/* The assignments that lead Git to another repository or index, or change what a path means. */
+static const char redirecting[] = "GIT_DIR=* GIT_WORK_TREE=* GIT_INDEX_FILE=* GIT_COMMON_DIR=* "
+				  "GIT_NAMESPACE=* GIT_*_PATHSPECS=*";
 
 void git_course_see_other(struct git_course *c, const struct run *run)
 {
-	c->redirected = c->redirected || redirects_git(run->assignments) ||
-			(among("export env declare", run->program) && redirects_git(run->args));
+	c->redirected =
+		c->redirected || args_match(run->assignments, redirecting) ||
+		(among("export env declare", run->program) && args_match(run->args, redirecting));
 	c->work_exposed = c->work_exposed || (!run->hands_over && !programs_only_reads(run));
 }
 
@@ -112,13 +107,11 @@ static void refuse(const struct prospect *p, const struct gate *g, const char *p
 
 static void forecast(struct prospect *p, struct git_facts *facts, const struct run *run)
 {
-	const struct verb *verb = verbs;
-	while (verb < verbs + COUNT(verbs) && !among(verb->names, p->git->verb))
-		verb++;
-	void (*see)(struct prospect *) = verb < verbs + COUNT(verbs) ? verb->see : see_unknown;
+	const struct verb *verb = FIND_ROW(verbs, p->git->verb);
+	void (*see)(struct prospect *) = verb ? verb->see : see_unknown;
 	p->source.directory = arena_take(p->arena, git_line_directory(p->git, run));
 	bool told = *p->source.directory == '/' && !p->course->redirected &&
-		    !redirects_git(run->assignments) &&
+		    !args_match(run->assignments, redirecting) &&
 		    !OPTION(&p->git->global, NULL,
 			    "work-tree namespace bare literal-pathspecs glob-pathspecs "
 			    "noglob-pathspecs icase-pathspecs");

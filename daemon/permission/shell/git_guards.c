@@ -77,11 +77,6 @@ void git_guards_see_stranger(struct git_guards *guards, const char *piece)
 		guards->stranger = xstrdup(piece);
 }
 
-void git_guards_see_write(struct git_guards *guards)
-{
-	guards->course.work_exposed = true;
-}
-
 void git_guards_see_run(struct git_guards *guards, const struct gate *g,
 			const struct shell_line *line, const struct run *run, struct verdict *v)
 {
@@ -109,8 +104,7 @@ void git_guards_see_run(struct git_guards *guards, const struct gate *g,
 	const char *forced = why_forced(run, &git);
 	if (forced)
 		verdict_add_guard(v, g, ACTION_DENY, "shell", piece, forced);
-	guards->facts = line->git_facts;
-	git_forecast_judge(&guards->course, g, guards->facts, run, &git, v);
+	git_forecast_judge(&guards->course, g, line->git_facts, run, &git, v);
 	/* A repository in /tmp is not protected, and can be written without the authorization. */
 	bool scratch = path_within(directory, "/tmp") && !path_within(directory, g->worktree);
 	if (git.effect >= GIT_MAY_WRITE_METADATA)
@@ -138,8 +132,6 @@ void git_guards_conclude(const struct git_guards *guards, const struct gate *g, 
 		AUTO(mem) char *why = xformat(split_advice, guards->stranger);
 		verdict_add_guard(v, g, ACTION_DENY, PERMISSION, guards->needy, why);
 	}
-	if (guards->course.work_exposed)
-		git_facts_expect_edits(guards->facts);
 	v->git_metadata = guards->write_count && !guards->stranger && !g->read_only &&
 			  v->action != ACTION_DENY;
 }

@@ -15,7 +15,6 @@ struct git_guards {
 	char *stranger; /* the first that may not share it */
 	struct git_refs deleted;
 	struct git_course course;
-	struct git_facts *facts; /* the line's, once it has a Git command that writes */
 };
 
 /* Takes in each command of the line, Git's or not. */
@@ -23,8 +22,6 @@ void git_guards_see_run(struct git_guards *guards, const struct gate *g,
 			const struct shell_line *line, const struct run *run, struct verdict *v);
 /* A piece that must not run while the metadata is writable. */
 void git_guards_see_stranger(struct git_guards *guards, const char *piece);
-/* A piece that may write a file, which a later Git command could then discard. */
-void git_guards_see_write(struct git_guards *guards);
 /* Judges git_metadata for the whole line. */
 void git_guards_conclude(const struct git_guards *guards, const struct gate *g, struct verdict *v);
 void drop_git_guards(struct git_guards *guards);

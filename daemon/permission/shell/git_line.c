@@ -2,7 +2,7 @@
 #include "daemon/permission/shell/git_line.h"
 
 #include "common/path.h"
-#include "daemon/format/bash/spelling.h"
+#include "daemon/permission/shell/name_index.h"
 
 #include <limits.h>
 #include <strings.h>
@@ -55,13 +55,9 @@ static bool makes_pushes_force(const char *key, const char *value)
 static void read_push(struct git_line *git)
 {
 	git->forces_blindly = HAS("f", "force mirror");
-	for (size_t i = 0; i < git->options.flag_count; i++) {
-		const struct flag *f = &git->options.flags[i];
-		if (flag_is(f, (struct option_set){ NULL, "force-with-lease" }))
-			git->forces_blindly |= !is_full_lease(f->value.text);
-	}
-	for (size_t i = 0; i < git->options.operands.count; i++)
-		git->forces_blindly |= *operand(git, i) == '+';
+	EACH_OPTION (lease, &git->options, NULL, "force-with-lease")
+		git->forces_blindly |= !is_full_lease(lease->value.text);
+	git->forces_blindly |= args_match(git->options.operands, "+*");
 }
 
 static void read_commit(struct git_line *git)
@@ -232,24 +228,16 @@ static const struct verb {
 	{ "lfs", GIT_WRITES_METADATA, .reading = "- ls-files status env version" },
 };
 
-static const struct verb *find_verb(const char *name)
-{
-	for (const struct verb *v = verbs; v < verbs + COUNT(verbs); v++)
-		if (among(v->names, name))
-			return v;
-	return NULL;
-}
-
 bool git_is_verb(const char *word)
 {
-	return find_verb(word);
+	return FIND_ROW(verbs, word);
 }
 
 /* Even for a dry run, Git locks the index or stores what it fetches, and a push runs its hook. */
-static const struct rehearsal {
+static const struct dry_run {
 	const char *verbs, *letter;
 	int effect;
-} rehearsals[] = {
+} dry_runs[] = {
 	{ "clean prune prune-packed remote worktree notes reflog", "n", GIT_READS },
 	{ "push send-pack", "n", GIT_WRITES_FILES },
 	{ "add stage rm mv read-tree", "n", GIT_WRITES_METADATA },
@@ -258,11 +246,8 @@ static const struct rehearsal {
 
 static void read_dry_run(struct git_line *git, struct args words)
 {
-	const struct rehearsal *r = rehearsals;
-	while (r < rehearsals + COUNT(rehearsals) && !among(r->verbs, git->verb))
-		r++;
-	const struct flag *dry =
-		r < rehearsals + COUNT(rehearsals) ? HAS(r->letter, "dry-run") : NULL;
+	const struct dry_run *r = FIND_ROW(dry_runs, git->verb);
+	const struct flag *dry = r ? HAS(r->letter, "dry-run") : NULL;
 	if (!dry || HAS(NULL, "no-dry-run") || (!dry->letter && !str_after(dry->name, "dry")))
 		return;
 	if (among("remote worktree notes reflog", git->verb) &&
@@ -294,7 +279,7 @@ struct git_line git_line_read(struct arena *a, struct args args)
 {
 	struct git_line git = { .global = options_read(a, args, git_global_valued, true) };
 	git.verb = options_operand(&git.global, 0);
-	const struct verb *verb = find_verb(git.verb);
+	const struct verb *verb = FIND_ROW(verbs, git.verb);
 	struct args rest = args_from(git.global.operands, 1);
 	if (str_eq(git.verb, "switch"))
 		rest = shorten_force_create(a, rest);
@@ -321,14 +306,11 @@ struct git_line git_line_read(struct arena *a, struct args args)
 char *git_line_directory(const struct git_line *git, const struct run *run)
 {
 	char *directory = xstrdup(run->place.directories[0]);
-	for (size_t i = 0; i < git->global.flag_count; i++) {
-		const struct flag *f = &git->global.flags[i];
-		if (f->letter == 'C' && f->value.text && strnlen(directory, PATH_MAX) < PATH_MAX)
+	EACH_OPTION (f, &git->global, "C", NULL)
+		if (f->value.text && strnlen(directory, PATH_MAX) < PATH_MAX)
 			free(TAKE(directory, path_clean(directory, f->value.text)));
-	}
-	bool redirected = OPTION(&git->global, NULL, "git-dir");
-	for (size_t i = 0; i < run->assignments.count; i++)
-		redirected |= str_after(run->assignments.items[i].text, "GIT_DIR=") != NULL;
+	bool redirected =
+		OPTION(&git->global, NULL, "git-dir") || args_match(run->assignments, "GIT_DIR=*");
 	if (redirected || strchr(directory, *HOLE) || strlen(directory) >= PATH_MAX)
 		*directory = 0;
 	return directory;

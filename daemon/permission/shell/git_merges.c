@@ -3,7 +3,6 @@
 #include "daemon/permission/shell/git_prospect.h"
 
 #include "common/path.h"
-#include "daemon/format/bash/spelling.h"
 
 #define RESUMES HAS(NULL, "continue skip abort quit")
 

@@ -2,7 +2,6 @@
 #include "daemon/permission/shell/git_settings.h"
 
 #include "daemon/config/git_settings_files.h"
-#include "daemon/format/bash/spelling.h"
 #include "daemon/format/budget.h"
 
 #include <stdarg.h>
@@ -81,10 +80,8 @@ struct args git_settings_all(const struct run *run, const struct git_line *git, 
 		    budget_spend(run->budget, strlen(s->value ?: "")))
 			args_add(run->arena, &values, arg_of(s->value ?: "true"));
 	}
-	for (size_t i = 0; i < git->global.flag_count; i++) {
-		const struct flag *f = &git->global.flags[i];
-		const char *end =
-			f->letter == 'c' && f->value.text ? strchrnul(f->value.text, '=') : NULL;
+	EACH_OPTION (f, &git->global, "c", NULL) {
+		const char *end = f->value.text ? strchrnul(f->value.text, '=') : NULL;
 		if (end && is_key(wanted, f->value.text, end - f->value.text))
 			args_add(run->arena, &values, arg_of(*end ? end + 1 : "true"));
 	}

@@ -1,8 +1,6 @@
 /* Whether a command is the program that its name suggests. */
 #include "daemon/permission/shell/identity.h"
 
-#include "daemon/format/bash/spelling.h"
-
 bool identity_depends_on(const char *assignment)
 {
 	static const char names[] =

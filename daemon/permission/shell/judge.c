@@ -29,17 +29,14 @@ struct judge {
 	bool confirming; /* the current piece already needs a person */
 };
 
-/* With no sandbox behind it, the gate is all that keeps a read-only agent from writing. */
-static bool guards_read_only(const struct judge *j)
+/* Takes in a piece that may write. With no sandbox behind it, the gate is all that keeps a
+ * read-only agent from doing so. */
+static void judge_read_only(struct judge *j, const char *piece)
 {
-	return j->gate->read_only && j->gate->native;
-}
-
-static void ask_read_only(struct judge *j, const char *piece)
-{
-	verdict_add_guard(
-		j->verdict, j->gate, ACTION_ASK, "shell", piece,
-		"The agent is read-only, no sandbox enforces that, and this is not known to only read.");
+	if (j->gate->read_only && j->gate->native)
+		verdict_add_guard(
+			j->verdict, j->gate, ACTION_ASK, "shell", piece,
+			"The agent is read-only, no sandbox enforces that, and this is not known to only read.");
 }
 
 static void judge_hidden(struct judge *j, const struct rule *hidden, const char *piece,
@@ -144,16 +141,13 @@ static void judge_risk(struct judge *j, const struct run *run, const struct oper
 {
 	struct risk risk = risk_of(j->gate, file, t);
 	AUTO(mem) char *lost = unprotected_loss(&j->unprotected, j->gate, run, file, t);
+	const char *loss = risk.level == RISK_LOSES_WORK ? risk.what : lost;
+	if (!loss && is_unbounded(j, run, file, t))
+		loss = "a tree that cannot be told beforehand, with no sandbox around it";
 	if (risk.level == RISK_CATASTROPHIC)
 		verdict_add_catastrophe(j->verdict, j->gate, run->written, risk.what);
-	else if (risk.level == RISK_LOSES_WORK && !TAKE(j->confirming, true))
-		verdict_add_loss(j->verdict, j->gate, run->written, risk.what);
-	else if (lost && !TAKE(j->confirming, true))
-		verdict_add_loss(j->verdict, j->gate, run->written, lost);
-	else if (is_unbounded(j, run, file, t) && !TAKE(j->confirming, true))
-		verdict_add_loss(
-			j->verdict, j->gate, run->written,
-			"a tree that cannot be told beforehand, with no sandbox around it");
+	else if (loss && !TAKE(j->confirming, true))
+		verdict_add_loss(j->verdict, j->gate, run->written, loss);
 }
 
 /* In a less likely place, only a deny and the risk gate count. */
@@ -203,8 +197,8 @@ static void judge_on_run(void *data, const struct run *run)
 	for (size_t i = 0; i < files.count && *run->budget; i++)
 		judge_file(j, run, &files.items[i]);
 	git_guards_see_run(&j->git, j->gate, j->line, run, j->verdict);
-	if (guards_read_only(j) && !programs_only_reads(run))
-		ask_read_only(j, run->written);
+	if (j->gate->read_only && !programs_only_reads(run))
+		judge_read_only(j, run->written);
 }
 
 static void judge_on_redirect(void *data, const struct run *within, const struct operand *file)
@@ -219,9 +213,8 @@ static void judge_on_redirect(void *data, const struct run *within, const struct
 	if (file->access == ACCESS_READ)
 		return;
 	const char *piece = within->written;
-	git_guards_see_write(&j->git);
-	if (guards_read_only(j))
-		ask_read_only(j, piece);
+	j->git.course.work_exposed = true;
+	judge_read_only(j, piece);
 	for (size_t i = 0; i < within->place.count && !j->git.stranger; i++) {
 		struct target t = target_of(within->arena, &j->lookups,
 					    within->place.directories[i], name, true);
@@ -241,10 +234,9 @@ static void judge_on_unreadable(void *data, const char *piece, const char *why)
 	struct command_ruling ruling = command_rule(j->gate->rules, "shell", &run);
 	verdict_add_rule(j->verdict, j->gate, &ruling.matched->rule, "shell", piece, NULL);
 	judge_hidden(j, ruling.hidden, piece, why);
-	git_guards_see_write(&j->git);
+	j->git.course.work_exposed = true;
 	git_guards_see_stranger(&j->git, piece);
-	if (guards_read_only(j))
-		ask_read_only(j, piece);
+	judge_read_only(j, piece);
 }
 
 static void judge_on_download_run(void *data, const char *piece)
@@ -289,6 +281,8 @@ static void judge_line(const struct gate *g, const struct shell_line *line, stru
 	v->git_metadata = false;
 	if (v->action != ACTION_DENY)
 		git_guards_conclude(&j.git, g, v);
+	if (j.git.course.work_exposed)
+		git_facts_expect_edits(line->git_facts);
 	verdict_add_side_effect(v, g, "shell", line->text);
 	drop_git_guards(&j.git);
 }

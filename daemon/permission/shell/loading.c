@@ -3,7 +3,6 @@
  * line. */
 #include "daemon/permission/shell/loading.h"
 
-#include "daemon/format/bash/spelling.h"
 #include "daemon/permission/secret_files.h"
 
 /* What these do with a file of variables takes it out of a mask's reach. Keys and settings they may

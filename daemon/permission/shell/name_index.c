@@ -13,9 +13,9 @@ static size_t bucket_of(const struct name_index *index, const char *name)
 	return (unsigned char)*name % COUNT(index->buckets);
 }
 
-void name_index_add(struct name_index *index, const char *names, const void *row)
+static void add_row(struct name_index *index, const void *row)
 {
-	index->filled = true;
+	const char *names = *(const char *const *)row;
 	for (const char *end; *names; names = end + (*end == ' ')) {
 		end = strchrnul(names, ' ');
 		struct indexed_name name = { pattern_of(names, end - names), row };
@@ -25,8 +25,11 @@ void name_index_add(struct name_index *index, const char *names, const void *row
 	}
 }
 
-const void *name_index_find(const struct name_index *index, const char *name)
+const void *name_index_find(struct name_index *index, const void *table, size_t count,
+			    size_t row_size, const char *name)
 {
+	while (index->row_count < count)
+		add_row(index, (const char *)table + index->row_count++ * row_size);
 	size_t bucket = bucket_of(index, name), size = strlen(name);
 	const struct indexed_name *names = index->buckets[bucket].names;
 	for (size_t i = 0; i < index->buckets[bucket].count; i++)

@@ -3,16 +3,23 @@
 
 #include "daemon/format/pattern.h"
 
-/* Zeroed is empty. It borrows the lists, and is never freed. */
+/* Zeroed is empty. It borrows the table, and is never freed. */
 struct name_index {
-	bool filled;
+	size_t row_count;
 	struct {
 		struct indexed_name *names;
 		size_t count;
 	} buckets[32];
 };
 
-/* `names` is as for among_patterns. */
-void name_index_add(struct name_index *index, const char *names, const void *row);
-/* The first row added with a pattern that matches; NULL if there is none. */
-const void *name_index_find(const struct name_index *index, const char *name);
+const void *name_index_find(struct name_index *index, const void *table, size_t count,
+			    size_t row_size, const char *name);
+
+/* The first row of a constant array that has the name, or NULL. Each row starts with a list of
+ * names, as for among_patterns. The first use builds the index, so this is for the loop alone. */
+#define FIND_ROW(table, name)                                                                      \
+	({                                                                                         \
+		static struct name_index index_;                                                   \
+		(__typeof__(&(table)[0]))name_index_find(&index_, table, COUNT(table),             \
+							 sizeof((table)[0]), name);                \
+	})

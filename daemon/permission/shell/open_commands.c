@@ -1,8 +1,6 @@
 /* What the wrappers start that simply go on to a command. */
 #include "daemon/permission/shell/opening.h"
 
-#include "daemon/format/bash/spelling.h"
-
 /* A longer list after `--` is one of files. */
 enum { DASHED_WORDS_MAX = 256 };
 
@@ -61,7 +59,7 @@ void open_user_shell(struct opening *o)
 		open_command(o);
 		return;
 	}
-	o->options = options_read(o->arena, args_from(o->run->args, 1), o->wrapper->valued, false);
+	o->options = run_options(o->run, o->wrapper->valued, false);
 	if (!open_script_option(o))
 		opening_add_script(o, *o->input);
 }
@@ -76,7 +74,7 @@ void open_joined(struct opening *o)
 /* Each operand is a script, wherever it stands among the options. */
 void open_scripts(struct opening *o)
 {
-	o->options = options_read(o->arena, args_from(o->run->args, 1), o->wrapper->valued, false);
+	o->options = run_options(o->run, o->wrapper->valued, false);
 	for (size_t i = 0; i < o->options.operands.count; i++)
 		opening_add_script(o, o->options.operands.items[i])->basis = BASIS_IMPLIED;
 }
@@ -84,7 +82,7 @@ void open_scripts(struct opening *o)
 /* Only an option names what is run, wherever it stands. */
 void open_option(struct opening *o)
 {
-	o->options = options_read(o->arena, args_from(o->run->args, 1), o->wrapper->valued, false);
+	o->options = run_options(o->run, o->wrapper->valued, false);
 	open_script_option(o);
 }
 

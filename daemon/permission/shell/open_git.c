@@ -2,7 +2,6 @@
 #include "daemon/permission/shell/opening.h"
 
 #include "common/buf.h"
-#include "daemon/format/bash/spelling.h"
 #include "daemon/permission/shell/git_settings.h"
 
 #include <ctype.h>
@@ -110,13 +109,11 @@ void open_git(struct opening *o)
 	    strncasecmp(options_operand(&git.options, key), "alias.", strlen("alias.")) == 0)
 		add_guess(o, *meaning == '!' ? meaning + 1
 					     : ARENA_FORMAT(o->arena, "git %s", meaning));
-	struct option_set executing = {
-		among("rebase difftool", git.verb) ? "x" : NULL,
-		"exec extcmd upload-pack receive-pack tree-filter index-filter"
-	};
-	for (size_t i = 0; i < git.options.flag_count; i++)
-		if (git.options.flags[i].value.text && flag_is(&git.options.flags[i], executing))
-			add_guess(o, git.options.flags[i].value.text);
+	const char *letter = among("rebase difftool", git.verb) ? "x" : NULL;
+	EACH_OPTION (f, &git.options, letter,
+		     "exec extcmd upload-pack receive-pack tree-filter index-filter")
+		if (f->value.text)
+			add_guess(o, f->value.text);
 	if (among("submodule bisect", git.verb) &&
 	    among("foreach run", options_operand(&git.options, 0))) {
 		struct args action = after_options(o, args_from(git.global.operands, 1));

@@ -1,7 +1,6 @@
 /* What shells, interpreters and the builtins that take a script start. */
 #include "daemon/permission/shell/opening.h"
 
-#include "daemon/format/bash/spelling.h"
 #include "daemon/permission/shell/powershell.h"
 
 #include <strings.h>

@@ -1,8 +1,6 @@
 /* Noting what a wrapper starts. */
 #include "daemon/permission/shell/opening.h"
 
-#include "daemon/format/bash/spelling.h"
-
 struct start *opening_add(struct opening *o, int kind)
 {
 	struct start *start = ARENA_PUSH(o->arena, o->starts.items, o->starts.count);

@@ -2,7 +2,6 @@
 #include "daemon/permission/shell/operators.h"
 
 #include "common/buf.h"
-#include "daemon/format/bash/spelling.h"
 #include "daemon/format/pattern.h"
 
 #include <ctype.h>

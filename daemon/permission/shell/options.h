@@ -30,5 +30,10 @@ bool flag_is(const struct flag *f, struct option_set set);
 /* The last of the options that is in the set, or NULL. */
 const struct flag *options_find(const struct options *o, struct option_set set);
 #define OPTION(o, letters, names) options_find((o), (struct option_set){ (letters), (names) })
+/* Visits each of the options that is in the set, in order. */
+#define EACH_OPTION(each, o, letters, names)                                                       \
+	for (const struct flag *(each) = (o)->flags; (each) < (o)->flags + (o)->flag_count;        \
+	     (each)++)                                                                             \
+		if (flag_is(each, (struct option_set){ (letters), (names) }))
 /* The text of an operand; "" past the last. */
 const char *options_operand(const struct options *o, size_t index);

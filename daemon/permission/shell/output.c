@@ -45,7 +45,7 @@ static const char *print_formatted(struct printing *p)
 			buf_add_str(&out, options_operand(&p->options, next++));
 		}
 	} while (next > 1 && next < p->options.operands.count && out.size < FORMATTED_MAX &&
-		 scope_spend(p->scope, strlen(p->first)));
+		 budget_spend(&p->scope->budget, strlen(p->first)));
 	return unescaped(p, buf_str(&out));
 }
 
@@ -203,16 +203,11 @@ static const struct printer {
 
 const char *output_guess(struct scope *s, const struct run *run, const char *input)
 {
-	static struct name_index index;
-	if (!index.filled)
-		for (size_t i = 0; i < COUNT(printers); i++)
-			name_index_add(&index, printers[i].names, &printers[i]);
-	const struct printer *printer = name_index_find(&index, run->program);
-	if (!printer || !scope_spend(s, strlen(input)))
+	const struct printer *printer = FIND_ROW(printers, run->program);
+	if (!printer || !budget_spend(&s->budget, strlen(input)))
 		return NULL;
 	struct printing p = { s, run, run->arena, input,
-			      .options = options_read(run->arena, args_from(run->args, 1),
-						      printer->valued, true) };
+			      .options = run_options(run, printer->valued, true) };
 	p.first = options_operand(&p.options, 0);
 	const char *text = printer->print(&p);
 	return str_eq(text, HOLE) ? NULL : text;

@@ -2,7 +2,7 @@
 #include "daemon/permission/shell/powershell.h"
 
 #include "common/buf.h"
-#include "daemon/format/bash/spelling.h"
+#include "daemon/format/pattern.h"
 
 #include <ctype.h>
 

@@ -113,11 +113,7 @@ static const struct program programs[] = {
 
 static const struct program *find_program(const char *name)
 {
-	static struct name_index index;
-	if (!index.filled)
-		for (size_t i = 0; i < COUNT(programs); i++)
-			name_index_add(&index, programs[i].names, &programs[i]);
-	return name_index_find(&index, name);
+	return FIND_ROW(programs, name);
 }
 
 /* A wildcard in a program's name is taken for the worst that it may match. */
@@ -139,9 +135,7 @@ static struct use use_of(const struct run *run)
 	const struct program *p = run->wraps ? &plain_wrapper : find_program(worst_name(run));
 	if (!p)
 		p = run->hands_over ? &wrapper : &other;
-	struct use u = { run, p,
-			 options_read(run->arena, args_from(run->args, 1), p->valued, false),
-			 .harmless = p->harmless };
+	struct use u = { run, p, run_options(run, p->valued, false), .harmless = p->harmless };
 	u.harmless &= !options_find(&u.options, p->harmful);
 	u.recursive = options_find(&u.options, p->recursive);
 	for (size_t i = 0; i < u.options.flag_count; i++) {

@@ -2,7 +2,6 @@
 #include "daemon/permission/shell/risk.h"
 
 #include "common/path.h"
-#include "daemon/format/bash/spelling.h"
 #include "daemon/permission/path_rules.h"
 #include "daemon/sandbox/credentials.h"
 

@@ -25,6 +25,11 @@ const char *run_text(const struct run *run, bool as_written)
 	return arena_copy(run->arena, buf_str(&text), text.size - (text.size > 0));
 }
 
+struct options run_options(const struct run *run, struct option_set valued, bool in_order)
+{
+	return options_read(run->arena, args_from(run->args, 1), valued, in_order);
+}
+
 void place_include(struct place *place, const struct place *other)
 {
 	for (size_t i = 0; i < other->count; i++) {

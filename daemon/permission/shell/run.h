@@ -35,6 +35,8 @@ struct run {
 
 /* A run as it was written, or else with its words' values. */
 const char *run_text(const struct run *run, bool as_written);
+/* options_read, for the arguments after the program. */
+struct options run_options(const struct run *run, struct option_set valued, bool in_order);
 /* Adds the other's directories, as far as there is room. */
 void place_include(struct place *place, const struct place *other);
 

@@ -2,7 +2,6 @@
 #include "daemon/permission/shell/scope.h"
 
 #include "daemon/format/bash/spelling.h"
-#include "daemon/format/budget.h"
 
 #include <ctype.h>
 
@@ -14,11 +13,6 @@ struct binding {
 	const struct binding *earlier;
 	bool downloaded, constant;
 };
-
-bool scope_spend(struct scope *s, size_t bytes)
-{
-	return budget_spend(&s->budget, bytes);
-}
 
 /* The count of variables, if there is none by that name. */
 static size_t index_of(const struct scope *s, const char *name, size_t size)

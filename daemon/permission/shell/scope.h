@@ -4,6 +4,7 @@
 #pragma once
 
 #include "common/strv.h"
+#include "daemon/format/budget.h"
 #include "daemon/permission/shell/args.h"
 
 struct scope {
@@ -25,8 +26,6 @@ struct scope {
 	size_t budget;		 /* bytes of work left; at 0 the line is too complex */
 };
 
-/* False once the budget is spent. */
-bool scope_spend(struct scope *s, size_t bytes);
 /* Keeps copies in `lasting`. */
 void scope_set(struct scope *s, struct arena *lasting, const char *name, size_t name_size,
 	       struct arg value);

@@ -1,7 +1,7 @@
 /* Reading the operands of programs that do not treat them all alike. */
 #include "daemon/permission/shell/uses.h"
 
-#include "daemon/format/bash/spelling.h"
+#include "common/path.h"
 #include "daemon/permission/shell/find_line.h"
 #include "daemon/permission/shell/git_line.h"
 #include "daemon/permission/shell/identity.h"
@@ -144,9 +144,8 @@ void use_git(struct use *u)
 {
 	struct git_line git = git_line_read(u->run->arena, args_from(u->run->args, 1));
 	u->harmless = git.effect == GIT_READS && !OPTION(&git.global, "c", "config-env exec-path");
-	for (size_t i = 0; i < git.global.flag_count; i++)
-		if (flag_is(&git.global.flags[i], (struct option_set){ "C", "git-dir work-tree" }))
-			use_add(u, git.global.flags[i].value, ACCESS_LOOK);
+	EACH_OPTION (f, &git.global, "C", "git-dir work-tree")
+		use_add(u, f->value, ACCESS_LOOK);
 	bool has_pattern = str_eq(git.verb, "grep") && !OPTION(&git.options, "ef", NULL);
 	enum access access = git.dry ? ACCESS_LOOK : git_access(git.verb);
 	for (size_t i = has_pattern; i < git.options.operands.count; i++)
@@ -183,20 +182,17 @@ void use_transfer(struct use *u)
 	if (!str_eq(u->run->program, "ln") || !OPTION(&u->options, "s", "symbolic"))
 		use_add_all(u, sources, u->program->each);
 	use_add(u, target, ACCESS_OVERWRITE);
-	if (rsync && OPTION(&u->options, NULL, "remove-source-files") &&
-	    !OPTION(&u->options, "n", "dry-run"))
+	bool syncs = rsync && !OPTION(&u->options, "n", "dry-run");
+	if (syncs && OPTION(&u->options, NULL, "remove-source-files"))
 		use_add_all(u, sources, ACCESS_MOVE);
-	if (rsync &&
-	    OPTION(&u->options, NULL, "delete-before delete-after delete-during delete-excluded") &&
-	    !OPTION(&u->options, "n", "dry-run") && sources.count &&
-	    str_ends(sources.items->text, "/"))
+	if (syncs && sources.count && str_ends(sources.items->text, "/") &&
+	    OPTION(&u->options, NULL, "delete-before delete-after delete-during delete-excluded"))
 		add_tree(u, target, ACCESS_REMOVE);
 	for (size_t i = 0;
 	     i < sources.count && i < COPIES_MAX && (into || str_ends(target.text, "/")); i++) {
 		struct arg copy = target;
-		const char *slash = strrchr(sources.items[i].text, '/');
 		copy.text = ARENA_FORMAT(u->run->arena, "%s/%s", target.text,
-					 slash ? slash + 1 : sources.items[i].text);
+					 path_name(sources.items[i].text));
 		use_add(u, copy, ACCESS_OVERWRITE);
 	}
 }
@@ -242,12 +238,11 @@ void use_sed(struct use *u)
 	if (in_place)
 		use_add_all(u, files, ACCESS_CHANGE);
 	u->harmless &= !(in_place && files.count);
-	if (!options_find(&u->options, u->program->leading_text))
+	struct option_set scripts = u->program->leading_text;
+	if (!options_find(&u->options, scripts))
 		u->harmless &= sed_script_is_harmless(options_operand(&u->options, 0));
-	for (size_t i = 0; i < u->options.flag_count; i++)
-		if (u->options.flags[i].value.text &&
-		    flag_is(&u->options.flags[i], u->program->leading_text))
-			u->harmless &= sed_script_is_harmless(u->options.flags[i].value.text);
+	EACH_OPTION (f, &u->options, scripts.letters, scripts.names)
+		u->harmless &= !f->value.text || sed_script_is_harmless(f->value.text);
 }
 
 void use_awk(struct use *u)

@@ -236,7 +236,7 @@ static bool may_enter(struct walker *w)
 {
 	bool too_deep = w->node_depth >= NODE_DEPTH_MAX;
 	if (!w->replay_depth)
-		return scope_spend(&w->scope, too_deep ? SIZE_MAX : 0);
+		return budget_spend(&w->scope.budget, too_deep ? SIZE_MAX : 0);
 	if (too_deep || !w->replays_left || w->scope.budget < w->replay_floor)
 		return false;
 	w->replays_left--;

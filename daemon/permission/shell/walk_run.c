@@ -2,7 +2,6 @@
 #include "daemon/permission/shell/walker.h"
 
 #include "common/path.h"
-#include "daemon/format/bash/spelling.h"
 #include "daemon/permission/shell/output.h"
 
 enum { START_DEPTH_MAX = 32, DIRECTORY_MAX = 1024, RUN_COST = 24, UNREADABLE_COST = 512 };
@@ -17,7 +16,7 @@ static void change_directory(struct walker *w, const char *target)
 		AUTO(mem) char *to = path_clean(base, target);
 		size_t size = strlen(to);
 		bool known = *to == '/' && size < DIRECTORY_MAX &&
-			     scope_spend(&w->scope, RUN_COST + size);
+			     budget_spend(&w->scope.budget, RUN_COST + size);
 		struct place next = { { known ? arena_copy(&w->lasting, to, size) : HOLE }, 1 };
 		place_include(&w->at.place, &next);
 	}
@@ -25,7 +24,7 @@ static void change_directory(struct walker *w, const char *target)
 
 void walk_unreadable(struct walker *w, const struct run *run, const char *why)
 {
-	if (scope_spend(&w->scope, UNREADABLE_COST + strlen(run->written)))
+	if (budget_spend(&w->scope.budget, UNREADABLE_COST + strlen(run->written)))
 		w->ops->on_unreadable(w->data, run->written, why);
 }
 
@@ -98,9 +97,7 @@ void walk_start(struct walker *w, const struct run *run, const struct start *sta
 
 static void note_directory(struct walker *w, const struct run *run)
 {
-	struct args operands =
-		options_read(run->arena, args_from(run->args, 1), (struct option_set){ 0 }, true)
-			.operands;
+	struct args operands = run_options(run, (struct option_set){ 0 }, true).operands;
 	const char *target = operands.count		  ? operands.items->text
 			     : str_eq(run->program, "cd") ? w->scope.home
 							  : "-";
@@ -113,7 +110,7 @@ static void note_output(struct walker *w, const struct run *run, const struct ar
 	if (w->at.captured && among("true : exit", run->program))
 		return;
 	const char *output = w->at.captured ? output_guess(&w->scope, run, input->text) : NULL;
-	w->echoed = output && scope_spend(&w->scope, strlen(output))
+	w->echoed = output && budget_spend(&w->scope.budget, strlen(output))
 			    ? arena_copy(&w->lasting, output, strlen(output))
 			    : NULL;
 }
@@ -124,7 +121,7 @@ void walk_run(struct walker *w, struct run *run, const struct arg *input)
 	cost += run->assignments.count * RUN_COST + run->args.count * walk_word_cost(w);
 	for (size_t i = 0; i < run->args.count; i++)
 		cost += strlen(run->args.items[i].text);
-	if (!scope_spend(&w->scope, cost))
+	if (!budget_spend(&w->scope.budget, cost))
 		return;
 	run->place = w->at.place;
 	run->budget = &w->scope.budget;

@@ -25,7 +25,7 @@ static const char *assigned_value(struct walker *w, struct arena *a, const char 
 	if (!added)
 		return str_after(assignment + name_size, "=") ?: HOLE;
 	const char *old = scope_guess(&w->scope, arena_copy(a, assignment, name_size)) ?: "";
-	return w->scope.budget > w->replay_floor && scope_spend(&w->scope, strlen(old))
+	return w->scope.budget > w->replay_floor && budget_spend(&w->scope.budget, strlen(old))
 		       ? ARENA_FORMAT(a, "%s%s", old, added)
 		       : HOLE;
 }
@@ -77,12 +77,11 @@ static void note_assignments(struct walker *w, const struct run *run, struct arg
 /* `read name` takes the first line of its input. */
 static void note_read(struct walker *w, const struct run *run, const struct arg *input)
 {
-	struct args names = options_read(run->arena, args_from(run->args, 1),
-					 (struct option_set){ "adinNptu", NULL }, true)
-				    .operands;
+	struct args names =
+		run_options(run, (struct option_set){ "adinNptu", NULL }, true).operands;
 	struct arg line = *input;
 	size_t size = strcspn(input->text, "\n");
-	line.text = names.count == 1 && scope_spend(&w->scope, size)
+	line.text = names.count == 1 && budget_spend(&w->scope.budget, size)
 			    ? arena_copy(run->arena, input->text, size)
 			    : HOLE;
 	for (const struct arg *name = names.items; name < names.items + names.count; name++)

@@ -45,7 +45,7 @@ static bool unsettles(const struct part *p)
 
 void walk_words(struct walker *w, struct word *word)
 {
-	for (; word && scope_spend(&w->scope, 1); word = word->next) {
+	for (; word && budget_spend(&w->scope.budget, 1); word = word->next) {
 		size_t downloads = w->downloads;
 		for (struct part *p = word->parts; p; p = p->next) {
 			if (p->kind == PART_COMMANDS || p->kind == PART_PROCESS)
@@ -95,7 +95,7 @@ static void report_files(struct walker *w, struct arena *a, const struct redirec
 	within.written = ARENA_FORMAT(a, "%c %.*s", r->kind == REDIRECT_READ ? '<' : '>',
 				      (int)r->target->size, r->target->source);
 	size_t cost = walk_word_cost(w) + r->target->size;
-	for (size_t i = 0; i < names.count && scope_spend(&w->scope, cost); i++)
+	for (size_t i = 0; i < names.count && budget_spend(&w->scope.budget, cost); i++)
 		w->ops->on_redirect(w->data, &within,
 				    &(struct operand){ names.items[i], accesses[r->kind], false });
 }

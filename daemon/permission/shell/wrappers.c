@@ -1,7 +1,6 @@
 /* The table of wrappers. */
 #include "daemon/permission/shell/opening.h"
 
-#include "daemon/format/bash/spelling.h"
 #include "daemon/permission/shell/name_index.h"
 #include "daemon/permission/shell/programs.h"
 
@@ -151,24 +150,15 @@ static const struct wrapper wrappers[] = {
 	  .verbs = "exec run x" },
 };
 
-static const struct wrapper *find_wrapper(const char *program)
-{
-	static struct name_index index;
-	if (!index.filled)
-		for (size_t i = 0; i < COUNT(wrappers); i++)
-			name_index_add(&index, wrappers[i].names, &wrappers[i]);
-	return name_index_find(&index, program);
-}
-
 bool wrappers_include(const char *program)
 {
-	const struct wrapper *w = find_wrapper(program);
+	const struct wrapper *w = FIND_ROW(wrappers, program);
 	return w && w->kind != WRAPPER_TOOL;
 }
 
 struct starts wrappers_open(const struct run *run, const struct arg *input)
 {
-	struct opening o = { run, run->arena, input, .wrapper = find_wrapper(run->program) };
+	struct opening o = { run, run->arena, input, .wrapper = FIND_ROW(wrappers, run->program) };
 	if (!o.wrapper) {
 		static const struct wrapper unknown = { TOOL };
 		o.wrapper = &unknown;
@@ -176,7 +166,7 @@ struct starts wrappers_open(const struct run *run, const struct arg *input)
 			open_dashed(&o);
 		return o.starts;
 	}
-	o.options = options_read(o.arena, args_from(run->args, 1), o.wrapper->valued, true);
+	o.options = run_options(run, o.wrapper->valued, true);
 	if (o.wrapper->verbs) {
 		if (!among(o.wrapper->verbs, options_operand(&o.options, 0)))
 			return o.starts;
