@@ -6,40 +6,40 @@
 #include "daemon/permission/shell/programs.h"
 #include "daemon/permission/verdict.h"
 
-static void see_commit(struct prospect *p)
+static void see_commit(struct forecast *f)
 {
-	const char *ref = prospect_branch(p);
-	prospect_move_ref(p, ref);
-	prospect_move_head(p, prospect_head(p), ref);
-	p->course->committed = true;
+	const char *ref = forecast_branch(f);
+	forecast_move_ref(f, ref);
+	forecast_move_head(f, forecast_head(f), ref);
+	f->earlier->committed = true;
 }
 
-static void see_creation(struct prospect *p)
+static void see_creation(struct forecast *f)
 {
-	p->course->made_repository = true;
+	f->earlier->made_repository = true;
 }
 
-static void see_nothing(UNUSED struct prospect *p)
+static void see_nothing(UNUSED struct forecast *f)
 {
 }
 
 /* Of any other verb, nothing is known but that it may change anything. */
-static void see_unknown(struct prospect *p)
+static void see_unknown(struct forecast *f)
 {
-	p->course->work_exposed = true;
-	prospect_move_head(p, NULL, NULL);
-	prospect_move_ref(p, NULL);
+	f->earlier->work_exposed = true;
+	forecast_move_head(f, NULL, NULL);
+	forecast_move_ref(f, NULL);
 }
 
-static void see_rewriter(struct prospect *p)
+static void see_rewriter(struct forecast *f)
 {
-	prospect_doubt(p, NULL);
-	see_unknown(p);
+	forecast_recheck(f, NULL);
+	see_unknown(f);
 }
 
 static const struct verb {
 	const char *names;
-	void (*see)(struct prospect *p);
+	void (*see)(struct forecast *f);
 } verbs[] = {
 	{ "add stage config remote notes gc prune prune-packed repack pack-refs maintenance "
 	  "commit-graph write-tree commit-tree hash-object mktag mktree fsck rerere "
@@ -78,7 +78,7 @@ static const struct verb {
 static const char redirecting[] = "GIT_DIR=* GIT_WORK_TREE=* GIT_INDEX_FILE=* GIT_COMMON_DIR=* "
 				  "GIT_NAMESPACE=* GIT_*_PATHSPECS=*";
 
-void git_course_see_other(struct git_course *c, const struct run *run)
+void git_changes_see_other(struct git_changes *c, const struct run *run)
 {
 	c->redirected =
 		c->redirected || args_match(run->assignments, redirecting) ||
@@ -86,18 +86,18 @@ void git_course_see_other(struct git_course *c, const struct run *run)
 	c->work_exposed = c->work_exposed || (!run->hands_over && !programs_only_reads(run));
 }
 
-static void refuse(const struct prospect *p, const struct gate *g, const char *piece,
+static void refuse(const struct forecast *f, const struct gate *g, const char *piece,
 		   struct verdict *v)
 {
 	AUTO(buf) struct buf why = { 0 };
 	buf_add_str(&why, "Git would stop half way, because the sandbox keeps it from writing: ");
-	git_paths_name(&p->closed, &why);
-	buf_printf(&why, ". %.200s %s. Nothing was run. ", p->closed.items[0], p->obstacle);
-	const char *workspace = g->invocation->directory, *top = p->repo.worktree;
-	if (p->remedy)
-		buf_add_str(&why, p->remedy);
+	git_paths_name(&f->unwritable, &why);
+	buf_printf(&why, ". %.200s %s. Nothing was run. ", f->unwritable.items[0], f->obstacle);
+	const char *workspace = g->invocation->directory, *top = f->repo.worktree;
+	if (f->remedy)
+		buf_add_str(&why, f->remedy);
 	else if (!str_eq(workspace, top) && path_within(workspace, top) &&
-		 str_after(p->obstacle, "is outside"))
+		 str_after(f->obstacle, "is outside"))
 		buf_printf(&why, "Start Zuno in %s, or have the user run the command outside Zuno.",
 			   top);
 	else
@@ -105,74 +105,74 @@ static void refuse(const struct prospect *p, const struct gate *g, const char *p
 	verdict_add_guard(v, g, ACTION_DENY, "shell", piece, why.data);
 }
 
-static void forecast(struct prospect *p, struct git_facts *facts, const struct run *run)
+static void foresee(struct forecast *f, struct git_facts *facts, const struct run *run)
 {
-	const struct verb *verb = FIND_ROW(verbs, p->git->verb);
-	void (*see)(struct prospect *) = verb ? verb->see : see_unknown;
-	p->source.directory = arena_take(p->arena, git_line_directory(p->git, run));
-	bool told = *p->source.directory == '/' && !p->course->redirected &&
+	const struct verb *verb = FIND_ROW(verbs, f->git->verb);
+	void (*see)(struct forecast *) = verb ? verb->see : see_unknown;
+	f->source.directory = arena_take(f->arena, git_line_directory(f->git, run));
+	bool told = *f->source.directory == '/' && !f->earlier->redirected &&
 		    !args_match(run->assignments, redirecting) &&
-		    !OPTION(&p->git->global, NULL,
+		    !OPTION(&f->git->global, NULL,
 			    "work-tree namespace bare literal-pathspecs glob-pathspecs "
 			    "noglob-pathspecs icase-pathspecs");
 	if (facts && told && see != see_nothing &&
-	    git_facts_repo(facts, p->source.directory, &p->repo))
-		p->source.facts = facts;
-	p->minds_writes = p->minds_writes && p->source.facts;
-	p->is_new = facts && told && !p->source.facts && p->course->made_repository;
-	AUTO(mem) char *place = p->is_new ? git_facts_place(facts, p->source.directory, ".") : NULL;
-	bool holds_nothing = place && !prospect_exists(place, ".") && !p->course->work_exposed &&
+	    git_facts_repo(facts, f->source.directory, &f->repo))
+		f->source.facts = facts;
+	f->checks_writes = f->checks_writes && f->source.facts;
+	f->is_new = facts && told && !f->source.facts && f->earlier->made_repository;
+	AUTO(mem) char *place = f->is_new ? git_facts_place(facts, f->source.directory, ".") : NULL;
+	bool holds_nothing = place && !forecast_exists(place, ".") && !f->earlier->work_exposed &&
 			     see != history_push;
-	see(p);
-	p->loss = holds_nothing ? NULL : p->loss;
-	if (strchr(p->git->verb, *HOLE))
-		prospect_doubt(p, NULL);
+	see(f);
+	f->loss = holds_nothing ? NULL : f->loss;
+	if (strchr(f->git->verb, *HOLE))
+		forecast_recheck(f, NULL);
 }
 
-static void drop_prospect(struct prospect *p)
+static void drop_forecast(struct forecast *f)
 {
-	drop_git_repo(&p->repo);
-	drop_strv(&p->closed);
+	drop_git_repo(&f->repo);
+	drop_strv(&f->unwritable);
 }
 
 /* After a `cd` that may not have happened, the command may run somewhere else. */
-static const char *loss_elsewhere(const struct prospect *likeliest, struct git_facts *facts,
+static const char *loss_elsewhere(const struct forecast *likeliest, struct git_facts *facts,
 				  const struct run *run)
 {
 	for (size_t i = 1; i < run->place.count; i++) {
 		struct run there = *run;
 		there.place = (struct place){ { run->place.directories[i] }, 1 };
-		AUTO(git_course) struct git_course course = { 0 };
-		AUTO(prospect)
-		struct prospect p = { likeliest->git, &course, run->arena, .minds_losses = true };
-		forecast(&p, facts, &there);
-		if (p.loss_is_certain)
-			return p.loss;
+		AUTO(git_changes) struct git_changes earlier = { 0 };
+		AUTO(forecast)
+		struct forecast f = { likeliest->git, &earlier, run->arena, .checks_losses = true };
+		foresee(&f, facts, &there);
+		if (f.loss_is_certain)
+			return f.loss;
 	}
 	return NULL;
 }
 
-void git_forecast_judge(struct git_course *c, const struct gate *g, struct git_facts *facts,
+void git_forecast_judge(struct git_changes *c, const struct gate *g, struct git_facts *facts,
 			const struct run *run, const struct git_line *git, struct verdict *v)
 {
 	/* An alias is judged as what it stands for. */
 	if (git->dry || (!git_is_verb(git->verb) && !strchr(git->verb, *HOLE)))
 		return;
 	facts = v->action == ACTION_DENY ? NULL : facts;
-	AUTO(prospect)
-	struct prospect p = { git, c, run->arena, .minds_losses = g->mode != PERMISSION_ALLOW_ALL,
-			      .minds_writes = !g->native };
-	forecast(&p, facts, run);
-	if (p.closed.count && run->basis != BASIS_GUESSED)
-		refuse(&p, g, run->written, v);
-	else if (p.closed.count)
-		prospect_doubt(&p, NULL);
-	const char *loss = p.loss ?: p.minds_losses ? loss_elsewhere(&p, facts, run) : NULL;
+	AUTO(forecast)
+	struct forecast f = { git, c, run->arena, .checks_losses = g->mode != PERMISSION_ALLOW_ALL,
+			      .checks_writes = !g->native };
+	foresee(&f, facts, run);
+	if (f.unwritable.count && run->basis != BASIS_GUESSED)
+		refuse(&f, g, run->written, v);
+	else if (f.unwritable.count)
+		forecast_recheck(&f, NULL);
+	const char *loss = f.loss ?: f.checks_losses ? loss_elsewhere(&f, facts, run) : NULL;
 	if (loss)
 		verdict_add_loss(v, g, run->written, loss);
 }
 
-void drop_git_course(struct git_course *c)
+void drop_git_changes(struct git_changes *c)
 {
 	free(c->worktree);
 	free(c->head);

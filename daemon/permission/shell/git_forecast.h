@@ -8,7 +8,7 @@
 
 /* What the line's earlier commands will have changed by the time the next one runs, since the facts
  * are of the time before the line. Zeroed is nothing. */
-struct git_course {
+struct git_changes {
 	bool redirected;    /* a variable may lead Git to another repository or index */
 	bool files_changed; /* which files differ from HEAD is no longer known */
 	bool work_exposed;  /* a file that is clean now may hold the only copy of something */
@@ -23,9 +23,9 @@ struct git_course {
 };
 
 /* Takes in a command of the line that is not Git. */
-void git_course_see_other(struct git_course *c, const struct run *run);
-/* Judges a Git command into v, and takes it into the course. With no facts, all that may destroy
+void git_changes_see_other(struct git_changes *c, const struct run *run);
+/* Judges a Git command into v, and adds what it changes to c. With no facts, all that may destroy
  * work is taken to. */
-void git_forecast_judge(struct git_course *c, const struct gate *g, struct git_facts *facts,
+void git_forecast_judge(struct git_changes *c, const struct gate *g, struct git_facts *facts,
 			const struct run *run, const struct git_line *git, struct verdict *v);
-void drop_git_course(struct git_course *c);
+void drop_git_changes(struct git_changes *c);

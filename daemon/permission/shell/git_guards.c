@@ -67,24 +67,24 @@ static void note_write(struct git_guards *guards, const struct gate *g, const st
 	*PUSH(guards->writes, guards->write_count) =
 		(struct git_write){ xstrdup(piece), xstrdup(command_always(run)),
 				    &command_rule(g->rules, PERMISSION, run).matched->rule };
-	if (needed && !guards->needy)
-		guards->needy = xstrdup(piece);
+	if (needed && !guards->first_writer)
+		guards->first_writer = xstrdup(piece);
 }
 
-void git_guards_see_stranger(struct git_guards *guards, const char *piece)
+void git_guards_see_outsider(struct git_guards *guards, const char *piece)
 {
-	if (!guards->stranger)
-		guards->stranger = xstrdup(piece);
+	if (!guards->outsider)
+		guards->outsider = xstrdup(piece);
 }
 
 void git_guards_see_run(struct git_guards *guards, const struct gate *g,
 			const struct shell_line *line, const struct run *run, struct verdict *v)
 {
 	bool is_git = str_eq(run->program, "git");
-	if (!guards->stranger && !(is_git ? identity_is_genuine(run) : programs_only_reads(run)))
-		git_guards_see_stranger(guards, run->written);
+	if (!guards->outsider && !(is_git ? identity_is_genuine(run) : programs_only_reads(run)))
+		git_guards_see_outsider(guards, run->written);
 	if (!is_git) {
-		git_course_see_other(&guards->course, run);
+		git_changes_see_other(&guards->earlier, run);
 		return;
 	}
 	struct git_line git = git_line_read(run->arena, args_from(run->args, 1));
@@ -104,7 +104,7 @@ void git_guards_see_run(struct git_guards *guards, const struct gate *g,
 	const char *forced = why_forced(run, &git);
 	if (forced)
 		verdict_add_guard(v, g, ACTION_DENY, "shell", piece, forced);
-	git_forecast_judge(&guards->course, g, line->git_facts, run, &git, v);
+	git_forecast_judge(&guards->earlier, g, line->git_facts, run, &git, v);
 	/* A repository in /tmp is not protected, and can be written without the authorization. */
 	bool scratch = path_within(directory, "/tmp") && !path_within(directory, g->worktree);
 	if (git.effect >= GIT_MAY_WRITE_METADATA)
@@ -113,6 +113,10 @@ void git_guards_see_run(struct git_guards *guards, const struct gate *g,
 				   run->basis != BASIS_GUESSED);
 }
 
+/* The sandbox opens Git's metadata to a whole line or not at all, and whatever runs in that line
+ * could plant a hook there. So the authorization is given only where every piece is the real Git or
+ * known to only read, and a line that needs it beside anything else is refused, with the way out.
+ */
 void git_guards_conclude(const struct git_guards *guards, const struct gate *g, struct verdict *v)
 {
 	/* A person who confirms the line afresh need not be asked twice. */
@@ -125,14 +129,14 @@ void git_guards_conclude(const struct git_guards *guards, const struct gate *g, 
 		else
 			verdict_add_rule(v, g, w->rule, PERMISSION, w->piece, w->always);
 	}
-	if (guards->needy && !g->native && g->read_only) {
-		verdict_add_guard(v, g, ACTION_DENY, PERMISSION, guards->needy,
+	if (guards->first_writer && !g->native && g->read_only) {
+		verdict_add_guard(v, g, ACTION_DENY, PERMISSION, guards->first_writer,
 				  "The agent or sandbox mode is read-only.");
-	} else if (guards->needy && !g->native && guards->stranger) {
-		AUTO(mem) char *why = xformat(split_advice, guards->stranger);
-		verdict_add_guard(v, g, ACTION_DENY, PERMISSION, guards->needy, why);
+	} else if (guards->first_writer && !g->native && guards->outsider) {
+		AUTO(mem) char *why = xformat(split_advice, guards->outsider);
+		verdict_add_guard(v, g, ACTION_DENY, PERMISSION, guards->first_writer, why);
 	}
-	v->git_metadata = guards->write_count && !guards->stranger && !g->read_only &&
+	v->git_metadata = guards->write_count && !guards->outsider && !g->read_only &&
 			  v->action != ACTION_DENY;
 }
 
@@ -144,7 +148,7 @@ void drop_git_guards(struct git_guards *guards)
 	}
 	free(guards->writes);
 	drop_git_refs(&guards->deleted);
-	drop_git_course(&guards->course);
-	free(guards->needy);
-	free(guards->stranger);
+	drop_git_changes(&guards->earlier);
+	free(guards->first_writer);
+	free(guards->outsider);
 }

@@ -11,17 +11,17 @@ struct git_guards {
 		const struct rule *rule;
 	} * writes;
 	size_t write_count;
-	char *needy;	/* the first command that cannot work without the authorization */
-	char *stranger; /* the first that may not share it */
+	char *first_writer; /* the first command that cannot work without the authorization */
+	char *outsider;	    /* the first that must not run while the metadata is writable */
 	struct git_refs deleted;
-	struct git_course course;
+	struct git_changes earlier;
 };
 
 /* Takes in each command of the line, Git's or not. */
 void git_guards_see_run(struct git_guards *guards, const struct gate *g,
 			const struct shell_line *line, const struct run *run, struct verdict *v);
 /* A piece that must not run while the metadata is writable. */
-void git_guards_see_stranger(struct git_guards *guards, const char *piece);
+void git_guards_see_outsider(struct git_guards *guards, const char *piece);
 /* Judges git_metadata for the whole line. */
 void git_guards_conclude(const struct git_guards *guards, const struct gate *g, struct verdict *v);
 void drop_git_guards(struct git_guards *guards);

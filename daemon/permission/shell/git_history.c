@@ -8,146 +8,146 @@ enum { DROPPED_MAX = 64, REMOTE_REFS_MAX = 2048 };
 
 /* A commit of `revisions`, which end in the negated ones, that no ref among `holders` reaches. A
  * ref that the line has dropped holds nothing, and a remote's HEAD only repeats another ref. */
-static const struct git_answer *find_orphan(const struct prospect *p, struct strv *revisions,
+static const struct git_answer *find_orphan(const struct forecast *f, struct strv *revisions,
 					    const char *holders)
 {
-	STRV_EACH (dropped, &p->course->dropped)
+	STRV_EACH (dropped, &f->earlier->dropped)
 		strv_push(revisions, xformat("--exclude=%s", dropped));
 	strv_extend(revisions,
 		    (char *const *)WORDS("--exclude=refs/remotes/*/HEAD", holders, "--"));
-	return git_paths_ask(p->source, WORDS("rev-list", "--max-count=1"), revisions);
+	return git_paths_ask(f->source, WORDS("rev-list", "--max-count=1"), revisions);
 }
 
 /* `kept` is a commit that stays reachable, or NULL. A missing `tip` has nothing to lose. */
-static void judge_orphans(struct prospect *p, const char *ref, const char *tip, const char *kept)
+static void judge_orphans(struct forecast *f, const char *ref, const char *tip, const char *kept)
 {
 	AUTO(strv) struct strv revisions = { 0 }, names = { 0 };
 	strv_extend(&revisions, (char *const *)WORDS("--ignore-missing", tip, "--not", kept));
-	const struct git_answer *orphans = find_orphan(p, &revisions, "--glob=refs/*");
+	const struct git_answer *orphans = find_orphan(f, &revisions, "--glob=refs/*");
 	if (!orphans->ok)
-		prospect_may_lose(p, UNMERGED);
+		forecast_may_lose(f, UNMERGED);
 	if (orphans->items.count)
 		strv_add(&names, str_after(ref, "refs/heads/") ?: ref);
-	prospect_loses(p, UNMERGED, &names);
+	forecast_loses(f, UNMERGED, &names);
 }
 
-static void note_dropped(struct prospect *p, const char *ref)
+static void note_dropped(struct forecast *f, const char *ref)
 {
-	struct strv *dropped = &p->course->dropped;
+	struct strv *dropped = &f->earlier->dropped;
 	strv_add_once(dropped, ref && dropped->count < DROPPED_MAX ? ref : "refs/*");
 }
 
-void history_replace(struct prospect *p, const char *ref, const char *revision)
+void history_replace(struct forecast *f, const char *ref, const char *revision)
 {
-	const struct strv *moved = &p->course->moved;
+	const struct strv *moved = &f->earlier->moved;
 	bool detached = str_eq(ref, "HEAD");
-	const char *tip = detached ? prospect_head(p) : ref;
-	if (p->is_new || (ref && str_eq(revision, "HEAD") && str_eq(ref, prospect_branch(p))))
+	const char *tip = detached ? forecast_head(f) : ref;
+	if (f->is_new || (ref && str_eq(revision, "HEAD") && str_eq(ref, forecast_branch(f))))
 		return;
-	note_dropped(p, ref);
+	note_dropped(f, ref);
 	if (!tip || strv_has(moved, ref) || strv_has(moved, HOLE))
-		prospect_may_lose(p, UNMERGED);
-	else if (p->minds_losses)
-		judge_orphans(p, ref, tip, prospect_commit(p, revision));
-	prospect_move_ref(p, ref);
+		forecast_may_lose(f, UNMERGED);
+	else if (f->checks_losses)
+		judge_orphans(f, ref, tip, forecast_commit(f, revision));
+	forecast_move_ref(f, ref);
 }
 
-static const char *full_name(const struct prospect *p, const char *prefix, const char *name)
+static const char *full_name(const struct forecast *f, const char *prefix, const char *name)
 {
 	return name && !strchr(name, '@') && *name != '-'
-		       ? ARENA_FORMAT(p->arena, "%s%s", prefix, name)
+		       ? ARENA_FORMAT(f->arena, "%s%s", prefix, name)
 		       : NULL;
 }
 
-void history_replace_branch(struct prospect *p, const char *name, const char *revision)
+void history_replace_branch(struct forecast *f, const char *name, const char *revision)
 {
-	history_replace(p, full_name(p, "refs/heads/", name), revision);
+	history_replace(f, full_name(f, "refs/heads/", name), revision);
 }
 
-void history_leave_head(struct prospect *p, const char *commit)
+void history_leave_head(struct forecast *f, const char *commit)
 {
-	const char *head = prospect_head(p);
-	if (!p->minds_losses || !str_eq(prospect_branch(p), "HEAD"))
+	const char *head = forecast_head(f);
+	if (!f->checks_losses || !str_eq(forecast_branch(f), "HEAD"))
 		return;
-	if (head && !p->course->committed)
-		judge_orphans(p, "the detached HEAD", head, commit);
+	if (head && !f->earlier->committed)
+		judge_orphans(f, "the detached HEAD", head, commit);
 	else
-		prospect_may_lose(p, UNMERGED);
+		forecast_may_lose(f, UNMERGED);
 }
 
-void history_branch(struct prospect *p)
+void history_branch(struct forecast *f)
 {
-	size_t count = p->git->options.operands.count;
-	bool forced = HAS("fDMC", "force") || p->git->options.unclear;
+	size_t count = f->git->options.operands.count;
+	bool forced = HAS("fDMC", "force") || f->git->options.unclear;
 	if (HAS("r", "remotes") || HAS("u", "set-upstream-to unset-upstream edit-description"))
 		return;
 	/* Git itself refuses -d for a branch that is not merged. */
 	if (HAS("dD", "delete")) {
 		for (size_t i = 0; i < count; i++)
 			if (forced)
-				history_replace_branch(p, prospect_operand(p, i, NULL), NULL);
+				history_replace_branch(f, forecast_operand(f, i, NULL), NULL);
 			else
-				note_dropped(p, full_name(p, "refs/heads/",
-							  prospect_operand(p, i, NULL)));
+				note_dropped(f, full_name(f, "refs/heads/",
+							  forecast_operand(f, i, NULL)));
 		return;
 	}
 	bool renames = HAS("mMcC", "move copy");
-	const char *name = prospect_operand(p, renames && count > 1, NULL);
-	const char *start = renames && count < 2 ? "HEAD" : prospect_operand(p, !renames, "HEAD");
+	const char *name = forecast_operand(f, renames && count > 1, NULL);
+	const char *start = renames && count < 2 ? "HEAD" : forecast_operand(f, !renames, "HEAD");
 	if (forced)
-		history_replace_branch(p, name, start);
+		history_replace_branch(f, name, start);
 	else
-		prospect_move_ref(p, full_name(p, "refs/heads/", name));
+		forecast_move_ref(f, full_name(f, "refs/heads/", name));
 	if (renames)
-		prospect_move_head(p, prospect_head(p), NULL);
+		forecast_move_head(f, forecast_head(f), NULL);
 }
 
-void history_tag(struct prospect *p)
+void history_tag(struct forecast *f)
 {
-	const char *first = full_name(p, "refs/tags/", prospect_operand(p, 0, NULL));
+	const char *first = full_name(f, "refs/tags/", forecast_operand(f, 0, NULL));
 	if (HAS("d", "delete"))
-		for (size_t i = 0; i < p->git->options.operands.count; i++)
-			history_replace(p, full_name(p, "refs/tags/", prospect_operand(p, i, NULL)),
+		for (size_t i = 0; i < f->git->options.operands.count; i++)
+			history_replace(f, full_name(f, "refs/tags/", forecast_operand(f, i, NULL)),
 					NULL);
 	else if (HAS("f", "force"))
-		history_replace(p, first, prospect_operand(p, 1, "HEAD"));
+		history_replace(f, first, forecast_operand(f, 1, "HEAD"));
 	else
-		prospect_move_ref(p, first);
+		forecast_move_ref(f, first);
 }
 
-void history_update_ref(struct prospect *p)
+void history_update_ref(struct forecast *f)
 {
-	const char *ref = prospect_operand(p, 0, NULL), *branch = prospect_branch(p);
+	const char *ref = forecast_operand(f, 0, NULL), *branch = forecast_branch(f);
 	ref = str_eq(ref, "HEAD") ? branch : ref;
-	history_replace(p, ref, HAS("d", NULL) ? NULL : prospect_operand(p, 1, NULL));
+	history_replace(f, ref, HAS("d", NULL) ? NULL : forecast_operand(f, 1, NULL));
 	/* The files stay as they are, under another HEAD. */
 	if (!ref || !branch || str_eq(ref, branch)) {
-		p->course->work_exposed = true;
-		prospect_move_head(p, NULL, branch);
+		f->earlier->work_exposed = true;
+		forecast_move_head(f, NULL, branch);
 	}
 }
 
 /* Only a forced fetch into the user's own refs can drop their commits. */
-void history_fetch(struct prospect *p)
+void history_fetch(struct forecast *f)
 {
-	for (size_t i = 1; i < p->git->options.operands.count; i++) {
-		const char *refspec = options_operand(&p->git->options, i);
+	for (size_t i = 1; i < f->git->options.operands.count; i++) {
+		const char *refspec = options_operand(&f->git->options, i);
 		const char *colon = strchr(refspec, ':');
 		if (!colon || !colon[1] || among_patterns(":refs/remotes/* :remotes/*", colon))
 			continue;
 		const char *prefix = str_after(colon, ":refs/") ? "" : "refs/heads/";
-		const char *ref = strpbrk(colon, "*" HOLE) ? NULL : full_name(p, prefix, colon + 1);
+		const char *ref = strpbrk(colon, "*" HOLE) ? NULL : full_name(f, prefix, colon + 1);
 		if (*refspec == '+' || HAS("f", "force"))
-			history_replace(p, ref, NULL);
+			history_replace(f, ref, NULL);
 		else
-			prospect_move_ref(p, ref);
+			forecast_move_ref(f, ref);
 	}
 }
 
-static bool is_deleted_on_remote(const struct prospect *p, const char *ref)
+static bool is_deleted_on_remote(const struct forecast *f, const char *ref)
 {
-	STRV_EACH (name, &p->course->deleted_on_remote)
-		if (str_eq(ref, name) || str_ends(ref, ARENA_FORMAT(p->arena, "/%s", name)))
+	STRV_EACH (name, &f->earlier->deleted_on_remote)
+		if (str_eq(ref, name) || str_ends(ref, ARENA_FORMAT(f->arena, "/%s", name)))
 			return true;
 	return false;
 }
@@ -155,29 +155,29 @@ static bool is_deleted_on_remote(const struct prospect *p, const char *ref)
 /* A remote's refs, as lines of `ID<TAB>REF`; NULL if they cannot be told. Only a remote on this
  * machine can be asked. Any other is judged by its remote-tracking refs, which must then show every
  * ref that is deleted. What was pushed to it since the last fetch is also where it came from. */
-static const struct strv *remote_refs(const struct prospect *p, const char *remote)
+static const struct strv *remote_refs(const struct forecast *f, const char *remote)
 {
 	static const char as_on_remote[] = "--format=%(if)%(symref)%(then)%(else)"
 					   "%(objectname)%09refs/heads/%(refname:lstrip=3)%(end)";
 	const struct strv *urls =
-		&git_paths_ask(p->source, WORDS("remote", "get-url", "--push", "--all", remote),
+		&git_paths_ask(f->source, WORDS("remote", "get-url", "--push", "--all", remote),
 			       NULL)
 			 ->items;
 	if (urls->count > 1)
 		return NULL;
 	const struct git_answer *refs =
-		git_paths_ask(p->source,
+		git_paths_ask(f->source,
 			      WORDS("ls-remote", "--refs", "--upload-pack=git-upload-pack", "--",
 				    urls->count ? urls->items[0] : remote),
 			      NULL);
 	if (refs->ok)
 		return &refs->items;
-	const char *tracking = ARENA_FORMAT(p->arena, "refs/remotes/%s/", remote);
-	refs = git_paths_ask(p->source, WORDS("for-each-ref", as_on_remote, tracking), NULL);
-	const char *all = arena_take(p->arena, strv_join(&refs->items, "\n"));
-	all = ARENA_FORMAT(p->arena, "%s\n", all);
-	STRV_EACH (name, &p->course->deleted_on_remote)
-		if (!strstr(all, ARENA_FORMAT(p->arena, "\trefs/heads/%s\n", name)))
+	const char *tracking = ARENA_FORMAT(f->arena, "refs/remotes/%s/", remote);
+	refs = git_paths_ask(f->source, WORDS("for-each-ref", as_on_remote, tracking), NULL);
+	const char *all = arena_take(f->arena, strv_join(&refs->items, "\n"));
+	all = ARENA_FORMAT(f->arena, "%s\n", all);
+	STRV_EACH (name, &f->earlier->deleted_on_remote)
+		if (!strstr(all, ARENA_FORMAT(f->arena, "\trefs/heads/%s\n", name)))
 			return NULL;
 	return refs->ok ? &refs->items : NULL;
 }
@@ -185,12 +185,12 @@ static const struct strv *remote_refs(const struct prospect *p, const char *remo
 /* Whether all that the deleted refs hold is merged: into another of the remote's refs, or into a
  * local branch. The local branch of the same name does not count, since it is usually the next to
  * be deleted. */
-static bool deleted_refs_are_merged(const struct prospect *p, const struct strv *refs)
+static bool deleted_refs_are_merged(const struct forecast *f, const struct strv *refs)
 {
 	AUTO(strv) struct strv rest = { 0 }, kept = { 0 };
 	STRV_EACH (line, refs) {
 		size_t size = strspn(line, "0123456789abcdef");
-		bool goes = is_deleted_on_remote(p, line + size + (line[size] != 0));
+		bool goes = is_deleted_on_remote(f, line + size + (line[size] != 0));
 		if (goes || kept.count < REMOTE_REFS_MAX)
 			strv_push(goes ? &rest : &kept, xstrndup(line, size));
 	}
@@ -199,37 +199,37 @@ static bool deleted_refs_are_merged(const struct prospect *p, const struct strv 
 	/* A deleted commit that was never fetched comes before --ignore-missing, and so fails. */
 	strv_extend(&rest, (char *const *)WORDS("--ignore-missing", "--not"));
 	strv_extend(&rest, kept.items);
-	STRV_EACH (name, &p->course->deleted_on_remote)
+	STRV_EACH (name, &f->earlier->deleted_on_remote)
 		strv_push(&rest, xformat("--exclude=refs/heads/%s", name));
-	const struct git_answer *orphans = find_orphan(p, &rest, "--glob=refs/heads/*");
+	const struct git_answer *orphans = find_orphan(f, &rest, "--glob=refs/heads/*");
 	return orphans->ok && !orphans->items.count;
 }
 
-void history_push(struct prospect *p)
+void history_push(struct forecast *f)
 {
-	struct strv *names = &p->course->deleted_on_remote;
+	struct strv *names = &f->earlier->deleted_on_remote;
 	bool deletes = HAS(NULL, "prune"), told = !deletes;
-	for (size_t i = 1; i < p->git->options.operands.count; i++) {
-		const char *refspec = options_operand(&p->git->options, i);
+	for (size_t i = 1; i < f->git->options.operands.count; i++) {
+		const char *refspec = options_operand(&f->git->options, i);
 		const char *name = HAS("d", "delete") ? refspec : str_after(refspec, ":");
 		if (!name || !*name)
 			continue;
 		deletes = true;
-		told = told && prospect_operand(p, i, NULL) && names->count < DROPPED_MAX;
+		told = told && forecast_operand(f, i, NULL) && names->count < DROPPED_MAX;
 		name = str_after(name, "refs/heads/") ?: name;
 		if (told)
 			strv_add(names, name);
-		note_dropped(p, ARENA_FORMAT(p->arena, "refs/remotes/*/%s", name));
+		note_dropped(f, ARENA_FORMAT(f->arena, "refs/remotes/*/%s", name));
 	}
-	if (!deletes || !p->minds_losses)
+	if (!deletes || !f->checks_losses)
 		return;
-	const char *remote = told ? prospect_operand(p, 0, NULL) : NULL;
-	const struct strv *refs = remote ? remote_refs(p, remote) : NULL;
-	if (!refs || !deleted_refs_are_merged(p, refs))
-		prospect_may_lose(p, ON_REMOTE);
+	const char *remote = told ? forecast_operand(f, 0, NULL) : NULL;
+	const struct strv *refs = remote ? remote_refs(f, remote) : NULL;
+	if (!refs || !deleted_refs_are_merged(f, refs))
+		forecast_may_lose(f, ON_REMOTE);
 }
 
-void history_reflog(struct prospect *p)
+void history_reflog(struct forecast *f)
 {
-	prospect_may_lose(p, "the record from which lost commits are recovered");
+	forecast_may_lose(f, "the record from which lost commits are recovered");
 }

@@ -8,11 +8,11 @@
 
 enum { PATHSPECS_MAX = 1024, REFS_MAX = 64 };
 
-struct pathspecs prospect_pathspecs(const struct prospect *p, size_t first_operand)
+struct pathspecs forecast_pathspecs(const struct forecast *f, size_t first_operand)
 {
-	struct args paths = args_from(p->git->options.operands, first_operand);
+	struct args paths = args_from(f->git->options.operands, first_operand);
 	struct pathspecs s = { .exact = !HAS("p", "patch") };
-	bool known = paths.count <= PATHSPECS_MAX && !p->git->options.unclear &&
+	bool known = paths.count <= PATHSPECS_MAX && !f->git->options.unclear &&
 		     !HAS(NULL, "pathspec-from-file");
 	for (size_t i = 0; known && i < paths.count; i++) {
 		known = arg_is_known(&paths.items[i]) && !paths.items[i].approximate &&
@@ -34,13 +34,13 @@ void drop_pathspecs(struct pathspecs *s)
 	drop_strv(&s->items);
 }
 
-bool prospect_exists(const char *directory, const char *name)
+bool forecast_exists(const char *directory, const char *name)
 {
 	AUTO(mem) char *path = path_join(directory, name);
 	return lstat(path, &(struct stat){ 0 }) == 0;
 }
 
-const char *prospect_word(const struct arg *arg)
+const char *forecast_word(const struct arg *arg)
 {
 	return arg->text && arg_is_known(arg) && !arg->glob && !arg->approximate &&
 			       (*arg->text != '-' || !arg->text[1])
@@ -48,131 +48,131 @@ const char *prospect_word(const struct arg *arg)
 		       : NULL;
 }
 
-const char *prospect_operand(const struct prospect *p, size_t index, const char *otherwise)
+const char *forecast_operand(const struct forecast *f, size_t index, const char *otherwise)
 {
-	const struct args *operands = &p->git->options.operands;
-	return index < operands->count ? prospect_word(&operands->items[index]) : otherwise;
+	const struct args *operands = &f->git->options.operands;
+	return index < operands->count ? forecast_word(&operands->items[index]) : otherwise;
 }
 
-static bool follows_head(const struct prospect *p)
+static bool follows_head(const struct forecast *f)
 {
-	return p->course->head_moved && p->repo.worktree &&
-	       str_eq(p->course->worktree, p->repo.worktree);
+	return f->earlier->head_moved && f->repo.worktree &&
+	       str_eq(f->earlier->worktree, f->repo.worktree);
 }
 
-const char *prospect_head(const struct prospect *p)
+const char *forecast_head(const struct forecast *f)
 {
-	return !p->course->head_moved ? "HEAD" : follows_head(p) ? p->course->head : NULL;
+	return !f->earlier->head_moved ? "HEAD" : follows_head(f) ? f->earlier->head : NULL;
 }
 
-const char *prospect_branch(const struct prospect *p)
+const char *forecast_branch(const struct forecast *f)
 {
-	if (p->course->head_moved)
-		return follows_head(p) ? p->course->branch : NULL;
-	if (!p->source.facts)
+	if (f->earlier->head_moved)
+		return follows_head(f) ? f->earlier->branch : NULL;
+	if (!f->source.facts)
 		return NULL;
-	AUTO(mem) char *name = git_repo_branch(&p->repo);
+	AUTO(mem) char *name = git_repo_branch(&f->repo);
 	/* That is what the file says where refs are kept in a reftable. */
 	if (str_eq(name, ".invalid"))
 		return NULL;
-	return name ? ARENA_FORMAT(p->arena, "refs/heads/%s", name) : "HEAD";
+	return name ? ARENA_FORMAT(f->arena, "refs/heads/%s", name) : "HEAD";
 }
 
 /* The revision as it must be spelled before the line has run; NULL if it cannot be. */
-static const char *spell_beforehand(const struct prospect *p, const char *revision)
+static const char *spell_beforehand(const struct forecast *f, const char *revision)
 {
 	const char *rest = revision + strcspn(revision, "~^@");
-	const char *name = arena_copy(p->arena, revision, rest - revision);
-	STRV_EACH (ref, &p->course->moved)
+	const char *name = arena_copy(f->arena, revision, rest - revision);
+	STRV_EACH (ref, &f->earlier->moved)
 		if (*name &&
-		    (str_eq(ref, name) || str_ends(ref, ARENA_FORMAT(p->arena, "/%s", name))))
+		    (str_eq(ref, name) || str_ends(ref, ARENA_FORMAT(f->arena, "/%s", name))))
 			return NULL;
-	if (!p->course->head_moved || (*name && !str_ends(name, "HEAD")))
+	if (!f->earlier->head_moved || (*name && !str_ends(name, "HEAD")))
 		return revision;
-	const char *branch = str_after(prospect_branch(p) ?: "", "refs/heads/");
+	const char *branch = str_after(forecast_branch(f) ?: "", "refs/heads/");
 	if (!*name && branch && str_after(rest, "@{u"))
-		return ARENA_FORMAT(p->arena, "%s%s", branch, rest);
-	const char *head = p->course->committed ? NULL : prospect_head(p);
+		return ARENA_FORMAT(f->arena, "%s%s", branch, rest);
+	const char *head = f->earlier->committed ? NULL : forecast_head(f);
 	return head && str_eq(name, "HEAD") && *rest != '@'
-		       ? ARENA_FORMAT(p->arena, "%s%s", head, rest)
+		       ? ARENA_FORMAT(f->arena, "%s%s", head, rest)
 		       : NULL;
 }
 
-const char *prospect_commit(struct prospect *p, const char *revision)
+const char *forecast_commit(struct forecast *f, const char *revision)
 {
 	revision = str_eq(revision, "-") ? "@{-1}" : revision;
-	if (!revision || !(revision = spell_beforehand(p, revision)))
+	if (!revision || !(revision = spell_beforehand(f, revision)))
 		return NULL;
-	const char *commit = ARENA_FORMAT(p->arena, "%s^{commit}", revision);
+	const char *commit = ARENA_FORMAT(f->arena, "%s^{commit}", revision);
 	const struct git_answer *id =
-		git_paths_ask(p->source, WORDS("rev-parse", "--quiet", "--verify", commit), NULL);
+		git_paths_ask(f->source, WORDS("rev-parse", "--quiet", "--verify", commit), NULL);
 	return id->ok && id->items.count == 1 && *id->items.items[0] != '^' ? id->items.items[0]
 									    : NULL;
 }
 
 /* A sparse checkout does not write the files that it leaves out. */
-static bool may_be_left_out(const struct prospect *p, const char *name)
+static bool may_be_left_out(const struct forecast *f, const char *name)
 {
-	return prospect_exists(p->repo.git_dir, "info/sparse-checkout") &&
-	       !prospect_exists(p->repo.worktree, name);
+	return forecast_exists(f->repo.git_dir, "info/sparse-checkout") &&
+	       !forecast_exists(f->repo.worktree, name);
 }
 
-void prospect_write(struct prospect *p, const char *name)
+void forecast_write(struct forecast *f, const char *name)
 {
-	const char *obstacle = p->minds_writes
-				       ? git_facts_obstacle(p->source.facts, p->repo.worktree, name)
+	const char *obstacle = f->checks_writes
+				       ? git_facts_obstacle(f->source.facts, f->repo.worktree, name)
 				       : NULL;
-	if (obstacle && !p->closed.count && may_be_left_out(p, name)) {
-		prospect_doubt(p, NULL);
+	if (obstacle && !f->unwritable.count && may_be_left_out(f, name)) {
+		forecast_recheck(f, NULL);
 	} else if (obstacle) {
-		p->obstacle = p->obstacle ?: obstacle;
-		strv_add(&p->closed, name);
+		f->obstacle = f->obstacle ?: obstacle;
+		strv_add(&f->unwritable, name);
 	}
 }
 
-bool prospect_writes(struct prospect *p, const struct git_answer *names)
+bool forecast_writes(struct forecast *f, const struct git_answer *names)
 {
 	STRV_EACH (name, &names->items)
-		prospect_write(p, name);
+		forecast_write(f, name);
 	return names->ok;
 }
 
-void prospect_doubt(struct prospect *p, const char *incoming)
+void forecast_recheck(struct forecast *f, const char *incoming)
 {
-	if (p->minds_writes)
-		git_outcome_expect(p->source, incoming);
+	if (f->checks_writes)
+		git_outcome_expect(f->source, incoming);
 }
 
-void prospect_loses(struct prospect *p, const char *what, const struct strv *names)
+void forecast_loses(struct forecast *f, const char *what, const struct strv *names)
 {
-	if (!names->count || p->loss_is_certain)
+	if (!names->count || f->loss_is_certain)
 		return;
 	struct buf text = { 0 };
 	buf_printf(&text, "%s (", what);
 	git_paths_name(names, &text);
 	buf_add_char(&text, ')');
-	p->loss = arena_take(p->arena, buf_take(&text));
-	p->loss_is_certain = true;
+	f->loss = arena_take(f->arena, buf_take(&text));
+	f->loss_is_certain = true;
 }
 
-void prospect_may_lose(struct prospect *p, const char *what)
+void forecast_may_lose(struct forecast *f, const char *what)
 {
-	p->loss = p->loss ?: what;
+	f->loss = f->loss ?: what;
 }
 
-void prospect_move_head(struct prospect *p, const char *commit, const char *ref)
+void forecast_move_head(struct forecast *f, const char *commit, const char *ref)
 {
-	struct git_course *c = p->course;
-	/* The arguments may be the course's own strings. */
+	struct git_changes *c = f->earlier;
+	/* The arguments may be the very strings that are replaced here. */
 	AUTO(mem) char *head = TAKE(c->head, xstrdup(commit));
 	AUTO(mem) char *branch = TAKE(c->branch, xstrdup(ref));
-	free(TAKE(c->worktree, xstrdup(p->repo.worktree)));
+	free(TAKE(c->worktree, xstrdup(f->repo.worktree)));
 	c->head_moved = c->files_changed = true;
 	c->committed = false;
 }
 
-void prospect_move_ref(struct prospect *p, const char *ref)
+void forecast_move_ref(struct forecast *f, const char *ref)
 {
-	struct strv *moved = &p->course->moved;
+	struct strv *moved = &f->earlier->moved;
 	strv_add_once(moved, ref && moved->count < REFS_MAX ? ref : HOLE);
 }

@@ -4,25 +4,25 @@
 #include "daemon/permission/shell/git_forecast.h"
 #include "daemon/process/git_paths.h"
 
-#define HAS(letters, names) OPTION(&p->git->options, letters, names)
+#define HAS(letters, names) OPTION(&f->git->options, letters, names)
 #define UNCOMMITTED "uncommitted changes"
 #define UNTRACKED "untracked files"
 
-struct prospect {
+struct forecast {
 	const struct git_line *git;
-	struct git_course *course;
+	struct git_changes *earlier;
 	struct arena *arena;
 	struct git_source source; /* with no facts if the repository cannot be told */
 	struct git_repo repo;
 	bool is_new; /* the line itself makes the repository, so it holds no earlier commits */
 	/* Questions that could not change the verdict are not asked. */
-	bool minds_losses, minds_writes;
+	bool checks_losses, checks_writes;
 
 	const char *loss; /* the first work that it destroys, as a noun phrase */
 	bool loss_is_certain;
-	struct strv closed;   /* the files that it must write and cannot */
-	const char *obstacle; /* why not, of the first of them */
-	const char *remedy;   /* NULL for the usual one */
+	struct strv unwritable; /* the files that it must write and cannot */
+	const char *obstacle;	/* why not, of the first of them */
+	const char *remedy;	/* NULL for the usual one */
 };
 
 /* Paths as a command names them. Those that are not known stand for the whole tree. */
@@ -31,80 +31,80 @@ struct pathspecs {
 	bool exact;	   /* they match no more than the command's do */
 };
 
-struct pathspecs prospect_pathspecs(const struct prospect *p, size_t first_operand);
+struct pathspecs forecast_pathspecs(const struct forecast *f, size_t first_operand);
 void drop_pathspecs(struct pathspecs *s);
 
 /* Leaves errno if not. */
-bool prospect_exists(const char *directory, const char *name);
+bool forecast_exists(const char *directory, const char *name);
 /* A word's text; NULL if there is none, it is not known, or Git would take it for an option. */
-const char *prospect_word(const struct arg *arg);
+const char *forecast_word(const struct arg *arg);
 /* The same for an operand, with `otherwise` if there are fewer. */
-const char *prospect_operand(const struct prospect *p, size_t index, const char *otherwise);
+const char *forecast_operand(const struct forecast *f, size_t index, const char *otherwise);
 /* The commit that a revision will name when the command runs; NULL if none or not known. Takes
  * NULL too. */
-const char *prospect_commit(struct prospect *p, const char *revision);
+const char *forecast_commit(struct forecast *f, const char *revision);
 /* What to compare with, for the files of HEAD when the command runs; NULL if that is not known. */
-const char *prospect_head(const struct prospect *p);
+const char *forecast_head(const struct forecast *f);
 /* The full name of the branch that it runs on: "HEAD" if there is none, and NULL if not known. */
-const char *prospect_branch(const struct prospect *p);
+const char *forecast_branch(const struct forecast *f);
 
 /* Notes files that it must write. False if the answer was not whole. */
-bool prospect_writes(struct prospect *p, const struct git_answer *names);
-void prospect_write(struct prospect *p, const char *name);
+bool forecast_writes(struct forecast *f, const struct git_answer *names);
+void forecast_write(struct forecast *f, const char *name);
 /* Has the result checked, since it may write more than was foreseen. `incoming` may be NULL. */
-void prospect_doubt(struct prospect *p, const char *incoming);
+void forecast_recheck(struct forecast *f, const char *incoming);
 /* Notes that it destroys `what` in the named files, if there are any. */
-void prospect_loses(struct prospect *p, const char *what, const struct strv *names);
+void forecast_loses(struct forecast *f, const char *what, const struct strv *names);
 /* Notes that it may destroy `what`, though no such work was found. */
-void prospect_may_lose(struct prospect *p, const char *what);
-/* Notes that HEAD goes to a commit, on a ref as prospect_branch gives it. Either may be NULL. */
-void prospect_move_head(struct prospect *p, const char *commit, const char *ref);
+void forecast_may_lose(struct forecast *f, const char *what);
+/* Notes that HEAD goes to a commit, on a ref as forecast_branch gives it. Either may be NULL. */
+void forecast_move_head(struct forecast *f, const char *commit, const char *ref);
 /* Notes that a ref, by its full name, is made or moved. NULL is any. */
-void prospect_move_ref(struct prospect *p, const char *ref);
+void forecast_move_ref(struct forecast *f, const char *ref);
 
 /* git_history.c */
 
 /* Judges that a ref, by its full name, is deleted or set to `revision`, which may then be NULL. A
  * NULL ref is one that is not known. */
-void history_replace(struct prospect *p, const char *ref, const char *revision);
+void history_replace(struct forecast *f, const char *ref, const char *revision);
 /* The same for a branch's short name. */
-void history_replace_branch(struct prospect *p, const char *name, const char *revision);
+void history_replace_branch(struct forecast *f, const char *name, const char *revision);
 /* Judges that HEAD leaves its commit for another, which may be NULL, and moves no branch. */
-void history_leave_head(struct prospect *p, const char *commit);
-void history_branch(struct prospect *p);
-void history_tag(struct prospect *p);
-void history_update_ref(struct prospect *p);
-void history_fetch(struct prospect *p);
-void history_push(struct prospect *p);
-void history_reflog(struct prospect *p);
+void history_leave_head(struct forecast *f, const char *commit);
+void history_branch(struct forecast *f);
+void history_tag(struct forecast *f);
+void history_update_ref(struct forecast *f);
+void history_fetch(struct forecast *f);
+void history_push(struct forecast *f);
+void history_reflog(struct forecast *f);
 
 /* git_overwrites.c */
 
-void overwrite_checkout(struct prospect *p);
-void overwrite_switch(struct prospect *p);
-void overwrite_restore(struct prospect *p);
-void overwrite_reset(struct prospect *p);
-void overwrite_read_tree(struct prospect *p);
-void overwrite_checkout_index(struct prospect *p);
+void overwrite_checkout(struct forecast *f);
+void overwrite_switch(struct forecast *f);
+void overwrite_restore(struct forecast *f);
+void overwrite_reset(struct forecast *f);
+void overwrite_read_tree(struct forecast *f);
+void overwrite_checkout_index(struct forecast *f);
 /* Appends those of the paths whose file or staged content Git has no other copy of. False if that
  * cannot be told. */
-bool overwrite_find_unsaved(const struct prospect *p, const struct pathspecs *paths,
+bool overwrite_find_unsaved(const struct forecast *f, const struct pathspecs *paths,
 			    struct strv *out);
 
 /* git_removals.c */
 
-void removal_rm(struct prospect *p);
-void removal_mv(struct prospect *p);
-void removal_clean(struct prospect *p);
-void removal_worktree(struct prospect *p);
-void removal_submodule(struct prospect *p);
+void removal_rm(struct forecast *f);
+void removal_mv(struct forecast *f);
+void removal_clean(struct forecast *f);
+void removal_worktree(struct forecast *f);
+void removal_submodule(struct forecast *f);
 
 /* git_merges.c */
 
-void merge_merge(struct prospect *p);
-void merge_pull(struct prospect *p);
-void merge_rebase(struct prospect *p);
-void merge_pick(struct prospect *p);
-void merge_patch(struct prospect *p);
-void merge_stash(struct prospect *p);
-void merge_bisect(struct prospect *p);
+void merge_merge(struct forecast *f);
+void merge_pull(struct forecast *f);
+void merge_rebase(struct forecast *f);
+void merge_pick(struct forecast *f);
+void merge_patch(struct forecast *f);
+void merge_stash(struct forecast *f);
+void merge_bisect(struct forecast *f);

@@ -213,14 +213,14 @@ static void judge_on_redirect(void *data, const struct run *within, const struct
 	if (file->access == ACCESS_READ)
 		return;
 	const char *piece = within->written;
-	j->git.course.work_exposed = true;
+	j->git.earlier.work_exposed = true;
 	judge_read_only(j, piece);
-	for (size_t i = 0; i < within->place.count && !j->git.stranger; i++) {
+	for (size_t i = 0; i < within->place.count && !j->git.outsider; i++) {
 		struct target t = target_of(within->arena, &j->lookups,
 					    within->place.directories[i], name, true);
 		if (file->arg.glob || !j->lookups.left || strchr(t.resolved, *HOLE) ||
 		    strstr(t.resolved, ".git/") || str_ends(t.resolved, ".git"))
-			git_guards_see_stranger(&j->git, piece);
+			git_guards_see_outsider(&j->git, piece);
 	}
 }
 
@@ -234,8 +234,8 @@ static void judge_on_unreadable(void *data, const char *piece, const char *why)
 	struct command_ruling ruling = command_rule(j->gate->rules, "shell", &run);
 	verdict_add_rule(j->verdict, j->gate, &ruling.matched->rule, "shell", piece, NULL);
 	judge_hidden(j, ruling.hidden, piece, why);
-	j->git.course.work_exposed = true;
-	git_guards_see_stranger(&j->git, piece);
+	j->git.earlier.work_exposed = true;
+	git_guards_see_outsider(&j->git, piece);
 	judge_read_only(j, piece);
 }
 
@@ -281,7 +281,7 @@ static void judge_line(const struct gate *g, const struct shell_line *line, stru
 	v->git_metadata = false;
 	if (v->action != ACTION_DENY)
 		git_guards_conclude(&j.git, g, v);
-	if (j.git.course.work_exposed)
+	if (j.git.earlier.work_exposed)
 		git_facts_expect_edits(line->git_facts);
 	verdict_add_side_effect(v, g, "shell", line->text);
 	drop_git_guards(&j.git);
