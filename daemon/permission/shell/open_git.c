@@ -2,7 +2,7 @@
 #include "daemon/permission/shell/opening.h"
 
 #include "common/buf.h"
-#include "daemon/permission/shell/git_settings.h"
+#include "daemon/permission/shell/git/settings.h"
 
 #include <ctype.h>
 #include <strings.h>

@@ -3,7 +3,7 @@
 
 #include "common/path.h"
 #include "daemon/permission/shell/find_line.h"
-#include "daemon/permission/shell/git_line.h"
+#include "daemon/permission/shell/git/line.h"
 #include "daemon/permission/shell/identity.h"
 
 enum { SED_SCRIPT_MAX = 1024, COPIES_MAX = 64 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/strv.h"
-#include "daemon/permission/shell/git_line.h"
+#include "daemon/permission/shell/git/line.h"
 
 /* What a line has deleted so far. Zeroed is nothing. */
 struct git_refs {

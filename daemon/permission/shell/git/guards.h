@@ -1,8 +1,8 @@
 /* The guards on Git commands, and the authorization to write Git's metadata. */
 #pragma once
 
-#include "daemon/permission/shell/git_forecast.h"
-#include "daemon/permission/shell/git_refs.h"
+#include "daemon/permission/shell/git/forecast_verdict.h"
+#include "daemon/permission/shell/git/remade_refs.h"
 
 /* What one line has shown so far. Zeroed is nothing. */
 struct git_guards {

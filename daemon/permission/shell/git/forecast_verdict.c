@@ -1,5 +1,5 @@
 /* What a Git command would do to its repository as it is now, and the verdict on that. */
-#include "daemon/permission/shell/git_prospect.h"
+#include "daemon/permission/shell/git/forecast.h"
 
 #include "common/path.h"
 #include "daemon/permission/shell/name_index.h"

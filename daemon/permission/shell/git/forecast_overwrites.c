@@ -1,5 +1,5 @@
 /* The forecast for Git commands that give files the content of a commit or of the index. */
-#include "daemon/permission/shell/git_prospect.h"
+#include "daemon/permission/shell/git/forecast.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,5 +1,5 @@
 /* What a Git command line does. */
-#include "daemon/permission/shell/git_line.h"
+#include "daemon/permission/shell/git/line.h"
 
 #include "common/path.h"
 #include "daemon/permission/shell/name_index.h"

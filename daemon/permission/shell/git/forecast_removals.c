@@ -1,5 +1,5 @@
 /* The forecast for Git commands that remove or move files. */
-#include "daemon/permission/shell/git_prospect.h"
+#include "daemon/permission/shell/git/forecast.h"
 
 #include "common/path.h"
 #include "daemon/format/bash/spelling.h"

@@ -1,6 +1,6 @@
 /* The forecast for Git commands that bring changes into the files. They discard no work, and what
  * they write is known only roughly, so their result is checked as well. */
-#include "daemon/permission/shell/git_prospect.h"
+#include "daemon/permission/shell/git/forecast.h"
 
 #include "common/path.h"
 

@@ -1,5 +1,5 @@
 /* The forecast for Git commands that delete or move refs: would any commit be left without one? */
-#include "daemon/permission/shell/git_prospect.h"
+#include "daemon/permission/shell/git/forecast.h"
 
 #define UNMERGED "commits that no other branch or tag holds"
 #define ON_REMOTE "a remote's ref, with commits that the remote may hold nowhere else"

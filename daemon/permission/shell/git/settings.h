@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/config/invocation.h"
-#include "daemon/permission/shell/git_line.h"
+#include "daemon/permission/shell/git/line.h"
 
 struct git_settings {
 	const struct invocation *invocation;

@@ -1,5 +1,5 @@
 /* Refs that a line deletes and then makes again. */
-#include "daemon/permission/shell/git_refs.h"
+#include "daemon/permission/shell/git/remade_refs.h"
 
 #include "common/buf.h"
 

@@ -1,5 +1,5 @@
 /* What every verb's forecast needs: its words, where HEAD will be, and noting what it finds. */
-#include "daemon/permission/shell/git_prospect.h"
+#include "daemon/permission/shell/git/forecast.h"
 
 #include "common/path.h"
 #include "daemon/process/git_outcome.h"

@@ -1,11 +1,11 @@
 /* The guards on Git commands, and the authorization to write Git's metadata. */
-#include "daemon/permission/shell/git_guards.h"
+#include "daemon/permission/shell/git/guards.h"
 
 #include "common/path.h"
 #include "daemon/format/budget.h"
 #include "daemon/format/git/repo.h"
 #include "daemon/permission/shell/command_rules.h"
-#include "daemon/permission/shell/git_settings.h"
+#include "daemon/permission/shell/git/settings.h"
 #include "daemon/permission/shell/identity.h"
 #include "daemon/permission/shell/programs.h"
 #include "daemon/permission/verdict.h"

@@ -1,5 +1,5 @@
 /* What Git's configuration files add to a Git command line. */
-#include "daemon/permission/shell/git_settings.h"
+#include "daemon/permission/shell/git/settings.h"
 
 #include "daemon/config/git_settings_files.h"
 #include "daemon/format/budget.h"

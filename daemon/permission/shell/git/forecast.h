@@ -1,7 +1,7 @@
-/* One Git command's forecast while it is being made. For the files of git_forecast.h alone. */
+/* One Git command's forecast while it is being made. Others use forecast_verdict.h. */
 #pragma once
 
-#include "daemon/permission/shell/git_forecast.h"
+#include "daemon/permission/shell/git/forecast_verdict.h"
 #include "daemon/process/git_paths.h"
 
 #define HAS(letters, names) OPTION(&f->git->options, letters, names)
