@@ -2,7 +2,7 @@
 #include "daemon/mask/values.h"
 
 #include "common/mem.h"
-#include "daemon/format/bash/spelling.h"
+#include "daemon/format/pattern.h"
 #include "daemon/mask/forms.h"
 #include "daemon/mask/variables.h"
 

@@ -2,7 +2,6 @@
 #include "daemon/permission/secret_files.h"
 
 #include "common/path.h"
-#include "daemon/format/bash/spelling.h"
 #include "daemon/format/pattern.h"
 
 #include <pthread.h>

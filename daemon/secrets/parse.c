@@ -2,7 +2,7 @@
 #include "daemon/secrets/parse.h"
 
 #include "common/mem.h"
-#include "daemon/format/bash/spelling.h"
+#include "daemon/format/pattern.h"
 #include "daemon/mask/private_keys.h"
 
 #include <ctype.h>

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "daemon/format/bash/arena.h"
-#include "daemon/format/pattern.h"
 
 /* The value of text with C-like escapes, as in $'...'. An escaped NUL ends it. */
 const char *spelling_unescape(struct arena *a, const char *text, size_t size);
