@@ -2,16 +2,19 @@
 #include "daemon/call/approval.h"
 
 #include "common/mem.h"
+#include "daemon/call/ask_wording.h"
 #include "daemon/call/standing_answers.h"
 #include "daemon/store/events.h"
 #include "daemon/store/requests.h"
 #include "daemon/store/store.h"
 
+#include <assert.h>
+
 /* A concern that has been approved, and by whom. */
 struct answer_given {
 	char *permission, *piece;
 	char *confirmed; /* the reason, if it needed a person; otherwise NULL */
-	enum { BY_AUTO, BY_GRANT, BY_REPLY } by;
+	enum response_source by;
 };
 
 static bool is_granted(const struct approval *a, const struct ask *ask)
@@ -21,7 +24,8 @@ static bool is_granted(const struct approval *a, const struct ask *ask)
 
 static bool covers(const struct answer_given *given, const struct ask *ask, const struct concern *c)
 {
-	/* The Git guards fold their ask into a confirmation, which then has answered it. */
+	/* Where a person must confirm a line anyway, the Git guards ask nothing of their own. So
+	 * that confirmation also answers a git_metadata ask that a later judgement raises. */
 	bool folded = given->confirmed && str_eq(ask->permission, "git_metadata");
 	if (!str_eq(given->piece, c->piece) ||
 	    !(folded || str_eq(given->permission, ask->permission)))
@@ -30,7 +34,7 @@ static bool covers(const struct answer_given *given, const struct ask *ask, cons
 	if (c->human_only)
 		return str_eq(given->confirmed, c->reason);
 	/* An ask with nothing to save, as in strict mode, wants more than an earlier "always". */
-	return given->by != BY_GRANT || ask->always.count;
+	return given->by != SOURCE_STANDING || ask->always.count;
 }
 
 static const struct answer_given *answer_to(const struct approval *a, const struct ask *ask,
@@ -52,7 +56,7 @@ static const struct ask *first_open(const struct approval *a)
 			const struct answer_given *given = answer_to(a, ask, &ask->concerns[j]);
 			if (!given)
 				return ask;
-			ask->by_person &= given->by != BY_AUTO;
+			ask->by_person &= given->by != SOURCE_AUTO;
 		}
 	}
 	return NULL;
@@ -66,43 +70,31 @@ static bool saves_any(const struct ask *ask, const char *saved)
 	return false;
 }
 
-/* Makes a->open the part of an ask that has no answer yet. */
-static void open_rest(struct approval *a, const struct ask *ask)
+/* Makes a->open the part of an ask that has no answer yet. Returns the concern that explains it
+ * best: the first that needs a person, or else the first. */
+static const struct concern *open_rest(struct approval *a, const struct ask *ask)
 {
 	struct ask *rest = &a->open;
+	const struct concern *cause = NULL;
 	drop_ask(rest);
 	rest->permission = xstrdup(ask->permission);
 	for (const struct concern *c = ask->concerns; c < ask->concerns + ask->concern_count; c++) {
 		if (answer_to(a, ask, c))
 			continue;
 		*PUSH(rest->concerns, rest->concern_count) =
-			(struct concern){ xstrdup(c->piece), xstrdup(c->reason), c->human_only };
+			(struct concern){ xstrdup(c->piece), xstrdup(c->reason),
+					  .human_only = c->human_only };
 		strv_add_once(&rest->patterns, c->piece);
-		if (!rest->reason || c->human_only > rest->human_only)
-			free(TAKE(rest->reason, xstrdup(c->reason)));
-		rest->human_only |= c->human_only;
+		if (!cause || c->human_only > cause->human_only)
+			cause = c;
 	}
+	assert(cause);
+	rest->reason = xstrdup(cause->reason);
+	rest->human_only = cause->human_only;
 	STRV_EACH (saved, &ask->always)
 		if (rest->concern_count == ask->concern_count || saves_any(rest, saved))
 			strv_add(&rest->always, saved);
-}
-
-static void take_response(struct approval *a, json_object *take_given)
-{
-	a->responses = a->responses ?: json_object_new_array();
-	json_object *response = json_push(a->responses, take_given);
-	const char *source = json_str(response, "source");
-	if (str_eq(json_str(response, "reply"), "reject"))
-		return;
-	for (size_t i = 0; i < a->open.concern_count; i++) {
-		const struct concern *c = &a->open.concerns[i];
-		*PUSH(a->answers, a->answer_count) =
-			(struct answer_given){ xstrdup(a->open.permission), xstrdup(c->piece),
-					       c->human_only ? xstrdup(c->reason) : NULL,
-					       str_eq(source, "client")	    ? BY_REPLY
-					       : str_eq(source, "standing") ? BY_GRANT
-									    : BY_AUTO };
-	}
+	return cause;
 }
 
 static void forget_answers(struct approval *a)
@@ -120,35 +112,6 @@ static bool unattended(const struct approval *a)
 {
 	return a->asker->policy == ASK_REFUSE ||
 	       (a->asker->policy == ASK_WATCHED && !event_watched(a->asker->root.text));
-}
-
-static json_object *given_by(const char *source)
-{
-	return json_strings("reply", "once", "source", source);
-}
-
-static json_object *request_for(const struct approval *a)
-{
-	const struct ask *ask = &a->open;
-	json_object *body =
-		pending_body("per", a->asker, json_strings("permission", ask->permission));
-	json_set(body, "patterns", json_from_strv(&ask->patterns));
-	json_set(body, "always", json_from_strv(&ask->always));
-	json_set_bool(body, "humanOnly", ask->human_only);
-	json_set_str(body, "reason", ask->reason);
-	json_object_object_foreach (a->about, key, value)
-		json_set(body, key, json_object_get(value));
-	return body;
-}
-
-/* "Always" is saved here, so only for a call that received the reply. */
-static void approval_on_response(struct pending *p, json_object *body, json_object *response)
-{
-	struct approval *a = OWNER(p, struct approval, pending);
-	if (str_eq(json_str(response, "reply"), "always") && !a->open.human_only)
-		grants_add(json_str(response, "sessionID"), a->open.permission, &a->open.always);
-	take_response(a, json_object_get(response));
-	a->on_answer(a, body);
 }
 
 /* The permission.rules that would let this through from now on. */
@@ -172,34 +135,80 @@ static bool refuse_unattended(const struct approval *a, struct err *e)
 		    ask->always.count ? json_text(rules, NULL) : "");
 }
 
-bool approval_stands(const struct approval *a, struct err *e)
+static void refuse_rejected(const char *message, struct err *e)
 {
-	size_t count = json_count(a->responses);
-	json_object *last = count ? json_object_array_get_idx(a->responses, count - 1) : NULL;
-	if (!str_eq(json_str(last, "reply"), "reject"))
-		return true;
-	if (str_eq(json_str(last, "source"), "unattended"))
-		return refuse_unattended(a, e);
-	const char *message = json_str(last, "message");
-	return fail(e, ERR_DENIED, 0, "the user rejected this call%s%s", message ? ": " : "",
-		    message ?: ". Do not try it another way");
+	err_set(e, ERR_DENIED, 0, "the user rejected this call%s%s", message ? ": " : "",
+		message ?: ". Do not try it another way");
 }
 
-/* Settles the open ask at once, or puts it to the user. */
-static bool raise_ask(struct approval *a, struct err *e)
+/* Applies the response to a->open. */
+static void take_response(struct approval *a, const struct response *r)
 {
-	AUTO(json) json_object *body = request_for(a);
-	const char *source = NULL;
+	a->responses = a->responses ?: json_object_new_array();
+	json_push(a->responses, response_json(r));
+	if (r->source == SOURCE_UNATTENDED)
+		refuse_unattended(a, &a->refusal);
+	else if (r->reply == REPLY_REJECT)
+		refuse_rejected(r->message, &a->refusal);
+	for (size_t i = 0; !a->refusal.kind && i < a->open.concern_count; i++) {
+		const struct concern *c = &a->open.concerns[i];
+		*PUSH(a->answers, a->answer_count) =
+			(struct answer_given){ xstrdup(a->open.permission), xstrdup(c->piece),
+					       c->human_only ? xstrdup(c->reason) : NULL,
+					       r->source };
+	}
+}
+
+/* "Always" is saved here, so only for a call that received the reply. */
+static void approval_on_response(struct pending *p, json_object *body, const struct response *r)
+{
+	struct approval *a = OWNER(p, struct approval, pending);
+	if (r->reply == REPLY_ALWAYS && !a->open.human_only)
+		grants_add(r->session, a->open.permission, &a->open.always);
+	take_response(a, r);
+	a->on_answer(a, body);
+}
+
+bool approval_stands(const struct approval *a, struct err *e)
+{
+	*e = a->refusal;
+	return !e->kind;
+}
+
+static json_object *request_json(const struct approval *a, const struct concern *cause)
+{
+	const struct ask *ask = &a->open;
+	const struct ask_subject *s =
+		&(struct ask_subject){ json_str(a->about, "callID"), json_str(a->about, "tool"),
+				       json_str(a->about, "title"), json_at(a->about, "preview") };
+	json_object *body = pending_body("per", a->asker,
+					 json_strings("permission", ask->permission, "callID",
+						      s->call_id, "tool", s->tool, "title",
+						      s->title, "reason", ask->reason));
+	json_set(body, "patterns", json_from_strv(&ask->patterns));
+	json_set(body, "always", json_from_strv(&ask->always));
+	json_set_bool(body, "humanOnly", ask->human_only);
+	if (s->preview)
+		json_set(body, "preview", json_object_get(s->preview));
+	ask_add_wording(body, ask, cause, s);
+	return body;
+}
+
+/* Settles what is open of an ask at once, or puts it to the user. */
+static bool raise_ask(struct approval *a, const struct ask *ask, struct err *e)
+{
+	AUTO(json) json_object *body = request_json(a, open_rest(a, ask));
+	struct response given = { .reply = REPLY_ONCE };
 	if (is_granted(a, &a->open))
-		source = "standing";
+		given.source = SOURCE_STANDING;
 	else if (a->asker->policy == ASK_AUTO && !a->open.human_only)
-		source = "auto";
+		given.source = SOURCE_AUTO;
 	else if (unattended(a))
 		return refuse_unattended(a, e);
 	else
 		return pending_start(&a->pending, body, e);
-	json_object *response = given_by(source);
-	take_response(a, response);
+	take_response(a, &given);
+	AUTO(json) json_object *response = response_json(&given);
 	store_begin();
 	requests_add(KIND_PERMISSION, body, response);
 	return store_commit(e);
@@ -223,8 +232,7 @@ enum approval_state approval_advance(struct approval *a, struct err *e)
 	a->pending.kind = KIND_PERMISSION;
 	a->pending.on_response = approval_on_response;
 	for (const struct ask *ask; (ask = first_open(a));) {
-		open_rest(a, ask);
-		if (!raise_ask(a, e))
+		if (!raise_ask(a, ask, e))
 			return APPROVAL_REFUSED;
 		if (a->pending.body)
 			return APPROVAL_WAITING;
@@ -236,6 +244,7 @@ enum approval_state approval_advance(struct approval *a, struct err *e)
 
 void drop_approval(struct approval *a)
 {
+	assert(!a->pending.body);
 	drop_json(&a->about);
 	drop_json(&a->responses);
 	drop_ask(&a->open);
@@ -254,15 +263,13 @@ void approvals_revisit(void)
 {
 	for (struct pending *p; (p = pending_find(waits_in_vain, NULL));) {
 		const struct approval *a = OWNER(p, struct approval, pending);
-		AUTO(json)
-		json_object *response =
-			is_granted(a, &a->open)
-				? given_by("standing")
-				: json_strings("reply", "reject", "source", "unattended");
+		bool granted = is_granted(a, &a->open);
+		struct response r = { .reply = granted ? REPLY_ONCE : REPLY_REJECT,
+				      .source = granted ? SOURCE_STANDING : SOURCE_UNATTENDED };
 		store_begin();
-		requests_settle(KIND_PERMISSION, p->body, response);
+		response_store(KIND_PERMISSION, p->body, &r);
 		if (!store_commit_or_log())
 			return;
-		pending_deliver(p, response);
+		pending_deliver(p, &r);
 	}
 }

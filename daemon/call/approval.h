@@ -14,7 +14,8 @@ struct approval {
 	void (*on_answer)(struct approval *a, json_object *request);
 
 	json_object *about;
-	json_object *responses; /* one for each request that is through */
+	json_object *responses; /* for the audit trail, and never read here */
+	struct err refusal;	/* zeroed unless a request was rejected */
 	struct answer_given *answers;
 	size_t answer_count;
 	struct ask open; /* of the latest request: what no earlier answer covered */

@@ -1,5 +1,6 @@
 daemon_sources += files(
   'approval.c',
+  'ask_wording.c',
   'background.c',
   'call.c',
   'file_changes.c',

@@ -20,10 +20,37 @@ struct asker {
 	enum ask_policy policy;
 };
 
+enum reply { REPLY_REJECT, REPLY_ONCE, REPLY_ALWAYS };
+
+enum response_source {
+	SOURCE_WITHDRAWN,  /* the call was cancelled */
+	SOURCE_UNATTENDED, /* the last client that could have answered has left */
+	SOURCE_AUTO,	   /* ASK_AUTO */
+	SOURCE_STANDING,   /* an earlier "always" */
+	SOURCE_CLIENT,
+};
+
+/* What settles a request. Zeroed, it rejects. All of it is borrowed, and may be NULL. */
+struct response {
+	enum reply reply;
+	enum response_source source;
+	json_object *answers; /* to a question, in place of a reply */
+	const char *message;  /* for the model */
+	const char *client;
+	const char *session; /* in which the client answered, and to which an "always" belongs */
+};
+
+/* As the API shows it. The caller owns it. */
+json_object *response_json(const struct response *r);
+/* False unless name is the API's word for a reply. */
+bool reply_from_name(const char *name, enum reply *out);
+/* Inside a transaction: stores the response to a request. */
+void response_store(const char *kind, json_object *request, const struct response *r);
+
 struct pending {
 	const char *kind;
 	json_object *body; /* non-NULL while it waits */
-	void (*on_response)(struct pending *p, json_object *body, json_object *response);
+	void (*on_response)(struct pending *p, json_object *body, const struct response *r);
 	LIST_ENTRY(pending) link;
 };
 
@@ -37,4 +64,4 @@ void pending_leave(struct pending *p, bool withdraw);
 struct pending *pending_find(bool (*matches)(const struct pending *p, const void *key),
 			     const void *key);
 /* Ends the wait with a response that has been committed. */
-void pending_deliver(struct pending *p, json_object *response);
+void pending_deliver(struct pending *p, const struct response *r);

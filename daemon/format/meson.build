@@ -6,6 +6,7 @@ daemon_sources += files(
   'bash/spelling.c',
   'bash/words.c',
   'edit/diff.c',
+  'edit/diff_hunks.c',
   'edit/hunks.c',
   'edit/lines.c',
   'edit/nearest.c',

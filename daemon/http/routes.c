@@ -23,6 +23,7 @@ const struct route routes[] = {
 	ROUTE(DELETE, "/api/session/{id}", route_session_delete, REMOTE),
 	ROUTE(POST, "/api/session/{id}/restore", route_session_restore, REMOTE),
 	ROUTE(GET, "/api/session/{id}/message", route_session_messages, REMOTE),
+	ROUTE(GET, "/api/session/{id}/transcript", route_session_transcript, REMOTE),
 	ROUTE(GET, "/api/session/{id}/audit", route_session_audit, REMOTE),
 	ROUTE(POST, "/api/session/{id}/preflight", route_preflight, REMOTE),
 	ROUTE(POST, "/api/session/{id}/prompt", route_prompt, REMOTE),

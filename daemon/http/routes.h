@@ -36,7 +36,7 @@ route_fn route_debug_sandbox;
 /* session_routes.c */
 route_fn route_session_list, route_session_create, route_prune_preview, route_prune,
 	route_session_get, route_session_delete, route_session_restore, route_session_messages,
-	route_session_audit;
+	route_session_transcript, route_session_audit;
 
 /* turn_routes.c */
 route_fn route_prompt, route_run, route_wait, route_compact, route_interrupt, route_agent,

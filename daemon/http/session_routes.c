@@ -89,6 +89,11 @@ bool route_session_messages(struct request *r, struct err *e)
 	return reply_with_page(r, messages_page, e);
 }
 
+bool route_session_transcript(struct request *r, struct err *e)
+{
+	return reply_with_page(r, events_transcript_page, e);
+}
+
 bool route_session_audit(struct request *r, struct err *e)
 {
 	return reply_with_page(r, audit_page, e);

@@ -6,6 +6,7 @@
 #include "daemon/http/handler.h"
 #include "daemon/http/routes.h"
 #include "daemon/sandbox/policy.h"
+#include "daemon/store/events.h"
 #include "daemon/store/sessions.h"
 #include "daemon/store/store.h"
 #include "daemon/undo/listing.h"
@@ -81,8 +82,24 @@ bool route_checkpoint_list(struct request *r, struct err *e)
 
 struct undoing {
 	struct deferred *deferred;
-	struct undo_request request;
+	enum step_kind kind;
+	struct undo_request request; /* until undo_start takes it */
 };
+
+/* The model is told by a note, and people by this event. It is also the reply, and its id lets the
+ * client that receives both show it once. */
+static void record_undo(const char *session, enum step_kind kind, json_object *result)
+{
+	static const char *const messages[] = {
+		[STEP_UNDO] = "A turn's changes were undone.",
+		[STEP_REDO] = "A turn's changes were redone.",
+		[STEP_RESTORE] = "Files were restored from a checkpoint.",
+	};
+	struct id id = id_new("undo");
+	json_set_str(result, "id", id.text);
+	json_set_str(result, "message", messages[kind]);
+	event_append(session, "undo.finished", result);
+}
 
 static void undoing_on_done(void *data, json_object *take_result, const char *id, const char *note,
 			    const struct err *failure)
@@ -93,6 +110,7 @@ static void undoing_on_done(void *data, json_object *take_result, const char *id
 	if (note && sessions_get(id, &session, &deleted)) {
 		store_begin();
 		session_note(id, note);
+		record_undo(id, u->kind, take_result);
 		sessions_touch(id);
 		store_commit_or_log();
 	}
@@ -169,7 +187,7 @@ static bool start(struct request *r, enum step_kind kind, const char *step,
 	    (!session && !read_paths(r->body, "paths", workspace, &request.only, e)))
 		return false;
 	struct undoing *u = NEW(struct undoing);
-	*u = (struct undoing){ deferred_start(r), TAKE(request, (struct undo_request){ 0 }) };
+	*u = (struct undoing){ deferred_start(r), kind, TAKE(request, (struct undo_request){ 0 }) };
 	load_users_authority(invocation, session, undoing_on_authority, u);
 	return true;
 }

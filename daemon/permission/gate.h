@@ -41,6 +41,8 @@ struct gate {
 struct concern {
 	char *piece, *reason;
 	bool human_only;
+	char *why;		 /* a guard's own part of the reason; NULL if only a rule asks */
+	const struct rule *rule; /* the one that the reason cites; may be NULL */
 };
 
 /* One question for the user. */

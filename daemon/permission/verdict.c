@@ -34,6 +34,7 @@ void drop_ask(struct ask *a)
 	for (size_t i = 0; i < a->concern_count; i++) {
 		free(a->concerns[i].piece);
 		free(a->concerns[i].reason);
+		free(a->concerns[i].why);
 	}
 	free(a->concerns);
 	*a = (struct ask){ 0 };
@@ -86,7 +87,8 @@ static void add_concern(struct ask *ask, const struct finding *f)
 		if (str_eq(c->piece, f->resource) && (!f->human_only || str_eq(c->reason, reason)))
 			return;
 	*PUSH(ask->concerns, ask->concern_count) =
-		(struct concern){ xstrdup(f->resource), TAKE(reason, NULL), f->human_only };
+		(struct concern){ xstrdup(f->resource), TAKE(reason, NULL), f->human_only,
+				  xstrdup(f->why), f->rule };
 }
 
 static void add_ask(struct verdict *v, const struct gate *g, const struct finding *f)

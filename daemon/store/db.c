@@ -28,7 +28,19 @@ json_object *db_first_json(sqlite3_stmt *take_q)
 	return value;
 }
 
+static void add_second_column(struct buf *out, sqlite3_stmt *q)
+{
+	const char *row = sql_text(q, 1);
+	text_add_valid(out, row, sqlite3_column_bytes(q, 1));
+}
+
 bool db_page(sqlite3_stmt *take_q, const struct page *p, struct buf *out, struct err *e)
+{
+	return db_page_with(take_q, add_second_column, p, out, e);
+}
+
+bool db_page_with(sqlite3_stmt *take_q, void (*add_row)(struct buf *out, sqlite3_stmt *q),
+		  const struct page *p, struct buf *out, struct err *e)
 {
 	AUTO(query) sqlite3_stmt *q = take_q;
 	int64_t rows = 0, cursor = 0;
@@ -37,8 +49,7 @@ bool db_page(sqlite3_stmt *take_q, const struct page *p, struct buf *out, struct
 	while ((more = db_row(q)) && rows < p->rows && out->size < PAGE_BYTES) {
 		cursor = sqlite3_column_int64(q, 0);
 		buf_add_str(out, rows++ ? "," : "");
-		const char *row = sql_text(q, 1);
-		text_add_valid(out, row, sqlite3_column_bytes(q, 1));
+		add_row(out, q);
 	}
 	buf_printf(out, more ? "],\"next\":\"%" PRId64 "\"}" : "],\"next\":null}", cursor);
 	return db_check(e);

@@ -22,6 +22,9 @@ json_object *db_first_json(sqlite3_stmt *take_q);
 json_object *db_column_json(sqlite3_stmt *q, int column);
 /* Writes the rows (cursor, JSON text) of a statement as one page of the API. */
 bool db_page(sqlite3_stmt *take_q, const struct page *p, struct buf *out, struct err *e);
+/* The same for rows that begin with the cursor, and whose text `add_row` appends. */
+bool db_page_with(sqlite3_stmt *take_q, void (*add_row)(struct buf *out, sqlite3_stmt *q),
+		  const struct page *p, struct buf *out, struct err *e);
 /* Appends the first column of every row. */
 bool db_strings(sqlite3_stmt *take_q, struct strv *out, struct err *e);
 

@@ -2,6 +2,8 @@
 #include "daemon/store/events.h"
 
 #include "common/id.h"
+#include "common/text.h"
+#include "daemon/format/edit/diff_hunks.h"
 #include "daemon/store/db.h"
 
 #include <inttypes.h>
@@ -17,7 +19,7 @@ static void compose(struct buf *out, const char *session, const char *type, int6
 	buf_printf(out,
 		   "{\"type\":\"%s\",\"sessionID\":\"%s\",\"time\":%" PRId64 ",\"data\":", type,
 		   session, time);
-	buf_add_str(out, data);
+	text_add_valid(out, data, strlen(data));
 	buf_add_char(out, '}');
 }
 
@@ -61,7 +63,34 @@ int64_t event_head(void)
 	return db_run("SELECT seq FROM sqlite_sequence WHERE name = 'event'", "");
 }
 
-#define EVENTS "SELECT seq, session, type, time, data FROM event WHERE seq > ?"
+#define COLUMNS "SELECT seq, session, type, time, data FROM event"
+#define EVENTS COLUMNS " WHERE seq > ?"
+
+/* A diff is stored once, as text, and gains its hunks on the way out. */
+static void add_stored(struct buf *out, sqlite3_stmt *q)
+{
+	const char *type = sql_text(q, 2), *text = sql_text(q, 4);
+	AUTO(json) json_object *data = NULL;
+	if (str_eq(type, "call.finished") && strstr(text, "\"diff\":"))
+		data = db_column_json(q, 4);
+	if (json_str(data, "diff")) {
+		json_set(data, "hunks", diff_hunks(json_str(data, "diff")));
+		text = json_text(data, NULL);
+	}
+	compose(out, sql_text(q, 1), type, sqlite3_column_int64(q, 3), text);
+}
+
+#define TRANSCRIPT                                                                                   \
+	COLUMNS " WHERE session = ? AND type IN ('message', 'call.finished', 'background.finished'," \
+		" 'undo.finished', 'warning', 'turn.finished') AND "
+
+bool events_transcript_page(const char *session, const struct page *p, struct buf *out,
+			    struct err *e)
+{
+	const char *sql = p->newest_first ? TRANSCRIPT "seq < ? ORDER BY seq DESC"
+					  : TRANSCRIPT "seq > ? ORDER BY seq";
+	return db_page_with(db_query(sql, "si", session, page_bound(p)), add_stored, p, out, e);
+}
 
 int64_t event_before_last(const char *session, int64_t count)
 {
@@ -79,8 +108,7 @@ bool event_read(const char *session, int64_t after,
 	AUTO(buf) struct buf text = { 0 };
 	while (db_row(q)) {
 		buf_cut(&text, 0);
-		compose(&text, sql_text(q, 1), sql_text(q, 2), sqlite3_column_int64(q, 3),
-			sql_text(q, 4));
+		add_stored(&text, q);
 		if (!each(data, &(struct event){ sqlite3_column_int64(q, 0), sql_text(q, 1),
 						 sql_text(q, 2), text.data, text.size }))
 			break;

@@ -2,7 +2,9 @@
  * {type, sessionID, time, data}, and its cursor is a number that only grows. */
 #pragma once
 
+#include "common/buf.h"
 #include "common/json.h"
+#include "daemon/store/page.h"
 
 #include <sys/queue.h>
 
@@ -27,6 +29,9 @@ int64_t event_before_last(const char *session, int64_t count);
  * false. `each` must not use the store. */
 bool event_read(const char *session, int64_t after,
 		bool (*each)(void *data, const struct event *event), void *data, struct err *e);
+/* One page of the events from which a client can show a session as it happened. */
+bool events_transcript_page(const char *session, const struct page *p, struct buf *out,
+			    struct err *e);
 
 struct event_watcher {
 	const char *session; /* NULL for all */

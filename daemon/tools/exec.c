@@ -32,6 +32,11 @@ static bool exec_plan(struct call *c, struct err *e)
 	return shell_judge(c, false, e);
 }
 
+static json_object *exec_preview(struct call *c)
+{
+	return json_strings("workdir", c->authority->invocation->directory);
+}
+
 static void exec_on_started(void *data, int take_fds[STREAM_COUNT])
 {
 	struct exec *x = ((struct call *)data)->attachment;
@@ -81,6 +86,7 @@ const struct tool tool_exec = {
 	.permission = "shell",
 	.params = shell_params,
 	.plan = exec_plan,
+	.preview = exec_preview,
 	.run = exec_run,
 	.cancel = exec_cancel,
 };

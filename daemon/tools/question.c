@@ -11,15 +11,12 @@ struct question {
 	struct call *call;
 };
 
-bool question_read_reply(json_object *request, json_object *body, json_object *response,
-			 struct err *e)
+bool question_read_reply(json_object *request, json_object *body, json_object **out, struct err *e)
 {
-	if (str_eq(json_str(body, "reply"), "reject")) {
-		json_set_str(response, "reply", "reject");
+	if (str_eq(json_str(body, "reply"), "reject"))
 		return true;
-	}
 	size_t expected = json_count(json_at(request, "questions"));
-	json_object *answers = json_set(response, "answers", json_object_new_array());
+	json_object *answers = *out = json_object_new_array();
 	JSON_EACH (answer, json_at(body, "answers")) {
 		AUTO(strv) struct strv picks = { 0 };
 		if (json_object_is_type(answer, json_type_string))
@@ -36,9 +33,8 @@ bool question_read_reply(json_object *request, json_object *body, json_object *r
 		    expected);
 }
 
-void question_add_answers(json_object *request, json_object *response, struct buf *out)
+void question_add_answers(json_object *request, json_object *answers, struct buf *out)
 {
-	json_object *answers = json_at(response, "answers");
 	buf_add_str(out, answers ? "The user answered:\n"
 				 : "The user declined to answer. Take a safe default and say so.");
 	JSON_EACH (answer, answers) {
@@ -86,10 +82,10 @@ static bool question_plan(struct call *c, struct err *e)
 	return call_judge(c, "*", false);
 }
 
-static void question_on_response(struct pending *p, json_object *request, json_object *response)
+static void question_on_response(struct pending *p, json_object *request, const struct response *r)
 {
 	struct call *c = OWNER(p, struct question, pending)->call;
-	question_add_answers(request, response, &c->output);
+	question_add_answers(request, r->answers, &c->output);
 	call_complete(c);
 }
 

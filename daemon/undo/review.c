@@ -4,6 +4,7 @@
 #include "common/id.h"
 #include "common/mem.h"
 #include "daemon/format/edit/diff.h"
+#include "daemon/format/edit/diff_hunks.h"
 #include "daemon/store/page.h"
 #include "daemon/undo/queue.h"
 
@@ -60,6 +61,7 @@ static size_t add_item(struct ledger *l, const struct change *c, json_object *it
 					      : "deleted");
 	json_set_bool(item, "binary", add_diff(l, c, &diff));
 	json_set(item, "diff", json_new_text(buf_str(&diff), diff.size));
+	json_set(item, "hunks", diff_hunks(json_str(item, "diff")));
 	return diff.size;
 }
 
