@@ -1,35 +1,89 @@
-/* Putting a permission request to the person at a terminal. */
+/* Reading a permission request, and laying it out as plain text. */
 #include "client/ask.h"
 
 #include "client/say.h"
+#include "common/mem.h"
 
 #include <strings.h>
-
-static void add_list(struct buf *out, const char *label, json_object *items)
-{
-	JSON_EACH (item, items)
-		add_line(out, "  %-8s%s", TAKE(label, ""), json_object_get_string(item) ?: "");
-}
 
 bool ask_offers_always(json_object *request)
 {
 	return json_count(json_at(request, "always")) > 0;
 }
 
-void ask_add_grounds(struct buf *out, json_object *request)
+/* A request from a daemon that sends no fields still shows all that it holds. */
+static json_object *unworded_fields(json_object *request)
 {
-	add_list(out, "for:", json_at(request, "patterns"));
-	if (json_str(request, "reason"))
-		add_line(out, "  why:    %s", json_str(request, "reason"));
-	add_list(out, "always:", json_at(request, "always"));
+	static const char *const keys[] = { "title", "patterns", "preview", "reason", "always" };
+	json_object *fields = json_object_new_array();
+	for (size_t i = 0; i < COUNT(keys); i++) {
+		json_object *value = json_at(request, keys[i]);
+		JSON_MEMBERS (name, member, value)
+			json_push(fields,
+				  json_strings("kind", str_eq(name, "diff") ? "subject" : "text",
+					       "label", name, "text",
+					       json_object_get_string(member)));
+		JSON_EACH (item, value)
+			json_push(fields, json_strings("label", keys[i], "text",
+						       json_object_get_string(item)));
+		if (json_str(request, keys[i]))
+			json_push(fields,
+				  json_strings("kind", i ? "text" : "subject", "label", keys[i],
+					       "text", json_str(request, keys[i])));
+	}
+	return fields;
+}
+
+const char *ask_question(json_object *request)
+{
+	return json_str(request, "question") ?: "Allow this call?";
+}
+
+void ask_each_field(json_object *request, void (*visit)(void *data, const struct ask_field *f),
+		    void *data)
+{
+	AUTO(json)
+	json_object *fields =
+		json_object_get(json_at(request, "fields")) ?: unworded_fields(request);
+	const char *previous = NULL;
+	JSON_EACH (field, fields) {
+		const char *kind = json_str(field, "kind"), *label = json_str(field, "label") ?: "";
+		visit(data, &(struct ask_field){
+				    .kind = str_eq(kind, "subject")  ? FIELD_SUBJECT
+					    : str_eq(kind, "diff")   ? FIELD_DIFF
+					    : str_eq(kind, "detail") ? FIELD_DETAIL
+								     : FIELD_TEXT,
+				    .label = str_eq(label, previous) ? "" : label,
+				    .text = json_str(field, "text") ?: "",
+				    .pieces = json_at(field, "pieces"),
+				    .hunks = json_at(field, "hunks"),
+			    });
+		previous = label;
+	}
+}
+
+static void add_labelled(struct buf *out, const char *label, const char *text)
+{
+	AUTO(mem) char *start = xformat("%s%s", label, *label ? ":" : "");
+	add_line(out, "  %-8s %s", start, text);
+}
+
+/* Plain text cannot mark a piece of the subject, so it lists those that are less than the whole. */
+void ask_add_field(void *out, const struct ask_field *f)
+{
+	if (f->kind != FIELD_SUBJECT && f->kind != FIELD_DIFF)
+		return add_labelled(out, f->label, f->text);
+	add_block(out, "  | ", f->text);
+	JSON_EACH (piece, f->pieces)
+		if (piece_index % 2 && !str_eq(json_object_get_string(piece), f->text))
+			add_labelled(out, piece_index == 1 ? "for" : "",
+				     json_object_get_string(piece) ?: "");
 }
 
 void ask_explain(struct buf *out, json_object *request)
 {
-	add_line(out, "zuno: approval needed (%s)", json_str(request, "permission") ?: "");
-	add_block(out, "  | ", json_str(request, "preview") ?: json_str(request, "title"));
-	add_block(out, "  | ", json_str(json_at(request, "preview"), "diff"));
-	ask_add_grounds(out, request);
+	add_line(out, "zuno: %s (%s)", ask_question(request), json_str(request, "tool") ?: "");
+	ask_each_field(request, ask_add_field, out);
 }
 
 void ask_describe(struct buf *out, json_object *request)

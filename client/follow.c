@@ -3,22 +3,21 @@
 
 const struct err follow_cut_short = { ERR_IO, .msg = "the daemon stopped before the turn ended" };
 
-bool follow_event(struct follow *f, json_object *event)
+bool follow_event(struct follow *f, const struct session_event *ev)
 {
-	const char *type = json_str(event, "type");
-	const char *prompt = json_str(json_at(event, "data"), "promptID");
+	const char *prompt = json_str(ev->data, "promptID");
 	if (!*f->prompt.text)
 		f->prompt = id_from(prompt);
 	bool ours = str_eq(prompt, f->prompt.text);
-	f->started |= ours && str_eq(type, "turn.started");
-	f->finished = ours && str_eq(type, "turn.finished");
+	f->started |= ours && ev->kind == EVENT_TURN_STARTED;
+	f->finished = ours && ev->kind == EVENT_TURN_FINISHED;
 	return ours || f->started;
 }
 
-bool follow_result(json_object *result, struct err *e)
+bool follow_result(const struct session_event *end, struct err *e)
 {
-	json_object *error = json_at(result, "error");
-	if (str_eq(json_str(result, "status"), "completed"))
+	json_object *error = json_at(end->data, "error");
+	if (str_eq(json_str(end->data, "status"), "completed"))
 		return true;
 	/* Once a turn has begun, only its configuration can be the caller's mistake. */
 	enum err_kind kind = err_kind_of(json_str(error, "code"));

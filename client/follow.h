@@ -1,8 +1,8 @@
 /* Picking one prompt's turn out of the event stream that answers `POST S/run`. */
 #pragma once
 
+#include "client/event.h"
 #include "common/id.h"
-#include "common/json.h"
 
 /* Zeroed is the start of the stream. */
 struct follow {
@@ -12,8 +12,8 @@ struct follow {
 };
 
 /* Takes the next event. True if it belongs to the turn. */
-bool follow_event(struct follow *f, json_object *event);
-/* From the data of its turn.finished: whether the turn was completed, or else why not. */
-bool follow_result(json_object *result, struct err *e);
+bool follow_event(struct follow *f, const struct session_event *ev);
+/* From its last event: whether the turn was completed, or else why not. */
+bool follow_result(const struct session_event *end, struct err *e);
 /* For a stream that ends before that. */
 extern const struct err follow_cut_short;

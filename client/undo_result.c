@@ -54,6 +54,23 @@ void undo_result_each(json_object *result, bool dry_run,
 		visit(data, &(struct undo_line){ UNDO_KEPT, .text = kept });
 }
 
+struct listing {
+	struct buf *out;
+	const char *margin;
+};
+
+static void add_listed(void *data, const struct undo_line *line)
+{
+	const struct listing *l = data;
+	add_line(l->out, "%s%s%s%s", l->margin, line->word ?: "", line->word ? " " : "",
+		 line->text);
+}
+
+void undo_result_add(struct buf *out, const char *margin, json_object *result)
+{
+	undo_result_each(result, false, add_listed, &(struct listing){ out, margin });
+}
+
 struct printing {
 	struct buf out, remark;
 	bool dry_run;

@@ -25,6 +25,8 @@ struct undo_line {
 /* Visits the lines in order. Each lasts only for its visit. */
 void undo_result_each(json_object *result, bool dry_run,
 		      void (*visit)(void *data, const struct undo_line *line), void *data);
+/* Appends the lines of what was done as plain text, each after a margin. */
+void undo_result_add(struct buf *out, const char *margin, json_object *result);
 /* For a verb: posts the body, as a dry run if the options say so, and prints the result. */
 bool undo_request(struct api *api, const struct args *a, const char *route, json_object *body,
 		  struct err *e);

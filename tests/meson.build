@@ -46,7 +46,7 @@ suites = {
   'shell_gate': daemon,
   'shell_syntax': daemon,
   'sse': common,
-  'terminal': terminal,
+  'terminal': [terminal, daemon],
   'tightening': daemon,
   'transfer': daemon,
   'undo': daemon,

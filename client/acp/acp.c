@@ -1,5 +1,5 @@
 /* `zuno acp`: the methods of the Agent Client Protocol, version 1. */
-#include "client/acp/replay.h"
+#include "client/acp/feed.h"
 #include "client/acp/turn.h"
 
 #include <time.h>
@@ -90,7 +90,7 @@ static bool reopen(struct server *s, json_object *id, json_object *params, bool 
 		return false;
 	close_if_open(s, params, e);
 	session_adopt(session, shown);
-	if (replay && !replay_history(session, e))
+	if (replay && !feed_replay(session, e))
 		return false;
 	if (replay && json_count(json_at(shown, "todos")))
 		session_show_plan(session, json_at(shown, "todos"));

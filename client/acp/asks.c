@@ -36,17 +36,34 @@ static json_object *options_for(json_object *request)
 	return list;
 }
 
-void asks_permission(struct session *s, struct relay *r, json_object *request)
+struct layout {
+	const struct session *session;
+	json_object *call;
+	struct buf text;
+};
+
+/* An editor has its own way to show a diff. */
+static void add_field(void *data, const struct ask_field *f)
+{
+	struct layout *l = data;
+	if (f->kind == FIELD_DIFF)
+		calls_add_hunks(l->session, l->call, f->hunks);
+	else
+		ask_add_field(&l->text, f);
+}
+
+void asks_permission(struct session *s, struct relay *r, const struct session_event *asked)
 {
 	static const struct relay_form form = { "permission", "session/request_permission",
 						read_option };
+	json_object *request = asked->data;
 	json_object *params = json_strings("sessionId", s->id);
-	json_object *call = json_set(params, "toolCall", calls_describe(request));
-	calls_add_diff(s, call, json_str(json_at(request, "preview"), "diff"));
-	AUTO(buf) struct buf grounds = { 0 };
-	add_line(&grounds, "Approval needed (%s)", json_str(request, "permission") ?: "");
-	ask_add_grounds(&grounds, request);
-	calls_add_block(call, content_verbatim(grounds.data));
+	json_object *call = json_set(params, "toolCall", calls_describe(&asked->call));
+	struct layout l = { .session = s, .call = call };
+	add_line(&l.text, "%s", ask_question(request));
+	ask_each_field(request, add_field, &l);
+	calls_add_block(call, content_verbatim(l.text.data));
+	drop_buf(&l.text);
 	json_set(params, "options", options_for(request));
 	relay_ask(r, &form, request, params);
 }

@@ -1,7 +1,6 @@
 /* Tool calls as an editor is shown them. */
 #include "client/acp/calls.h"
 
-#include "client/acp/hunks.h"
 #include "client/stdio/content.h"
 #include "common/path.h"
 #include "common/text.h"
@@ -50,10 +49,9 @@ static json_object *describe(const char *id, const char *tool, const char *subje
 			    "name", tool);
 }
 
-json_object *calls_describe(json_object *event)
+json_object *calls_describe(const struct call_facts *c)
 {
-	return describe(json_str(event, "callID"), json_str(event, "tool"),
-			json_str(event, "title"));
+	return describe(c->id, c->tool, c->title);
 }
 
 static json_object *append(json_object *call, const char *key, json_object *take_item)
@@ -67,21 +65,38 @@ void calls_add_block(json_object *call, json_object *take_block)
 	json_set(append(call, "content", json_strings("type", "content")), "content", take_block);
 }
 
-void calls_add_diff(const struct session *s, json_object *call, const char *diff)
+/* The lines of a hunk but for those that only the other side has. */
+static json_object *side_of(json_object *hunk, char other)
 {
-	AUTO(json) json_object *hunks = diff ? hunks_read(diff, s->directory) : NULL;
+	AUTO(buf) struct buf text = { 0 };
+	JSON_EACH (item, json_at(hunk, "lines")) {
+		const char *line = json_object_get_string(item) ?: "";
+		if (*line && *line != other)
+			buf_add_str(&text, line + 1);
+	}
+	return json_new_text(buf_str(&text), text.size);
+}
+
+void calls_add_hunks(const struct session *s, json_object *call, json_object *hunks)
+{
 	JSON_EACH (hunk, hunks) {
 		const char *remark = json_str(hunk, "remark");
+		const char *old_path = json_str(hunk, "oldPath"),
+			   *new_path = json_str(hunk, "newPath");
 		if (remark) {
 			calls_add_block(call, content_text(remark, strlen(remark)));
 			continue;
 		}
-		if (json_at(hunk, "line"))
-			json_set_int(append(call, "locations",
-					    json_strings("path", json_str(hunk, "path"))),
-				     "line", json_int(hunk, "line", 0));
-		json_object_object_del(hunk, "line");
-		json_set_str(append(call, "content", json_object_get(hunk)), "type", "diff");
+		if (!json_at(hunk, "lines"))
+			continue;
+		AUTO(mem) char *path = path_clean(s->directory, new_path ?: old_path ?: "");
+		if (new_path)
+			json_set_int(append(call, "locations", json_strings("path", path)), "line",
+				     json_int(hunk, "newStart", 0));
+		json_object *diff =
+			append(call, "content", json_strings("type", "diff", "path", path));
+		json_set(diff, "oldText", old_path ? side_of(hunk, '+') : NULL);
+		json_set(diff, "newText", side_of(hunk, '-'));
 	}
 }
 
@@ -105,19 +120,18 @@ void calls_show_status(struct session *s, const char *id, const char *status)
 	session_update(s, "tool_call_update", json_strings("toolCallId", id, "status", status));
 }
 
-void calls_finish(struct session *s, json_object *message, json_object *facts)
+void calls_finish(struct session *s, const struct session_event *result, struct call_facts facts)
 {
-	const char *status = json_str(message, "status");
-	bool good = str_eq(status, "completed") && !json_int(facts, "exit", 0);
-	json_object *call = json_strings("toolCallId", json_str(message, "callID"), "status",
+	bool good = result->call.completed && !facts.exit;
+	json_object *call = json_strings("toolCallId", result->call.id, "status",
 					 good ? "completed" : "failed");
-	calls_add_diff(s, call, json_str(facts, "diff"));
-	JSON_EACH (part, json_at(message, "parts")) {
+	calls_add_hunks(s, call, facts.hunks);
+	JSON_EACH (part, result->parts) {
 		const char *text = json_str(part, "text");
 		calls_add_block(call, text ? content_verbatim(text) : content_of_part(part));
 	}
-	json_object *raw = json_set(call, "rawOutput", json_strings("status", status));
-	if (json_at(facts, "exit"))
-		json_set_int(raw, "exit", json_int(facts, "exit", 0));
+	json_object *raw = json_set(call, "rawOutput", json_strings("status", result->call.status));
+	if (facts.exited)
+		json_set_int(raw, "exit", facts.exit);
 	session_update(s, "tool_call_update", call);
 }

@@ -37,17 +37,16 @@ static void finish(struct turn *t, const struct err *failure)
 static void turn_on_event(void *data, json_object *event, UNUSED const char *cursor)
 {
 	struct turn *t = data;
-	const char *type = json_str(event, "type") ?: "";
-	json_object *details = json_at(event, "data");
-	if (str_eq(type, "session.updated"))
-		session_changed(t->feed.session, details);
-	if (follow_event(&t->follow, event))
-		feed_event(&t->feed, type, details);
+	AUTO(session_event) struct session_event ev = event_decode(event);
+	if (ev.kind == EVENT_SESSION_UPDATED)
+		session_changed(t->feed.session, ev.data);
+	if (follow_event(&t->follow, &ev))
+		feed_event(&t->feed, &ev);
 	if (!t->follow.finished)
 		return;
 	struct err e;
-	t->cancelled |= str_eq(json_str(details, "status"), "interrupted");
-	finish(t, follow_result(details, &e) ? NULL : &e);
+	t->cancelled |= str_eq(json_str(ev.data, "status"), "interrupted");
+	finish(t, follow_result(&ev, &e) ? NULL : &e);
 }
 
 static void turn_on_done(void *data, UNUSED json_object *reply, const struct err *e)

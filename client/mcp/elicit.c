@@ -34,14 +34,14 @@ static void elicit(struct elicitor *l, json_object *request)
 static void elicitor_on_event(void *data, json_object *event, const char *cursor)
 {
 	struct elicitor *l = data;
-	const char *type = json_str(event, "type") ?: "";
+	AUTO(session_event) struct session_event ev = event_decode(event);
 	if (*cursor) {
 		buf_cut(&l->cursor, 0);
 		buf_add_str(&l->cursor, cursor);
 	}
-	if (str_eq(type, "permission.asked"))
-		elicit(l, json_at(event, "data"));
-	relay_follow(&l->relay, type, json_at(event, "data"));
+	if (ev.kind == EVENT_PERMISSION_ASKED)
+		elicit(l, ev.data);
+	relay_follow(&l->relay, &ev);
 }
 
 static void elicitor_on_done(void *data, UNUSED json_object *reply, UNUSED const struct err *e)

@@ -6,8 +6,6 @@
 #include "common/file.h"
 #include "common/text.h"
 
-#include <inttypes.h>
-
 enum { TITLE_MAX = 300 };
 
 void report_init(struct report *r, bool json)
@@ -40,19 +38,13 @@ static void progress(struct buf *text)
 	file_write_all(STDERR_FILENO, text->data, text->size);
 }
 
-static bool on_message(struct report *r, json_object *message, struct err *e)
+static bool on_reply(struct report *r, const struct session_event *ev, struct err *e)
 {
-	if (!str_eq(json_str(message, "role"), "assistant"))
-		return true;
 	bool goes_on = false;
-	buf_cut(&r->answer, 0);
-	JSON_EACH (part, json_at(message, "parts")) {
-		json_object *text = json_at(part, "text");
+	JSON_EACH (part, ev->parts)
 		goes_on |= str_eq(json_str(part, "type"), "call");
-		if (str_eq(json_str(part, "type"), "text"))
-			buf_add(&r->answer, json_object_get_string(text),
-				json_object_get_string_len(text));
-	}
+	buf_cut(&r->answer, 0);
+	event_add_parts(ev, "text", &r->answer);
 	size_t shown = TAKE(r->previewed, 0);
 	if (r->live && shown < r->answer.size &&
 	    !show_live(r, r->answer.data + shown, r->answer.size - shown, e))
@@ -67,44 +59,39 @@ static bool on_message(struct report *r, json_object *message, struct err *e)
 	return end_line(r, e);
 }
 
-static void add_call(struct buf *line, json_object *call)
+static void add_call(struct buf *line, const struct call_facts *c)
 {
-	const char *title = json_str(call, "title") ?: "";
-	size_t size = text_whole(title, strnlen(title, TITLE_MAX));
-	add_visible(line, "> %s %.*s%s", json_str(call, "tool") ?: "", (int)size, title,
-		    title[size] ? "..." : "");
+	size_t size = text_whole(c->title, strnlen(c->title, TITLE_MAX));
+	add_visible(line, "> %s %.*s%s", c->tool, (int)size, c->title, c->title[size] ? "..." : "");
 }
 
-static void add_outcome(struct buf *line, json_object *call)
+static void add_outcome(struct buf *line, const struct call_facts *c)
 {
-	json_object *error = json_at(call, "error");
-	const char *why = json_str(error, "message") ?: json_str(call, "error");
-	if (!str_eq(json_str(call, "status"), "completed"))
-		add_visible(line, "  %s %s%s%s", json_str(call, "tool") ?: "",
-			    json_str(call, "status") ?: "", why ? ": " : "", why ?: "");
-	else if (json_int(call, "exit", 0))
-		buf_printf(line, "  exit %" PRId64, json_int(call, "exit", 0));
+	if (!c->completed)
+		add_visible(line, "  %s %s%s%s", c->tool, c->status ?: "", c->error ? ": " : "",
+			    c->error ?: "");
+	else if (c->exit)
+		buf_printf(line, "  exit %d", c->exit);
 }
 
-static bool report_text(struct report *r, const char *type, json_object *data, struct err *e)
+static bool report_text(struct report *r, const struct session_event *ev, struct err *e)
 {
-	if (str_eq(type, "message"))
-		return on_message(r, data, e);
-	if (str_eq(type, "text.delta") && r->live) {
-		size_t size = json_object_get_string_len(json_at(data, "text"));
-		r->previewed += size;
-		return show_live(r, json_str(data, "text"), size, e);
+	if (ev->kind == EVENT_REPLY)
+		return on_reply(r, ev, e);
+	if (ev->kind == EVENT_TEXT && r->live) {
+		r->previewed += ev->text.size;
+		return show_live(r, buf_str(&ev->text), ev->text.size, e);
 	}
 	AUTO(buf) struct buf line = { 0 };
-	if (str_eq(type, "call.started")) {
-		add_call(&line, data);
-	} else if (str_eq(type, "call.finished")) {
-		add_outcome(&line, data);
-	} else if (str_eq(type, "warning")) {
-		add_visible(&line, "zuno: warning: %s", json_str(data, "message") ?: "");
-	} else if (str_eq(type, "retry")) {
+	if (ev->kind == EVENT_CALL_STARTED) {
+		add_call(&line, &ev->call);
+	} else if (ev->kind == EVENT_CALL_FINISHED) {
+		add_outcome(&line, &ev->call);
+	} else if (ev->kind == EVENT_WARNING) {
+		add_visible(&line, "zuno: warning: %s", buf_str(&ev->text));
+	} else if (ev->kind == EVENT_RETRY) {
 		r->previewed = 0;
-		add_visible(&line, "zuno: trying again: %s", json_str(data, "message") ?: "");
+		add_visible(&line, "zuno: trying again: %s", buf_str(&ev->text));
 	}
 	if (line.size && !end_line(r, e))
 		return false;
@@ -112,13 +99,12 @@ static bool report_text(struct report *r, const char *type, json_object *data, s
 	return true;
 }
 
-bool report_event(struct report *r, json_object *event, struct err *e)
+bool report_event(struct report *r, const struct session_event *ev, struct err *e)
 {
-	const char *type = json_str(event, "type") ?: "";
 	if (!r->json)
-		return report_text(r, type, json_at(event, "data"), e);
+		return report_text(r, ev, e);
 	AUTO(buf) struct buf line = { 0 };
-	add_json(&line, event, false);
+	add_json(&line, ev->whole, false);
 	buf_add_char(&line, '\n');
 	return print_buf(&line, e);
 }

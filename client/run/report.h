@@ -1,8 +1,7 @@
 /* What `zuno run` prints as a turn's events arrive. */
 #pragma once
 
-#include "common/buf.h"
-#include "common/json.h"
+#include "client/event.h"
 
 struct report {
 	bool json;
@@ -13,7 +12,7 @@ struct report {
 };
 
 void report_init(struct report *r, bool json);
-bool report_event(struct report *r, json_object *event, struct err *e);
+bool report_event(struct report *r, const struct session_event *ev, struct err *e);
 /* Ends any open line, and prints the answer of a turn that completed. */
 bool report_end(struct report *r, bool completed, struct err *e);
 void drop_report(struct report *r);

@@ -38,10 +38,11 @@ static void leave(struct turn *t, bool failed)
 static void turn_on_event(void *data, json_object *event, UNUSED const char *cursor)
 {
 	struct turn *t = data;
-	if (follow_event(&t->follow, event) && !report_event(&t->report, event, &t->error))
+	AUTO(session_event) struct session_event ev = event_decode(event);
+	if (follow_event(&t->follow, &ev) && !report_event(&t->report, &ev, &t->error))
 		leave(t, true);
 	else if (t->follow.finished)
-		leave(t, !follow_result(json_at(event, "data"), &t->error));
+		leave(t, !follow_result(&ev, &t->error));
 }
 
 static void turn_on_done(void *data, UNUSED json_object *reply, const struct err *e)
@@ -113,7 +114,7 @@ static void report_failure(struct turn *t, const struct err *why)
 	json_set_int(event, "time", now_ms());
 	json_set(event, "data", json_from_err(why));
 	struct err ignored;
-	report_event(&t->report, event, &ignored);
+	report_event(&t->report, &(struct session_event){ .whole = event }, &ignored);
 }
 
 static bool take_turn(struct turn *t, const struct args *a, struct err *e)

@@ -1,7 +1,10 @@
 /* `zuno session show` and `export`. Both print a page at a time, however long the session. */
 #include "client/audit.h"
+#include "client/event.h"
 #include "client/say.h"
+#include "client/undo_result.h"
 #include "client/workspace.h"
+#include "common/id.h"
 #include "common/mem.h"
 
 #include <inttypes.h>
@@ -18,18 +21,44 @@ static void add_part(struct buf *out, json_object *part)
 		add_line(out, "  [%s]", json_str(part, "mime") ?: type);
 }
 
-static bool print_message(UNUSED void *data, json_object *message, struct err *e)
+static void add_call(struct buf *out, const struct call_facts *c)
 {
+	add_line(out, "%s (%s):%s%s", c->tool, c->status ?: "", *c->title ? " " : "", c->title);
+	if (c->exited)
+		add_line(out, "  exit %d", c->exit);
+	add_block(out, "  ! ", c->error);
+	add_block(out, "  | ", c->diff);
+}
+
+/* `latest` is the call that was printed last, whose result then needs no heading of its own. */
+static bool print_event(void *latest, json_object *event, struct err *e)
+{
+	AUTO(session_event) struct session_event ev = event_decode(event);
 	AUTO(buf) struct buf out = { 0 };
-	buf_add_char(&out, '\n');
-	if (json_str(message, "name"))
-		add_line(&out, "%s (%s):", json_str(message, "name"),
-			 json_str(message, "status") ?: "");
-	else
-		add_line(&out, "%s:", json_str(message, "role") ?: "");
-	JSON_EACH (part, json_at(message, "parts"))
+	bool continues = ev.kind == EVENT_RESULT && str_eq(ev.call.id, ((struct id *)latest)->text);
+	if (ev.kind == EVENT_CALL_FINISHED || (ev.kind == EVENT_RESULT && !continues))
+		add_call(&out, &ev.call);
+	else if (ev.parts && !continues)
+		add_line(&out, "%s:", json_str(ev.data, "role") ?: "");
+	else if (!ev.parts && ev.text.size)
+		add_line(&out, "%s: %s",
+			 ev.failed		    ? "error"
+			 : ev.kind == EVENT_WARNING ? "warning"
+						    : "zuno",
+			 ev.text.data);
+	if (ev.kind == EVENT_UNDONE)
+		undo_result_add(&out, "  ", ev.data);
+	bool begins = out.size;
+	JSON_EACH (part, ev.parts)
 		add_part(&out, part);
-	return print_buf(&out, e);
+	*(struct id *)latest = id_from(ev.call.id);
+	return print_str(begins ? "\n" : "", e) && print_buf(&out, e);
+}
+
+/* The messages have a list of their own. */
+static bool print_other_event(void *printer, json_object *event, struct err *e)
+{
+	return str_eq(json_str(event, "type"), "message") || print_json_item(printer, event, e);
 }
 
 static void add_field(struct buf *out, const char *label, const char *value)
@@ -66,14 +95,28 @@ static bool print_details(json_object *session, struct err *e)
 	return print_buf(&out, e);
 }
 
-/* The session's object, left open for its lists. */
-static bool print_opening(json_object *session, struct err *e)
+static bool print_as_text(struct api *api, const char *id, json_object *session, struct err *e)
 {
+	AUTO(mem) char *transcript = api_session_path(id, "/transcript");
+	return print_details(session, e) &&
+	       api_each(api, transcript, SIZE_MAX, print_event, &(struct id){ 0 }, e);
+}
+
+/* The session's object with its lists, left open for more. */
+static bool print_as_json(struct api *api, const char *id, json_object *session, struct err *e)
+{
+	AUTO(mem) char *messages = api_session_path(id, "/message");
+	AUTO(mem) char *transcript = api_session_path(id, "/transcript");
 	AUTO(buf) struct buf out = { 0 };
 	add_json(&out, session, false);
 	buf_cut(&out, out.size - 1);
 	buf_add_str(&out, ",\n\"messages\":");
-	return print_buf(&out, e);
+	struct json_printer first = { 0 }, second = { 0 };
+	return print_buf(&out, e) &&
+	       api_each(api, messages, SIZE_MAX, print_json_item, &first, e) &&
+	       print_json_end(&first, e) && print_str(",\n\"events\":", e) &&
+	       api_each(api, transcript, SIZE_MAX, print_other_event, &second, e) &&
+	       print_json_end(&second, e);
 }
 
 static bool print_session(const struct args *a, bool json, bool with_audit, struct err *e)
@@ -83,17 +126,12 @@ static bool print_session(const struct args *a, bool json, bool with_audit, stru
 	if (!id && !workspace_session(&api, a, NULL, &id, e))
 		return false;
 	AUTO(mem) char *path = api_session_path(id, "");
-	AUTO(mem) char *messages = api_session_path(id, "/message");
 	AUTO(json) json_object *session = NULL;
 	if (!api_call(&api, "GET", path, NULL, &session, e))
 		return false;
 	if (!json_str(session, "id"))
 		return fail(e, ERR_NOT_FOUND, 0, "no session '%s'; see `zuno session list`", id);
-	struct json_printer printer = { 0 };
-	if (!(json ? print_opening : print_details)(session, e) ||
-	    !api_each(&api, messages, SIZE_MAX, json ? print_json_item : print_message, &printer,
-		      e) ||
-	    (json && !print_json_end(&printer, e)))
+	if (!(json ? print_as_json : print_as_text)(&api, id, session, e))
 		return false;
 	if (with_audit && !(print_str(json ? ",\n\"audit\":" : "\naudit:\n", e) &&
 			    audit_print(&api, id, json, e)))

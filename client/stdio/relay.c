@@ -62,13 +62,13 @@ void relay_decline(struct relay *r, const char *kind, json_object *request)
 	reply(r, kind, request, NULL);
 }
 
-void relay_follow(struct relay *r, const char *type, json_object *data)
+void relay_follow(struct relay *r, const struct session_event *ev)
 {
-	if (!str_ends(type, ".replied") && !str_ends(type, ".abandoned"))
+	if (ev->kind != EVENT_REPLIED && ev->kind != EVENT_ABANDONED)
 		return;
 	struct relayed *asked;
 	LIST_FOREACH (asked, &r->open, link)
-		if (str_eq(json_str(asked->request, "id"), json_str(data, "id")))
+		if (str_eq(json_str(asked->request, "id"), json_str(ev->data, "id")))
 			break;
 	if (asked)
 		take_back(asked);

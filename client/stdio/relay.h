@@ -1,6 +1,7 @@
 /* Carrying the daemon's requests for the user to the peer, and the answers back. */
 #pragma once
 
+#include "client/event.h"
 #include "client/stdio/server.h"
 
 /* One way of asking. */
@@ -22,7 +23,7 @@ void relay_ask(struct relay *r, const struct relay_form *form, json_object *requ
 /* Rejects a request without asking. */
 void relay_decline(struct relay *r, const char *kind, json_object *request);
 /* Takes back from the peer what an event shows to be answered elsewhere, or abandoned. */
-void relay_follow(struct relay *r, const char *type, json_object *data);
+void relay_follow(struct relay *r, const struct session_event *ev);
 /* Takes back all that is open. The relay can be used again. */
 void drop_relay(struct relay *r);
 

@@ -4,6 +4,5 @@
 #include "common/buf.h"
 #include "common/json.h"
 
-/* Appends what would happen, whole, with the pieces that need approval marked; why it is asked; and
- * what "always" would cover. */
+/* Appends the question and its fields, whole, with the pieces that need approval marked. */
 void ask_view_add(struct buf *rows, json_object *request, size_t width);

@@ -2,6 +2,7 @@
  * is settled; `sent` marks one whose reply is on its way, and `answers` a question's so far. */
 #include "client/terminal/asks.h"
 
+#include "client/ask.h"
 #include "client/say.h"
 #include "client/terminal/ask_view.h"
 #include "client/terminal/screen.h"
@@ -74,7 +75,7 @@ static void open_permission(struct menu *m, json_object *request)
 	m->on_pick = permission_on_pick;
 	m->no_default = true;
 	menu_add(m, "yes", "Yes, once", "once");
-	if (json_count(json_at(request, "always")))
+	if (ask_offers_always(request))
 		menu_add(m, "always", "Always, in this session", "always");
 	menu_add(m, "no", "No", "reject");
 	menu_add(m, "tell", "No, and tell the model why", "reject")->takes_text = true;
@@ -202,19 +203,17 @@ static void note_reply(struct app *app, json_object *request, json_object *respo
 				where, pieces);
 }
 
-void asks_event(struct app *app, const char *type, json_object *data)
+void asks_event(struct app *app, const struct session_event *ev)
 {
-	const char *what = str_after(type, "permission.") ?: str_after(type, "question.");
-	if (!what)
-		return;
-	json_object *request = find(app->asks, json_str(data, "id"));
-	if (str_eq(what, "asked")) {
-		add(app, data);
-	} else if (request) {
-		if (str_eq(what, "replied"))
-			note_reply(app, request, json_at(data, "response"));
+	json_object *request = find(app->asks, json_str(ev->data, "id"));
+	if (request && ev->kind == EVENT_REPLIED)
+		note_reply(app, request, json_at(ev->data, "response"));
+	if (ev->kind == EVENT_PERMISSION_ASKED || ev->kind == EVENT_QUESTION_ASKED)
+		add(app, ev->data);
+	else if (ev->kind == EVENT_REPLIED || ev->kind == EVENT_ABANDONED)
 		forget(app, request);
-	}
+	else
+		return;
 	present(app);
 }
 

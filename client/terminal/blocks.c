@@ -1,9 +1,9 @@
 /* The rows that show a call. */
 #include "client/terminal/blocks.h"
 
-#include "client/hunk_header.h"
 #include "client/say.h"
 #include "client/terminal/layout.h"
+#include "common/mem.h"
 #include "common/text.h"
 
 #include <inttypes.h>
@@ -13,55 +13,34 @@
 
 enum { ROW_BYTES_MAX = 4096 };
 
-enum diff_line { DIFF_OTHER, DIFF_FILE, DIFF_HUNK, DIFF_CONTEXT, DIFF_ADDED, DIFF_REMOVED };
-
-/* The lines that are left of a hunk tell a removed `-- x` from a file's header. */
-struct hunk {
-	long old_left, new_left;
-};
-
-static enum diff_line classify(struct hunk *h, const char *line)
-{
-	if (str_after(line, "@@ ")) {
-		struct hunk_header header = hunk_header_read(line);
-		*h = (struct hunk){ header.before.count, header.after.count };
-		return DIFF_HUNK;
-	}
-	if (h->old_left <= 0 && h->new_left <= 0)
-		return str_after(line, "--- ") || str_after(line, "+++ ") ? DIFF_FILE : DIFF_OTHER;
-	h->old_left -= *line == '-' || *line == ' ';
-	h->new_left -= *line == '+' || *line == ' ';
-	return *line == '+' ? DIFF_ADDED : *line == '-' ? DIFF_REMOVED : DIFF_CONTEXT;
-}
-
-static void add_tally(struct buf *out, const char *diff)
+static void add_tally(struct buf *out, json_object *hunks)
 {
 	size_t added = 0, removed = 0;
-	struct hunk h = { 0 };
-	for (; *diff; diff = layout_skip(diff, 1)) {
-		enum diff_line kind = classify(&h, diff);
-		added += kind == DIFF_ADDED;
-		removed += kind == DIFF_REMOVED;
-	}
+	JSON_EACH (hunk, hunks)
+		JSON_EACH (line, json_at(hunk, "lines")) {
+			char sign = *(json_object_get_string(line) ?: "");
+			added += sign == '+';
+			removed += sign == '-';
+		}
 	buf_printf(out, GREEN "  +%zu" RED " -%zu", added, removed);
 }
 
-void block_add_call(struct buf *out, const char *sign, json_object *call, size_t width)
+void block_add_call(struct buf *out, const char *sign, const struct call_facts *c, size_t width)
 {
-	const char *status = json_str(call, "status"), *title = json_str(call, "title") ?: "";
+	const char *title = c->title;
 	AUTO(buf) struct buf outcome = { 0 };
-	if (status && !str_eq(status, "completed")) {
+	if (c->status && !c->completed) {
 		buf_add_str(&outcome, RED);
-		add_visible(&outcome, "  %s", status);
-	} else if (json_int(call, "exit", 0)) {
-		buf_printf(&outcome, RED "  exit %" PRId64, json_int(call, "exit", 0));
-	} else if (json_str(call, "diff")) {
-		add_tally(&outcome, json_str(call, "diff"));
+		add_visible(&outcome, "  %s", c->status);
+	} else if (c->exit) {
+		buf_printf(&outcome, RED "  exit %d", c->exit);
+	} else if (c->hunks) {
+		add_tally(&outcome, c->hunks);
 	}
 	AUTO(buf) struct buf line = { 0 };
 	size_t size = MIN(strcspn(title, "\n"), ROW_BYTES_MAX);
 	buf_printf(&line, "%s " BOLD, sign);
-	add_visible(&line, "%s", json_str(call, "tool") ?: "");
+	add_visible(&line, "%s", c->tool);
 	buf_add_str(&line, PLAIN " ");
 	text_add_visible(&line, title, size, "\t");
 	buf_add_str(&line, title[size] ? " …" : "");
@@ -96,55 +75,89 @@ void block_add_output(struct buf *out, const char *output, size_t count, size_t 
 	}
 }
 
-const char *block_diff_body(const char *diff)
+/* Whether every line end in a diff is CRLF, so that marking those would tell nothing. */
+static bool is_all_crlf(json_object *hunks)
 {
-	const char *body = layout_skip(diff, 2);
-	struct hunk h = { 0 };
-	for (const char *line = diff; *line; line = layout_skip(line, 1))
-		if ((classify(&h, line) == DIFF_FILE) != (line < body))
-			return diff;
-	return body;
-}
-
-/* A file's last line that has no line end, or the remark that says so. */
-static bool is_unended(const char *line)
-{
-	return *line == '\\' || *layout_skip(line, 1) == '\\';
-}
-
-/* Whether every line of text in a diff ends in CRLF, so that marking those would tell nothing. */
-static bool is_all_crlf(const char *diff)
-{
-	for (struct hunk h = { 0 }; *diff; diff = layout_skip(diff, 1)) {
-		size_t size = strcspn(diff, "\n");
-		if (classify(&h, diff) >= DIFF_CONTEXT && !is_unended(diff) &&
-		    (!size || diff[size - 1] != '\r'))
-			return false;
-	}
+	JSON_EACH (hunk, hunks)
+		JSON_EACH (item, json_at(hunk, "lines")) {
+			const char *line = json_object_get_string(item) ?: "";
+			if (str_ends(line, "\n") && !str_ends(line, "\r\n"))
+				return false;
+		}
 	return true;
 }
 
-void block_add_diff(struct buf *out, const char *diff, size_t count, size_t width)
+static bool is_same_file(json_object *a, json_object *b)
 {
-	static const char *const styles[] = {
-		[DIFF_OTHER] = DIM,	[DIFF_FILE] = BOLD,   [DIFF_HUNK] = CYAN,
-		[DIFF_CONTEXT] = PLAIN, [DIFF_ADDED] = GREEN, [DIFF_REMOVED] = RED,
-	};
-	struct hunk h = { 0 };
-	bool crlf = is_all_crlf(diff);
-	for (; *diff && count; diff = layout_skip(diff, 1), count--) {
-		AUTO(buf) struct buf line = { 0 };
-		enum diff_line kind = classify(&h, diff);
-		size_t size = strcspn(diff, "\n");
-		size -= crlf && kind >= DIFF_CONTEXT && !is_unended(diff);
-		buf_add_str(&line, styles[kind]);
-		text_add_visible(&line, diff, size, "\t");
-		layout_wrap(out, line.data, width,
-			    (struct margins){ GUTTER, DIM "  │ ↪" PLAIN, false });
+	return str_eq(json_str(a, "oldPath") ?: "", json_str(b, "oldPath") ?: "") &&
+	       str_eq(json_str(a, "newPath") ?: "", json_str(b, "newPath") ?: "");
+}
+
+struct diff_rows {
+	struct buf *out;
+	size_t width, lines, lines_max;
+};
+
+static void add_diff_line(struct diff_rows *d, const char *style, const char *text, size_t size)
+{
+	if (d->lines++ >= d->lines_max)
+		return;
+	AUTO(buf) struct buf line = { 0 };
+	buf_add_str(&line, style);
+	text_add_visible(&line, text, size, "\t");
+	layout_wrap(d->out, line.data, d->width,
+		    (struct margins){ GUTTER, DIM "  │ ↪" PLAIN, false });
+}
+
+static void add_name(struct diff_rows *d, const char *sign, const char *side, const char *path)
+{
+	path = path ?: "/dev/null";
+	AUTO(mem) char *line = xformat("%s %s%s", sign, *path == '/' ? "" : side, path);
+	add_diff_line(d, BOLD, line, strlen(line));
+}
+
+static void add_hunk(struct diff_rows *d, json_object *hunk, const char *line_end)
+{
+	static const char unended[] = "\\ No newline at end of file";
+	AUTO(mem)
+	char *header = xformat("@@ -%" PRId64 ",%" PRId64 " +%" PRId64 ",%" PRId64 " @@",
+			       json_int(hunk, "oldStart", 0), json_int(hunk, "oldLines", 0),
+			       json_int(hunk, "newStart", 0), json_int(hunk, "newLines", 0));
+	add_diff_line(d, CYAN, header, strlen(header));
+	JSON_EACH (item, json_at(hunk, "lines")) {
+		const char *line = json_object_get_string(item) ?: "";
+		bool ended = str_ends(line, line_end);
+		add_diff_line(d,
+			      *line == '+'   ? GREEN
+			      : *line == '-' ? RED
+					     : PLAIN,
+			      line, strlen(line) - (ended ? strlen(line_end) : 0));
+		if (!ended)
+			add_diff_line(d, DIM, unended, strlen(unended));
 	}
-	if (*diff)
+}
+
+void block_add_diff(struct buf *out, json_object *hunks, bool named, size_t count, size_t width)
+{
+	struct diff_rows d = { out, width, .lines_max = count };
+	const char *line_end = is_all_crlf(hunks) ? "\r\n" : "\n";
+	JSON_EACH (hunk, hunks)
+		named |= !is_same_file(hunk, json_object_array_get_idx(hunks, 0));
+	json_object *previous = NULL;
+	JSON_EACH (hunk, hunks) {
+		const char *remark = json_str(hunk, "remark");
+		if (!is_same_file(hunk, TAKE(previous, hunk)) && named) {
+			add_name(&d, "---", "a/", json_str(hunk, "oldPath"));
+			add_name(&d, "+++", "b/", json_str(hunk, "newPath"));
+		}
+		if (remark)
+			add_diff_line(&d, DIM, remark, strlen(remark));
+		if (json_at(hunk, "lines"))
+			add_hunk(&d, hunk, line_end);
+	}
+	if (d.lines > count)
 		buf_printf(out, GUTTER DIM "… %zu more lines; /diff shows all" PLAIN "\n",
-			   layout_count(diff));
+			   d.lines - count);
 }
 
 void block_add_todos(struct buf *out, json_object *todos, size_t width)

@@ -15,8 +15,7 @@ static void diff_on_page(struct app *app, json_object *reply, UNUSED json_object
 		add_visible(&title, "  %s", json_str(file, "status") ?: "");
 		layout_wrap(&rows, title.data, screen_width(),
 			    (struct margins){ "± ", "  ", false });
-		block_add_diff(&rows, block_diff_body(json_str(file, "diff") ?: ""), SIZE_MAX,
-			       screen_width());
+		block_add_diff(&rows, json_at(file, "hunks"), false, SIZE_MAX, screen_width());
 		transcript_print(&app->transcript, &rows);
 	}
 	if (json_at(reply, "next")) {

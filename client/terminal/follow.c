@@ -149,9 +149,8 @@ static void refresh(struct app *app)
 					     .on_failure = refresh_on_failure });
 }
 
-static void mark_delivered(struct app *app, json_object *message)
+static void mark_delivered(struct app *app, json_object *parts)
 {
-	json_object *parts = json_at(message, "parts");
 	const char *text =
 		json_count(parts) ? json_str(json_object_array_get_idx(parts, 0), "text") : NULL;
 	JSON_EACH (prompt, app->outbox)
@@ -161,33 +160,32 @@ static void mark_delivered(struct app *app, json_object *message)
 		}
 }
 
-static void on_news(struct app *app, const char *type, json_object *data)
+static void on_news(struct app *app, const struct session_event *ev)
 {
-	if (str_eq(type, "turn.started") || str_eq(type, "turn.finished"))
-		set_turn(app, str_eq(type, "turn.started") ? data : NULL);
-	if (str_eq(type, "turn.finished") || str_eq(type, "session.updated") ||
-	    str_eq(json_str(data, "role"), "assistant"))
+	if (ev->kind == EVENT_TURN_STARTED || ev->kind == EVENT_TURN_FINISHED)
+		set_turn(app, ev->kind == EVENT_TURN_STARTED ? ev->data : NULL);
+	if (ev->kind == EVENT_TURN_FINISHED || ev->kind == EVENT_SESSION_UPDATED ||
+	    ev->kind == EVENT_REPLY)
 		refresh(app);
-	asks_event(app, type, data);
+	asks_event(app, ev);
 }
 
 static void stream_on_event(void *data, json_object *event, const char *cursor)
 {
 	struct app *app = data;
-	const char *type = json_str(event, "type") ?: "";
-	json_object *details = json_at(event, "data");
-	if (str_eq(type, "session.deleted"))
+	AUTO(session_event) struct session_event ev = event_decode(event);
+	if (ev.kind == EVENT_SESSION_DELETED)
 		return on_gone(app);
-	if (!app->link.cursor && !str_eq(type, "session.created"))
+	if (!app->link.cursor && ev.kind != EVENT_SESSION_CREATED)
 		transcript_note(&app->transcript,
 				"Earlier messages are left out; `zuno session show` prints all.");
 	if (*cursor)
 		free(TAKE(app->link.cursor, xstrdup(cursor)));
-	if (str_eq(json_str(details, "role"), "user"))
-		mark_delivered(app, details);
-	transcript_event(&app->transcript, type, details);
+	if (ev.kind == EVENT_PROMPT)
+		mark_delivered(app, ev.parts);
+	transcript_event(&app->transcript, &ev);
 	if (strtoll(cursor, NULL, 10) > app->link.snapshot)
-		on_news(app, type, details);
+		on_news(app, &ev);
 }
 
 static void stream_on_done(void *data, UNUSED json_object *reply, const struct err *e)

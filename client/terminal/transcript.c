@@ -1,8 +1,10 @@
 /* A session's events as rows. */
 #include "client/terminal/transcript.h"
 
+#include "client/say.h"
 #include "client/terminal/blocks.h"
 #include "client/terminal/screen.h"
+#include "client/undo_result.h"
 #include "common/mem.h"
 
 #include <stdarg.h>
@@ -73,7 +75,7 @@ void transcript_note(struct transcript *t, const char *fmt, ...)
 
 static void keep_tail(struct buf *tail, const char *more)
 {
-	buf_add_str(tail, more ?: "");
+	buf_add_str(tail, more);
 	if (tail->size > TAIL_BYTES)
 		buf_consume(tail, tail->size - TAIL_BYTES);
 }
@@ -92,19 +94,18 @@ static bool prose_began(const struct transcript *t)
 	return t->prose.done > strspn(buf_str(&t->prose.source), " \r\n");
 }
 
-static void on_text(struct transcript *t, json_object *data)
+static void on_text(struct transcript *t, const struct session_event *ev)
 {
 	AUTO(buf) struct buf rows = { 0 };
 	bool began = prose_began(t);
 	drop_buf(&t->thought);
-	prose_add(&t->prose, json_int(data, "offset", 0), json_str(data, "text") ?: "", look(),
-		  &rows);
+	prose_add(&t->prose, json_int(ev->data, "offset", 0), buf_str(&ev->text), look(), &rows);
 	print_prose(t, began, &rows);
 }
 
-static void on_reasoning(struct transcript *t, json_object *data)
+static void on_reasoning(struct transcript *t, const struct session_event *ev)
 {
-	keep_tail(&t->thought, json_str(data, "text"));
+	keep_tail(&t->thought, buf_str(&ev->text));
 }
 
 static void finish_prose(struct transcript *t, const char *whole)
@@ -116,70 +117,63 @@ static void finish_prose(struct transcript *t, const char *whole)
 	print_prose(t, began, &rows);
 }
 
-static void on_user_message(struct transcript *t, json_object *message)
+static void on_prompt(struct transcript *t, const struct session_event *ev)
 {
-	json_object *parts = json_at(message, "parts");
-	if (json_flag(message, "summary"))
+	size_t count = json_count(ev->parts);
+	if (json_flag(ev->data, "summary"))
 		transcript_note(t, "The history was compacted.");
-	if (json_flag(message, "synthetic") || !json_count(parts))
+	if (ev->kind == EVENT_NOTE || !count)
 		return;
-	print_user(t, json_str(json_object_array_get_idx(parts, 0), "text") ?: "(an image)");
-	if (json_count(parts) > 1)
-		transcript_note(t, "%zu attached", json_count(parts) - 1);
+	print_user(t, json_str(json_object_array_get_idx(ev->parts, 0), "text") ?: "(an image)");
+	if (count > 1)
+		transcript_note(t, "%zu attached", count - 1);
 }
 
-static void on_message(struct transcript *t, json_object *message)
+static void on_reply(struct transcript *t, const struct session_event *ev)
 {
-	if (str_eq(json_str(message, "role"), "user"))
-		return on_user_message(t, message);
-	AUTO(buf) struct buf text = { 0 };
-	JSON_EACH (part, json_at(message, "parts"))
-		if (str_eq(json_str(part, "type"), "text"))
-			buf_add_str(&text, json_str(part, "text") ?: "");
-	if (str_eq(json_str(message, "role"), "assistant")) {
-		finish_prose(t, buf_str(&text));
-	} else if (t->expected && str_eq(json_str(message, "callID"), t->expected) &&
-		   !str_eq(buf_str(&text), "(no output)")) {
-		AUTO(buf) struct buf rows = { 0 };
-		block_add_output(&rows, buf_str(&text), OUTPUT_ROWS, screen_width());
-		screen_print(buf_str(&rows));
-	}
+	finish_prose(t, buf_str(&ev->text));
 }
 
-static void on_call_started(struct transcript *t, json_object *call)
+static void on_result(struct transcript *t, const struct session_event *ev)
 {
-	const char *id = json_str(call, "callID");
+	if (!str_eq(ev->call.id, t->expected) || str_eq(buf_str(&ev->text), "(no output)"))
+		return;
+	AUTO(buf) struct buf rows = { 0 };
+	block_add_output(&rows, buf_str(&ev->text), OUTPUT_ROWS, screen_width());
+	screen_print(buf_str(&rows));
+}
+
+static void on_call_started(struct transcript *t, const struct session_event *ev)
+{
 	t->calls = t->calls ?: json_object_new_object();
-	if (id && !strv_has(&t->reported, id))
-		json_set(t->calls, id, json_object_get(call));
+	if (*ev->call.id && !strv_has(&t->reported, ev->call.id))
+		json_set(t->calls, ev->call.id, json_object_get(ev->data));
 }
 
-static void on_output(struct transcript *t, json_object *data)
+static void on_output(struct transcript *t, const struct session_event *ev)
 {
-	json_object *call = json_at(t->calls, json_str(data, "callID") ?: "");
+	json_object *call = json_at(t->calls, ev->call.id);
 	if (!call)
 		return;
 	AUTO(buf) struct buf tail = { 0 };
 	buf_add_str(&tail, json_str(call, "output") ?: "");
-	keep_tail(&tail, json_str(data, "text"));
+	keep_tail(&tail, buf_str(&ev->text));
 	json_set_str(call, "output", buf_str(&tail));
 }
 
-static void forget_call(struct transcript *t, json_object *call)
+static void forget_call(struct transcript *t, const struct call_facts *c)
 {
 	if (t->calls)
-		json_object_object_del(t->calls, json_str(call, "callID") ?: "");
+		json_object_object_del(t->calls, c->id);
 }
 
-static void print_call(struct transcript *t, json_object *call, const char *output)
+static void print_call(struct transcript *t, const struct call_facts *c, const char *output)
 {
-	bool good = str_eq(json_str(call, "status"), "completed") && !json_int(call, "exit", 0);
 	AUTO(buf) struct buf rows = { 0 };
-	block_add_call(&rows, good ? GREEN "✓" : RED "✗", call, screen_width());
+	block_add_call(&rows, c->completed && !c->exit ? GREEN "✓" : RED "✗", c, screen_width());
 	block_add_output(&rows, output ?: "", SIZE_MAX, screen_width());
-	block_add_diff(&rows, block_diff_body(json_str(call, "diff") ?: ""), DIFF_LINES,
-		       screen_width());
-	block_add_todos(&rows, json_at(call, "todos"), screen_width());
+	block_add_diff(&rows, c->hunks, false, DIFF_LINES, screen_width());
+	block_add_todos(&rows, c->todos, screen_width());
 	if (!t->listing)
 		screen_gap();
 	screen_print(rows.data);
@@ -187,78 +181,114 @@ static void print_call(struct transcript *t, json_object *call, const char *outp
 	free(TAKE(t->expected, NULL));
 }
 
-static void on_call_finished(struct transcript *t, json_object *call)
+static void on_call_finished(struct transcript *t, const struct session_event *ev)
 {
-	const char *id = json_str(call, "callID") ?: "", *title = json_str(call, "title") ?: "";
-	forget_call(t, call);
-	if (strv_has(&t->reported, id) ||
-	    (t->own_command && *title && str_after(t->own_command, title)))
+	const struct call_facts *c = &ev->call;
+	forget_call(t, c);
+	if (strv_has(&t->reported, c->id) ||
+	    (t->own_command && *c->title && str_after(t->own_command, c->title)))
 		return;
 	/* A command's output ends with its error, and comes with the message that follows. */
-	bool has_output = json_at(call, "exit") || str_eq(json_str(call, "tool"), "question");
-	print_call(t, call, has_output ? NULL : json_str(call, "error"));
-	t->expected = has_output ? xstrdup(id) : NULL;
+	bool has_output = c->exited || str_eq(c->tool, "question");
+	print_call(t, c, has_output ? NULL : c->error);
+	t->expected = has_output ? xstrdup(c->id) : NULL;
 }
 
 void transcript_own_result(struct transcript *t, json_object *result)
 {
 	AUTO(mem) char *command = TAKE(t->own_command, NULL);
-	if (!json_str(result, "callID"))
+	struct call_facts c = call_facts_of(result);
+	if (!*c.id)
 		return;
-	strv_add(&t->reported, json_str(result, "callID"));
-	forget_call(t, result);
-	json_set_str(result, "tool", "shell");
-	json_set_str(result, "title", command);
-	print_call(t, result, json_str(result, "output"));
+	strv_add(&t->reported, c.id);
+	forget_call(t, &c);
+	c.tool = "shell";
+	c.title = command ?: "";
+	print_call(t, &c, json_str(result, "output"));
 }
 
-static void on_retry(struct transcript *t, json_object *data)
+static const struct undo_look {
+	const char *sign, *style;
+} undo_looks[] = {
+	[UNDO_RESTORED] = { "✓", GREEN }, [UNDO_DELETED] = { "✓", RED },
+	[UNDO_LEFT] = { "!", NOTICE },	  [UNDO_WARNING] = { "!", NOTICE },
+	[UNDO_NOTHING] = { "·", DIM },	  [UNDO_KEPT] = { "·", DIM },
+};
+
+static void add_undo_row(void *rows, const struct undo_line *line)
+{
+	const struct undo_look *look = &undo_looks[line->kind];
+	AUTO(buf) struct buf text = { 0 };
+	buf_printf(&text, "%s%s %s%s" PLAIN, look->style, look->sign, line->word ?: "",
+		   line->word ? " " : "");
+	add_visible(&text, "%s", line->text);
+	layout_wrap(rows, text.data, screen_width(), (struct margins){ "", "  ", true });
+}
+
+void transcript_undo(struct transcript *t, json_object *result)
+{
+	const char *id = json_str(result, "id");
+	if (id && strv_has(&t->reported, id))
+		return;
+	if (id)
+		strv_add(&t->reported, id);
+	AUTO(buf) struct buf rows = { 0 };
+	undo_result_each(result, false, add_undo_row, &rows);
+	transcript_print(t, &rows);
+}
+
+static void on_undone(struct transcript *t, const struct session_event *ev)
+{
+	transcript_undo(t, ev->data);
+}
+
+static void on_retry(struct transcript *t, const struct session_event *ev)
 {
 	drop_prose(&t->prose);
-	transcript_note(t, "Trying again: %s", json_str(data, "message") ?: "");
+	transcript_note(t, "Trying again: %s", buf_str(&ev->text));
 }
 
-static void on_warning(struct transcript *t, json_object *data)
+static void on_warning(struct transcript *t, const struct session_event *ev)
 {
-	transcript_warn(t, json_str(data, "message"));
+	transcript_warn(t, ev->text.data);
 }
 
-static void on_background_finished(struct transcript *t, json_object *data)
+static void on_remark(struct transcript *t, const struct session_event *ev)
 {
-	transcript_note(t, "A background command ended with status %d.",
-			(int)json_int(data, "exit", 0));
+	if (ev->failed)
+		transcript_error(t, buf_str(&ev->text));
+	else if (ev->text.size)
+		transcript_note(t, "%s", ev->text.data);
 }
 
-static void on_turn_finished(struct transcript *t, json_object *data)
+static void on_turn_finished(struct transcript *t, const struct session_event *ev)
 {
 	AUTO(mem) char *unstored = xstrdup(buf_str(&t->prose.source));
 	finish_prose(t, unstored);
-	if (json_at(data, "error"))
-		transcript_error(t, json_str(json_at(data, "error"), "message"));
-	else if (str_eq(json_str(data, "status"), "interrupted"))
-		transcript_note(t, "Interrupted.");
+	on_remark(t, ev);
 }
 
-void transcript_event(struct transcript *t, const char *type, json_object *data)
+void transcript_event(struct transcript *t, const struct session_event *ev)
 {
-	static const struct {
-		const char *type;
-		void (*show)(struct transcript *t, json_object *data);
-	} shown[] = {
-		{ "text.delta", on_text },
-		{ "reasoning.delta", on_reasoning },
-		{ "output.delta", on_output },
-		{ "message", on_message },
-		{ "call.started", on_call_started },
-		{ "call.finished", on_call_finished },
-		{ "background.finished", on_background_finished },
-		{ "retry", on_retry },
-		{ "warning", on_warning },
-		{ "turn.finished", on_turn_finished },
+	static void (*const handlers[EVENT_KINDS])(struct transcript *,
+						   const struct session_event *) = {
+		[EVENT_TEXT] = on_text,
+		[EVENT_REASONING] = on_reasoning,
+		[EVENT_OUTPUT] = on_output,
+		[EVENT_RETRY] = on_retry,
+		[EVENT_WARNING] = on_warning,
+		[EVENT_PROMPT] = on_prompt,
+		[EVENT_NOTE] = on_prompt,
+		[EVENT_REPLY] = on_reply,
+		[EVENT_RESULT] = on_result,
+		[EVENT_CALL_STARTED] = on_call_started,
+		[EVENT_CALL_FINISHED] = on_call_finished,
+		[EVENT_BACKGROUND_ENDED] = on_remark,
+		[EVENT_UNDONE] = on_undone,
+		[EVENT_TURN_FINISHED] = on_turn_finished,
 	};
-	for (size_t i = 0; i < COUNT(shown); i++)
-		if (str_eq(type, shown[i].type))
-			shown[i].show(t, data);
+	if (handlers[ev->kind])
+		handlers[ev->kind](t, ev);
 }
 
 static void add_thought(struct buf *rows, const char *thought)
@@ -279,7 +309,8 @@ void transcript_preview(const struct transcript *t, size_t count, struct buf *ro
 	prose_preview(&t->prose, look(), count, &live);
 	bool goes_on = live.size ? prose_began(t) : t->listing;
 	JSON_MEMBERS (id, call, t->calls) {
-		block_add_call(&live, YELLOW "●", call, screen_width());
+		struct call_facts facts = call_facts_of(call);
+		block_add_call(&live, YELLOW "●", &facts, screen_width());
 		block_add_output(&live, layout_tail(json_str(call, "output") ?: "", OUTPUT_ROWS),
 				 OUTPUT_ROWS, screen_width());
 	}

@@ -7,29 +7,9 @@
 
 enum { REMARKS_SHOWN = 4 };
 
-static const struct look {
-	const char *sign, *style;
-} looks[] = {
-	[UNDO_RESTORED] = { "✓", GREEN }, [UNDO_DELETED] = { "✓", RED },
-	[UNDO_LEFT] = { "!", NOTICE },	  [UNDO_WARNING] = { "!", NOTICE },
-	[UNDO_NOTHING] = { "·", DIM },	  [UNDO_KEPT] = { "·", DIM },
-};
-
-static void add_row(void *rows, const struct undo_line *line)
-{
-	const struct look *look = &looks[line->kind];
-	AUTO(buf) struct buf text = { 0 };
-	buf_printf(&text, "%s%s %s%s" PLAIN, look->style, look->sign, line->word ?: "",
-		   line->word ? " " : "");
-	add_visible(&text, "%s", line->text);
-	layout_wrap(rows, text.data, screen_width(), (struct margins){ "", "  ", true });
-}
-
 static void step_on_done(struct app *app, json_object *reply, UNUSED json_object *body)
 {
-	AUTO(buf) struct buf rows = { 0 };
-	undo_result_each(json_at(reply, "data"), false, add_row, &rows);
-	transcript_print(&app->transcript, &rows);
+	transcript_undo(&app->transcript, json_at(reply, "data"));
 }
 
 /* The step is named, so that the daemon refuses if another has come since the list was made. */

@@ -1,9 +1,10 @@
 /* What an editor is shown of diffs and output. */
 #include "tests/unit/unit.h"
 
-#include "client/acp/hunks.h"
+#include "client/acp/calls.h"
 #include "client/stdio/content.h"
 #include "daemon/format/edit/diff.h"
+#include "daemon/format/edit/diff_hunks.h"
 
 static void add_lookalikes(struct buf *out)
 {
@@ -39,11 +40,15 @@ TEST(hunks_turn_the_old_text_into_the_new)
 		diff_unified(&diff, "f", slice_of_buf(&before), "f", slice_of_buf(&after),
 			     SIZE_MAX);
 
-		AUTO(json) json_object *hunks = hunks_read(buf_str(&diff), "/w");
+		AUTO(json) json_object *hunks = diff_hunks(buf_str(&diff));
+		AUTO(json) json_object *call = json_object_new_object();
+		calls_add_hunks(&(struct session){ .directory = "/w" }, call, hunks);
 		const char *rest = buf_str(&before);
-		JSON_EACH (hunk, hunks) {
+		JSON_EACH (hunk, json_at(call, "content")) {
+			json_object *place =
+				json_object_array_get_idx(json_at(call, "locations"), hunk_index);
 			ck_assert_str_eq(json_str(hunk, "path"), "/w/f");
-			while ((int64_t)count_lines(&made) + 1 < json_int(hunk, "line", 0))
+			while ((int64_t)count_lines(&made) + 1 < json_int(place, "line", 0))
 				buf_add_char(&made, *rest++);
 			rest = str_after(rest, json_str(hunk, "oldText"));
 			ck_assert_msg(rest, "%s", diff.data);
@@ -60,7 +65,7 @@ TEST(a_diff_that_is_cut_anywhere_says_so)
 		AUTO(buf) struct buf diff = { 0 };
 		diff_unified(&diff, "f", slice_of("one\ntwo\nthree\n"), "f", slice_of("1\n2\n3\n"),
 			     max);
-		AUTO(json) json_object *hunks = hunks_read(diff.data, "/w");
+		AUTO(json) json_object *hunks = diff_hunks(diff.data);
 		json_object *last = json_object_array_get_idx(hunks, json_count(hunks) - 1);
 		ck_assert_str_eq(json_str(last, "remark"), "The rest of this diff is left out");
 	}

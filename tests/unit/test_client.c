@@ -82,6 +82,17 @@ TEST(always_is_offered_only_where_it_would_save_something)
 	ck_assert_ptr_null(ask_reply_for(request, "yy"));
 }
 
+TEST(a_request_without_fields_shows_all_that_it_holds)
+{
+	AUTO(json) json_object *request = json_strings("title", "a.txt", "reason", "A rule.");
+	json_set(request, "preview", json_strings("workdir", "/w", "diff", "-old\n+new\n"));
+	json_push(json_set(request, "always", json_object_new_array()), json_new_text("*.txt", 5));
+	AUTO(buf) struct buf text = { 0 };
+	ask_explain(&text, request);
+	ck_assert_str_eq(strchr(text.data, '\n'), "\n  | a.txt\n  workdir: /w\n  | -old\n  | +new\n"
+						  "  reason:  A rule.\n  always:  *.txt\n");
+}
+
 TEST(printed_json_reads_back_the_same)
 {
 	static const char *const pieces[] = { "a",	  "\x7F",	  "\x1B",

@@ -8,6 +8,8 @@
 #include "client/terminal/menu.h"
 #include "client/terminal/prose.h"
 #include "common/mem.h"
+#include "daemon/call/ask_wording.h"
+#include "daemon/format/edit/diff_hunks.h"
 
 static const struct markdown_look look = { 24, .backticks = true };
 
@@ -139,7 +141,8 @@ TEST(a_removed_line_that_looks_like_a_header_is_a_removed_line)
 {
 	const char *diff = "--- a/x\n+++ b/x\n@@ -1 +1 @@\n--- old\n+++ new\n";
 	AUTO(buf) struct buf rows = { 0 };
-	block_add_diff(&rows, block_diff_body(diff), SIZE_MAX, 80);
+	AUTO(json) json_object *hunks = diff_hunks(diff);
+	block_add_diff(&rows, hunks, false, SIZE_MAX, 80);
 	ck_assert(strstr(rows.data, RED "--- old") && strstr(rows.data, GREEN "+++ new"));
 	ck_assert(!strstr(rows.data, "a/x"));
 }
@@ -147,14 +150,17 @@ TEST(a_removed_line_that_looks_like_a_header_is_a_removed_line)
 TEST(an_ask_marks_its_piece_on_every_row)
 {
 	AUTO(json)
-	json_object *request = json_strings("tool", "shell", "title", "ls 漢; rm -r build\r");
-	json_push(json_set(request, "patterns", json_object_new_array()),
-		  json_object_new_string("rm -r build"));
+	json_object *request = json_strings("tool", "shell", "sessionID", "a", "rootID", "a");
+	AUTO(ask) struct ask ask = { .permission = xstrdup("shell") };
+	strv_add(&ask.patterns, "rm -r build");
+	ask_add_wording(request, &ask, &(struct concern){ .why = "Risk." },
+			&(struct ask_subject){ .tool = "shell", .title = "ls 漢; rm -r build\r" });
 	AUTO(buf) struct buf rows = { 0 };
 	ask_view_add(&rows, request, 16);
-	expect_rows(&rows, "? Allow shell?\n"
+	expect_rows(&rows, "? Run this\n  command?\n  shell\n"
 			   "  │ ls 漢; rm -r\n           ^^^^^\n"
-			   "  │  build\\x0d\n    ^^^^^^    \n");
+			   "  │  build\\x0d\n    ^^^^^^    \n"
+			   "  why     Risk.\n");
 }
 
 TEST_ROWS(keys_are_the_same_however_their_bytes_are_split, 20)

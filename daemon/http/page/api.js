@@ -9,10 +9,12 @@
  * @typedef {{id: string, role: string, parts: Part[], synthetic?: boolean, callID?: string,
  *   name?: string, status?: string}} Message
  * @typedef {{question: string, options: string[], multiple: boolean}} Question
- * @typedef {{id: string, abandoned?: boolean, permission: string, patterns: string[],
- *   always: string[], reason: ?string, tool: string, title: string, preview?: {diff?: string},
- *   questions?: Question[]}} Ask
- * @typedef {{type: string, sessionID: ?string, data: any}} ZunoEvent
+ * @typedef {{oldPath?: string, newPath?: string, oldStart?: number, oldLines?: number,
+ *   newStart?: number, newLines?: number, lines?: string[], remark?: string}} Hunk
+ * @typedef {{kind: string, label: string, text: string, pieces?: string[], hunks?: Hunk[]}} Field
+ * @typedef {{id: string, abandoned?: boolean, always: string[], tool: string, question: string,
+ *   fields: Field[], questions?: Question[]}} Ask
+ * @typedef {{type: string, sessionID: ?string, time: number, data: any}} ZunoEvent
  */
 
 // Without the user and password that the address bar may hold, which fetch refuses.

@@ -74,7 +74,7 @@ async function showAudit(shown) {
 async function showEarlier() {
   const view = open;
   if (!view) return;
-  const { data, next } = await api(`session/${view.id}/message?order=desc${view.earlier ? `&cursor=${view.earlier}` : ""}`);
+  const { data, next } = await api(`session/${view.id}/transcript?order=desc${view.earlier ? `&cursor=${view.earlier}` : ""}`);
   if (view !== open) return;
   view.transcript.prepend(data.reverse());
   view.earlier = next;

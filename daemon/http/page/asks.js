@@ -23,12 +23,11 @@ function field(placeholder) {
   return Object.assign(make("input", ""), { placeholder, ariaLabel: placeholder });
 }
 
-/** @param {Ask} ask */
-function marked(ask) {
-  const pieces = ask.patterns.filter((piece) => piece && piece.length < 2000).slice(0, 50);
-  const literal = pieces.map((piece) => piece.replace(/[^\w ]/g, "\\$&")).join("|");
-  const parts = literal ? ask.title.split(new RegExp(`(${literal})`)) : [ask.title];
-  return make("pre", "", ...alternate(parts, (piece) => make("mark", "", piece)));
+/** @param {import("./api.js").Field} field */
+function laidOut({ kind, label, text, pieces, hunks }) {
+  if (kind === "diff") return diff(hunks ?? []);
+  if (kind === "subject") return make("pre", "", ...alternate(pieces ?? [text], (piece) => make("mark", "", piece)));
+  return make("p", kind === "detail" ? "dim" : "", make("span", "label", label), " ", text);
 }
 
 /**
@@ -39,16 +38,12 @@ function permission(ask, reply) {
   const message = field("Tell the model why (optional)");
   const answer = (/** @type {string} */ word) => () =>
     reply({ reply: word, message: message.value || undefined });
-  const covered = ask.always.flatMap((pattern) => [" ", make("code", "", pattern)]);
   return [
-    make("h3", "", `Allow ${ask.tool}?`),
-    marked(ask),
-    ask.preview?.diff ? diff(ask.preview.diff) : "",
-    make("p", "dim", ask.reason ?? ""),
-    covered.length ? make("p", "dim", `“Always” covers, for this session, ${ask.permission}:`, ...covered) : "",
+    make("h3", "", ask.question, " ", make("small", "dim", ask.tool)),
+    ...ask.fields.map(laidOut),
     make("div", "choices",
       button("Allow once", "primary", answer("once")),
-      covered.length ? button("Always", "", answer("always")) : "",
+      ask.always.length ? button("Always", "", answer("always")) : "",
       button("Reject", "danger", answer("reject")),
       message),
   ];

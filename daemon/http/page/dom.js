@@ -62,12 +62,20 @@ export function alternate(pieces, wrap) {
   return pieces.map((piece, index) => (index % 2 ? wrap(piece) : piece));
 }
 
-/** @param {string} text a unified diff */
-export function diff(text) {
+/** @param {import("./api.js").Hunk[]} hunks */
+export function diff(hunks) {
   const pre = make("pre", "diff");
-  for (const line of text.replace(/\n$/, "").split("\n")) {
-    const kind = { "+": "added", "-": "removed", "@": "hunk" }[line[0]];
-    pre.append(make("span", kind ?? "", line));
+  const add = (/** @type {string} */ kind, /** @type {string} */ text) => pre.append(make("span", kind, text));
+  let named = "";
+  for (const { oldPath, newPath, oldStart, oldLines, newStart, newLines, lines, remark } of hunks) {
+    const name = oldPath === newPath ? newPath : `${oldPath ?? "(new)"} → ${newPath ?? "(deleted)"}`;
+    if (name && name !== named) add("file", (named = name));
+    if (remark) add("hunk", remark);
+    if (lines) add("hunk", `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`);
+    for (const line of lines ?? []) {
+      add({ "+": "added", "-": "removed" }[line[0]] ?? "", line.replace(/\n$/, ""));
+      if (!line.endsWith("\n")) add("hunk", "\\ No newline at end of file");
+    }
   }
   return pre;
 }

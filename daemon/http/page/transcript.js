@@ -1,7 +1,10 @@
-// A session's messages and calls, from its history and as they happen.
+// A session's events, which are shown alike whether they are stored or live.
 import { diff, make, prose, visible } from "./dom.js";
 
-/** @typedef {import("./api.js").Message} Message */
+/**
+ * @typedef {import("./api.js").Message} Message
+ * @typedef {import("./api.js").ZunoEvent} ZunoEvent
+ */
 
 const LIVE_OUTPUT_MAX = 20000;
 
@@ -11,8 +14,9 @@ class Call {
     this.title = make("code", "");
     this.status = make("span", "dim", "…");
     this.output = make("pre", "");
+    this.diff = make("pre", "");
     const summary = make("summary", "", make("strong", "", tool), this.title, this.status);
-    this.element = make("details", "", summary, this.output);
+    this.element = make("details", "", summary, this.output, this.diff);
   }
 
   /**
@@ -39,6 +43,20 @@ function folded(label, text) {
   return make("details", "dim", make("summary", "", label), make("pre", "", text));
 }
 
+/**
+ * @param {string} className
+ * @param {string} text
+ */
+function notice(className, text) {
+  return make("p", `notice ${className}`, text);
+}
+
+/** @param {{message: string, files: {path: string, action: string, reason?: string}[], notCaptured: string[]}} undo */
+function undone({ message, files, notCaptured }) {
+  const lines = files.map(({ path, action, reason }) => `${action} ${path}${reason ? ` (${reason})` : ""}`);
+  return notice("dim", [message, ...lines, ...notCaptured].join("\n"));
+}
+
 export class Transcript {
   /** @param {HTMLElement} element */
   constructor(element) {
@@ -46,7 +64,7 @@ export class Transcript {
     this.element.replaceChildren();
     /** @type {Map<string | undefined, Call>} */
     this.calls = new Map();
-    /** @type {Set<string>} the ids of messages, and the warnings, that are shown */
+    /** @type {Set<string>} what is shown, since an event may come both stored and live */
     this.shown = new Set();
     this.draft = make("div", "prose");
     this.draftText = "";
@@ -76,9 +94,7 @@ export class Transcript {
    * @param {Message} message
    * @returns {HTMLElement[]}
    */
-  elements(message) {
-    if (this.shown.has(message.id)) return [];
-    this.shown.add(message.id);
+  messageElements(message) {
     if (message.role === "assistant") return message.parts.map((part) => this.partElement(part));
     if (message.synthetic) return [folded("Note to the model", textOf(message))];
     if (message.role === "user") {
@@ -88,13 +104,50 @@ export class Transcript {
     }
     const call = this.call(message.callID, message.name);
     call.output.textContent = visible(textOf(message));
-    if (!call.ended) call.end(message.status ?? "", Number(/\[exit status (\d+)\]/.exec(textOf(message))?.[1]));
+    if (!call.ended) call.end(message.status ?? "");
     return call.element.isConnected ? [] : [call.element];
   }
 
-  /** @param {Message[]} messages older than those shown, oldest first */
-  prepend(messages) {
-    this.element.prepend(...new Set(messages.flatMap((message) => this.elements(message))));
+  /**
+   * @param {ZunoEvent} event
+   * @returns {HTMLElement[]}
+   */
+  callElements({ type, data }) {
+    const call = this.call(data.callID, data.tool);
+    if (data.title) call.title.textContent = visible(data.title);
+    if (type === "output.delta") {
+      call.output.textContent = (call.output.textContent + visible(data.text)).slice(-LIVE_OUTPUT_MAX);
+      call.element.open = true;
+    } else if (type === "call.finished") {
+      if (data.error && !call.ended) call.output.textContent = visible(data.error);
+      call.end(data.status, data.exit);
+      if (data.hunks) call.diff.replaceWith((call.diff = diff(data.hunks)));
+      call.element.open = Boolean(data.diff || data.error || data.exit);
+    }
+    return call.element.isConnected ? [] : [call.element];
+  }
+
+  /**
+   * @param {ZunoEvent} event
+   * @returns {HTMLElement[]} those that are not in the transcript yet
+   */
+  elements(event) {
+    const { type, time, data } = event;
+    if (type.startsWith("call.") || type === "output.delta") return this.callElements(event);
+    const key = `${type} ${data.id ?? data.taskID ?? data.promptID ?? data.message ?? time}`;
+    if (this.shown.has(key)) return [];
+    this.shown.add(key);
+    if (type === "message") return this.messageElements(data);
+    if (type === "warning") return [notice("warning", data.message)];
+    if (type === "undo.finished") return [undone(data)];
+    if (type === "background.finished") return [notice("dim", `A background command ended with status ${data.exit ?? 0}.`)];
+    if (type === "turn.finished" && data.status !== "completed") return [notice(data.status, data.error?.message ?? "Interrupted.")];
+    return [];
+  }
+
+  /** @param {ZunoEvent[]} events older than those shown, oldest first */
+  prepend(events) {
+    this.element.prepend(...new Set(events.flatMap((event) => this.elements(event))));
   }
 
   /** @param {string} text the reply so far; "" once it is stored or void */
@@ -109,44 +162,15 @@ export class Transcript {
    * @param {string} text
    */
   notice(className, text) {
-    this.element.append(make("p", `notice ${className}`, text));
+    this.element.append(notice(className, text));
   }
 
-  /** @param {import("./api.js").ZunoEvent} event */
-  callEvent({ type, data }) {
-    const call = this.call(data.callID, data.tool);
-    if (!call.element.isConnected) this.element.append(call.element);
-    if (data.title) call.title.textContent = visible(data.title);
-    if (type === "output.delta") {
-      call.output.textContent = (call.output.textContent + visible(data.text)).slice(-LIVE_OUTPUT_MAX);
-      call.element.open = true;
-    } else if (type === "call.finished") {
-      call.end(data.status, data.exit);
-      if (data.error) call.output.textContent = visible(data.error);
-      if (data.diff) call.element.append(diff(data.diff));
-      call.element.open = Boolean(data.diff || data.error || data.exit);
-    }
-  }
-
-  /** @param {import("./api.js").ZunoEvent} event */
+  /** @param {ZunoEvent} event */
   take(event) {
     const { type, data } = event;
-    if (type === "message") {
-      if (data.role === "assistant") this.showDraft("");
-      this.element.append(...this.elements(data));
-    } else if (type === "text.delta") {
-      this.showDraft(this.draftText + data.text);
-    } else if (type === "retry") {
-      this.showDraft("");
-      this.notice("dim", `Trying again: ${data.message}`);
-    } else if (type === "warning" && !this.shown.has(data.message)) {
-      this.shown.add(data.message);
-      this.notice("warning", data.message);
-    } else if (type === "turn.finished" && data.status !== "completed") {
-      this.showDraft("");
-      this.notice(data.status, data.error?.message ?? "Interrupted.");
-    } else if (type.startsWith("call.") || type === "output.delta") {
-      this.callEvent(event);
-    }
+    if (type === "text.delta") return this.showDraft(this.draftText + data.text);
+    if (type === "retry" || type === "turn.finished" || data.role === "assistant") this.showDraft("");
+    if (type === "retry") this.notice("dim", `Trying again: ${data.message}`);
+    else if (type !== "reasoning.delta") this.element.append(...this.elements(event));
   }
 }

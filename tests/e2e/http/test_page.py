@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+from eventful import eventful_session
 from harness import PASSWORD, processes_with, sleeper, wait_for
 from model import call, say
 from selenium import webdriver
@@ -95,6 +96,27 @@ def test_text_stays_text(zuno, model, page):
     assert page.script("return document.querySelectorAll('img, b').length") == 0
     session.answer("reject")
     wait_for(lambda: not page.text("#asks"))
+
+
+def test_an_ask_shows_every_field(zuno, page):
+    zuno.configure(permission={"rules": {"shell": {"touch *": "ask"}}})
+    (zuno.workspace / "sub").mkdir()
+    server = zuno.serve()
+    session = zuno.session(server)
+    result = session.begin("shell", command="true && touch made", workdir="sub")
+    page.visit(server, session)
+    for piece in ("Run this command?", f"workdir {zuno.workspace}/sub", "always touch *", "source"):
+        page.shows(piece, ".ask")
+    assert page.text(".ask mark") == "touch made"
+    page.press("Reject")
+    assert result()["status"] == "denied"
+
+
+def test_a_reloaded_page_shows_all_that_a_live_one_did(zuno, model, page):
+    server = zuno.serve()
+    page.visit(server, eventful_session(zuno, model))
+    for piece in ("+new", "exit 3", "ended with status 4.", "were undone.\nrestore a.txt"):
+        page.shows(piece, "#transcript")
 
 
 def test_a_phone_answers_a_question_and_interrupts(zuno, model, page):
