@@ -4,9 +4,9 @@
 #include "common/log.h"
 #include "common/mem.h"
 #include "daemon/http/dispatch.h"
+#include "daemon/http/event_stream.h"
 #include "daemon/http/reply.h"
 #include "daemon/http/server.h"
-#include "daemon/http/stream.h"
 
 #include <arpa/inet.h>
 #include <poll.h>

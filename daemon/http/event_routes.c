@@ -1,7 +1,7 @@
 /* The routes that stream events. */
+#include "daemon/http/event_stream.h"
 #include "daemon/http/handler.h"
 #include "daemon/http/routes.h"
-#include "daemon/http/stream.h"
 #include "daemon/store/events.h"
 
 static bool parse_cursor(const char *id, int64_t *out, struct err *e)

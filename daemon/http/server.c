@@ -4,8 +4,8 @@
 #include "common/mem.h"
 #include "common/unix_socket.h"
 #include "daemon/http/connection.h"
+#include "daemon/http/event_stream.h"
 #include "daemon/http/reply.h"
-#include "daemon/http/stream.h"
 #include "daemon/http/tcp.h"
 
 #include <netinet/tcp.h>

@@ -1,5 +1,5 @@
 /* Server-sent events. */
-#include "daemon/http/stream.h"
+#include "daemon/http/event_stream.h"
 
 #include "common/mem.h"
 #include "daemon/call/approval.h"
