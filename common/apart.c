@@ -6,7 +6,8 @@
 #include <spawn.h>
 #include <sys/param.h>
 
-/* By way of numbers above them all, so that none is overwritten before it has been copied. */
+/* Gives the child `fds` as 0, 1, 2 and so on. Each is first copied to a number above them all, so
+ * that none is overwritten before it has been copied. */
 static void arrange(posix_spawn_file_actions_t *actions, const int *fds, int count)
 {
 	int spare = count;

@@ -5,7 +5,7 @@
 
 #include <pwd.h>
 
-/* The XDG specification has a relative value ignored. */
+/* The XDG specification says to ignore a relative value. */
 static const char *absolute(const struct strv *env, const char *name)
 {
 	const char *value = env_get(env, name);

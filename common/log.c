@@ -15,7 +15,7 @@ enum { LOG_SIZE_MAX = 1 << 20 };
 
 static char *bounded;
 
-/* In place, because other processes append to the same open file. */
+/* The file is truncated rather than renamed, because other processes append to it too. */
 static void shorten(void)
 {
 	struct stat st;
@@ -42,7 +42,7 @@ void log_reopen(void)
 		dup2(fd, STDERR_FILENO);
 }
 
-/* The variable alone proves nothing: a desktop's terminals inherit it. */
+/* A desktop's terminals inherit JOURNAL_STREAM, so it counts only if it names our own stderr. */
 static bool is_journal(void)
 {
 	const char *named = getenv("JOURNAL_STREAM");

@@ -6,7 +6,8 @@
 
 bool privilege_drop(struct err *e)
 {
-	/* Only a holder of CAP_SETPCAP can empty the bounding set, and only it has need to. */
+	/* Only a holder of CAP_SETPCAP can empty the bounding set. Any other process need not,
+	 * since no_new_privs keeps it from gaining capabilities. */
 	bool privileged = capng_have_capability(CAPNG_EFFECTIVE, CAP_SETPCAP);
 	capng_clear(CAPNG_SELECT_BOTH);
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||

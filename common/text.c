@@ -34,7 +34,7 @@ static bool is_unseen(ucs4_t c)
 	return c == 0x200B || (c >= 0x2060 && c <= 0x2064) || (c >= 0xE0000 && c <= 0xE007F);
 }
 
-/* Beyond ASCII, as JSON does. */
+/* A character beyond ASCII is spelled as JSON spells it. */
 static void spell_out(struct buf *out, ucs4_t c)
 {
 	uint16_t units[2];

@@ -158,8 +158,7 @@ static bool store_summary(struct compaction *c, json_object *reply, struct err *
 
 void compaction_cancel(struct compaction *c)
 {
-	if (c->conversation)
-		conversation_free(c->conversation);
+	conversation_free(c->conversation);
 	drop_buf(&c->transcript);
 	drop_json(&c->request);
 	free(c);
@@ -182,19 +181,9 @@ static void compaction_on_reply(void *data, json_object *take_message, const str
 	ended.done(ended.data, stored ? NULL : &e);
 }
 
-static void compaction_on_text(UNUSED void *data, UNUSED const char *text, UNUSED size_t size,
-			       UNUSED bool reasoning)
-{
-}
-
-static void compaction_on_retry(UNUSED void *data, UNUSED const char *why, UNUSED int64_t delay_ms)
-{
-}
-
 static bool ask_for_summary(struct compaction *c, struct err *e)
 {
-	static const struct reply_ops ops = { compaction_on_text, compaction_on_retry,
-					      compaction_on_reply, NULL };
+	static const struct reply_ops ops = { .on_done = compaction_on_reply };
 	if (!transcribe(c, e))
 		return false;
 	c->conversation = conversation_new(c->model, instructions, NULL, transcript_next, c);
@@ -207,11 +196,15 @@ struct compaction *compaction_start(const char *session, struct model *m, struct
 				    struct err *e)
 {
 	struct compaction *c = NEW(struct compaction);
-	/* Two bytes a token of context: about half of it. */
+	/* The transcript gets two bytes for each token of the model's context, which fills about
+	 * half of that. */
 	int64_t budget = MIN(model_context_limit(m) * 2 ?: TRANSCRIPT_MAX, TRANSCRIPT_MAX);
-	*c =
-		(struct compaction){ session, m,    s,
-				     done,    data, .budget = MAX(budget, TRANSCRIPT_MIN) };
+	*c = (struct compaction){ .session = session,
+				  .model = m,
+				  .secrets = s,
+				  .done = done,
+				  .data = data,
+				  .budget = MAX(budget, TRANSCRIPT_MIN) };
 	if (ask_for_summary(c, e))
 		return c;
 	compaction_cancel(c);

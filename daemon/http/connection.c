@@ -83,8 +83,8 @@ static bool transmit(struct connection *c)
 	return true;
 }
 
-/* The handle goes first: closing it later would disturb whoever has the descriptor's number then.
- */
+/* The handle is closed before the descriptor. Closing it afterwards would stop the polling of
+ * whatever has been given the same number since. */
 static void hang_up(struct connection *c)
 {
 	if (!uv_is_closing((uv_handle_t *)&c->poll))
@@ -116,7 +116,7 @@ void connection_close(struct connection *c)
 		return;
 	}
 	if (c->stream)
-		stream_free(TAKE(c->stream, NULL));
+		event_stream_free(TAKE(c->stream, NULL));
 	transmit(c);
 	dispose(c);
 	if (c->request.on_gone)
@@ -150,11 +150,13 @@ static void schedule(struct connection *c)
 	}
 }
 
-/* Work that is left over is asked for as writability, so that other clients get their turns. */
+/* Unfinished work is resumed by asking for writability, which fires in the next turn of the loop.
+ * Other clients are served in between. */
 static void watch(struct connection *c)
 {
 	bool has_work = (c->phase == PHASE_READING && (c->in.size || c->at_eof)) ||
-			c->phase == PHASE_ENDING || (c->stream && stream_is_behind(c->stream));
+			c->phase == PHASE_ENDING ||
+			(c->stream && event_stream_is_behind(c->stream));
 	int events = connection_backlog(c) || has_work ? UV_WRITABLE : 0;
 	if (!c->at_eof && c->in.size < READ_SIZE)
 		events |= UV_READABLE;
@@ -290,7 +292,7 @@ static void connection_on_ready(uv_poll_t *poll, int status, int events)
 	c->advancing = true;
 	take_input(c, events & UV_READABLE);
 	if (c->stream)
-		stream_catch_up(c->stream);
+		event_stream_catch_up(c->stream);
 	c->advancing = false;
 	if (c->phase == PHASE_CLOSED)
 		return;

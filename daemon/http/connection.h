@@ -24,7 +24,7 @@ struct connection {
 	const struct route *route;
 	struct refusal refusal;
 	struct strv scratch; /* strings lent to the handler */
-	struct stream *stream;
+	struct event_stream *stream;
 
 	enum phase phase;
 	int fd, events; /* fd is -1 once the client has gone */

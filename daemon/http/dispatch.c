@@ -114,7 +114,7 @@ static bool load_session(struct request *r, struct err *e)
 {
 	if (!sessions_get(r->ids[0], &r->session, e) && e->kind != ERR_NOT_FOUND)
 		return false;
-	return (r->session.directory && (r->local || remote_reaches(r->session.directory))) ||
+	return (r->session.directory && (r->local || remote_is_in_roots(r->session.directory))) ||
 	       fail(e, ERR_NOT_FOUND, 0, "there is no session %s; see `zuno session list`",
 		    r->ids[0]);
 }

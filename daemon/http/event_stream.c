@@ -15,7 +15,7 @@
 enum { BACKLOG_MAX = 32 << 10, EVENTS_PER_TURN = 256, STREAMS_PER_TURN = 32 };
 enum { ROUTINE_MS = 6, HEARTBEAT_MS = 10000 };
 
-struct stream {
+struct event_stream {
 	struct connection *connection;
 	struct event_watcher watcher;
 	struct id session;
@@ -26,14 +26,14 @@ struct stream {
 	struct id judged; /* the latest session whose place was looked up, and the verdict */
 	bool visible;
 	bool due;
-	LIST_ENTRY(stream) link;
-	TAILQ_ENTRY(stream) due_link;
+	LIST_ENTRY(event_stream) link;
+	TAILQ_ENTRY(event_stream) due_link;
 };
 
 /* Streams are written just before the loop sleeps, after whatever the event set in motion. */
 static struct {
-	LIST_HEAD(, stream) all;
-	TAILQ_HEAD(, stream) due;
+	LIST_HEAD(, event_stream) all;
+	TAILQ_HEAD(, event_stream) due;
 	uv_prepare_t flush;
 	uv_idle_t awake; /* keeps the loop from sleeping while more are due than a turn takes */
 	uv_timer_t heartbeat, routine;
@@ -43,12 +43,12 @@ static struct {
 
 /* One pass over the log. It stops at an event that it cannot judge without using the store. */
 struct pass {
-	struct stream *stream;
+	struct event_stream *stream;
 	int events;
 	struct id unknown;
 };
 
-static void add_piece(struct stream *s, const char *head, const char *text, size_t size)
+static void add_piece(struct event_stream *s, const char *head, const char *text, size_t size)
 {
 	struct buf *out = &s->connection->out;
 	bool chunked = message_is_http_1_1(&s->connection->message);
@@ -59,43 +59,43 @@ static void add_piece(struct stream *s, const char *head, const char *text, size
 	buf_add_str(out, chunked ? "\n\n\r\n" : "\n\n");
 }
 
-static bool has_room(const struct stream *s)
+static bool has_room(const struct event_stream *s)
 {
 	return connection_backlog(s->connection) < BACKLOG_MAX;
 }
 
-/* Whether it goes on when its socket next has room. */
-static bool is_waiting(const struct stream *s)
+/* Whether the connection will catch the stream up by itself, once its socket has room. */
+static bool is_waiting(const struct event_stream *s)
 {
 	return s->connection->events & UV_WRITABLE;
 }
 
-static bool is_held_to_roots(const struct stream *s)
+static bool is_held_to_roots(const struct event_stream *s)
 {
 	return !s->watcher.session && !s->connection->request.local;
 }
 
-static bool needs_judging(const struct stream *s, const char *session)
+static bool needs_judging(const struct event_stream *s, const char *session)
 {
 	return is_held_to_roots(s) && !str_eq(s->judged.text, session);
 }
 
-static void judge(struct stream *s, const char *id)
+static void judge(struct event_stream *s, const char *id)
 {
 	AUTO(stored_session) struct stored_session session = { 0 };
 	struct err ignored;
-	s->visible = sessions_get(id, &session, &ignored) && remote_reaches(session.directory);
+	s->visible = sessions_get(id, &session, &ignored) && remote_is_in_roots(session.directory);
 	s->judged = id_from(id);
 }
 
 /* A deleted session's place is known only from its last event. */
-static void judge_deleted(struct stream *s, const struct event *event)
+static void judge_deleted(struct event_stream *s, const struct event *event)
 {
 	AUTO(json) json_object *parsed = NULL;
 	struct err ignored;
-	s->visible =
-		json_parse(event->text, event->size, &parsed, &ignored) &&
-		remote_reaches(json_str(json_at(json_at(parsed, "data"), "location"), "directory"));
+	s->visible = json_parse(event->text, event->size, &parsed, &ignored) &&
+		     remote_is_in_roots(
+			     json_str(json_at(json_at(parsed, "data"), "location"), "directory"));
 	s->judged = id_from(event->session);
 }
 
@@ -107,7 +107,7 @@ static bool ends_previews(const char *type)
 static bool pass_on_event(void *data, const struct event *event)
 {
 	struct pass *pass = data;
-	struct stream *s = pass->stream;
+	struct event_stream *s = pass->stream;
 	bool deleted = str_eq(event->type, "session.deleted");
 	if (deleted && is_held_to_roots(s))
 		judge_deleted(s, event);
@@ -127,7 +127,7 @@ static bool pass_on_event(void *data, const struct event *event)
 	return !s->ended;
 }
 
-static void read_log(struct stream *s)
+static void read_log(struct event_stream *s)
 {
 	struct pass pass = { .stream = s };
 	while (s->behind && !s->ended && has_room(s) && pass.events < EVENTS_PER_TURN) {
@@ -142,17 +142,17 @@ static void read_log(struct stream *s)
 	}
 }
 
-void stream_catch_up(struct stream *s)
+void event_stream_catch_up(struct event_stream *s)
 {
 	read_log(s);
 	if (!s->ended)
 		return;
 	struct connection *c = s->connection;
-	stream_free(TAKE(c->stream, NULL));
+	event_stream_free(TAKE(c->stream, NULL));
 	c->phase = PHASE_ENDING;
 }
 
-bool stream_is_behind(const struct stream *s)
+bool event_stream_is_behind(const struct event_stream *s)
 {
 	return s->behind || s->ended;
 }
@@ -165,7 +165,7 @@ static void streams_on_awake(uv_idle_t *awake)
 static void streams_on_flush(uv_prepare_t *flush)
 {
 	for (int i = 0; i < STREAMS_PER_TURN && !TAILQ_EMPTY(&streams.due); i++) {
-		struct stream *s = TAILQ_FIRST(&streams.due);
+		struct event_stream *s = TAILQ_FIRST(&streams.due);
 		TAILQ_REMOVE(&streams.due, s, due_link);
 		s->due = false;
 		if (is_waiting(s))
@@ -181,13 +181,13 @@ static void streams_on_flush(uv_prepare_t *flush)
 		uv_idle_start(&streams.awake, streams_on_awake);
 }
 
-static void mark_due(struct stream *s)
+static void mark_due(struct event_stream *s)
 {
 	if (!TAKE(s->due, true))
 		TAILQ_INSERT_TAIL(&streams.due, s, due_link);
 }
 
-static void flush_soon(struct stream *s)
+static void flush_soon(struct event_stream *s)
 {
 	mark_due(s);
 	uv_prepare_start(&streams.flush, streams_on_flush);
@@ -198,10 +198,11 @@ static void streams_on_routine(UNUSED uv_timer_t *timer)
 	uv_prepare_start(&streams.flush, streams_on_flush);
 }
 
-/* Routine events wait a moment, so that their readers do not take a core from the call itself. */
+/* Routine events are sent a moment later, so that the clients which they wake do not compete for
+ * the CPU with the call that caused them. */
 static void stream_on_append(struct event_watcher *w, bool routine)
 {
-	struct stream *s = OWNER(w, struct stream, watcher);
+	struct event_stream *s = OWNER(w, struct event_stream, watcher);
 	s->behind = true;
 	mark_due(s);
 	if (!routine)
@@ -212,16 +213,17 @@ static void stream_on_append(struct event_watcher *w, bool routine)
 
 static void stream_on_preview(struct event_watcher *w, const struct event *event)
 {
-	struct stream *s = OWNER(w, struct stream, watcher);
+	struct event_stream *s = OWNER(w, struct event_stream, watcher);
 	read_log(s);
 	if (needs_judging(s, event->session))
 		judge(s, event->session);
 	if (!s->visible)
 		return;
-	/* A burst within one turn says nothing against the reader. */
+	/* A backlog that has built up within one turn of the loop does not mean that the reader is
+	 * slow, so the socket is tried before a preview is dropped. */
 	if (!has_room(s) && !is_waiting(s))
 		connection_send(s->connection);
-	s->skipping |= stream_is_behind(s) || !has_room(s);
+	s->skipping |= event_stream_is_behind(s) || !has_room(s);
 	if (!s->skipping)
 		add_piece(s, "data: ", event->text, event->size);
 	flush_soon(s);
@@ -229,7 +231,7 @@ static void stream_on_preview(struct event_watcher *w, const struct event *event
 
 void request_add_preview(struct request *r, const char *session, const char *text)
 {
-	struct stream *s = connection_of(r)->stream;
+	struct event_stream *s = connection_of(r)->stream;
 	if (s)
 		stream_on_preview(
 			&s->watcher,
@@ -238,7 +240,7 @@ void request_add_preview(struct request *r, const char *session, const char *tex
 
 static void streams_on_heartbeat(UNUSED uv_timer_t *timer)
 {
-	struct stream *s;
+	struct event_stream *s;
 	LIST_FOREACH (s, &streams.all, link) {
 		s->judged = (struct id){ 0 }; /* the roots may have changed */
 		if (connection_backlog(s->connection))
@@ -248,7 +250,7 @@ static void streams_on_heartbeat(UNUSED uv_timer_t *timer)
 	}
 }
 
-void stream_free(struct stream *s)
+void event_stream_free(struct event_stream *s)
 {
 	struct connection *c = s->connection;
 	if (message_is_http_1_1(&c->message))
@@ -264,7 +266,7 @@ void stream_free(struct stream *s)
 	free(s);
 }
 
-static struct stream *stream_new(struct connection *c, const char *session, int64_t after)
+static struct event_stream *stream_new(struct connection *c, const char *session, int64_t after)
 {
 	if (!TAKE(streams.ready, true)) {
 		TAILQ_INIT(&streams.due);
@@ -276,8 +278,8 @@ static struct stream *stream_new(struct connection *c, const char *session, int6
 	if (LIST_EMPTY(&streams.all))
 		uv_timer_start(&streams.heartbeat, streams_on_heartbeat, HEARTBEAT_MS,
 			       HEARTBEAT_MS);
-	struct stream *s = NEW(struct stream);
-	*s = (struct stream){
+	struct event_stream *s = NEW(struct event_stream);
+	*s = (struct event_stream){
 		.connection = c,
 		.watcher = { .session = session ? s->session.text : NULL,
 			     .on_append = stream_on_append,
@@ -293,7 +295,7 @@ static struct stream *stream_new(struct connection *c, const char *session, int6
 }
 
 /* Gives a client something to resume from before the first stored event comes. */
-static void start_from_now(struct stream *s)
+static void start_from_now(struct event_stream *s)
 {
 	s->cursor = event_head();
 	AUTO(mem) char *head = xformat("id: " STREAM_START_ID "%" PRId64 "\ndata: ", s->cursor);

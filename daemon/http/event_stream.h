@@ -3,7 +3,7 @@
 
 #include "common/scope.h"
 
-struct stream;
+struct event_stream;
 
 /* For request_stream_events: from the present, announced by a `server.connected` event. */
 enum { STREAM_FROM_NOW = -1 };
@@ -11,8 +11,8 @@ enum { STREAM_FROM_NOW = -1 };
 #define STREAM_START_ID "after-"
 
 /* Whether the log may hold events that the connection has not been given. */
-bool stream_is_behind(const struct stream *s);
+bool event_stream_is_behind(const struct event_stream *s);
 /* Gives the connection a bounded portion of them, if it has room. May end the stream. */
-void stream_catch_up(struct stream *s);
+void event_stream_catch_up(struct event_stream *s);
 /* For a connection that is closing. */
-void stream_free(struct stream *s);
+void event_stream_free(struct event_stream *s);

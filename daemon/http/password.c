@@ -19,12 +19,15 @@ enum {
 	RANDOM_BYTES = 24,
 	FILE_SIZE_MAX = 4096,
 	FAILURE_DELAY_MS = 500,
-	/* A delay alone would not slow a client that guesses on many connections at once. */
+	/* A delay alone would not slow a client that guesses on many connections at once. So each
+	   failure also adds to its address's debt, which time pays off, and an address whose debt
+	   is over the credit is refused without a look at its password. */
 	FAILURE_COST_MS = 200,
 	FAILURE_CREDIT_MS = 250 * FAILURE_COST_MS,
 };
 
-/* Digests have one length, so comparing them tells nothing of the password's. */
+/* Digests are compared in place of the passwords. They all have one length, so the time that a
+ * comparison takes tells nothing of the password's length. */
 static uint8_t expected[SHA256_DIGEST_SIZE];
 static char *place;
 /* By a hash of the peer's address: when its failures will have been paid off. */
@@ -110,7 +113,7 @@ bool password_check(const char *authorization, const struct in6_addr *peer, stru
 {
 	if (!authorization)
 		return challenge(r, "no password was given");
-	/* One IPv6 client has a whole /64 to choose from. */
+	/* An IPv6 client can choose any address of its /64, so only that prefix counts. */
 	size_t known = IN6_IS_ADDR_V4MAPPED(peer) ? sizeof(*peer) : sizeof(*peer) / 2;
 	uint64_t *paid_at = &paid_at_ms[text_hash(0, peer, known) % COUNT(paid_at_ms)];
 	uint64_t now = uv_now(uv_default_loop());

@@ -74,7 +74,9 @@ static bool is_listed(const char *key, const char *value)
 	return false;
 }
 
-/* Any port will do, because tunnels and proxies change it. */
+/* A page on another site can point its own DNS name at this server, but cannot change the Host
+ * header, so only names that we know are accepted. Any port will do, because tunnels and proxies
+ * change it. */
 static bool is_our_host(int fd, const char *authority)
 {
 	bool bracketed = *authority == '[';
@@ -115,7 +117,7 @@ const struct strv *remote_roots(void)
 	return &remote.roots;
 }
 
-bool remote_reaches(const char *canonical)
+bool remote_is_in_roots(const char *canonical)
 {
 	STRV_EACH (root, &remote.roots)
 		if (canonical && path_within(canonical, root))
@@ -125,13 +127,13 @@ bool remote_reaches(const char *canonical)
 
 /* A missing directory is judged by what exists above it, so that no answer tells what there is
  * outside the roots. */
-static bool reaches_nearest(const char *directory)
+static bool nearest_is_in_roots(const char *directory)
 {
 	AUTO(mem) char *path = xstrdup(directory);
 	AUTO(mem) char *canonical = NULL;
 	for (char *slash; !(canonical = realpath(path, NULL)) && (slash = strrchr(path, '/'));)
 		*slash = 0;
-	return remote_reaches(canonical);
+	return remote_is_in_roots(canonical);
 }
 
 static const struct narrowing {
@@ -192,8 +194,8 @@ bool remote_invocation(const char *directory, json_object *sent, struct invocati
 	directory = directory ?: json_str(sent, "directory");
 	AUTO(invocation) struct invocation *i = NULL;
 	bool made = invocation_new(directory, NULL, &i, e);
-	if (made ? !remote_reaches(i->directory)
-		 : directory && *directory == '/' && !reaches_nearest(directory))
+	if (made ? !remote_is_in_roots(i->directory)
+		 : directory && *directory == '/' && !nearest_is_in_roots(directory))
 		return fail(e, ERR_DENIED, 0,
 			    "%s is outside the directories that this server offers (server.roots)",
 			    directory);

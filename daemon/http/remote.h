@@ -14,7 +14,7 @@ void remote_refresh(void);
 bool remote_check_names(int fd, const struct message *m, struct refusal *r);
 /* Canonical directories. */
 const struct strv *remote_roots(void);
-bool remote_reaches(const char *canonical);
+bool remote_is_in_roots(const char *canonical);
 /* The daemon's circumstances in a directory under the roots. Of `sent`, which may be NULL, only
  * the directory and sandbox flags that narrow are taken. */
 bool remote_invocation(const char *directory, json_object *sent, struct invocation **out,

@@ -44,7 +44,8 @@ void server_forget(struct connection *c)
 	server_owner->on_change();
 }
 
-/* At the limit, the oldest TCP connection that has shown us nothing makes way for a new one. */
+/* At the limit, the oldest TCP connection that has not logged in makes way for a new one, so that
+ * strangers cannot use up the connections. */
 static bool make_room(bool local)
 {
 	if (server.counts[local] < connection_limit())
@@ -176,7 +177,7 @@ static bool is_owed_more(const struct connection *c)
 {
 	return c->phase == PHASE_HANDLING || connection_backlog(c) ||
 	       (c->phase == PHASE_READING && (c->message.received || c->in.size)) ||
-	       (c->stream && stream_is_behind(c->stream));
+	       (c->stream && event_stream_is_behind(c->stream));
 }
 
 static void close_connections(bool all)

@@ -26,8 +26,9 @@ static struct {
 } keeper;
 static bool adopts;
 
-/* Bubblewrap, killed with the broker at the wrong moment, leaves a child that waits for it for
- * ever. A process that has or inherits the children of others could not tell which are ours. */
+/* If bubblewrap is killed with the broker at the wrong moment, it leaves a child that waits for
+ * ever. We become the subreaper, so that we can end such orphans. That is not done if this process
+ * is PID 1 or has children already, since it could not tell those from ours. */
 static void adopt_orphans(void)
 {
 	adopts = getpid() != 1 &&
@@ -78,8 +79,9 @@ static void reap_broker(unsigned patience_seconds)
 		tree_end_except(keeper.pid);
 }
 
-/* The keeper's whole life. Each frame brings the socket for a new broker, and is answered with its
- * pid: a daemon gone bad gains nothing but a broker with the same ceiling. */
+/* The keeper is forked before the daemon forbids itself new processes, and does nothing but start a
+ * broker for each socket that it is sent. The broker's arguments were fixed at the fork, so a
+ * compromised daemon can get only another broker with the same ceiling. */
 static _Noreturn void keep(const struct options *o, int fd)
 {
 	prctl(PR_SET_NAME, "zuno-keeper");

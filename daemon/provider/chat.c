@@ -205,7 +205,7 @@ static struct block *call_for(struct reply *r, json_object *delta)
 			if (str_eq(json_str(r->blocks[i].wire, "id"), id) &&
 			    (index < 0 || r->blocks[i].index < 0 || r->blocks[i].index == index))
 				return &r->blocks[i];
-		/* An id may trail the delta that opened its call. */
+		/* A call's id may come in a later delta than the one that opened the call. */
 		if (call && (json_at(call->wire, "id") ||
 			     (call->name && json_str(json_at(delta, "function"), "name"))))
 			call = NULL;

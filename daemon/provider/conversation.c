@@ -92,7 +92,8 @@ static bool adapt(struct conversation *c, unsigned quirk)
 	return true;
 }
 
-/* Between half and all of a wait that doubles, so that sessions which failed together part. */
+/* The wait doubles with each failure. A random part of it, up to half, is left out, so that
+ * sessions which failed together do not retry together. */
 static int64_t backoff_ms(int64_t failures)
 {
 	int64_t full = MIN((int64_t)BACKOFF_FIRST_MS << MIN(failures - 1, 16), BACKOFF_MAX_MS);
@@ -124,7 +125,8 @@ static void on_attempted(void *data, json_object *take_message, const struct fai
 {
 	struct conversation *c = data;
 	attempt_close(TAKE(c->attempt, NULL));
-	/* The history remembers it, or each later turn would begin with the same refusal. */
+	/* The refusal of sealed reasoning is stored with the reply, or each later turn would meet
+	 * it again. */
 	if (take_message && c->quirks_tried & QUIRK_STALE_SEALS)
 		json_set_int(json_at(take_message, "wire"), "sealsRefused",
 			     c->request.seals_refused);

@@ -91,7 +91,7 @@ static bool names_a_secret(const char *name)
 	       strcasestr(name, "secret");
 }
 
-/* Takes the query apart. */
+/* This modifies `query`, by splitting it in place. */
 static void keep_query_secrets(struct model *m, char *query)
 {
 	for (char *value; (value = strsep(&query, "&"));)

@@ -38,9 +38,11 @@ struct conversation;
 /* tools is an array of {name, description, parameters}, or NULL. */
 struct conversation *conversation_new(struct model *m, const char *system, json_object *tools,
 				      history_next_fn *next, void *data);
-/* Also abandons a reply in progress, with no further callback. Allowed inside on_done. */
+/* Also abandons a reply in progress, with no further callback. Allowed inside on_done. Accepts
+ * NULL. */
 void conversation_free(struct conversation *c);
 
+/* All but on_done are optional. */
 struct reply_ops {
 	/* Previews, as valid UTF-8. */
 	void (*on_text)(void *data, const char *text, size_t size, bool reasoning);
@@ -48,7 +50,7 @@ struct reply_ops {
 	void (*on_retry)(void *data, const char *why, int64_t delay_ms);
 	/* Once, and last: an assistant message that the callee owns, or NULL and the reason. */
 	void (*on_done)(void *data, json_object *take_message, const struct err *e);
-	/* Optional, before on_retry: the model will not see all of the history. */
+	/* Before on_retry: the model will not see all of the history. */
 	void (*on_warning)(void *data, const char *message);
 };
 

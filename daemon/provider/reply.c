@@ -207,7 +207,8 @@ static json_object *part_of(struct reply *r, const struct block *b)
 	bool has_wire = json_object_object_length(b->wire) > 0;
 	json_object *part = NULL;
 	if (b->kind == BLOCK_CALL && (b->name || b->text.size || json_at(b->wire, "id"))) {
-		/* Even if it parses: some servers close the JSON of a call that they cut. */
+		/* A call that was cut off does not run even if it parses, since some servers close
+		 * its JSON. */
 		bool at_limit = r->finish == FINISH_LENGTH && b == reply_find(r, BLOCK_CALL, -1);
 		part = call_part(b, b->cut_off || at_limit);
 	} else if (b->text.size || (has_wire && b->kind == BLOCK_REASONING)) {

@@ -15,7 +15,7 @@ uint64_t spill_size(const struct spill *s)
 	return s->filed + s->tail.size;
 }
 
-/* Not O_TMPFILE, which network file systems lack. */
+/* O_TMPFILE is not used, because network file systems lack it. */
 static int open_unlinked(void)
 {
 	AUTO(mem) char *path = xformat("%s/request-XXXXXX", host.dirs.data);
