@@ -1,9 +1,9 @@
 /* Serving the socket that the broker was started with. */
 #include "broker/server.h"
 
+#include "broker/connection.h"
 #include "broker/linux/child.h"
 #include "broker/linux/sandbox.h"
-#include "broker/requests.h"
 #include "common/log.h"
 #include "common/notify.h"
 #include "common/tree.h"

@@ -1,7 +1,7 @@
 /* The process that becomes the command. */
 #pragma once
 
-#include "broker/confine/setup.h"
+#include "broker/base/setup.h"
 
 struct command_start {
 	const struct setup *setup;

@@ -5,9 +5,9 @@
  * connects with them. */
 #include "broker/init/connect.h"
 
-#include "broker/confine/listeners.h"
-#include "broker/confine/mount_table.h"
-#include "broker/confine/thread.h"
+#include "broker/base/listeners.h"
+#include "broker/base/mount_table.h"
+#include "broker/base/thread.h"
 #include "common/mem.h"
 #include "common/tree.h"
 

@@ -1,7 +1,7 @@
 /* The proxy's address inside a sandbox, and the variables that lead programs to it. */
 #include "broker/init/gateway.h"
 
-#include "broker/proxy/domains.h"
+#include "broker/base/domains.h"
 #include "common/mem.h"
 
 #include <netinet/in.h>

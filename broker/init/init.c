@@ -1,9 +1,9 @@
 /* The stage: the process that supervises one command. */
 #include "broker/init/init.h"
 
-#include "broker/confine/landlock.h"
-#include "broker/confine/mount_table.h"
-#include "broker/confine/pair.h"
+#include "broker/base/landlock.h"
+#include "broker/base/mount_table.h"
+#include "broker/base/pair.h"
 #include "broker/init/command.h"
 #include "broker/init/connect.h"
 #include "broker/init/gateway.h"

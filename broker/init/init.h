@@ -1,7 +1,7 @@
-/* The stage: the process that supervises one command. See broker/confine/setup.h. */
+/* The stage: the process that supervises one command. See broker/base/setup.h. */
 #pragma once
 
-#include "broker/confine/setup.h"
+#include "broker/base/setup.h"
 
 _Noreturn void stage_main(void);
 

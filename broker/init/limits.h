@@ -1,7 +1,7 @@
 /* Keeping a runaway command from taking the machine. No cgroup is at hand, so the stage looks. */
 #pragma once
 
-#include "broker/confine/setup.h"
+#include "broker/base/setup.h"
 
 #include <time.h>
 

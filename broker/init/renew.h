@@ -1,7 +1,7 @@
 /* Giving a copy of a template all that no two commands may share. */
 #pragma once
 
-#include "broker/confine/setup.h"
+#include "broker/base/setup.h"
 
 /* Like fork, with the child as the first process of new namespaces. */
 pid_t renew_fork(const struct setup *s);

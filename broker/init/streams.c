@@ -1,7 +1,7 @@
 /* A command's standard streams. */
 #include "broker/init/streams.h"
 
-#include "broker/confine/setup.h"
+#include "broker/base/setup.h"
 #include "proto/channel.h"
 #include "proto/wire.h"
 

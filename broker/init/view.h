@@ -1,7 +1,7 @@
 /* Checking, from inside, that a sandbox's mounts are the planned ones. */
 #pragma once
 
-#include "broker/confine/plan.h"
+#include "broker/base/plan.h"
 #include "common/err.h"
 
 /* Bubblewrap mounts by name, and names can change between the plan and the mount. On success each

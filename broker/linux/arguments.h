@@ -1,7 +1,7 @@
 /* Bubblewrap's command line. Pure. */
 #pragma once
 
-#include "broker/confine/setup.h"
+#include "broker/base/setup.h"
 
 struct manner {
 	bool as_root;

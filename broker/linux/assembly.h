@@ -5,7 +5,7 @@
  * so bubblewrap is given no name that a command can change. */
 #pragma once
 
-#include "broker/confine/plan.h"
+#include "broker/base/plan.h"
 
 /* The tree is put together over a directory that no sandbox shows. */
 #define ASSEMBLY_PLACE "/dev/pts"

@@ -1,7 +1,7 @@
 /* The broker's own child processes. */
 #pragma once
 
-#include "broker/confine/setup.h"
+#include "broker/base/setup.h"
 
 #include <sys/queue.h>
 

@@ -1,7 +1,7 @@
 /* One command's proxy, as the broker sees it. */
 #include "broker/linux/egress.h"
 
-#include "broker/confine/pair.h"
+#include "broker/base/pair.h"
 #include "broker/linux/child.h"
 #include "common/log.h"
 #include "common/mem.h"

@@ -1,7 +1,7 @@
 /* Making and joining the namespaces that sandboxes share. */
 #include "broker/linux/namespace.h"
 
-#include "broker/confine/pair.h"
+#include "broker/base/pair.h"
 #include "broker/linux/assembly.h"
 #include "broker/linux/child.h"
 #include "common/file.h"

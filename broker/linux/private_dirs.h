@@ -1,7 +1,7 @@
 /* Getting Zuno's private directories ready to be mounted, and mounted on. */
 #pragma once
 
-#include "broker/confine/plan.h"
+#include "broker/base/plan.h"
 #include "common/err.h"
 
 /* Commands write to these directories. So whatever stands where the plan needs a directory or a

@@ -1,7 +1,7 @@
 /* Proving that this host confines a command, or finding out why it does not. */
 #include "broker/linux/probe.h"
 
-#include "broker/confine/landlock.h"
+#include "broker/base/landlock.h"
 #include "broker/linux/child.h"
 #include "broker/linux/launcher.h"
 #include "broker/linux/remedy.h"

@@ -1,8 +1,8 @@
 /* One stage, in a sandbox or not, as the broker sees it. */
 #include "broker/linux/sandbox.h"
 
-#include "broker/confine/mount_table.h"
-#include "broker/confine/pair.h"
+#include "broker/base/mount_table.h"
+#include "broker/base/pair.h"
 #include "broker/linux/arguments.h"
 #include "broker/linux/assembly.h"
 #include "broker/linux/child.h"

@@ -1,7 +1,7 @@
 /* One stage, in a sandbox or not, as the broker sees it. It runs one command. */
 #pragma once
 
-#include "broker/confine/setup.h"
+#include "broker/base/setup.h"
 #include "proto/channel.h"
 
 /* All that decides what a sandbox is like. */

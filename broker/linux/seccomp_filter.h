@@ -1,7 +1,7 @@
 /* The seccomp filter of a confined command. */
 #pragma once
 
-#include "broker/confine/setup.h"
+#include "broker/base/setup.h"
 
 /* Appends the BPF program to out. Each variant is compiled once. */
 bool filter_compile(bool network, enum fence fence, struct buf *out, struct err *e);

@@ -4,7 +4,7 @@
  * keep them alive, so none costs a process. */
 #pragma once
 
-#include "broker/confine/setup.h"
+#include "broker/base/setup.h"
 
 /* One sandbox's hold on what it shares. Zeroed holds nothing. */
 struct share {

@@ -1,8 +1,8 @@
 /* Choosing how the host's Unix sockets are kept from commands. */
 #include "broker/linux/socket_isolation.h"
 
-#include "broker/confine/landlock.h"
-#include "broker/confine/listeners.h"
+#include "broker/base/landlock.h"
+#include "broker/base/listeners.h"
 #include "broker/linux/child.h"
 #include "common/file.h"
 

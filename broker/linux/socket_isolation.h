@@ -1,7 +1,7 @@
 /* Choosing how the host's Unix sockets are kept from commands. */
 #pragma once
 
-#include "broker/confine/setup.h"
+#include "broker/base/setup.h"
 
 /* The most permissive fence that is sound on this kernel. It is found once. */
 enum fence fence_best(void);

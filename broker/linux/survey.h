@@ -1,7 +1,7 @@
 /* Looking up a policy's paths on the disk. */
 #pragma once
 
-#include "broker/confine/plan.h"
+#include "broker/base/plan.h"
 #include "proto/command.h"
 
 /* Finds what each path is right now, and makes the session's /tmp if need be. Refuses a policy

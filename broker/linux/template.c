@@ -1,7 +1,7 @@
 /* Mounts that bubblewrap has built once, for many sandboxes to be copied from. */
 #include "broker/linux/template.h"
 
-#include "broker/confine/pair.h"
+#include "broker/base/pair.h"
 #include "common/log.h"
 #include "common/mem.h"
 #include "proto/channel.h"

@@ -1,9 +1,9 @@
 /* The egress proxy: the only way out for one command. Each connection has a thread. */
 #include "broker/proxy/proxy.h"
 
-#include "broker/confine/landlock.h"
-#include "broker/confine/setup.h"
-#include "broker/confine/thread.h"
+#include "broker/base/landlock.h"
+#include "broker/base/setup.h"
+#include "broker/base/thread.h"
 #include "broker/proxy/request.h"
 #include "common/file.h"
 #include "common/log.h"

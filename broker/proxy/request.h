@@ -1,7 +1,7 @@
 /* Reading the head of a request to the proxy. Pure. */
 #pragma once
 
-#include "broker/proxy/domains.h"
+#include "broker/base/domains.h"
 #include "common/buf.h"
 
 struct proxy_request {

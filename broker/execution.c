@@ -1,9 +1,9 @@
 /* One command, from its request to its outcome. */
-#include "broker/job.h"
+#include "broker/execution.h"
 
 #include "broker/linux/egress.h"
 #include "broker/linux/shared_namespaces.h"
-#include "broker/linux/spares.h"
+#include "broker/spares.h"
 #include "common/mem.h"
 #include "proto/wire.h"
 

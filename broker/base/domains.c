@@ -1,5 +1,5 @@
 /* Which destinations `sandbox.allowedDomains` admits. */
-#include "broker/proxy/domains.h"
+#include "broker/base/domains.h"
 
 #include "common/address.h"
 

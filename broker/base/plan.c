@@ -1,5 +1,5 @@
 /* The mount plan: which mounts give a command the view that a policy describes. */
-#include "broker/confine/plan.h"
+#include "broker/base/plan.h"
 
 #include "common/mem.h"
 #include "common/path.h"

@@ -1,5 +1,5 @@
 /* A stage's instructions as bytes. */
-#include "broker/confine/setup.h"
+#include "broker/base/setup.h"
 
 #include "common/mem.h"
 #include "proto/wire.h"

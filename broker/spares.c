@@ -1,7 +1,7 @@
 /* Sandboxes built ahead of the commands that will need them. */
-#include "broker/linux/spares.h"
+#include "broker/spares.h"
 
-#include "broker/confine/mount_table.h"
+#include "broker/base/mount_table.h"
 #include "broker/linux/template.h"
 #include "common/mem.h"
 

@@ -1,7 +1,7 @@
 /* Landlock, which guards what read-only mounts do not: FIFOs, later mounts and Unix sockets. */
 #pragma once
 
-#include "broker/confine/plan.h"
+#include "broker/base/plan.h"
 #include "common/err.h"
 
 /* Whether this kernel can limit writes, and still let files move between directories. */

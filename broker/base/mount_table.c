@@ -1,5 +1,5 @@
 /* The mount table of this process's namespace. */
-#include "broker/confine/mount_table.h"
+#include "broker/base/mount_table.h"
 
 #include "common/file.h"
 #include "common/mem.h"

@@ -1,7 +1,7 @@
 /* Landlock, which guards what read-only mounts do not: FIFOs, later mounts and Unix sockets. */
-#include "broker/confine/landlock.h"
+#include "broker/base/landlock.h"
 
-#include "broker/confine/mount_table.h"
+#include "broker/base/mount_table.h"
 
 #include <fcntl.h>
 #include <linux/landlock.h>

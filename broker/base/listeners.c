@@ -1,5 +1,5 @@
 /* Asking the kernel which Unix sockets listen in this network namespace. */
-#include "broker/confine/listeners.h"
+#include "broker/base/listeners.h"
 
 #include <linux/netlink.h>
 #include <linux/rtnetlink.h>

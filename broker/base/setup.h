@@ -5,7 +5,7 @@
  * command, and ends with it. */
 #pragma once
 
-#include "broker/confine/plan.h"
+#include "broker/base/plan.h"
 #include "proto/broker.h"
 
 /* A stage's descriptors. */

@@ -1,9 +1,9 @@
 /* A connected daemon, and its requests. */
-#include "broker/requests.h"
+#include "broker/connection.h"
 
-#include "broker/job.h"
+#include "broker/execution.h"
 #include "broker/linux/probe.h"
-#include "broker/linux/spares.h"
+#include "broker/spares.h"
 #include "common/file.h"
 #include "common/log.h"
 #include "common/mem.h"
