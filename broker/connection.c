@@ -14,18 +14,18 @@
 
 enum { REQUESTS_MAX = 1024 };
 
-/* A command that is under way: the peer's own, or the trial of a probe. */
+/* A command that is under way: the connection's own, or the trial of a probe. */
 struct request {
 	LIST_ENTRY(request) link;
-	struct peer *peer;
+	struct connection *connection;
 	uint32_t id;
-	struct job *job;
+	struct execution *execution;
 	struct probe probe;
 	bool network;
 };
 
-struct peer {
-	LIST_ENTRY(peer) link;
+struct connection {
+	LIST_ENTRY(connection) link;
 	struct channel *channel;
 	const struct ceiling *ceiling;
 	LIST_HEAD(, request) requests;
@@ -33,9 +33,9 @@ struct peer {
 	void (*on_deserted)(void);
 };
 
-static LIST_HEAD(, peer) peers;
+static LIST_HEAD(, connection) connections;
 
-static struct request *request_find(struct peer *p, uint32_t id)
+static struct request *request_find(struct connection *p, uint32_t id)
 {
 	struct request *r;
 	LIST_FOREACH (r, &p->requests, link)
@@ -44,10 +44,10 @@ static struct request *request_find(struct peer *p, uint32_t id)
 	return r;
 }
 
-static struct request *request_new(struct peer *p, uint32_t id)
+static struct request *request_new(struct connection *p, uint32_t id)
 {
 	struct request *r = NEW(struct request);
-	r->peer = p;
+	r->connection = p;
 	r->id = id;
 	LIST_INSERT_HEAD(&p->requests, r, link);
 	p->request_count++;
@@ -57,19 +57,19 @@ static struct request *request_new(struct peer *p, uint32_t id)
 static void request_free(struct request *r)
 {
 	LIST_REMOVE(r, link);
-	r->peer->request_count--;
-	if (r->job)
-		job_close(r->job);
+	r->connection->request_count--;
+	if (r->execution)
+		execution_close(r->execution);
 	drop_probe(&r->probe);
 	free(r);
 }
 
 static void answer(struct request *r, enum broker_frame type, const struct buf *payload)
 {
-	channel_send(r->peer->channel, &(struct frame){ .type = type,
-							.id = r->id,
-							.data = payload->data,
-							.size = payload->size });
+	channel_send(r->connection->channel, &(struct frame){ .type = type,
+							      .id = r->id,
+							      .data = payload->data,
+							      .size = payload->size });
 	request_free(r);
 }
 
@@ -96,7 +96,7 @@ static void command_on_frame(void *data, struct frame *f)
 {
 	struct request *r = data;
 	f->id = r->id;
-	channel_send(r->peer->channel, f);
+	channel_send(r->connection->channel, f);
 	f->fd_count = 0;
 }
 
@@ -107,9 +107,9 @@ static void command_on_end(void *data, const struct outcome *o)
 	answer(data, BROKER_EXITED, &payload);
 }
 
-static bool handle_probe(struct peer *p, const struct frame *f, UNUSED struct err *problem)
+static bool handle_probe(struct connection *p, const struct frame *f, UNUSED struct err *problem)
 {
-	static const struct job_ops ops = { trial_on_frame, trial_on_end };
+	static const struct execution_ops ops = { trial_on_frame, trial_on_end };
 	struct request *r = request_new(p, f->id);
 	AUTO(command) struct prepared_command trial = { 0 };
 	struct err e;
@@ -118,12 +118,12 @@ static bool handle_probe(struct peer *p, const struct frame *f, UNUSED struct er
 		return true;
 	}
 	r->network = trial.policy.network;
-	if (!(r->job = job_start(&trial, false, &ops, r, &e)))
+	if (!(r->execution = execution_start(&trial, false, &ops, r, &e)))
 		trial_on_end(r, &(struct outcome){ .kind = OUTCOME_NOT_RUN, .reason = e.msg });
 	return true;
 }
 
-static bool handle_prepare(struct peer *p, const struct frame *f, UNUSED struct err *problem)
+static bool handle_prepare(struct connection *p, const struct frame *f, UNUSED struct err *problem)
 {
 	AUTO(policy) struct sandbox_policy policy = { 0 };
 	struct err ignored;
@@ -135,9 +135,9 @@ static bool handle_prepare(struct peer *p, const struct frame *f, UNUSED struct 
 }
 
 /* The frame itself was sound, so a command that is not costs only that command. */
-static bool handle_run(struct peer *p, const struct frame *f, UNUSED struct err *problem)
+static bool handle_run(struct connection *p, const struct frame *f, UNUSED struct err *problem)
 {
-	static const struct job_ops ops = { command_on_frame, command_on_end };
+	static const struct execution_ops ops = { command_on_frame, command_on_end };
 	struct request *r = request_new(p, f->id);
 	AUTO(command) struct prepared_command c = { 0 };
 	struct err e;
@@ -146,8 +146,8 @@ static bool handle_run(struct peer *p, const struct frame *f, UNUSED struct err 
 			REQUESTS_MAX);
 	else if (command_decode(f->data, f->size, &c, &e) &&
 		 ceiling_admits(p->ceiling, &c.policy, c.native, &e))
-		r->job = job_start(&c, true, &ops, r, &e);
-	if (!r->job) {
+		r->execution = execution_start(&c, true, &ops, r, &e);
+	if (!r->execution) {
 		log_line(LOG_WARNING, "refused a command: %s", e.msg);
 		command_on_end(r, &(struct outcome){ .kind = OUTCOME_NOT_RUN, .reason = e.msg });
 	}
@@ -155,7 +155,7 @@ static bool handle_run(struct peer *p, const struct frame *f, UNUSED struct err 
 }
 
 /* Here and below, an unknown id is a command that has just ended. */
-static bool handle_signal(struct peer *p, const struct frame *f, struct err *problem)
+static bool handle_signal(struct connection *p, const struct frame *f, struct err *problem)
 {
 	struct wire w = { .at = f->data, .left = f->size };
 	uint32_t number = wire_get_u32(&w);
@@ -163,19 +163,19 @@ static bool handle_signal(struct peer *p, const struct frame *f, struct err *pro
 		return fail(problem, ERR_INVALID, 0, "a signal frame is malformed");
 	struct request *r = request_find(p, f->id);
 	if (r && number > 0 && number < NSIG)
-		job_signal(r->job, number);
+		execution_signal(r->execution, number);
 	return true;
 }
 
-static bool handle_kill(struct peer *p, const struct frame *f, UNUSED struct err *problem)
+static bool handle_kill(struct connection *p, const struct frame *f, UNUSED struct err *problem)
 {
 	struct request *r = request_find(p, f->id);
 	if (r)
-		job_kill(r->job);
+		execution_kill(r->execution);
 	return true;
 }
 
-static bool handle_release(struct peer *p, const struct frame *f, struct err *problem)
+static bool handle_release(struct connection *p, const struct frame *f, struct err *problem)
 {
 	struct wire w = { .at = f->data, .left = f->size };
 	AUTO(mem) char *session = wire_get_str(&w);
@@ -188,7 +188,7 @@ static bool handle_release(struct peer *p, const struct frame *f, struct err *pr
 
 /* A handler that fails ends the connection. */
 static const struct handler {
-	bool (*handle)(struct peer *p, const struct frame *f, struct err *problem);
+	bool (*handle)(struct connection *p, const struct frame *f, struct err *problem);
 	bool needs_new_id;
 } handlers[] = {
 	[BROKER_PROBE] = { handle_probe, true }, [BROKER_PREPARE] = { handle_prepare, false },
@@ -196,7 +196,7 @@ static const struct handler {
 	[BROKER_KILL] = { handle_kill, false },	 [BROKER_RELEASE] = { handle_release, false },
 };
 
-static bool dispatch(struct peer *p, const struct frame *f, struct err *problem)
+static bool dispatch(struct connection *p, const struct frame *f, struct err *problem)
 {
 	const struct handler *h = f->type < COUNT(handlers) ? &handlers[f->type] : NULL;
 	if (!h || !h->handle)
@@ -208,47 +208,48 @@ static bool dispatch(struct peer *p, const struct frame *f, struct err *problem)
 	return h->handle(p, f, problem);
 }
 
-static void peer_close(struct peer *p)
+static void connection_close(struct connection *p)
 {
 	while (!LIST_EMPTY(&p->requests))
 		request_free(LIST_FIRST(&p->requests));
 	channel_close(p->channel);
 	LIST_REMOVE(p, link);
 	free(p);
-	if (LIST_EMPTY(&peers))
+	if (LIST_EMPTY(&connections))
 		spares_release(NULL);
 }
 
-static void peer_on_end(void *data, const char *problem)
+static void connection_on_end(void *data, const char *problem)
 {
-	struct peer *p = data;
+	struct connection *p = data;
 	void (*on_deserted)(void) = p->on_deserted;
 	if (problem)
 		log_line(LOG_WARNING, "closed a connection: %s", problem);
-	peer_close(p);
-	if (LIST_EMPTY(&peers))
+	connection_close(p);
+	if (LIST_EMPTY(&connections))
 		on_deserted();
 }
 
-static void peer_on_frame(void *data, struct frame *f)
+static void connection_on_frame(void *data, struct frame *f)
 {
 	struct err problem;
 	if (!dispatch(data, f, &problem))
-		peer_on_end(data, problem.msg);
+		connection_on_end(data, problem.msg);
 }
 
-void peer_start(int take_fd, const struct ceiling *ceiling, void (*on_deserted)(void))
+void connection_start(int take_fd, const struct ceiling *ceiling, void (*on_deserted)(void))
 {
-	static const struct channel_ops ops = { .on_frame = peer_on_frame, .on_end = peer_on_end };
-	struct peer *p = NEW(struct peer);
+	static const struct channel_ops ops = { .on_frame = connection_on_frame,
+						.on_end = connection_on_end };
+	struct connection *p = NEW(struct connection);
 	p->ceiling = ceiling;
 	p->on_deserted = on_deserted;
 	p->channel = channel_start(take_fd, &ops, p);
-	LIST_INSERT_HEAD(&peers, p, link);
+	LIST_INSERT_HEAD(&connections, p, link);
 }
 
-void peer_close_all(void)
+void connection_close_all(void)
 {
-	while (!LIST_EMPTY(&peers))
-		peer_close(LIST_FIRST(&peers));
+	while (!LIST_EMPTY(&connections))
+		connection_close(LIST_FIRST(&connections));
 }

@@ -15,7 +15,7 @@ enum {
 	KILL_MS_MAX = 3000,
 };
 
-struct job {
+struct execution {
 	uv_timer_t timer; /* bounds the build, then the command, then its dying */
 	struct prepared_command command;
 	struct buf encoded;
@@ -24,21 +24,21 @@ struct job {
 	bool recurs, may_retry, hurried, begun;
 	int early_signal;
 	enum outcome_kind ending; /* OUTCOME_KILLED or OUTCOME_TIMED_OUT, once we are ending it */
-	const struct job_ops *ops;
+	const struct execution_ops *ops;
 	void *data;
 };
 
 static const struct sandbox_ops sandbox_ops;
 
-static void wish(const struct job *j, uint64_t delay_ms)
+static void wish(const struct execution *j, uint64_t delay_ms)
 {
 	if (j->recurs)
 		spares_wish(&j->command.policy, j->command.native, delay_ms);
 }
 
-static void job_on_unresponsive(uv_timer_t *timer)
+static void execution_on_unresponsive(uv_timer_t *timer)
 {
-	struct job *j = OWNER(timer, struct job, timer);
+	struct execution *j = OWNER(timer, struct execution, timer);
 	struct outcome o = { .kind = j->ending };
 	if (!j->ending)
 		o = (struct outcome){ .kind = OUTCOME_NOT_RUN,
@@ -47,32 +47,32 @@ static void job_on_unresponsive(uv_timer_t *timer)
 	j->ops->on_end(j->data, &o);
 }
 
-static void end_as(struct job *j, enum outcome_kind ending)
+static void end_as(struct execution *j, enum outcome_kind ending)
 {
 	if (j->ending)
 		return;
 	j->ending = ending;
 	if (j->begun)
-		sandbox_signal(j->sandbox, STAGE_KILL);
+		sandbox_signal(j->sandbox, INIT_KILL);
 	else
 		sandbox_close(TAKE(j->sandbox, NULL));
-	uv_timer_start(&j->timer, job_on_unresponsive, j->begun ? KILL_MS_MAX : 0, 0);
+	uv_timer_start(&j->timer, execution_on_unresponsive, j->begun ? KILL_MS_MAX : 0, 0);
 }
 
-static void job_on_timeout(uv_timer_t *timer)
+static void execution_on_timeout(uv_timer_t *timer)
 {
-	end_as(OWNER(timer, struct job, timer), OUTCOME_TIMED_OUT);
+	end_as(OWNER(timer, struct execution, timer), OUTCOME_TIMED_OUT);
 }
 
-static void job_on_begun(void *data, int take_listener)
+static void execution_on_begun(void *data, int take_listener)
 {
-	struct job *j = data;
+	struct execution *j = data;
 	j->begun = true;
 	drop_buf(&j->encoded);
 	uv_timer_stop(&j->timer);
 	uv_update_time(j->timer.loop);
 	if (j->command.timeout_ms)
-		uv_timer_start(&j->timer, job_on_timeout, j->command.timeout_ms, 0);
+		uv_timer_start(&j->timer, execution_on_timeout, j->command.timeout_ms, 0);
 	if (j->early_signal)
 		sandbox_signal(j->sandbox, j->early_signal);
 	if (take_listener >= 0)
@@ -81,14 +81,14 @@ static void job_on_begun(void *data, int take_listener)
 	wish(j, j->hurried ? 0 : SPARE_AFTER_START_MS);
 }
 
-static void job_on_started(void *data, struct frame *f)
+static void execution_on_started(void *data, struct frame *f)
 {
-	struct job *j = data;
+	struct execution *j = data;
 	j->ops->on_frame(j->data, f);
 }
 
 /* Only a first attempt takes a spare, or a copy of a template. */
-static bool hand_over(struct job *j, bool first, struct err *e)
+static bool hand_over(struct execution *j, bool first, struct err *e)
 {
 	/* Otherwise spares would keep a removed settings.xml in view for ever, as an empty file. */
 	if (share_has_gone()) {
@@ -104,13 +104,13 @@ static bool hand_over(struct job *j, bool first, struct err *e)
 	j->may_retry = first;
 	if (!j->sandbox && !(j->sandbox = sandbox_start(&b, &sandbox_ops, j, e)))
 		return false;
-	uv_timer_start(&j->timer, job_on_unresponsive, BUILD_MS_MAX, 0);
+	uv_timer_start(&j->timer, execution_on_unresponsive, BUILD_MS_MAX, 0);
 	sandbox_run(j->sandbox, &j->encoded, &sandbox_ops, j);
 	return true;
 }
 
 /* Root has no capabilities in a sandbox, so another user's files are closed to it. */
-static void note_foreign_workspace(const struct job *j)
+static void note_foreign_workspace(const struct execution *j)
 {
 	const struct sandbox_policy *p = &j->command.policy;
 	struct stat st;
@@ -129,9 +129,9 @@ static void note_foreign_workspace(const struct job *j)
 		&(struct frame){ .type = BROKER_NOTE, .data = payload.data, .size = payload.size });
 }
 
-static void job_on_end(void *data, const struct outcome *reported)
+static void execution_on_end(void *data, const struct outcome *reported)
 {
-	struct job *j = data;
+	struct execution *j = data;
 	struct outcome o = *reported;
 	struct err e;
 	/* A spare or a template may have been built across a change. No command reached it. */
@@ -150,12 +150,13 @@ static void job_on_end(void *data, const struct outcome *reported)
 	j->ops->on_end(j->data, &o);
 }
 
-static const struct sandbox_ops sandbox_ops = { job_on_begun, job_on_started, job_on_end };
+static const struct sandbox_ops sandbox_ops = { execution_on_begun, execution_on_started,
+						execution_on_end };
 
-struct job *job_start(struct prepared_command *c, bool recurs, const struct job_ops *ops,
-		      void *data, struct err *e)
+struct execution *execution_start(struct prepared_command *c, bool recurs,
+				  const struct execution_ops *ops, void *data, struct err *e)
 {
-	struct job *j = NEW(struct job);
+	struct execution *j = NEW(struct execution);
 	j->command = TAKE(*c, (struct prepared_command){ 0 });
 	j->recurs = recurs;
 	j->ops = ops;
@@ -164,11 +165,11 @@ struct job *job_start(struct prepared_command *c, bool recurs, const struct job_
 	uv_timer_init(uv_default_loop(), &j->timer);
 	if (hand_over(j, recurs, e))
 		return j;
-	job_close(j);
+	execution_close(j);
 	return NULL;
 }
 
-void job_signal(struct job *j, int number)
+void execution_signal(struct execution *j, int number)
 {
 	if (j->begun)
 		sandbox_signal(j->sandbox, number);
@@ -176,24 +177,24 @@ void job_signal(struct job *j, int number)
 		j->early_signal = number;
 }
 
-void job_kill(struct job *j)
+void execution_kill(struct execution *j)
 {
 	end_as(j, OUTCOME_KILLED);
 }
 
-static void job_on_close(uv_handle_t *handle)
+static void execution_on_close(uv_handle_t *handle)
 {
-	struct job *j = OWNER(handle, struct job, timer);
+	struct execution *j = OWNER(handle, struct execution, timer);
 	drop_command(&j->command);
 	drop_buf(&j->encoded);
 	free(j);
 }
 
-void job_close(struct job *j)
+void execution_close(struct execution *j)
 {
 	if (j->sandbox)
 		sandbox_close(j->sandbox);
 	if (j->egress)
 		egress_close(j->egress);
-	uv_close((uv_handle_t *)&j->timer, job_on_close);
+	uv_close((uv_handle_t *)&j->timer, execution_on_close);
 }

@@ -26,7 +26,7 @@ static const struct {
 	const char *name;
 	void (*become)(void);
 } helpers[] = {
-	{ "stage", stage_main },
+	{ "init", init_main },
 	{ "copier", copier_main },
 	{ "holder", namespace_holder_main },
 	{ "proxy", proxy_main },

@@ -35,7 +35,7 @@ static void server_on_connection(uv_poll_t *listener, UNUSED int status, UNUSED 
 	if (fd < 0)
 		return;
 	if (check_user(fd, &e))
-		peer_start(TAKE(fd, -1), listener->data, stop);
+		connection_start(TAKE(fd, -1), listener->data, stop);
 	else
 		log_line(LOG_WARNING, "%s", e.msg);
 }
@@ -61,7 +61,7 @@ static bool open_socket(const struct ceiling *ceiling, struct err *e)
 		listener.data = (void *)ceiling;
 		uv_poll_start(&listener, UV_READABLE, server_on_connection);
 	} else if (check_user(BROKER_FD, e)) {
-		peer_start(BROKER_FD, ceiling, stop);
+		connection_start(BROKER_FD, ceiling, stop);
 	} else {
 		return false;
 	}
@@ -86,7 +86,7 @@ bool server_run(const struct ceiling *ceiling, struct err *e)
 	notify_systemd("READY=1");
 	blueprint_warm();
 	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
-	peer_close_all();
+	connection_close_all();
 	tree_end();
 	return true;
 }

@@ -45,7 +45,7 @@ bool landlock_limits_writes(void)
 	return abi() >= ABI_REFER;
 }
 
-bool landlock_fences_sockets(void)
+bool landlock_isolates_sockets(void)
 {
 	AUTO(fd) int fd = create(&(struct ruleset){ ACCESS_UNIX_SOCKET, 0, SCOPE_ABSTRACT_SOCKET });
 	return fd >= 0;
@@ -79,7 +79,7 @@ bool landlock_restrict(const struct plan *plan, struct err *e)
 	struct ruleset handled = {
 		.files = ACCESS_ENTRIES | LANDLOCK_ACCESS_FS_WRITE_FILE |
 			 (truncation ? ACCESS_TRUNCATE : 0) |
-			 (landlock_fences_sockets() ? ACCESS_UNIX_SOCKET : 0),
+			 (landlock_isolates_sockets() ? ACCESS_UNIX_SOCKET : 0),
 		.scopes = version >= ABI_SCOPES ? SCOPE_ABSTRACT_SOCKET : 0,
 	};
 	AUTO(fd) int ruleset = create(&handled);

@@ -1,4 +1,4 @@
-/* A stage's instructions as bytes. */
+/* An init's instructions as bytes. */
 #include "broker/base/setup.h"
 
 #include "common/mem.h"
@@ -7,9 +7,9 @@
 void setup_encode(const struct setup *s, struct buf *out)
 {
 	wire_put_u32(out, s->confined);
-	wire_put_u32(out, s->reach);
+	wire_put_u32(out, s->network);
 	wire_put_u32(out, s->proxy);
-	wire_put_u32(out, s->fence);
+	wire_put_u32(out, s->isolation);
 	wire_put_u64(out, s->max_processes);
 	wire_put_u64(out, s->max_tmp_bytes);
 	wire_put_u64(out, s->max_memory_bytes);
@@ -34,9 +34,9 @@ bool setup_decode(const char *data, size_t size, struct setup *out)
 {
 	struct wire w = { .at = data, .left = size };
 	*out = (struct setup){ .confined = wire_get_u32(&w) };
-	out->reach = wire_get_u32(&w);
+	out->network = wire_get_u32(&w);
 	out->proxy = wire_get_u32(&w);
-	out->fence = wire_get_u32(&w);
+	out->isolation = wire_get_u32(&w);
 	out->max_processes = wire_get_u64(&w);
 	out->max_tmp_bytes = wire_get_u64(&w);
 	out->max_memory_bytes = wire_get_u64(&w);

@@ -24,9 +24,9 @@ void command_report(const struct outcome *o)
 {
 	AUTO(buf) struct buf payload = { 0 };
 	outcome_encode(o, &payload);
-	frame_send(STAGE_CHANNEL_FD, &(struct frame){ .type = BROKER_EXITED,
-						      .data = payload.data,
-						      .size = payload.size });
+	frame_send(INIT_CHANNEL_FD, &(struct frame){ .type = BROKER_EXITED,
+						     .data = payload.data,
+						     .size = payload.size });
 }
 
 static _Noreturn void give_up(enum outcome_kind kind, struct err *e)
@@ -35,14 +35,14 @@ static _Noreturn void give_up(enum outcome_kind kind, struct err *e)
 	_exit(EXIT_NO_COMMAND);
 }
 
-/* Returns the listener if the stage supervises connections, otherwise 0, or -1 on failure. */
+/* Returns the listener if the init supervises connections, otherwise 0, or -1 on failure. */
 static int install_filter(const struct setup *s)
 {
 	struct sock_fprog program = { s->filter.size / sizeof(struct sock_filter),
 				      (struct sock_filter *)s->filter.data };
-	if (s->fence != FENCE_SUPERVISED)
+	if (s->isolation != SOCKETS_SUPERVISED)
 		return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program);
-	/* From Linux 5.19 on, a signal need not interrupt a call that the stage is carrying out. */
+	/* From Linux 5.19 on, a signal need not interrupt a call that the init is carrying out. */
 	unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER;
 	int listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
 			       flags | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, &program);
@@ -60,9 +60,9 @@ static void reset_signals(void)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static bool restrict_self(const struct setup *s, int stage, struct err *e)
+static bool restrict_self(const struct setup *s, int init, struct err *e)
 {
-	struct frame ready = { .type = STAGE_READY };
+	struct frame ready = { .type = INIT_READY };
 	reset_signals();
 	if (setsid() < 0)
 		return fail(e, ERR_IO, errno, "cannot start a session");
@@ -70,11 +70,11 @@ static bool restrict_self(const struct setup *s, int stage, struct err *e)
 		limits_impose(s);
 		if ((ready.fds[0] = install_filter(s)) < 0)
 			return fail(e, ERR_IO, errno, "cannot install the seccomp filter");
-		ready.fd_count = s->fence == FENCE_SUPERVISED;
+		ready.fd_count = s->isolation == SOCKETS_SUPERVISED;
 	}
-	bool sent = frame_send(stage, &ready);
+	bool sent = frame_send(init, &ready);
 	frame_close_fds(&ready);
-	return sent || fail(e, ERR_IO, errno, "the stage has gone");
+	return sent || fail(e, ERR_IO, errno, "the init has gone");
 }
 
 /* execvp also says EACCES when all that it met was a directory that it could not search. */
@@ -121,17 +121,16 @@ static _Noreturn void execute(struct prepared_command *c)
 
 static bool announce(const struct command_start *start, struct err *e)
 {
-	struct frame ready = { .type = STAGE_READY,
+	struct frame ready = { .type = INIT_READY,
 			       .fds = { start->gateway },
 			       .fd_count = start->gateway >= 0 };
-	return frame_send(STAGE_CHANNEL_FD, &ready) ||
-	       fail(e, ERR_IO, errno, "the broker has gone");
+	return frame_send(INIT_CHANNEL_FD, &ready) || fail(e, ERR_IO, errno, "the broker has gone");
 }
 
-/* The stage cannot watch the mounts until the command is executed, so until then we do. */
+/* The init cannot watch the mounts until the command is executed, so until then we do. */
 static void await_command(const struct command_start *start)
 {
-	struct pollfd sources[] = { { .fd = STAGE_CHANNEL_FD, .events = POLLIN },
+	struct pollfd sources[] = { { .fd = INIT_CHANNEL_FD, .events = POLLIN },
 				    { .fd = start->mounts, .events = POLLPRI } };
 	struct err e;
 	while (!sources[0].revents)
@@ -148,12 +147,12 @@ int command_main(void *data)
 	struct buf storage = { 0 };
 	struct frame f;
 	struct err e;
-	if (!restrict_self(s, start->stage, &e) || !announce(start, &e)) {
+	if (!restrict_self(s, start->init, &e) || !announce(start, &e)) {
 		dprintf(STDERR_FILENO, "%s\n", e.msg);
 		_exit(EXIT_NO_COMMAND);
 	}
 	await_command(start);
-	if (!frame_receive(STAGE_CHANNEL_FD, &f, &storage))
+	if (!frame_receive(INIT_CHANNEL_FD, &f, &storage))
 		_exit(EXIT_NO_COMMAND);
 	if (!command_decode(f.data, f.size, &c, &e))
 		give_up(OUTCOME_NOT_RUN, &e);

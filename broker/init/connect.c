@@ -1,7 +1,7 @@
 /* Making a command's connections for it, so that none reaches a Unix socket outside.
  *
  * Another thread of the command can change the address, or the descriptor, at any moment. So the
- * kernel is never told to go on with the call: the stage copies both once, judges the copies, and
+ * kernel is never told to go on with the call: the init copies both once, judges the copies, and
  * connects with them. */
 #include "broker/init/connect.h"
 

@@ -22,18 +22,18 @@ static void reap(UNUSED int number)
 /* The descriptors came while all of these numbers were in use, so none is overwritten early. */
 static bool take_descriptors(const struct frame *f, struct err *e)
 {
-	static const int numbers[] = { STDERR_FILENO, STAGE_CHANNEL_FD, STAGE_CONTROL_FD };
+	static const int numbers[] = { STDERR_FILENO, INIT_CHANNEL_FD, INIT_CONTROL_FD };
 	for (size_t i = 0; i < COUNT(numbers); i++)
 		if (dup2(f->fds[i], numbers[i]) < 0)
-			return fail(e, ERR_IO, errno, "cannot take a stage's descriptors");
-	return stage_enter("zuno-stage", e);
+			return fail(e, ERR_IO, errno, "cannot take an init's descriptors");
+	return init_enter("zuno-init", e);
 }
 
 static bool report_birth(struct err *e)
 {
 	AUTO(fd) int self = pidfd_open(getpid(), 0);
-	struct frame born = { .type = STAGE_BORN, .fds = { self }, .fd_count = 1 };
-	return (self >= 0 && frame_send(STAGE_CHANNEL_FD, &born)) ||
+	struct frame born = { .type = INIT_BORN, .fds = { self }, .fd_count = 1 };
+	return (self >= 0 && frame_send(INIT_CHANNEL_FD, &born)) ||
 	       fail(e, ERR_IO, errno, "cannot report to the broker");
 }
 
@@ -48,20 +48,20 @@ static void copy(struct setup *s, const struct frame *f)
 	if (pid != 0)
 		return;
 	if (take_descriptors(f, &e) && renew_sandbox(s, uid, gid, &e) && report_birth(&e))
-		stage_run(s);
-	stage_abort(&e);
+		init_run(s);
+	init_abort(&e);
 }
 
 void copier_main(void)
 {
 	struct setup s;
 	struct err e;
-	if (!stage_enter("zuno-template", &e) || !stage_read_setup(&s, &e))
-		stage_abort(&e);
+	if (!init_enter("zuno-template", &e) || !init_read_setup(&s, &e))
+		init_abort(&e);
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = reap, .sa_flags = SA_RESTART }, NULL);
 	struct buf storage = { 0 };
-	for (struct frame f; frame_receive(STAGE_CHANNEL_FD, &f, &storage) &&
-			     f.type == STAGE_COPY && f.fd_count == 3;
+	for (struct frame f;
+	     frame_receive(INIT_CHANNEL_FD, &f, &storage) && f.type == INIT_COPY && f.fd_count == 3;
 	     frame_close_fds(&f))
 		copy(&s, &f);
 	_exit(EXIT_SUCCESS);

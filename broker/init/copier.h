@@ -1,4 +1,4 @@
-/* The one process of a template: it makes a stage for each STAGE_COPY. See broker/base/setup.h.
+/* The one process of a template: it makes an init for each INIT_COPY. See broker/base/setup.h.
  */
 #pragma once
 

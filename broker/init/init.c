@@ -1,4 +1,4 @@
-/* The stage: the process that supervises one command. */
+/* The init: the process that supervises one command. */
 #include "broker/init/init.h"
 
 #include "broker/base/landlock.h"
@@ -24,7 +24,7 @@
 #include <uv.h>
 
 enum {
-	EXIT_NO_STAGE = 125,
+	EXIT_NO_INIT = 125,
 	/* Long enough for make or Git to remove a half-written file or a lock. */
 	TERMINATE_MS = 100,
 	/* Taking the namespaces down is heavy work, which would hold up the outcome on its way. */
@@ -41,7 +41,7 @@ enum source {
 	SOURCE_COUNT,
 };
 
-struct stage {
+struct init {
 	struct setup setup;
 	pid_t command;
 	struct limits limits;
@@ -49,7 +49,7 @@ struct stage {
 	struct pollfd sources[SOURCE_COUNT];
 };
 
-static _Noreturn void finish(struct stage *s, enum outcome_kind kind, uint32_t code, char *reason)
+static _Noreturn void finish(struct init *s, enum outcome_kind kind, uint32_t code, char *reason)
 {
 	if (s->command)
 		kill(-s->command, SIGKILL);
@@ -63,7 +63,7 @@ static _Noreturn void finish(struct stage *s, enum outcome_kind kind, uint32_t c
 	_exit(EXIT_SUCCESS);
 }
 
-static void on_children(struct stage *s)
+static void on_children(struct init *s)
 {
 	struct signalfd_siginfo notice;
 	int status;
@@ -79,11 +79,11 @@ static void on_children(struct stage *s)
 	}
 }
 
-static void on_broker(struct stage *s)
+static void on_broker(struct init *s)
 {
-	uint8_t number = STAGE_KILL;
-	bool heard = read(STAGE_CONTROL_FD, &number, 1) == 1;
-	if (number != STAGE_KILL) {
+	uint8_t number = INIT_KILL;
+	bool heard = read(INIT_CONTROL_FD, &number, 1) == 1;
+	if (number != INIT_KILL) {
 		kill(-s->command, number);
 		return;
 	}
@@ -92,18 +92,18 @@ static void on_broker(struct stage *s)
 	finish(s, OUTCOME_KILLED, 0, NULL);
 }
 
-static void on_mounts(struct stage *s)
+static void on_mounts(struct init *s)
 {
 	struct err e;
 	if (!view_is_intact(&s->setup.plan, &e))
 		finish(s, OUTCOME_STOPPED, 0, e.msg);
 }
 
-static void on_filter(struct stage *s)
+static void on_filter(struct init *s)
 {
 	struct pollfd *source = &s->sources[FROM_FILTER];
 	if (source->revents & POLLIN)
-		connect_serve(source->fd, s->setup.reach == REACH_HOST);
+		connect_serve(source->fd, s->setup.network == NETWORK_HOST);
 	else
 		source->fd = -1; /* not closed: a thread may be about to answer on it */
 }
@@ -113,14 +113,14 @@ static uint64_t clock_ms(void)
 	return uv_hrtime() / 1000000;
 }
 
-static void look_later(struct stage *s)
+static void look_later(struct init *s)
 {
 	s->next_look_ms = clock_ms() + limits_period_ms(&s->limits);
 }
 
 /* Looks the sandbox over if that is due, and returns how long poll may sleep. The mounts are part
  * of it, since no event tells that the host has moved a guarded directory aside. */
-static int look(struct stage *s)
+static int look(struct init *s)
 {
 	struct err e;
 	uint64_t now = clock_ms();
@@ -135,9 +135,9 @@ static int look(struct stage *s)
 	return limits_period_ms(&s->limits);
 }
 
-static _Noreturn void supervise(struct stage *s)
+static _Noreturn void supervise(struct init *s)
 {
-	static void (*const handlers[SOURCE_COUNT])(struct stage *) = {
+	static void (*const handlers[SOURCE_COUNT])(struct init *) = {
 		[FROM_CHILDREN] = on_children,
 		[FROM_BROKER] = on_broker,
 		[FROM_MOUNTS] = on_mounts,
@@ -152,18 +152,18 @@ static _Noreturn void supervise(struct stage *s)
 	}
 }
 
-bool stage_read_setup(struct setup *out, struct err *e)
+bool init_read_setup(struct setup *out, struct err *e)
 {
 	AUTO(buf) struct buf storage = { 0 };
 	struct frame f;
-	if (!frame_receive(STAGE_CHANNEL_FD, &f, &storage) || f.type != STAGE_SETUP ||
+	if (!frame_receive(INIT_CHANNEL_FD, &f, &storage) || f.type != INIT_SETUP ||
 	    !setup_decode(f.data, f.size, out))
-		return fail(e, ERR_INVALID, 0, "the stage got no instructions from a broker");
+		return fail(e, ERR_INVALID, 0, "the init got no instructions from a broker");
 	return true;
 }
 
 /* Every signal is blocked, so that a native command cannot end its supervisor by accident. */
-static bool listen_to_all(struct stage *s, struct err *e)
+static bool listen_to_all(struct init *s, struct err *e)
 {
 	sigset_t all, children;
 	sigfillset(&all);
@@ -172,17 +172,17 @@ static bool listen_to_all(struct stage *s, struct err *e)
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	for (size_t i = 0; i < SOURCE_COUNT; i++)
 		s->sources[i] = (struct pollfd){ .fd = -1, .events = POLLIN };
-	s->sources[FROM_BROKER].fd = STAGE_CONTROL_FD;
+	s->sources[FROM_BROKER].fd = INIT_CONTROL_FD;
 	if ((s->sources[FROM_CHILDREN].fd = signalfd(-1, &children, SFD_CLOEXEC)) < 0 ||
 	    prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
 		return fail(e, ERR_IO, errno, "cannot supervise processes");
 	return true;
 }
 
-static bool confine(struct stage *s, struct err *e)
+static bool confine(struct init *s, struct err *e)
 {
 	if (getpid() != 1)
-		return fail(e, ERR_SANDBOX, 0, "the stage is not in a PID namespace of its own");
+		return fail(e, ERR_SANDBOX, 0, "the init is not in a PID namespace of its own");
 	s->sources[FROM_MOUNTS] = (struct pollfd){ .fd = mounts_open(), .events = POLLPRI };
 	if (s->sources[FROM_MOUNTS].fd < 0)
 		return fail(e, ERR_IO, errno, "cannot watch the sandbox's mounts");
@@ -194,19 +194,19 @@ static bool confine(struct stage *s, struct err *e)
 /* The command's process is made and filtered now, and then waits for its arguments. It shares our
  * memory, which spares it the page faults after a fork and the unmapping before an exec. So until
  * it has executed or ended we only wait, as after vfork, whose wait would count as system load. */
-static bool start_command(struct stage *s, struct command_start *start, struct err *e)
+static bool start_command(struct init *s, struct command_start *start, struct err *e)
 {
 	AUTO(pair) struct pair p = PAIR_NONE;
 	if (!pair_open(&p, e))
 		return false;
-	start->stage = p.theirs;
+	start->init = p.theirs;
 	char *stack = (char *)__builtin_frame_address(0) - STACK_GAP;
 	if ((s->command = clone(command_main, stack, CLONE_VM | SIGCHLD, start)) < 0)
 		return fail(e, ERR_IO, errno, "cannot start the command's process");
 	drop_fd(&p.theirs);
 	if (start->gateway >= 0)
 		close(start->gateway);
-	struct pollfd hang_ups[] = { { .fd = p.ours }, { .fd = STAGE_CONTROL_FD } };
+	struct pollfd hang_ups[] = { { .fd = p.ours }, { .fd = INIT_CONTROL_FD } };
 	while (poll(hang_ups, COUNT(hang_ups), -1) < 0) {
 	}
 	if (!hang_ups[0].revents) {
@@ -225,7 +225,7 @@ static bool start_command(struct stage *s, struct command_start *start, struct e
 	return true;
 }
 
-static bool get_ready(struct stage *s, struct err *e)
+static bool get_ready(struct init *s, struct err *e)
 {
 	if (!listen_to_all(s, e) || (s->setup.confined && !confine(s, e)))
 		return false;
@@ -234,36 +234,36 @@ static bool get_ready(struct stage *s, struct err *e)
 	return (!s->setup.proxy || start.gateway >= 0) && start_command(s, &start, e);
 }
 
-bool stage_enter(const char *process_name, struct err *e)
+bool init_enter(const char *process_name, struct err *e)
 {
-	closefrom(STAGE_PROGRAM_FD);
-	if (prctl(PR_SET_DUMPABLE, 0) < 0 || fcntl(STAGE_CHANNEL_FD, F_SETFD, FD_CLOEXEC) < 0 ||
-	    fcntl(STAGE_CONTROL_FD, F_SETFD, FD_CLOEXEC) < 0)
-		return fail(e, ERR_INVALID, errno, "only a broker starts a stage");
+	closefrom(INIT_PROGRAM_FD);
+	if (prctl(PR_SET_DUMPABLE, 0) < 0 || fcntl(INIT_CHANNEL_FD, F_SETFD, FD_CLOEXEC) < 0 ||
+	    fcntl(INIT_CONTROL_FD, F_SETFD, FD_CLOEXEC) < 0)
+		return fail(e, ERR_INVALID, errno, "only a broker starts an init");
 	prctl(PR_SET_NAME, process_name);
 	return true;
 }
 
-void stage_abort(const struct err *e)
+void init_abort(const struct err *e)
 {
 	dprintf(STDERR_FILENO, "%s\n", e->msg);
-	_exit(EXIT_NO_STAGE);
+	_exit(EXIT_NO_INIT);
 }
 
-void stage_run(struct setup *take_setup)
+void init_run(struct setup *take_setup)
 {
-	struct stage s = { .setup = *take_setup };
+	struct init s = { .setup = *take_setup };
 	struct err e;
 	if (get_ready(&s, &e))
 		supervise(&s);
-	stage_abort(&e);
+	init_abort(&e);
 }
 
-void stage_main(void)
+void init_main(void)
 {
 	struct setup setup;
 	struct err e;
-	if (stage_enter("zuno-stage", &e) && stage_read_setup(&setup, &e))
-		stage_run(&setup);
-	stage_abort(&e);
+	if (init_enter("zuno-init", &e) && init_read_setup(&setup, &e))
+		init_run(&setup);
+	init_abort(&e);
 }

@@ -1,13 +1,13 @@
-/* The stage: the process that supervises one command. See broker/base/setup.h. */
+/* The init: the process that supervises one command. See broker/base/setup.h. */
 #pragma once
 
 #include "broker/base/setup.h"
 
-_Noreturn void stage_main(void);
+_Noreturn void init_main(void);
 
-/* Its steps, which a copier shares. The first closes all but a stage's descriptors. */
-bool stage_enter(const char *process_name, struct err *e);
-bool stage_read_setup(struct setup *out, struct err *e);
-_Noreturn void stage_run(struct setup *take_setup);
+/* Its steps, which a copier shares. The first closes all but an init's descriptors. */
+bool init_enter(const char *process_name, struct err *e);
+bool init_read_setup(struct setup *out, struct err *e);
+_Noreturn void init_run(struct setup *take_setup);
 /* Leaves without a frame, and says why on standard error. */
-_Noreturn void stage_abort(const struct err *e);
+_Noreturn void init_abort(const struct err *e);

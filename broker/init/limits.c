@@ -56,7 +56,7 @@ void limits_impose(const struct setup *s)
 	struct rlimit limit;
 	if (!s->max_processes || !kernel_counts_processes() || getrlimit(RLIMIT_NPROC, &limit) < 0)
 		return;
-	/* The stage counts as one. */
+	/* The init counts as one. */
 	limit.rlim_max = MIN(limit.rlim_max - 1, s->max_processes) + 1;
 	limit.rlim_cur = MIN(limit.rlim_cur, limit.rlim_max);
 	setrlimit(RLIMIT_NPROC, &limit);

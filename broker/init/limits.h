@@ -1,4 +1,4 @@
-/* Keeping a runaway command from taking the machine. No cgroup is at hand, so the stage looks. */
+/* Keeping a runaway command from taking the machine. No cgroup is at hand, so the init looks. */
 #pragma once
 
 #include "broker/base/setup.h"

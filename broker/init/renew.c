@@ -17,7 +17,7 @@
 pid_t renew_fork(const struct setup *s)
 {
 	unsigned long flags = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWUTS |
-			      CLONE_NEWIPC | (reach_is_private(s->reach) ? CLONE_NEWNET : 0);
+			      CLONE_NEWIPC | (network_is_private(s->network) ? CLONE_NEWNET : 0);
 	return syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL);
 }
 
@@ -126,7 +126,7 @@ bool renew_sandbox(const struct setup *s, uid_t uid, gid_t gid, struct err *e)
 		if (!renew_mount(s, i))
 			return fail(e, ERR_SANDBOX, errno, "cannot mount %s afresh",
 				    s->plan.mounts[i].target);
-	if (s->reach == REACH_OWN_LOOPBACK && !namespace_raise_loopback())
+	if (s->network == NETWORK_OWN_LOOPBACK && !namespace_raise_loopback())
 		return fail(e, ERR_SANDBOX, errno, "cannot set up the loopback");
 	return true;
 }

@@ -73,6 +73,6 @@ bool streams_connect(const struct prepared_command *c, struct err *e)
 	wire_put_u32(&payload, attached);
 	started.data = payload.data;
 	started.size = payload.size;
-	return frame_send(STAGE_CHANNEL_FD, &started) ||
+	return frame_send(INIT_CHANNEL_FD, &started) ||
 	       fail(e, ERR_IO, errno, "cannot pass on the command's streams");
 }

@@ -38,7 +38,7 @@ static void add_mount(const struct setup *s, const struct mount *m, struct strv 
 		break;
 	case MOUNT_BLANK:
 		ADD(argv, "--ro-bind-data");
-		strv_push(argv, xformat("%zu", STAGE_FDS + texts->count));
+		strv_push(argv, xformat("%zu", INIT_FDS + texts->count));
 		strv_add(texts, m->source ?: "");
 		ADD(argv, m->target);
 		break;
@@ -51,7 +51,7 @@ static void add_mount(const struct setup *s, const struct mount *m, struct strv 
 		 */
 		break;
 	default:
-		/* In a directory that lasts, ground_prepare makes the link. */
+		/* In a directory that lasts, private_dirs_prepare makes the link. */
 		if (s->plan.mounts[m->parent].kind != MOUNT_PRIVATE)
 			ADD(argv, "--symlink", m->source, m->target);
 	}
@@ -72,7 +72,7 @@ static void add_assembled(const struct setup *s, const struct mount *m, struct s
 void arguments_add(const struct setup *s, struct manner how, struct strv *argv, struct strv *texts)
 {
 	ADD(argv, "--unshare-user", "--unshare-pid", "--unshare-ipc");
-	if (reach_is_private(s->reach))
+	if (network_is_private(s->network))
 		ADD(argv, "--unshare-net");
 	/* Each copy of a template is a user namespace, and disables them for itself. It takes the
 	 * host's name as that is then, not as it was when the template was built. */

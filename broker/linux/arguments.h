@@ -10,5 +10,5 @@ struct manner {
 };
 
 /* Appends the options for a confined setup, and to `texts` the content of each file that bubblewrap
- * will read, from descriptor STAGE_FDS on. */
+ * will read, from descriptor INIT_FDS on. */
 void arguments_add(const struct setup *s, struct manner how, struct strv *argv, struct strv *texts);

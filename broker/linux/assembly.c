@@ -53,7 +53,7 @@ static int new_file(size_t number, const char *text)
 		       : -1;
 }
 
-/* A source of the host's goes by name, and the stage checks that it was the right one. */
+/* A source of the host's goes by name, and the init checks that it was the right one. */
 static int open_source(const struct assembly *a, const struct mount *m, int point)
 {
 	if (m->pin)

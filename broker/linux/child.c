@@ -18,7 +18,7 @@ enum { RUN_SECONDS_MAX = 10, OUTPUT_MAX = 64 << 10, EXIT_NOT_STARTED = 125 };
 
 static LIST_HEAD(, child) children;
 static struct rlimit first_file_limit;
-/* Held open, so that stages are of this build even after an upgrade. */
+/* Held open, so that inits are of this build even after an upgrade. */
 static int program = -1;
 
 static struct child *find(pid_t pid)
@@ -42,7 +42,7 @@ static void kill_orphan(const struct process_facts *p, UNUSED void *data)
 		kill(p->pid, SIGKILL);
 }
 
-/* A stage that ends by itself leaves nobody behind. One that was killed may. */
+/* An init that ends by itself leaves nobody behind. One that was killed may. */
 static void child_on_signal(UNUSED uv_signal_t *handle, UNUSED int number)
 {
 	bool orphans = false;
@@ -113,7 +113,7 @@ static int open_text(const char *text)
 static _Noreturn void become(const struct child_spec *spec)
 {
 	char self[32];
-	snprintf(self, sizeof(self), "/proc/self/fd/%d", STAGE_PROGRAM_FD);
+	snprintf(self, sizeof(self), "/proc/self/fd/%d", INIT_PROGRAM_FD);
 	struct strv argv = { 0 };
 	if (spec->launcher) {
 		strv_add(&argv, spec->launcher);
@@ -126,14 +126,11 @@ static _Noreturn void become(const struct child_spec *spec)
 		dprintf(spec->errors, "cannot join the shared namespaces: %m\n");
 		_exit(EXIT_NOT_STARTED);
 	}
-	const int first[STAGE_FDS] = {
-		-1, -1, spec->errors, spec->channel, spec->control, program
-	};
-	size_t count = STAGE_FDS + spec->blanks;
+	const int first[INIT_FDS] = { -1, -1, spec->errors, spec->channel, spec->control, program };
+	size_t count = INIT_FDS + spec->blanks;
 	int *fds = memcpy(xresize(NULL, count, sizeof(int)), first, sizeof(first));
 	for (size_t i = 0; i < spec->blanks; i++)
-		fds[STAGE_FDS + i] =
-			spec->texts && *spec->texts[i] ? open_text(spec->texts[i]) : -1;
+		fds[INIT_FDS + i] = spec->texts && *spec->texts[i] ? open_text(spec->texts[i]) : -1;
 	execute(argv.items[0], argv.items, fds, count, count);
 }
 

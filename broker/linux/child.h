@@ -15,8 +15,8 @@ struct child_spec {
 	const char *launcher;	      /* NULL to run this program directly */
 	char *const *options;	      /* the launcher's */
 	const char *role;	      /* the argument that this program gets */
-	int errors, channel, control; /* become 2, STAGE_CHANNEL_FD and STAGE_CONTROL_FD */
-	size_t blanks;		      /* how many files follow from STAGE_FDS on... */
+	int errors, channel, control; /* become 2, INIT_CHANNEL_FD and INIT_CONTROL_FD */
+	size_t blanks;		      /* how many files follow from INIT_FDS on... */
 	char *const *texts;	      /* ...and what each holds; NULL if all are empty */
 	bool one_core; /* it and its descendants keep to the core that the broker is on */
 	/* Optional, and called in the child before all else. Leaves errno on failure. */

@@ -54,7 +54,7 @@ static int receive(struct pair *p, int *extra)
 
 void namespace_holder_main(void)
 {
-	_exit(!send_own(STAGE_CHANNEL_FD, "user", true, -1));
+	_exit(!send_own(INIT_CHANNEL_FD, "user", true, -1));
 }
 
 static bool try_joining(UNUSED const void *data)

@@ -62,7 +62,7 @@ static bool prepare_inside(const struct mount *top, const struct mount *m)
 	return !m->pin || mkdirat(directory, name, 0700) == 0 || errno == EEXIST;
 }
 
-bool ground_prepare(const struct plan *plan, struct err *e)
+bool private_dirs_prepare(const struct plan *plan, struct err *e)
 {
 	for (size_t i = 1; i < plan->count; i++) {
 		const struct mount *m = &plan->mounts[i], *top = &plan->mounts[m->parent];

@@ -6,4 +6,4 @@
 
 /* Commands write to these directories. So whatever stands where the plan needs a directory or a
  * mount point is removed, unless it is of the right type. */
-bool ground_prepare(const struct plan *plan, struct err *e);
+bool private_dirs_prepare(const struct plan *plan, struct err *e);

@@ -249,15 +249,15 @@ static void diagnose(struct probe *p, bool network, const struct outcome *trial)
 
 static void list_capabilities(struct strv *names)
 {
-	static const char *const fences[] = {
-		[FENCE_PAIRS_ONLY] = "unix_socket_pairs_only",
-		[FENCE_SUPERVISED] = "unix_sockets_supervised",
-		[FENCE_LANDLOCK] = "unix_sockets_landlock",
+	static const char *const isolations[] = {
+		[SOCKETS_PAIRS_ONLY] = "unix_socket_pairs_only",
+		[SOCKETS_SUPERVISED] = "unix_sockets_supervised",
+		[SOCKETS_LANDLOCK] = "unix_sockets_landlock",
 	};
 	strv_extend(names, (char *const[]){ "read_only", "workspace_write", "network_isolation",
 					    "protected_paths", "hidden_paths", "seccomp",
 					    "no_new_privs", "userns_disabled", NULL });
-	strv_add(names, fences[fence_best()]);
+	strv_add(names, isolations[socket_isolation_best()]);
 	if (landlock_limits_writes())
 		strv_add(names, "landlock_write_list");
 }

@@ -1,4 +1,4 @@
-/* One stage, in a sandbox or not, as the broker sees it. */
+/* One init, in a sandbox or not, as the broker sees it. */
 #include "broker/linux/sandbox.h"
 
 #include "broker/base/mount_table.h"
@@ -30,7 +30,7 @@ enum {
 struct sandbox {
 	struct child child;	   /* for one that is no copy */
 	struct template *template; /* for a copy... */
-	int pidfd;		   /* ...and its stage, once that is born */
+	int pidfd;		   /* ...and its init, once that is born */
 	struct share share;
 	struct channel *channel;
 	int control, errors, listener;
@@ -42,13 +42,13 @@ struct sandbox {
 
 static unsigned awaited_copies; /* asked for, and not yet born */
 
-static enum reach reach_of(const struct sandbox_policy *p)
+static enum network network_of(const struct sandbox_policy *p)
 {
 	if (p->network)
-		return REACH_HOST;
+		return NETWORK_HOST;
 	if (p->loopback)
-		return REACH_SESSION_LOOPBACK;
-	return p->allowed_domains.count ? REACH_OWN_LOOPBACK : REACH_NOTHING;
+		return NETWORK_SESSION_LOOPBACK;
+	return p->allowed_domains.count ? NETWORK_OWN_LOOPBACK : NETWORK_NONE;
 }
 
 bool blueprint_draw(const struct sandbox_policy *p, bool native, struct blueprint *out,
@@ -62,9 +62,9 @@ bool blueprint_draw(const struct sandbox_policy *p, bool native, struct blueprin
 			return false;
 		*s = (struct setup){
 			.confined = true,
-			.reach = reach_of(p),
+			.network = network_of(p),
 			.proxy = !p->network && p->allowed_domains.count,
-			.fence = fence_best(),
+			.isolation = socket_isolation_best(),
 			.max_processes = p->max_processes,
 			.max_tmp_bytes = p->max_tmp_bytes,
 			.max_memory_bytes = p->max_memory_bytes,
@@ -72,7 +72,7 @@ bool blueprint_draw(const struct sandbox_policy *p, bool native, struct blueprin
 		};
 		share_add_gone(&places);
 		plan_make(&places, &s->plan);
-		if (!filter_compile(s->reach != REACH_NOTHING, s->fence, &s->filter, e))
+		if (!filter_compile(s->network != NETWORK_NONE, s->isolation, &s->filter, e))
 			return false;
 	}
 	setup_encode(s, &out->bytes);
@@ -83,7 +83,7 @@ void blueprint_warm(void)
 {
 	AUTO(buf) struct buf filter = { 0 };
 	struct err ignored;
-	filter_compile(false, fence_best(), &filter, &ignored);
+	filter_compile(false, socket_isolation_best(), &filter, &ignored);
 }
 
 void drop_blueprint(struct blueprint *b)
@@ -109,10 +109,10 @@ static bool is_awaited(const struct sandbox *s)
 static void sandbox_on_frame(void *data, struct frame *f)
 {
 	struct sandbox *s = data;
-	if (f->type == STAGE_BORN && f->fd_count && is_awaited(s)) {
+	if (f->type == INIT_BORN && f->fd_count && is_awaited(s)) {
 		s->pidfd = TAKE(f->fds[0], -1);
 		awaited_copies--;
-	} else if (f->type == STAGE_READY && !s->ready) {
+	} else if (f->type == INIT_READY && !s->ready) {
 		s->ready = true;
 		if (s->template)
 			templates_excuse();
@@ -128,7 +128,7 @@ static void sandbox_on_frame(void *data, struct frame *f)
 	}
 }
 
-/* The stage left without a word. What it, or bubblewrap, printed is the only clue. */
+/* The init left without a word. What it, or bubblewrap, printed is the only clue. */
 static void sandbox_on_end(void *data, const char *problem)
 {
 	struct sandbox *s = data;
@@ -201,7 +201,7 @@ static bool launch(struct sandbox *s, const struct blueprint *b, struct child_sp
 	if (launcher_find(&found) != PROBE_READY)
 		return fail(e, ERR_SANDBOX, 0, "%s. %s", found.error, found.remedies.items[0]);
 	bool as_root = geteuid() == 0;
-	if (!ground_prepare(&b->setup.plan, e) ||
+	if (!private_dirs_prepare(&b->setup.plan, e) ||
 	    !share_acquire(found.launcher.path, &b->setup, b->session, b->trial, &s->share, e))
 		return false;
 	AUTO(strv) struct strv options = { 0 }, texts = { 0 };
@@ -233,7 +233,7 @@ struct sandbox *sandbox_start(const struct blueprint *b, const struct sandbox_op
 		return NULL;
 	}
 	AUTO(mem) struct sandbox *s = NEW(struct sandbox);
-	struct child_spec spec = { .role = "stage",
+	struct child_spec spec = { .role = "init",
 				   .errors = errors,
 				   .channel = channel.theirs,
 				   .control = control.theirs };
@@ -248,7 +248,7 @@ struct sandbox *sandbox_start(const struct blueprint *b, const struct sandbox_op
 	s->ops = ops;
 	s->data = data;
 	if (!s->template)
-		channel_send(s->channel, &(struct frame){ .type = STAGE_SETUP,
+		channel_send(s->channel, &(struct frame){ .type = INIT_SETUP,
 							  .data = b->bytes.data,
 							  .size = b->bytes.size });
 	return TAKE(s, NULL);

@@ -1,4 +1,4 @@
-/* One stage, in a sandbox or not, as the broker sees it. It runs one command. */
+/* One init, in a sandbox or not, as the broker sees it. It runs one command. */
 #pragma once
 
 #include "broker/base/setup.h"
@@ -42,7 +42,7 @@ void sandbox_refresh(const struct sandbox *s);
  * fires as soon as the sandbox is ready, which may be before this returns. */
 void sandbox_run(struct sandbox *s, const struct buf *command, const struct sandbox_ops *ops,
 		 void *data);
-/* A signal's number, or STAGE_KILL. Only after on_begun. */
+/* A signal's number, or INIT_KILL. Only after on_begun. */
 void sandbox_signal(struct sandbox *s, uint8_t number);
 /* Ends whatever is left in it. No callback follows. */
 void sandbox_close(struct sandbox *s);

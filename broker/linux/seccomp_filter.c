@@ -75,7 +75,7 @@ static const struct rule {
 	{ 0, REFUSE, SCMP_SYS(unshare), { HAS_BIT(0, CLONE_NEWUSER) } },
 	{ 0, REFUSE, SCMP_SYS(ioctl), { INT_IS(1, TIOCSTI) } },
 	{ 0, REFUSE, SCMP_SYS(ioctl), { INT_IS(1, TIOCLINUX) } },
-	/* Setting the limits of another process, which could be the stage or a thread of it. */
+	/* Setting the limits of another process, which could be the init or a thread of it. */
 	{ 0, REFUSE, SCMP_SYS(prlimit64), { IS(0, NE, 0), IS(2, NE, 0) } },
 
 	{ OFFLINE, REFUSE, SCMP_SYS(socket), { DOMAIN(NE, AF_UNIX) } },
@@ -90,7 +90,7 @@ static const struct rule {
 	  { DOMAIN(EQ, AF_UNIX), TYPE_IS(SOCK_DGRAM) } },
 	{ NO_DATAGRAMS, REFUSE, SCMP_SYS(socketpair), { DOMAIN(EQ, AF_UNIX), TYPE_IS(SOCK_RAW) } },
 	{ SUPERVISED, SCMP_ACT_NOTIFY, SCMP_SYS(connect), {} },
-	/* The stage could not connect for a process that had made itself undumpable. */
+	/* The init could not connect for a process that had made itself undumpable. */
 	{ SUPERVISED, SCMP_ACT_ERRNO(0), SCMP_SYS(prctl), { INT_IS(0, PR_SET_DUMPABLE) } },
 
 	/* A setuid file of root's would make root of any user on the host who can reach it. */
@@ -159,18 +159,18 @@ static bool compile(unsigned circumstances, struct buf *out, struct err *e)
 	return true;
 }
 
-bool filter_compile(bool network, enum fence fence, struct buf *out, struct err *e)
+bool filter_compile(bool network, enum socket_isolation isolation, struct buf *out, struct err *e)
 {
-	static const unsigned by_fence[] = {
-		[FENCE_PAIRS_ONLY] = PAIRS_ONLY | NO_DATAGRAMS,
-		[FENCE_SUPERVISED] = SUPERVISED | NO_DATAGRAMS,
-		[FENCE_LANDLOCK] = 0,
+	static const unsigned by_isolation[] = {
+		[SOCKETS_PAIRS_ONLY] = PAIRS_ONLY | NO_DATAGRAMS,
+		[SOCKETS_SUPERVISED] = SUPERVISED | NO_DATAGRAMS,
+		[SOCKETS_LANDLOCK] = 0,
 	};
-	static struct buf programs[COUNT(by_fence)][2];
-	struct buf *program = &programs[fence][network];
+	static struct buf programs[COUNT(by_isolation)][2];
+	struct buf *program = &programs[isolation][network];
 	if (!program->size &&
-	    !compile(by_fence[fence] | (network ? 0 : OFFLINE) | (geteuid() ? 0 : AS_ROOT), program,
-		     e))
+	    !compile(by_isolation[isolation] | (network ? 0 : OFFLINE) | (geteuid() ? 0 : AS_ROOT),
+		     program, e))
 		return false;
 	buf_add(out, program->data, program->size);
 	return true;

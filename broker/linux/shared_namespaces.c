@@ -172,7 +172,7 @@ static bool is_cache(const struct mount *m)
 bool share_acquire(const char *launcher, const struct setup *s, const char *session, bool trial,
 		   struct share *out, struct err *e)
 {
-	bool loopback = s->reach == REACH_SESSION_LOOPBACK;
+	bool loopback = s->network == NETWORK_SESSION_LOOPBACK;
 	for (const struct mount *m = s->plan.mounts; m < s->plan.mounts + s->plan.count; m++)
 		if (m->kind == MOUNT_HELD)
 			strv_add(&out->held_links, m->target);

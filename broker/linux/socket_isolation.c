@@ -31,15 +31,15 @@ static bool can_supervise(UNUSED const void *data)
 		       &(struct sock_fprog){ 1, &allow }) >= 0;
 }
 
-enum fence fence_best(void)
+enum socket_isolation socket_isolation_best(void)
 {
-	static enum fence best;
+	static enum socket_isolation best;
 	static bool known;
 	if (TAKE(known, true))
 		return best;
-	if (landlock_fences_sockets())
-		best = FENCE_LANDLOCK;
+	if (landlock_isolates_sockets())
+		best = SOCKETS_LANDLOCK;
 	else
-		best = child_call(can_supervise, NULL) ? FENCE_SUPERVISED : FENCE_PAIRS_ONLY;
+		best = child_call(can_supervise, NULL) ? SOCKETS_SUPERVISED : SOCKETS_PAIRS_ONLY;
 	return best;
 }

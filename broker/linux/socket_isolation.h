@@ -3,5 +3,5 @@
 
 #include "broker/base/setup.h"
 
-/* The most permissive fence that is sound on this kernel. It is found once. */
-enum fence fence_best(void);
+/* The most permissive way that is sound on this kernel. It is found once. */
+enum socket_isolation socket_isolation_best(void);

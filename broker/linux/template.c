@@ -115,14 +115,14 @@ struct template *template_start(const struct buf *key, const char *session, cons
 	t->channel = channel_start(TAKE(p.ours, -1), &ops, t);
 	channel_send(
 		t->channel,
-		&(struct frame){ .type = STAGE_SETUP, .data = setup->data, .size = setup->size });
+		&(struct frame){ .type = INIT_SETUP, .data = setup->data, .size = setup->size });
 	return TAKE(t, NULL);
 }
 
 void template_copy(struct template *t, const struct child_spec *spec)
 {
 	const int given[] = { spec->errors, spec->channel, spec->control };
-	struct frame f = { .type = STAGE_COPY };
+	struct frame f = { .type = INIT_COPY };
 	for (size_t i = 0; i < COUNT(given); i++)
 		if ((f.fds[f.fd_count] = fcntl(given[i], F_DUPFD_CLOEXEC, 0)) >= 0)
 			f.fd_count++;

@@ -17,7 +17,7 @@ struct template *template_find(const struct buf *key);
 /* The same, newly started. It fills in the role and descriptors of spec. */
 struct template *template_start(const struct buf *key, const char *session, const struct buf *setup,
 				struct child_spec spec, struct err *e);
-/* Asks for a stage with the descriptors of spec. A failure shows as a stage that says nothing. */
+/* Asks for an init with the descriptors of spec. A failure shows as an init that says nothing. */
 void template_copy(struct template *t, const struct child_spec *spec);
 /* Forgets the failures so far: a copy has become ready, or bubblewrap has done no better. */
 void templates_excuse(void);

@@ -48,8 +48,8 @@ static void note_once(const char *text)
 					     ? text
 					     : "the sandbox refused still more destinations");
 		struct frame f = { .type = BROKER_NOTE, .data = bytes.data, .size = bytes.size };
-		if (frame_send(STAGE_CHANNEL_FD, &f))
-			frame_receive(STAGE_CHANNEL_FD, &f, &bytes);
+		if (frame_send(INIT_CHANNEL_FD, &f))
+			frame_receive(INIT_CHANNEL_FD, &f, &bytes);
 	}
 	pthread_mutex_unlock(&lock);
 }
@@ -195,7 +195,7 @@ static bool get_ready(struct err *e)
 {
 	AUTO(buf) struct buf storage = { 0 };
 	struct frame f;
-	if (!frame_receive(STAGE_CHANNEL_FD, &f, &storage))
+	if (!frame_receive(INIT_CHANNEL_FD, &f, &storage))
 		return fail(e, ERR_INVALID, 0, "only a broker starts a proxy");
 	wire_get_strv(&(struct wire){ .at = f.data, .left = f.size }, &domains);
 	sem_init(&vacancies, 0, CONNECTIONS_MAX);
@@ -207,8 +207,8 @@ static bool get_ready(struct err *e)
 
 void proxy_main(void)
 {
-	struct pollfd sources[] = { { .fd = STAGE_CONTROL_FD, .events = POLLIN },
-				    { .fd = STAGE_CHANNEL_FD, .events = POLLRDHUP } };
+	struct pollfd sources[] = { { .fd = INIT_CONTROL_FD, .events = POLLIN },
+				    { .fd = INIT_CHANNEL_FD, .events = POLLRDHUP } };
 	struct err e;
 	if (!get_ready(&e)) {
 		log_line(LOG_ERR, "%s", e.msg);
@@ -217,7 +217,7 @@ void proxy_main(void)
 	while (sem_wait(&vacancies) == 0 && poll(sources, COUNT(sources), -1) > 0 &&
 	       !sources[1].revents) {
 		int *client = NEW(int);
-		*client = accept4(STAGE_CONTROL_FD, NULL, NULL, SOCK_CLOEXEC);
+		*client = accept4(INIT_CONTROL_FD, NULL, NULL, SOCK_CLOEXEC);
 		if (!thread_start(connection_main, client)) {
 			drop_fd(client);
 			connection_main(client);

@@ -75,7 +75,7 @@ static pid_t inner_pid(pid_t pid)
 static bool is_confined(struct process p)
 {
 	while (look_up(p.parent, &p))
-		if (str_eq(p.holder.name, "zuno-stage") && inner_pid(p.holder.pid) == 1)
+		if (str_eq(p.holder.name, "zuno-init") && inner_pid(p.holder.pid) == 1)
 			return true;
 	return false;
 }

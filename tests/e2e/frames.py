@@ -178,16 +178,16 @@ class Broker:
     def children(self):
         return children(self.process.pid)
 
-    def stages(self):
-        return descendants(self.process.pid, "zuno-stage")
+    def inits(self):
+        return descendants(self.process.pid, "zuno-init")
 
     def templates(self):
         return descendants(self.process.pid, "zuno-template")
 
     def prepare(self, **policy):
-        """Have the only spare built, and return the pid of its stage."""
+        """Have the only spare built, and return the pid of its init."""
         self.send(PREPARE, 0, encode_policy(self.policy | policy))
-        return wait_for(lambda: [pid for pid in self.stages() if children(pid)])[0]
+        return wait_for(lambda: [pid for pid in self.inits() if children(pid)])[0]
 
     def release(self):
         self.send(RELEASE, 0, text(self.policy["session"]))

@@ -14,7 +14,7 @@ from harness import Account, wait_for
 from load import ASKING_RULES, COMMANDS_FILE, EDITED_FILES, Load, model_calls, shell
 from rig import Client, Gone, Json, busy_account, id_of, outages, path_of, socket_of, tool_request
 
-VICTIMS = ("daemon", "broker", "stage", "client")
+VICTIMS = ("daemon", "broker", "init", "client")
 BACKENDS = ("auto", "native")
 LONGEST_WAIT = 0.25
 
@@ -64,9 +64,9 @@ class Round:
     def candidates(self, load: Load) -> list[int]:
         if self.victim == "client":
             return [client.pid for client in load.clients if client.returncode is None]
-        if self.victim == "stage":
+        if self.victim == "init":
             return [pid for pid, name in family.descendants(self.daemon["brokerPid"]).items()
-                    if name in ("bwrap", "zuno-stage", "zuno-template")]
+                    if name in ("bwrap", "zuno-init", "zuno-template")]
         return [self.daemon["pid" if self.victim == "daemon" else "brokerPid"]]
 
     def strike(self, load: Load) -> None:

@@ -138,7 +138,7 @@ TEST(the_order_of_places_does_not_matter)
 
 TEST(masks_close_after_the_mounts_inside_them)
 {
-	AUTO(setup) struct setup s = { .reach = REACH_HOST, .max_tmp_bytes = 4096 };
+	AUTO(setup) struct setup s = { .network = NETWORK_HOST, .max_tmp_bytes = 4096 };
 	AUTO(strv) struct strv argv = { 0 }, texts = { 0 };
 	plan_from("h:/h w:/h/w hf:/n P:/proc t:/tmp", &s.plan);
 	arguments_add(&s, (struct manner){ .as_root = true }, &argv, &texts);

@@ -100,7 +100,7 @@ def test_the_whole_tree_is_dead_before_the_outcome(zuno, broker, native, ending)
 
 
 @both_backends
-@pytest.mark.parametrize("owner", ["daemon", "broker", "bubblewrap", "stage"])
+@pytest.mark.parametrize("owner", ["daemon", "broker", "bubblewrap", "init"])
 def test_nothing_outlives_its_owner(zuno, broker, native, owner):
     command = broker.start(f"{DETACH} sleep 600; true", native=native)
     assert command.line() == "detached" and not unlocked(zuno)
@@ -109,7 +109,7 @@ def test_nothing_outlives_its_owner(zuno, broker, native, owner):
     elif owner == "broker":
         broker.process.kill()
     else:
-        candidates = broker.stages() if owner == "stage" else broker.children()
+        candidates = broker.inits() if owner == "init" else broker.children()
         (victim,) = wait_for(lambda: [p for p in candidates if frames.descendants(p, "sleep")])
         os.kill(victim, signal.SIGKILL)
         assert command.wait().kind == "lost"

@@ -20,7 +20,7 @@ MOUNTS = """awk '{ for (i = 7; $i != "-"; i++); top[$5] = $6 " " $(i + 1) }
 def test_a_spare_serves_one_command(broker):
     spare = broker.prepare()
     assert broker.run("touch /var/tmp/mark").ok
-    wait_for(lambda: spare not in broker.stages())
+    wait_for(lambda: spare not in broker.inits())
     assert broker.output("ls /var/tmp") == ""
 
 
@@ -32,7 +32,7 @@ def test_a_released_session_keeps_no_spare(broker):
 
 def test_a_spare_that_died_is_replaced(broker):
     os.kill(broker.prepare(), 9)
-    wait_for(lambda: not broker.stages())
+    wait_for(lambda: not broker.inits())
     assert broker.run("true").ok
 
 
@@ -70,7 +70,7 @@ def test_copies_of_one_template_share_no_namespace(brokers):
     seen = [name for command in commands for name in command.line().split()]
     assert len(seen) == len(set(seen)) == 18
     (template,) = broker.templates()
-    assert len(broker.children()) == 1 and broker.stages() <= frames.children(template)
+    assert len(broker.children()) == 1 and broker.inits() <= frames.children(template)
 
 
 def test_a_copy_is_confined_as_bubblewraps_own_sandbox_is(zuno, brokers):
@@ -130,7 +130,7 @@ def test_a_cache_works_on_after_its_store_is_deleted(zuno, broker):
     broker.policy["caches"] = [cache]
     for _ in range(3):
         assert broker.output(f"touch {cache}/new; ls {cache} | xargs") == "new old"
-        wait_for(lambda: [pid for pid in broker.stages() if frames.children(pid)])
+        wait_for(lambda: [pid for pid in broker.inits() if frames.children(pid)])
         shutil.rmtree(broker.policy["cache_store"])
 
 

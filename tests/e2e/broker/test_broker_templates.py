@@ -34,7 +34,7 @@ def test_a_template_does_not_keep_the_hosts_old_name(copier, host):
 
 def test_a_stuck_template_costs_one_command(copier):
     broker, template = copier()
-    wait_for(lambda: len([pid for pid in broker.stages() if frames.children(pid)]) == 2)
+    wait_for(lambda: len([pid for pid in broker.inits() if frames.children(pid)]) == 2)
     os.kill(template, signal.SIGSTOP)
     assert broker.run("true").ok  # in the spare
     stuck = broker.start("true")
