@@ -3,6 +3,19 @@
 
 #include "common/path.h"
 
+static bool confined_only;
+static struct strv roots;
+
+void ceiling_forbid_native(void)
+{
+	confined_only = true;
+}
+
+void ceiling_add_root(char *take_root)
+{
+	strv_push(&roots, take_root);
+}
+
 /* Where path leads, or will once its missing directories are made. The caller frees it. */
 static char *destination(const char *path)
 {
@@ -14,12 +27,12 @@ static char *destination(const char *path)
 	return real_parent ? path_join(real_parent, path_name(path)) : NULL;
 }
 
-static bool admit_path(const struct ceiling *c, const char *what, const char *path, struct err *e)
+static bool admit_path(const char *what, const char *path, struct err *e)
 {
-	if (!path || !c->roots.count)
+	if (!path || !roots.count)
 		return true;
 	AUTO(mem) char *real = destination(path);
-	STRV_EACH (root, &c->roots)
+	STRV_EACH (root, &roots)
 		if (real && path_within(real, root))
 			return true;
 	return fail(e, ERR_DENIED, 0,
@@ -28,19 +41,18 @@ static bool admit_path(const struct ceiling *c, const char *what, const char *pa
 		    what, path);
 }
 
-bool ceiling_admits(const struct ceiling *c, const struct sandbox_policy *p, bool native,
-		    struct err *e)
+bool ceiling_admits(const struct sandbox_policy *p, bool native, struct err *e)
 {
-	/* No root holds a native command. */
-	if (native && (c->confined_only || c->roots.count))
+	/* A native command could write outside every root. */
+	if (native && (confined_only || roots.count))
 		return fail(
 			e, ERR_DENIED, 0,
 			"zuno-broker was started with %s, and runs no command outside a sandbox",
-			c->confined_only ? "--confined-only" : "--root");
+			confined_only ? "--confined-only" : "--root");
 	STRV_EACH (root, &p->writable)
-		if (!admit_path(c, "writable root", root, e))
+		if (!admit_path("writable root", root, e))
 			return false;
-	return admit_path(c, "workspace", p->workspace, e) &&
-	       admit_path(c, "temporary directory", p->tmp, e) &&
-	       admit_path(c, "cache store", p->cache_store, e);
+	return admit_path("workspace", p->workspace, e) &&
+	       admit_path("temporary directory", p->tmp, e) &&
+	       admit_path("cache store", p->cache_store, e);
 }

@@ -3,11 +3,8 @@
 
 #include "proto/command.h"
 
-struct ceiling {
-	bool confined_only;
-	struct strv roots; /* canonical; none for no limit */
-};
-
-/* Looks at the disk, but makes nothing. */
-bool ceiling_admits(const struct ceiling *c, const struct sandbox_policy *p, bool native,
-		    struct err *e);
+void ceiling_forbid_native(void);
+/* Once there is a root, which must be canonical, all that is granted must lie under one. */
+void ceiling_add_root(char *take_root);
+/* Looks at the disk, so it is for a task. It makes nothing. */
+bool ceiling_admits(const struct sandbox_policy *p, bool native, struct err *e);

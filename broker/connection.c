@@ -1,10 +1,10 @@
 /* A connected daemon, and its requests. */
 #include "broker/connection.h"
 
+#include "broker/ceiling.h"
 #include "broker/execution.h"
 #include "broker/linux/probe.h"
 #include "broker/spares.h"
-#include "common/file.h"
 #include "common/log.h"
 #include "common/mem.h"
 #include "proto/wire.h"
@@ -14,20 +14,20 @@
 
 enum { REQUESTS_MAX = 1024 };
 
-/* A command that is under way: the connection's own, or the trial of a probe. */
+/* A command or a probe that has not been answered yet. */
 struct request {
 	LIST_ENTRY(request) link;
 	struct connection *connection;
 	uint32_t id;
-	struct execution *execution;
-	struct probe probe;
-	bool network;
+	struct execution *execution; /* the command, or the probe's trial */
+	/* The rest is for a probe. */
+	struct sandbox_policy policy;
+	struct task *conclusion;
 };
 
 struct connection {
 	LIST_ENTRY(connection) link;
 	struct channel *channel;
-	const struct ceiling *ceiling;
 	LIST_HEAD(, request) requests;
 	size_t request_count;
 	void (*on_deserted)(void);
@@ -35,22 +35,22 @@ struct connection {
 
 static LIST_HEAD(, connection) connections;
 
-static struct request *request_find(struct connection *p, uint32_t id)
+static struct request *request_find(struct connection *c, uint32_t id)
 {
 	struct request *r;
-	LIST_FOREACH (r, &p->requests, link)
+	LIST_FOREACH (r, &c->requests, link)
 		if (r->id == id)
 			break;
 	return r;
 }
 
-static struct request *request_new(struct connection *p, uint32_t id)
+static struct request *request_new(struct connection *c, uint32_t id)
 {
 	struct request *r = NEW(struct request);
-	r->connection = p;
+	r->connection = c;
 	r->id = id;
-	LIST_INSERT_HEAD(&p->requests, r, link);
-	p->request_count++;
+	LIST_INSERT_HEAD(&c->requests, r, link);
+	c->request_count++;
 	return r;
 }
 
@@ -60,36 +60,16 @@ static void request_free(struct request *r)
 	r->connection->request_count--;
 	if (r->execution)
 		execution_close(r->execution);
-	drop_probe(&r->probe);
+	task_cancel(r->conclusion);
+	drop_policy(&r->policy);
 	free(r);
 }
 
-static void answer(struct request *r, enum broker_frame type, const struct buf *payload)
+static void answer(struct request *r, enum broker_frame type, const char *data, size_t size)
 {
-	channel_send(r->connection->channel, &(struct frame){ .type = type,
-							      .id = r->id,
-							      .data = payload->data,
-							      .size = payload->size });
+	channel_send(r->connection->channel,
+		     &(struct frame){ .type = type, .id = r->id, .data = data, .size = size });
 	request_free(r);
-}
-
-static void answer_probe(struct request *r)
-{
-	AUTO(buf) struct buf payload = { 0 };
-	probe_encode(&r->probe, &payload);
-	answer(r, BROKER_PROBED, &payload);
-}
-
-static void trial_on_frame(UNUSED void *data, struct frame *f)
-{
-	frame_close_fds(f);
-}
-
-static void trial_on_end(void *data, const struct outcome *o)
-{
-	struct request *r = data;
-	probe_conclude(&r->probe, r->network, o);
-	answer_probe(r);
 }
 
 static void command_on_frame(void *data, struct frame *f)
@@ -104,128 +84,197 @@ static void command_on_end(void *data, const struct outcome *o)
 {
 	AUTO(buf) struct buf payload = { 0 };
 	outcome_encode(o, &payload);
-	answer(data, BROKER_EXITED, &payload);
+	answer(data, BROKER_EXITED, payload.data, payload.size);
 }
 
-static bool handle_probe(struct connection *p, const struct frame *f, UNUSED struct err *problem)
+static void refuse_run(struct request *r, const char *reason)
 {
-	static const struct execution_ops ops = { trial_on_frame, trial_on_end };
-	struct request *r = request_new(p, f->id);
-	AUTO(command) struct prepared_command trial = { 0 };
-	struct err e;
-	if (!probe_begin(f->data, f->size, p->ceiling, &r->probe, &trial)) {
-		answer_probe(r);
-		return true;
-	}
-	r->network = trial.policy.network;
-	if (!(r->execution = execution_start(&trial, false, &ops, r, &e)))
-		trial_on_end(r, &(struct outcome){ .kind = OUTCOME_NOT_RUN, .reason = e.msg });
-	return true;
-}
-
-static bool handle_prepare(struct connection *p, const struct frame *f, UNUSED struct err *problem)
-{
-	AUTO(policy) struct sandbox_policy policy = { 0 };
-	struct err ignored;
-	if (policy_decode(f->data, f->size, &policy, &ignored) &&
-	    ceiling_admits(p->ceiling, &policy, false, &ignored) &&
-	    (!policy.tmp || file_make_dirs(policy.tmp, 0700, &ignored)))
-		spares_wish(&policy, false, SPARE_AFTER_END_MS);
-	return true;
+	log_line(LOG_WARNING, "refused a command: %s", reason);
+	command_on_end(r, &(struct outcome){ .kind = OUTCOME_NOT_RUN, .reason = (char *)reason });
 }
 
 /* The frame itself was sound, so a command that is not costs only that command. */
-static bool handle_run(struct connection *p, const struct frame *f, UNUSED struct err *problem)
+static void open_run(struct request *r, const struct frame *f)
 {
 	static const struct execution_ops ops = { command_on_frame, command_on_end };
-	struct request *r = request_new(p, f->id);
-	AUTO(command) struct prepared_command c = { 0 };
+	AUTO(command) struct prepared_command command = { 0 };
 	struct err e;
-	if (p->request_count > REQUESTS_MAX)
-		err_set(&e, ERR_TOO_LARGE, 0, "%d commands are running already; end some of them",
-			REQUESTS_MAX);
-	else if (command_decode(f->data, f->size, &c, &e) &&
-		 ceiling_admits(p->ceiling, &c.policy, c.native, &e))
-		r->execution = execution_start(&c, true, &ops, r, &e);
-	if (!r->execution) {
-		log_line(LOG_WARNING, "refused a command: %s", e.msg);
-		command_on_end(r, &(struct outcome){ .kind = OUTCOME_NOT_RUN, .reason = e.msg });
+	if (command_decode(f->data, f->size, &command, &e))
+		r->execution = execution_start(&command, true, &ops, r);
+	else
+		refuse_run(r, e.msg);
+}
+
+static void refuse_probe(struct request *r, const char *reason)
+{
+	AUTO(buf) struct buf payload = { 0 };
+	probe_encode(&(struct probe){ .status = PROBE_INTERNAL, .error = (char *)reason },
+		     &payload);
+	answer(r, BROKER_PROBED, payload.data, payload.size);
+}
+
+/* What a probe's conclusion is drawn from. */
+struct evidence {
+	const struct sandbox_policy *policy;
+	const char *malformed; /* why the policy could not be decoded, or NULL */
+	const struct outcome *trial;
+};
+
+static bool conclude(const struct frame *question, struct task_answer *out, struct err *e)
+{
+	const struct evidence *v = (const void *)question->data;
+	const char *refusal = v->malformed ?: ceiling_admits(v->policy, false, e) ? NULL : e->msg;
+	AUTO(probe) struct probe probe = { 0 };
+	probe_conclude(v->policy, refusal, v->trial, &probe);
+	probe_encode(&probe, &out->payload);
+	return true;
+}
+
+static void probe_on_concluded(void *data, struct frame *report, const char *problem)
+{
+	struct request *r = data;
+	r->conclusion = NULL;
+	if (report)
+		answer(r, BROKER_PROBED, report->data, report->size);
+	else
+		refuse_probe(r, problem);
+}
+
+static void start_conclusion(struct request *r, const char *malformed, const struct outcome *trial)
+{
+	static const struct task_kind kind = { .work = conclude };
+	const struct evidence evidence = { &r->policy, malformed, trial };
+	r->conclusion = task_start(&kind, &(struct frame){ .data = (const char *)&evidence },
+				   probe_on_concluded, r);
+}
+
+static void trial_on_frame(UNUSED void *data, struct frame *f)
+{
+	frame_close_fds(f);
+}
+
+static void trial_on_end(void *data, const struct outcome *o)
+{
+	struct request *r = data;
+	start_conclusion(r, NULL, o);
+	execution_close(TAKE(r->execution, NULL));
+}
+
+/* The trial is a command like any other, so it proves the very way in which those are confined. */
+static void open_probe(struct request *r, const struct frame *f)
+{
+	static const struct execution_ops ops = { trial_on_frame, trial_on_end };
+	AUTO(command) struct prepared_command trial = { 0 };
+	struct err e;
+	if (!policy_decode(f->data, f->size, &r->policy, &e) ||
+	    !policy_decode(f->data, f->size, &trial.policy, &e)) {
+		start_conclusion(r, e.msg, NULL);
+		return;
 	}
+	probe_make_trial(&trial);
+	r->execution = execution_start(&trial, false, &ops, r);
+}
+
+static bool handle_prepare(UNUSED struct connection *c, const struct frame *f,
+			   UNUSED struct err *problem)
+{
+	AUTO(policy) struct sandbox_policy policy = { 0 };
+	struct err ignored;
+	if (policy_decode(f->data, f->size, &policy, &ignored))
+		spares_wish(&policy, 0, SPARE_AFTER_END_MS);
 	return true;
 }
 
 /* Here and below, an unknown id is a command that has just ended. */
-static bool handle_signal(struct connection *p, const struct frame *f, struct err *problem)
+static bool handle_signal(struct connection *c, const struct frame *f, struct err *problem)
 {
 	struct wire w = { .at = f->data, .left = f->size };
 	uint32_t number = wire_get_u32(&w);
 	if (!wire_done(&w))
 		return fail(problem, ERR_INVALID, 0, "a signal frame is malformed");
-	struct request *r = request_find(p, f->id);
-	if (r && number > 0 && number < NSIG)
+	struct request *r = request_find(c, f->id);
+	if (r && r->execution && number > 0 && number < NSIG)
 		execution_signal(r->execution, number);
 	return true;
 }
 
-static bool handle_kill(struct connection *p, const struct frame *f, UNUSED struct err *problem)
+static bool handle_kill(struct connection *c, const struct frame *f, UNUSED struct err *problem)
 {
-	struct request *r = request_find(p, f->id);
-	if (r)
+	struct request *r = request_find(c, f->id);
+	if (r && r->execution)
 		execution_kill(r->execution);
 	return true;
 }
 
-static bool handle_release(struct connection *p, const struct frame *f, struct err *problem)
+static bool handle_release(struct connection *c, const struct frame *f, struct err *problem)
 {
 	struct wire w = { .at = f->data, .left = f->size };
 	AUTO(mem) char *session = wire_get_str(&w);
 	if (!session || !wire_done(&w))
 		return fail(problem, ERR_INVALID, 0, "a release frame is malformed");
 	spares_release(session);
-	channel_send(p->channel, &(struct frame){ .type = BROKER_RELEASED, .id = f->id });
+	channel_send(c->channel, &(struct frame){ .type = BROKER_RELEASED, .id = f->id });
 	return true;
 }
 
-/* A handler that fails ends the connection. */
+/* A frame either opens a request, or is dealt with at once. */
 static const struct handler {
-	bool (*handle)(struct connection *p, const struct frame *f, struct err *problem);
-	bool needs_new_id;
+	/* A request needs an unused id, and counts toward REQUESTS_MAX until it is answered. Past
+	 * that limit `refuse` answers it, and `open` is not called. */
+	void (*open)(struct request *r, const struct frame *f);
+	void (*refuse)(struct request *r, const char *reason);
+	/* If this fails, the connection ends. */
+	bool (*handle)(struct connection *c, const struct frame *f, struct err *problem);
 } handlers[] = {
-	[BROKER_PROBE] = { handle_probe, true }, [BROKER_PREPARE] = { handle_prepare, false },
-	[BROKER_RUN] = { handle_run, true },	 [BROKER_SIGNAL] = { handle_signal, false },
-	[BROKER_KILL] = { handle_kill, false },	 [BROKER_RELEASE] = { handle_release, false },
+	[BROKER_PROBE] = { .open = open_probe, .refuse = refuse_probe },
+	[BROKER_RUN] = { .open = open_run, .refuse = refuse_run },
+	[BROKER_PREPARE] = { .handle = handle_prepare },
+	[BROKER_SIGNAL] = { .handle = handle_signal },
+	[BROKER_KILL] = { .handle = handle_kill },
+	[BROKER_RELEASE] = { .handle = handle_release },
 };
 
-static bool dispatch(struct connection *p, const struct frame *f, struct err *problem)
+static bool dispatch(struct connection *c, const struct frame *f, struct err *problem)
 {
 	const struct handler *h = f->type < COUNT(handlers) ? &handlers[f->type] : NULL;
-	if (!h || !h->handle)
+	if (!h || !(h->open || h->handle))
 		return fail(problem, ERR_INVALID, 0, "a frame is of the unknown type %u", f->type);
 	if (f->fd_count)
 		return fail(problem, ERR_INVALID, 0, "a frame carries descriptors");
-	if (h->needs_new_id && request_find(p, f->id))
+	if (h->handle)
+		return h->handle(c, f, problem);
+	if (request_find(c, f->id))
 		return fail(problem, ERR_INVALID, 0, "the request id %u is in use", f->id);
-	return h->handle(p, f, problem);
+	struct request *r = request_new(c, f->id);
+	if (c->request_count <= REQUESTS_MAX) {
+		h->open(r, f);
+	} else {
+		AUTO(mem)
+		char *reason =
+			xformat("%d commands are running already; end some of them", REQUESTS_MAX);
+		h->refuse(r, reason);
+	}
+	return true;
 }
 
-static void connection_close(struct connection *p)
+static void connection_close(struct connection *c)
 {
-	while (!LIST_EMPTY(&p->requests))
-		request_free(LIST_FIRST(&p->requests));
-	channel_close(p->channel);
-	LIST_REMOVE(p, link);
-	free(p);
+	while (!LIST_EMPTY(&c->requests))
+		request_free(LIST_FIRST(&c->requests));
+	channel_close(c->channel);
+	LIST_REMOVE(c, link);
+	free(c);
 	if (LIST_EMPTY(&connections))
 		spares_release(NULL);
 }
 
 static void connection_on_end(void *data, const char *problem)
 {
-	struct connection *p = data;
-	void (*on_deserted)(void) = p->on_deserted;
+	struct connection *c = data;
+	void (*on_deserted)(void) = c->on_deserted;
 	if (problem)
 		log_line(LOG_WARNING, "closed a connection: %s", problem);
-	connection_close(p);
+	connection_close(c);
 	if (LIST_EMPTY(&connections))
 		on_deserted();
 }
@@ -237,15 +286,14 @@ static void connection_on_frame(void *data, struct frame *f)
 		connection_on_end(data, problem.msg);
 }
 
-void connection_start(int take_fd, const struct ceiling *ceiling, void (*on_deserted)(void))
+void connection_start(int take_fd, void (*on_deserted)(void))
 {
 	static const struct channel_ops ops = { .on_frame = connection_on_frame,
 						.on_end = connection_on_end };
-	struct connection *p = NEW(struct connection);
-	p->ceiling = ceiling;
-	p->on_deserted = on_deserted;
-	p->channel = channel_start(take_fd, &ops, p);
-	LIST_INSERT_HEAD(&connections, p, link);
+	struct connection *c = NEW(struct connection);
+	c->on_deserted = on_deserted;
+	c->channel = channel_start(take_fd, &ops, c);
+	LIST_INSERT_HEAD(&connections, c, link);
 }
 
 void connection_close_all(void)

@@ -1,10 +1,8 @@
 /* A connected daemon, and its requests. */
 #pragma once
 
-#include "broker/ceiling.h"
-
 /* Serves a socket until it hangs up or breaks the protocol, which ends all its commands. If it
  * was the last connection, on_deserted then fires. */
-void connection_start(int take_fd, const struct ceiling *ceiling, void (*on_deserted)(void));
+void connection_start(int take_fd, void (*on_deserted)(void));
 /* Hangs up on every connection. No callback follows. */
 void connection_close_all(void);

@@ -4,59 +4,64 @@
 #include "broker/linux/egress.h"
 #include "broker/linux/shared_namespaces.h"
 #include "broker/spares.h"
+#include "common/log.h"
 #include "common/mem.h"
 #include "proto/wire.h"
 
-#include <sys/stat.h>
 #include <uv.h>
 
-enum {
-	BUILD_MS_MAX = 60 * 1000,
-	KILL_MS_MAX = 3000,
-};
+enum { KILL_MS_MAX = 3000 };
 
 struct execution {
 	uv_timer_t timer; /* bounds the build, then the command, then its dying */
 	struct prepared_command command;
-	struct buf encoded;
+	struct task *lookup;
 	struct sandbox *sandbox;
 	struct egress *egress;
-	bool recurs, may_retry, hurried, begun;
+	bool recurs, hurried, begun;
+	bool first_attempt, overlays_renewed;
+	uid_t foreign_owner;
 	int early_signal;
 	enum outcome_kind ending; /* OUTCOME_KILLED or OUTCOME_TIMED_OUT, once we are ending it */
 	const struct execution_ops *ops;
 	void *data;
 };
 
-static const struct sandbox_ops sandbox_ops;
+static void look_up(struct execution *x);
 
-static void wish(const struct execution *j, uint64_t delay_ms)
+static void wish(const struct execution *x, uint64_t delay_ms)
 {
-	if (j->recurs)
-		spares_wish(&j->command.policy, j->command.native, delay_ms);
+	if (x->recurs)
+		spares_wish(&x->command.policy,
+			    LOOKUP_NEEDS_TMP | (x->command.native ? LOOKUP_NATIVE : 0), delay_ms);
 }
 
 static void execution_on_unresponsive(uv_timer_t *timer)
 {
-	struct execution *j = OWNER(timer, struct execution, timer);
-	struct outcome o = { .kind = j->ending };
-	if (!j->ending)
-		o = (struct outcome){ .kind = OUTCOME_NOT_RUN,
-				      .reason = "the sandbox was not ready in time; a mounted "
-						"filesystem may have stopped answering" };
-	j->ops->on_end(j->data, &o);
+	struct execution *x = OWNER(timer, struct execution, timer);
+	struct outcome o = { .kind = x->ending };
+	if (!x->ending)
+		o = (struct outcome){ .kind = OUTCOME_NOT_RUN, .reason = TASK_TOO_SLOW };
+	x->ops->on_end(x->data, &o);
 }
 
-static void end_as(struct execution *j, enum outcome_kind ending)
+static void release_sandbox(struct execution *x)
 {
-	if (j->ending)
+	task_cancel(TAKE(x->lookup, NULL));
+	if (x->sandbox)
+		sandbox_close(TAKE(x->sandbox, NULL));
+}
+
+static void end_as(struct execution *x, enum outcome_kind ending)
+{
+	if (x->ending)
 		return;
-	j->ending = ending;
-	if (j->begun)
-		sandbox_signal(j->sandbox, INIT_KILL);
+	x->ending = ending;
+	if (x->begun)
+		sandbox_signal(x->sandbox, INIT_KILL);
 	else
-		sandbox_close(TAKE(j->sandbox, NULL));
-	uv_timer_start(&j->timer, execution_on_unresponsive, j->begun ? KILL_MS_MAX : 0, 0);
+		release_sandbox(x);
+	uv_timer_start(&x->timer, execution_on_unresponsive, x->begun ? KILL_MS_MAX : 0, 0);
 }
 
 static void execution_on_timeout(uv_timer_t *timer)
@@ -64,137 +69,139 @@ static void execution_on_timeout(uv_timer_t *timer)
 	end_as(OWNER(timer, struct execution, timer), OUTCOME_TIMED_OUT);
 }
 
-static void execution_on_begun(void *data, int take_listener)
+static void execution_on_ready(void *data)
 {
-	struct execution *j = data;
-	j->begun = true;
-	drop_buf(&j->encoded);
-	uv_timer_stop(&j->timer);
-	uv_update_time(j->timer.loop);
-	if (j->command.timeout_ms)
-		uv_timer_start(&j->timer, execution_on_timeout, j->command.timeout_ms, 0);
-	if (j->early_signal)
-		sandbox_signal(j->sandbox, j->early_signal);
-	if (take_listener >= 0)
-		j->egress = egress_start(take_listener, &j->command.policy.allowed_domains,
-					 j->ops->on_frame, j->data);
-	wish(j, j->hurried ? 0 : SPARE_AFTER_START_MS);
+	struct execution *x = data;
+	int listener = sandbox_run(x->sandbox, &x->command);
+	x->begun = true;
+	uv_timer_stop(&x->timer);
+	uv_update_time(x->timer.loop);
+	if (x->command.timeout_ms)
+		uv_timer_start(&x->timer, execution_on_timeout, x->command.timeout_ms, 0);
+	if (x->early_signal)
+		sandbox_signal(x->sandbox, x->early_signal);
+	if (listener >= 0)
+		x->egress = egress_start(listener, &x->command.policy.allowed_domains,
+					 x->ops->on_frame, x->data);
+	wish(x, x->hurried ? 0 : SPARE_AFTER_START_MS);
 }
 
 static void execution_on_started(void *data, struct frame *f)
 {
-	struct execution *j = data;
-	j->ops->on_frame(j->data, f);
+	struct execution *x = data;
+	x->ops->on_frame(x->data, f);
 }
 
-/* Only a first attempt takes a spare, or a copy of a template. */
-static bool hand_over(struct execution *j, bool first, struct err *e)
+static void note_foreign_workspace(const struct execution *x)
 {
-	/* Otherwise spares would keep a removed settings.xml in view for ever, as an empty file. */
-	if (share_has_gone()) {
-		spares_release(NULL);
-		share_close_unused_overlays();
-	}
-	AUTO(blueprint) struct blueprint b = { 0 };
-	if (!blueprint_draw(&j->command.policy, j->command.native, &b, e))
-		return false;
-	b.trial = !j->recurs;
-	b.direct = !first;
-	j->sandbox = first ? spares_take(&j->command.policy, &b, &j->hurried) : NULL;
-	j->may_retry = first;
-	if (!j->sandbox && !(j->sandbox = sandbox_start(&b, &sandbox_ops, j, e)))
-		return false;
-	uv_timer_start(&j->timer, execution_on_unresponsive, BUILD_MS_MAX, 0);
-	sandbox_run(j->sandbox, &j->encoded, &sandbox_ops, j);
-	return true;
-}
-
-/* Root has no capabilities in a sandbox, so another user's files are closed to it. */
-static void note_foreign_workspace(const struct execution *j)
-{
-	const struct sandbox_policy *p = &j->command.policy;
-	struct stat st;
-	if (j->command.native || geteuid() != 0 || stat(p->workspace, &st) < 0 || st.st_uid == 0 ||
-	    st.st_mode & S_IWOTH || (st.st_gid == getegid() && st.st_mode & S_IWGRP) ||
-	    (!p->writable.count && st.st_mode & S_IXOTH))
-		return;
 	AUTO(mem)
 	char *text = xformat(
 		"%s belongs to uid %u, and in the sandbox root has no power over other users' files; run Zuno as that user",
-		p->workspace, st.st_uid);
+		x->command.policy.workspace, x->foreign_owner);
 	AUTO(buf) struct buf payload = { 0 };
 	wire_put_str(&payload, text);
-	j->ops->on_frame(
-		j->data,
+	x->ops->on_frame(
+		x->data,
 		&(struct frame){ .type = BROKER_NOTE, .data = payload.data, .size = payload.size });
 }
 
 static void execution_on_end(void *data, const struct outcome *reported)
 {
-	struct execution *j = data;
+	struct execution *x = data;
 	struct outcome o = *reported;
-	struct err e;
-	/* A spare or a template may have been built across a change. No command reached it. */
-	if (!j->begun && j->may_retry) {
-		sandbox_close(TAKE(j->sandbox, NULL));
-		if (hand_over(j, false, &e))
-			return;
-		o = (struct outcome){ .kind = OUTCOME_NOT_RUN, .reason = e.msg };
+	/* The sandbox may have been built across a change on the disk. No command has reached it,
+	 * so it is safe to try once more. */
+	if (!x->begun && TAKE(x->first_attempt, false)) {
+		release_sandbox(x);
+		look_up(x);
+		return;
 	}
-	if (o.kind == OUTCOME_KILLED && j->ending)
-		o.kind = j->ending;
-	if (o.kind == OUTCOME_NOT_RUN || (o.kind == OUTCOME_EXITED && o.code))
-		note_foreign_workspace(j);
-	if (j->begun)
-		wish(j, SPARE_AFTER_END_MS);
-	j->ops->on_end(j->data, &o);
+	if (o.kind == OUTCOME_KILLED && x->ending)
+		o.kind = x->ending;
+	if (x->foreign_owner && (o.kind == OUTCOME_NOT_RUN || (o.kind == OUTCOME_EXITED && o.code)))
+		note_foreign_workspace(x);
+	if (x->begun)
+		wish(x, SPARE_AFTER_END_MS);
+	x->ops->on_end(x->data, &o);
 }
 
-static const struct sandbox_ops sandbox_ops = { execution_on_begun, execution_on_started,
+static void execution_on_looked_up(void *data, struct frame *answer, const char *problem)
+{
+	static const struct sandbox_ops ops = { execution_on_ready, execution_on_started,
 						execution_on_end };
+	struct execution *x = data;
+	const struct sandbox_policy *p = &x->command.policy;
+	x->lookup = NULL;
+	if (!answer) {
+		log_line(LOG_WARNING, "refused a command: %s", problem);
+		x->ops->on_end(x->data, &(struct outcome){ .kind = OUTCOME_NOT_RUN,
+							   .reason = (char *)problem });
+		return;
+	}
+	struct lookup found = lookup_read(answer);
+	/* A hidden file that the host has removed, such as settings.xml, shows as an empty one for
+	 * as long as its overlay lasts, and spares would keep that overlay for ever. */
+	if (found.secret_gone && !TAKE(x->overlays_renewed, true)) {
+		spares_release(NULL);
+		share_close_unused_overlays();
+		look_up(x);
+		return;
+	}
+	x->foreign_owner = found.foreign_owner;
+	if (x->first_attempt)
+		x->sandbox = spares_take(p, x->command.native, &found.blueprint, &x->hurried);
+	if (!x->sandbox)
+		x->sandbox = sandbox_start(&found.blueprint, p->session, &ops, x);
+	else if (sandbox_adopt(x->sandbox, &ops, x))
+		execution_on_ready(x);
+}
+
+static void look_up(struct execution *x)
+{
+	AUTO(buf) struct buf policy = { 0 };
+	policy_encode(&x->command.policy, &policy);
+	x->lookup = lookup_start(&policy, x->command.native ? LOOKUP_NATIVE : 0,
+				 execution_on_looked_up, x);
+	uv_timer_start(&x->timer, execution_on_unresponsive, TASK_MS_MAX, 0);
+}
 
 struct execution *execution_start(struct prepared_command *c, bool recurs,
-				  const struct execution_ops *ops, void *data, struct err *e)
+				  const struct execution_ops *ops, void *data)
 {
-	struct execution *j = NEW(struct execution);
-	j->command = TAKE(*c, (struct prepared_command){ 0 });
-	j->recurs = recurs;
-	j->ops = ops;
-	j->data = data;
-	command_encode(&j->command, &j->encoded);
-	uv_timer_init(uv_default_loop(), &j->timer);
-	if (hand_over(j, recurs, e))
-		return j;
-	execution_close(j);
-	return NULL;
+	struct execution *x = NEW(struct execution);
+	x->command = TAKE(*c, (struct prepared_command){ 0 });
+	x->recurs = x->first_attempt = recurs;
+	x->ops = ops;
+	x->data = data;
+	uv_timer_init(uv_default_loop(), &x->timer);
+	look_up(x);
+	return x;
 }
 
-void execution_signal(struct execution *j, int number)
+void execution_signal(struct execution *x, int number)
 {
-	if (j->begun)
-		sandbox_signal(j->sandbox, number);
+	if (x->begun)
+		sandbox_signal(x->sandbox, number);
 	else
-		j->early_signal = number;
+		x->early_signal = number;
 }
 
-void execution_kill(struct execution *j)
+void execution_kill(struct execution *x)
 {
-	end_as(j, OUTCOME_KILLED);
+	end_as(x, OUTCOME_KILLED);
 }
 
 static void execution_on_close(uv_handle_t *handle)
 {
-	struct execution *j = OWNER(handle, struct execution, timer);
-	drop_command(&j->command);
-	drop_buf(&j->encoded);
-	free(j);
+	struct execution *x = OWNER(handle, struct execution, timer);
+	drop_command(&x->command);
+	free(x);
 }
 
-void execution_close(struct execution *j)
+void execution_close(struct execution *x)
 {
-	if (j->sandbox)
-		sandbox_close(j->sandbox);
-	if (j->egress)
-		egress_close(j->egress);
-	uv_close((uv_handle_t *)&j->timer, execution_on_close);
+	release_sandbox(x);
+	if (x->egress)
+		egress_close(x->egress);
+	uv_close((uv_handle_t *)&x->timer, execution_on_close);
 }

@@ -14,11 +14,11 @@ struct execution_ops {
 };
 
 /* Takes the content of c. With `recurs`, a sandbox is built for the next command like it. No
- * callback fires before this returns. On NULL nothing ran. */
+ * callback fires before this returns, and a refusal comes as on_end. */
 struct execution *execution_start(struct prepared_command *c, bool recurs,
-				  const struct execution_ops *ops, void *data, struct err *e);
-void execution_signal(struct execution *j, int number);
+				  const struct execution_ops *ops, void *data);
+void execution_signal(struct execution *x, int number);
 /* Ends the whole tree; on_end follows. */
-void execution_kill(struct execution *j);
+void execution_kill(struct execution *x);
 /* Ends what is left at once. No callback follows. */
-void execution_close(struct execution *j);
+void execution_close(struct execution *x);

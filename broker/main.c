@@ -1,5 +1,5 @@
 /* zuno-broker: reads the command line, and becomes the broker or one of its helpers. */
-#include "broker/init/copier.h"
+#include "broker/ceiling.h"
 #include "broker/init/init.h"
 #include "broker/linux/namespace.h"
 #include "broker/proxy/proxy.h"
@@ -27,12 +27,11 @@ static const struct {
 	void (*become)(void);
 } helpers[] = {
 	{ "init", init_main },
-	{ "copier", copier_main },
 	{ "holder", namespace_holder_main },
 	{ "proxy", proxy_main },
 };
 
-static void read_options(int argc, char **argv, struct ceiling *ceiling)
+static void read_options(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "confined-only", no_argument, NULL, 'c' },
@@ -45,9 +44,9 @@ static void read_options(int argc, char **argv, struct ceiling *ceiling)
 	while ((option = getopt_long(argc, argv, "h", options, NULL)) == 'c' || option == 'r') {
 		char *root = option == 'r' ? realpath(optarg, NULL) : NULL;
 		if (option == 'c') {
-			ceiling->confined_only = true;
+			ceiling_forbid_native();
 		} else if (root) {
-			strv_push(&ceiling->roots, root);
+			ceiling_add_root(root);
 		} else {
 			log_line(LOG_ERR, "--root %s: %m", optarg);
 			exit(EXIT_USAGE);
@@ -65,13 +64,12 @@ static void read_options(int argc, char **argv, struct ceiling *ceiling)
 
 int main(int argc, char **argv)
 {
-	static struct ceiling ceiling;
 	for (size_t i = 0; argc == 2 && i < COUNT(helpers); i++)
 		if (str_eq(argv[1], helpers[i].name))
 			helpers[i].become();
-	read_options(argc, argv, &ceiling);
+	read_options(argc, argv);
 	struct err e;
-	if (server_run(&ceiling, &e))
+	if (server_run(&e))
 		return EXIT_SUCCESS;
 	log_line(LOG_ERR, "%s", e.msg);
 	return EXIT_FAILURE;

@@ -2,8 +2,8 @@
 #include "broker/server.h"
 
 #include "broker/connection.h"
+#include "broker/linux/blueprint.h"
 #include "broker/linux/child.h"
-#include "broker/linux/sandbox.h"
 #include "common/log.h"
 #include "common/notify.h"
 #include "common/tree.h"
@@ -28,14 +28,14 @@ static void stop(void)
 	uv_stop(uv_default_loop());
 }
 
-static void server_on_connection(uv_poll_t *listener, UNUSED int status, UNUSED int events)
+static void server_on_connection(UNUSED uv_poll_t *listener, UNUSED int status, UNUSED int events)
 {
 	AUTO(fd) int fd = accept4(BROKER_FD, NULL, NULL, SOCK_CLOEXEC);
 	struct err e;
 	if (fd < 0)
 		return;
 	if (check_user(fd, &e))
-		connection_start(TAKE(fd, -1), listener->data, stop);
+		connection_start(TAKE(fd, -1), stop);
 	else
 		log_line(LOG_WARNING, "%s", e.msg);
 }
@@ -45,7 +45,7 @@ static void server_on_signal(UNUSED uv_signal_t *handle, UNUSED int number)
 	stop();
 }
 
-static bool open_socket(const struct ceiling *ceiling, struct err *e)
+static bool open_socket(struct err *e)
 {
 	static uv_poll_t listener;
 	int listening;
@@ -58,17 +58,16 @@ static bool open_socket(const struct ceiling *ceiling, struct err *e)
 			BROKER_FD);
 	if (listening) {
 		uv_poll_init(uv_default_loop(), &listener, BROKER_FD);
-		listener.data = (void *)ceiling;
 		uv_poll_start(&listener, UV_READABLE, server_on_connection);
 	} else if (check_user(BROKER_FD, e)) {
-		connection_start(BROKER_FD, ceiling, stop);
+		connection_start(BROKER_FD, stop);
 	} else {
 		return false;
 	}
 	return true;
 }
 
-bool server_run(const struct ceiling *ceiling, struct err *e)
+bool server_run(struct err *e)
 {
 	static uv_signal_t signals[COUNT(stop_signals)];
 	sigset_t none;
@@ -77,7 +76,7 @@ bool server_run(const struct ceiling *ceiling, struct err *e)
 	signal(SIGPIPE, SIG_IGN);
 	if (prctl(PR_SET_DUMPABLE, 0) < 0 || chdir("/") < 0)
 		return fail(e, ERR_IO, errno, "cannot set up the process");
-	if (!open_socket(ceiling, e) || !child_init(e))
+	if (!open_socket(e) || !child_init(e))
 		return false;
 	for (size_t i = 0; i < COUNT(signals); i++) {
 		uv_signal_init(uv_default_loop(), &signals[i]);

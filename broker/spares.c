@@ -2,7 +2,6 @@
 #include "broker/spares.h"
 
 #include "broker/base/mount_table.h"
-#include "broker/linux/template.h"
 #include "common/mem.h"
 
 #include <sys/queue.h>
@@ -15,7 +14,8 @@ struct slot {
 	TAILQ_ENTRY(slot) link;
 	uv_timer_t timer; /* until the build, and from then until the slot expires */
 	struct buf policy;
-	bool native;
+	unsigned flags; /* for lookup_start */
+	struct task *lookup;
 	uint64_t wished_ms;
 	char *session;
 	bool used, hurried;
@@ -33,7 +33,7 @@ static struct slot *find(const struct buf *policy, bool native)
 {
 	struct slot *s;
 	TAILQ_FOREACH (s, &slots, link)
-		if (s->native == native && buf_eq(&s->policy, policy))
+		if ((bool)(s->flags & LOOKUP_NATIVE) == native && buf_eq(&s->policy, policy))
 			break;
 	return s;
 }
@@ -62,6 +62,8 @@ static void slot_on_close(uv_handle_t *handle)
 static void slot_close(struct slot *s)
 {
 	empty(s);
+	task_cancel(s->lookup);
+	tasks_release();
 	TAILQ_REMOVE(&slots, s, link);
 	slot_count--;
 	uv_close((uv_handle_t *)&s->timer, slot_on_close);
@@ -87,50 +89,52 @@ static void spare_on_end(void *spare, UNUSED const struct outcome *o)
 	discard(spare);
 }
 
-static void discard_stale(struct slot *s, const struct blueprint *b)
+static void discard_stale(struct slot *s, const struct buf *blueprint)
 {
-	if (!buf_eq(&s->blueprint, &b->bytes) || s->mounts != mounts_generation())
+	if (!buf_eq(&s->blueprint, blueprint) || s->mounts != mounts_generation())
 		empty(s);
-	for (size_t i = 0; i < COUNT(s->spares); i++)
-		if (s->spares[i] && sandbox_may_stall(s->spares[i]))
-			discard(&s->spares[i]);
 }
 
-static void slot_on_due(uv_timer_t *timer)
+static void slot_on_looked_up(void *data, struct frame *answer, UNUSED const char *problem)
 {
 	static const struct sandbox_ops ops = { .on_end = spare_on_end };
-	struct slot *s = OWNER(timer, struct slot, timer);
-	AUTO(policy) struct sandbox_policy policy = { 0 };
-	AUTO(blueprint) struct blueprint b = { 0 };
-	struct err ignored;
-	/* A session that has just been deleted must not get its /tmp back. */
-	if (!policy_decode(s->policy.data, s->policy.size, &policy, &ignored) ||
-	    (!s->native && policy.tmp && access(policy.tmp, F_OK) < 0) ||
-	    !blueprint_draw(&policy, s->native, &b, &ignored)) {
+	struct slot *s = data;
+	s->lookup = NULL;
+	if (!answer) {
 		slot_close(s);
 		return;
 	}
-	uv_timer_start(timer, slot_on_calm, CALM_MS, 0);
-	discard_stale(s, &b);
+	const struct buf blueprint = lookup_read(answer).blueprint;
+	discard_stale(s, &blueprint);
 	s->mounts = mounts_generation();
 	bool built = false;
 	/* A build takes several times as long as a short command, so several must be under way. */
 	for (size_t i = 0; i < (s->hurried ? COUNT(s->spares) : 1); i++) {
 		struct sandbox **spare = &s->spares[(s->next + i) % COUNT(s->spares)];
-		if (!*spare && (*spare = sandbox_start(&b, &ops, spare, &ignored)))
-			built = true;
+		if (*spare)
+			continue;
+		*spare = sandbox_start(&blueprint, s->session, &ops, spare);
+		built = true;
 	}
-	if (!built && s->spares[s->next])
+	if (!built)
 		sandbox_refresh(s->spares[s->next]);
-	drop_buf(&s->blueprint);
-	s->blueprint = TAKE(b.bytes, (struct buf){ 0 });
+	buf_cut(&s->blueprint, 0);
+	buf_add(&s->blueprint, blueprint.data, blueprint.size);
 }
 
-void spares_wish(const struct sandbox_policy *p, bool native, uint64_t delay_ms)
+static void slot_on_due(uv_timer_t *timer)
+{
+	struct slot *s = OWNER(timer, struct slot, timer);
+	uv_timer_start(timer, slot_on_calm, CALM_MS, 0);
+	if (!s->lookup)
+		s->lookup = lookup_start(&s->policy, s->flags, slot_on_looked_up, s);
+}
+
+void spares_wish(const struct sandbox_policy *p, unsigned flags, uint64_t delay_ms)
 {
 	AUTO(buf) struct buf policy = { 0 };
 	policy_encode(p, &policy);
-	struct slot *s = find(&policy, native);
+	struct slot *s = find(&policy, flags & LOOKUP_NATIVE);
 	if (s) {
 		TAILQ_REMOVE(&slots, s, link);
 	} else {
@@ -138,27 +142,27 @@ void spares_wish(const struct sandbox_policy *p, bool native, uint64_t delay_ms)
 			slot_close(TAILQ_LAST(&slots, slot_list));
 		s = NEW(struct slot);
 		s->policy = TAKE(policy, (struct buf){ 0 });
-		s->native = native;
 		s->session = xstrdup(p->session);
 		uv_timer_init(uv_default_loop(), &s->timer);
 		slot_count++;
 	}
 	TAILQ_INSERT_HEAD(&slots, s, link);
+	s->flags = flags;
 	s->wished_ms = uv_now(s->timer.loop);
 	uv_timer_start(&s->timer, slot_on_due, delay_ms, 0);
 }
 
-struct sandbox *spares_take(const struct sandbox_policy *p, const struct blueprint *b,
-			    bool *hurried)
+struct sandbox *spares_take(const struct sandbox_policy *p, bool native,
+			    const struct buf *blueprint, bool *hurried)
 {
 	AUTO(buf) struct buf policy = { 0 };
 	policy_encode(p, &policy);
-	struct slot *s = find(&policy, !b->setup.confined);
+	struct slot *s = find(&policy, native);
 	*hurried = s && TAKE(s->used, true) && uv_now(s->timer.loop) - s->wished_ms < HURRY_MS;
 	if (!s)
 		return NULL;
 	uv_timer_start(&s->timer, slot_on_expiry, SPARE_LIFE_MS, 0);
-	discard_stale(s, b);
+	discard_stale(s, blueprint);
 	s->hurried = *hurried;
 	struct sandbox *oldest = TAKE(s->spares[s->next], NULL);
 	s->next = (s->next + 1) % COUNT(s->spares);
@@ -172,5 +176,5 @@ void spares_release(const char *session)
 		if (!session || str_eq(s->session, session))
 			slot_close(s);
 	}
-	templates_release(session);
+	tasks_release();
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "broker/linux/sandbox.h"
+#include "broker/lookup.h"
 
 /* A build competes with the command and with the daemon's next request. So it waits until the
  * command is over and answered, or has turned out to be a long one. Only when commands come back to
@@ -9,13 +10,13 @@
 enum { SPARE_AFTER_START_MS = 20, SPARE_AFTER_END_MS = 2 };
 
 /* Builds one for this policy after delay_ms, or four while commands are hurried, unless they are
- * there and still fit. An earlier wish for the same policy is replaced. The policy's /tmp must
- * exist. Failures are left for the command to meet. */
-void spares_wish(const struct sandbox_policy *p, bool native, uint64_t delay_ms);
+ * there and still fit. An earlier wish for the same policy is replaced. The flags are those of
+ * lookup_start. Failures are left for the command to meet. */
+void spares_wish(const struct sandbox_policy *p, unsigned flags, uint64_t delay_ms);
 /* A spare, perhaps still being built, that is just what sandbox_start would build now. The caller
- * must run or close it at once. NULL if there is none. *hurried tells whether the last wish was so
- * recent that commands are coming faster than sandboxes can be built between them. */
-struct sandbox *spares_take(const struct sandbox_policy *p, const struct blueprint *b,
-			    bool *hurried);
-/* Discards a session's spares and templates; with NULL, all. */
+ * must adopt or close it at once. NULL if there is none. *hurried tells whether the last wish was
+ * so recent that commands are coming faster than sandboxes can be built between them. */
+struct sandbox *spares_take(const struct sandbox_policy *p, bool native,
+			    const struct buf *blueprint, bool *hurried);
+/* Discards a session's spares; with NULL, all. */
 void spares_release(const char *session);

@@ -39,7 +39,6 @@ struct place {
 struct places {
 	struct place *items;
 	size_t count;
-	uint64_t cache_store; /* its inode, or 0 */
 };
 
 enum mount_kind {
@@ -65,6 +64,7 @@ struct mount {
 	bool pin;	      /* shows what is there anyway, so that it cannot be renamed */
 	bool unwatched;	      /* a command goes on if the host detaches it */
 	struct object object; /* the source; for a mount that hides, what it hides */
+	uint64_t layer_inode; /* of a cache's `source`, once that has been made */
 	size_t parent;	      /* the index of the mount that it lies in */
 };
 
@@ -83,6 +83,11 @@ void drop_places(struct places *p);
 static inline bool mount_persists(enum mount_kind kind)
 {
 	return kind == MOUNT_WRITABLE || kind == MOUNT_PRIVATE || kind == MOUNT_CACHE;
+}
+
+static inline bool mount_is_cache(const struct mount *m)
+{
+	return m->kind == MOUNT_CACHE && !m->pin;
 }
 
 static inline bool mount_hides(enum mount_kind kind)

@@ -13,7 +13,6 @@ void setup_encode(const struct setup *s, struct buf *out)
 	wire_put_u64(out, s->max_processes);
 	wire_put_u64(out, s->max_tmp_bytes);
 	wire_put_u64(out, s->max_memory_bytes);
-	wire_put_u64(out, s->cache_store);
 	wire_put_u32(out, s->plan.count);
 	for (size_t i = 0; i < s->plan.count; i++) {
 		const struct mount *m = &s->plan.mounts[i];
@@ -26,6 +25,7 @@ void setup_encode(const struct setup *s, struct buf *out)
 		wire_put_u32(out, m->unwatched);
 		wire_put_u64(out, m->object.device);
 		wire_put_u64(out, m->object.inode);
+		wire_put_u64(out, m->layer_inode);
 	}
 	buf_add(out, buf_str(&s->filter), s->filter.size);
 }
@@ -40,7 +40,6 @@ bool setup_decode(const char *data, size_t size, struct setup *out)
 	out->max_processes = wire_get_u64(&w);
 	out->max_tmp_bytes = wire_get_u64(&w);
 	out->max_memory_bytes = wire_get_u64(&w);
-	out->cache_store = wire_get_u64(&w);
 	for (uint32_t count = wire_get_u32(&w); count && !w.bad; count--) {
 		struct mount *m = PUSH(out->plan.mounts, out->plan.count);
 		m->kind = wire_get_u32(&w);
@@ -52,6 +51,7 @@ bool setup_decode(const char *data, size_t size, struct setup *out)
 		m->unwatched = wire_get_u32(&w);
 		m->object.device = wire_get_u64(&w);
 		m->object.inode = wire_get_u64(&w);
+		m->layer_inode = wire_get_u64(&w);
 	}
 	buf_add(&out->filter, w.at, w.left);
 	return !w.bad;

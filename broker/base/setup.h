@@ -1,8 +1,7 @@
 /* What the broker and an init say to each other.
  *
- * An init is this program run as `zuno-broker init`, or a child of `zuno-broker copier` in a
- * template. It is the first process of a sandbox, or natively a subreaper. It gets ready, runs one
- * command, and ends with it. */
+ * An init is this program run as `zuno-broker init`. It is the first process of a sandbox, or
+ * natively a subreaper. It gets ready, runs one command, and ends with it. */
 #pragma once
 
 #include "broker/base/plan.h"
@@ -19,11 +18,8 @@ enum {
 enum { INIT_KILL = 0 };
 
 /* The init reads INIT_SETUP and answers INIT_READY, with the proxy's listener if there is one.
- * BROKER_RUN, BROKER_STARTED and BROKER_EXITED follow, as between daemon and broker.
- *
- * A copier reads INIT_SETUP, then any number of INIT_COPY, each with an init's standard error,
- * channel and control. That init reads no setup, and begins with INIT_BORN and its pidfd. */
-enum { INIT_SETUP = 100, INIT_READY, INIT_COPY, INIT_BORN };
+ * BROKER_RUN, BROKER_STARTED and BROKER_EXITED follow, as between daemon and broker. */
+enum { INIT_SETUP = 100, INIT_READY };
 
 /* How the host's Unix sockets are kept out of reach. */
 enum socket_isolation {
@@ -32,6 +28,7 @@ enum socket_isolation {
 	SOCKETS_LANDLOCK,
 };
 
+/* Which network namespace a sandbox is in. */
 enum network {
 	NETWORK_NONE,
 	NETWORK_OWN_LOOPBACK, /* there for the sake of the proxy */
@@ -51,7 +48,6 @@ struct setup {
 	bool proxy;
 	enum socket_isolation isolation;
 	uint64_t max_processes, max_tmp_bytes, max_memory_bytes;
-	uint64_t cache_store; /* its inode, so that no sandbox built on a deleted store is used */
 	struct plan plan;
 	struct buf filter; /* a BPF program */
 };

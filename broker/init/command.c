@@ -119,39 +119,41 @@ static _Noreturn void execute(struct prepared_command *c)
 	give_up(OUTCOME_NOT_EXECUTABLE, &e);
 }
 
-static bool announce(const struct command_start *start, struct err *e)
+/* The broker gets the proxy's listener, if there is one. */
+static bool announce(int gateway, struct err *e)
 {
-	struct frame ready = { .type = INIT_READY,
-			       .fds = { start->gateway },
-			       .fd_count = start->gateway >= 0 };
-	return frame_send(INIT_CHANNEL_FD, &ready) || fail(e, ERR_IO, errno, "the broker has gone");
+	struct frame ready = { .type = INIT_READY, .fds = { gateway }, .fd_count = gateway >= 0 };
+	bool sent = frame_send(INIT_CHANNEL_FD, &ready);
+	frame_close_fds(&ready);
+	return sent || fail(e, ERR_IO, errno, "the broker has gone");
 }
 
-/* The init cannot watch the mounts until the command is executed, so until then we do. */
-static void await_command(const struct command_start *start)
+/* Until the command is executed, this process watches the mounts, and the init does not. So a guard
+ * that was lost while the sandbox waited as a spare is always noticed before the command runs. */
+static void await_command(const struct setup *s, int mounts)
 {
 	struct pollfd sources[] = { { .fd = INIT_CHANNEL_FD, .events = POLLIN },
-				    { .fd = start->mounts, .events = POLLPRI } };
+				    { .fd = mounts, .events = POLLPRI } };
 	struct err e;
 	while (!sources[0].revents)
 		if (poll(sources, COUNT(sources), -1) > 0 && sources[1].revents &&
-		    !view_is_intact(&start->setup->plan, &e))
+		    !view_is_intact(&s->plan, &e))
 			give_up(OUTCOME_STOPPED, &e);
 }
 
-int command_main(void *data)
+void command_main(const struct setup *s, int init, int mounts)
 {
-	const struct command_start *start = data;
-	const struct setup *s = start->setup;
 	struct prepared_command c;
 	struct buf storage = { 0 };
 	struct frame f;
 	struct err e;
-	if (!restrict_self(s, start->init, &e) || !announce(start, &e)) {
+	uint16_t proxy_port = 0;
+	int gateway = s->proxy ? gateway_open(&proxy_port, &e) : -1;
+	if ((s->proxy && gateway < 0) || !restrict_self(s, init, &e) || !announce(gateway, &e)) {
 		dprintf(STDERR_FILENO, "%s\n", e.msg);
 		_exit(EXIT_NO_COMMAND);
 	}
-	await_command(start);
+	await_command(s, mounts);
 	if (!frame_receive(INIT_CHANNEL_FD, &f, &storage))
 		_exit(EXIT_NO_COMMAND);
 	if (!command_decode(f.data, f.size, &c, &e))
@@ -161,8 +163,8 @@ int command_main(void *data)
 			s->confined ? " in the sandbox" : "");
 		give_up(OUTCOME_NOT_RUN, &e);
 	}
-	if (start->proxy_port)
-		gateway_announce(&c, start->proxy_port);
+	if (s->proxy)
+		gateway_announce(&c, proxy_port);
 	if (!streams_connect(&c, &e))
 		give_up(OUTCOME_NOT_RUN, &e);
 	execute(&c);

@@ -3,16 +3,9 @@
 
 #include "broker/base/setup.h"
 
-struct command_start {
-	const struct setup *setup;
-	int init;	     /* gets one frame, with the filter's listener if there is one */
-	int mounts;	     /* tells of changes to the sandbox's mounts; -1 if there is none */
-	int gateway;	     /* the proxy's listener, for the broker; -1 if there is no proxy... */
-	uint16_t proxy_port; /* ...and then 0 */
-};
-
-/* For clone, with a struct command_start. Restricts itself, sends INIT_READY, waits for BROKER_RUN
- * and executes that. It never returns. */
-int command_main(void *data);
+/* For a child of the init. It restricts itself, sends INIT_READY to the broker, waits for
+ * BROKER_RUN and executes that. The socket `init` gets one frame, with the filter's listener if
+ * there is one. `mounts` tells of changes to the sandbox's mounts, or is -1. */
+_Noreturn void command_main(const struct setup *s, int init, int mounts);
 /* Sends BROKER_EXITED. The first report is the one that counts. */
 void command_report(const struct outcome *o);

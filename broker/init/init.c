@@ -1,4 +1,4 @@
-/* The init: the process that supervises one command. */
+/* The init: the first process of a sandbox, which supervises its one command. */
 #include "broker/init/init.h"
 
 #include "broker/base/landlock.h"
@@ -6,7 +6,6 @@
 #include "broker/base/pair.h"
 #include "broker/init/command.h"
 #include "broker/init/connect.h"
-#include "broker/init/gateway.h"
 #include "broker/init/limits.h"
 #include "broker/init/view.h"
 #include "common/privilege.h"
@@ -15,7 +14,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -29,8 +27,6 @@ enum {
 	TERMINATE_MS = 100,
 	/* Taking the namespaces down is heavy work, which would hold up the outcome on its way. */
 	LINGER_MS = 1,
-	/* The command's process runs on our stack until it executes, this far below our frames. */
-	STACK_GAP = 256 << 10,
 };
 
 enum source {
@@ -152,7 +148,7 @@ static _Noreturn void supervise(struct init *s)
 	}
 }
 
-bool init_read_setup(struct setup *out, struct err *e)
+static bool read_setup(struct setup *out, struct err *e)
 {
 	AUTO(buf) struct buf storage = { 0 };
 	struct frame f;
@@ -191,21 +187,18 @@ static bool confine(struct init *s, struct err *e)
 	       landlock_restrict(&s->setup.plan, e);
 }
 
-/* The command's process is made and filtered now, and then waits for its arguments. It shares our
- * memory, which spares it the page faults after a fork and the unmapping before an exec. So until
- * it has executed or ended we only wait, as after vfork, whose wait would count as system load. */
-static bool start_command(struct init *s, struct command_start *start, struct err *e)
+/* The command's process is made and filtered now, and then waits for its arguments. This returns
+ * once it has executed or ended, so that a spare never wakes up to look at its limits. */
+static bool start_command(struct init *s, struct err *e)
 {
 	AUTO(pair) struct pair p = PAIR_NONE;
 	if (!pair_open(&p, e))
 		return false;
-	start->init = p.theirs;
-	char *stack = (char *)__builtin_frame_address(0) - STACK_GAP;
-	if ((s->command = clone(command_main, stack, CLONE_VM | SIGCHLD, start)) < 0)
+	if ((s->command = fork()) < 0)
 		return fail(e, ERR_IO, errno, "cannot start the command's process");
+	if (s->command == 0)
+		command_main(&s->setup, p.theirs, s->sources[FROM_MOUNTS].fd);
 	drop_fd(&p.theirs);
-	if (start->gateway >= 0)
-		close(start->gateway);
 	struct pollfd hang_ups[] = { { .fd = p.ours }, { .fd = INIT_CONTROL_FD } };
 	while (poll(hang_ups, COUNT(hang_ups), -1) < 0) {
 	}
@@ -225,45 +218,23 @@ static bool start_command(struct init *s, struct command_start *start, struct er
 	return true;
 }
 
-static bool get_ready(struct init *s, struct err *e)
-{
-	if (!listen_to_all(s, e) || (s->setup.confined && !confine(s, e)))
-		return false;
-	struct command_start start = { .setup = &s->setup, .mounts = s->sources[FROM_MOUNTS].fd };
-	start.gateway = s->setup.proxy ? gateway_open(&start.proxy_port, e) : -1;
-	return (!s->setup.proxy || start.gateway >= 0) && start_command(s, &start, e);
-}
-
-bool init_enter(const char *process_name, struct err *e)
+static bool take_descriptors(struct err *e)
 {
 	closefrom(INIT_PROGRAM_FD);
 	if (prctl(PR_SET_DUMPABLE, 0) < 0 || fcntl(INIT_CHANNEL_FD, F_SETFD, FD_CLOEXEC) < 0 ||
 	    fcntl(INIT_CONTROL_FD, F_SETFD, FD_CLOEXEC) < 0)
 		return fail(e, ERR_INVALID, errno, "only a broker starts an init");
-	prctl(PR_SET_NAME, process_name);
 	return true;
-}
-
-void init_abort(const struct err *e)
-{
-	dprintf(STDERR_FILENO, "%s\n", e->msg);
-	_exit(EXIT_NO_INIT);
-}
-
-void init_run(struct setup *take_setup)
-{
-	struct init s = { .setup = *take_setup };
-	struct err e;
-	if (get_ready(&s, &e))
-		supervise(&s);
-	init_abort(&e);
 }
 
 void init_main(void)
 {
-	struct setup setup;
+	struct init s = { 0 };
 	struct err e;
-	if (init_enter("zuno-init", &e) && init_read_setup(&setup, &e))
-		init_run(&setup);
-	init_abort(&e);
+	prctl(PR_SET_NAME, "zuno-init");
+	if (take_descriptors(&e) && read_setup(&s.setup, &e) && listen_to_all(&s, &e) &&
+	    (!s.setup.confined || confine(&s, &e)) && start_command(&s, &e))
+		supervise(&s);
+	dprintf(STDERR_FILENO, "%s\n", e.msg);
+	_exit(EXIT_NO_INIT);
 }

@@ -1,13 +1,6 @@
-/* The init: the process that supervises one command. See broker/base/setup.h. */
+/* The init: the first process of a sandbox, which supervises its one command. */
 #pragma once
 
-#include "broker/base/setup.h"
-
+/* What `zuno-broker init` runs; broker/base/setup.h has its protocol. If it cannot get ready, it
+ * sends no frame, and says why on standard error. */
 _Noreturn void init_main(void);
-
-/* Its steps, which a copier shares. The first closes all but an init's descriptors. */
-bool init_enter(const char *process_name, struct err *e);
-bool init_read_setup(struct setup *out, struct err *e);
-_Noreturn void init_run(struct setup *take_setup);
-/* Leaves without a frame, and says why on standard error. */
-_Noreturn void init_abort(const struct err *e);

@@ -69,26 +69,18 @@ static void add_assembled(const struct setup *s, const struct mount *m, struct s
 		ADD(argv, "--bind", source, m->target);
 }
 
-void arguments_add(const struct setup *s, struct manner how, struct strv *argv, struct strv *texts)
+void arguments_add(const struct setup *s, struct build_mode how, struct strv *argv,
+		   struct strv *texts)
 {
-	ADD(argv, "--unshare-user", "--unshare-pid", "--unshare-ipc");
+	ADD(argv, "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts");
 	if (network_is_private(s->network))
 		ADD(argv, "--unshare-net");
-	/* Each copy of a template is a user namespace, and disables them for itself. It takes the
-	 * host's name as that is then, not as it was when the template was built. */
-	if (!how.template)
-		ADD(argv, "--unshare-uts", "--disable-userns", "--assert-userns-disabled");
-	ADD(argv, "--cap-drop", "ALL");
-	if (how.template && how.as_root)
-		ADD(argv, "--cap-add", "CAP_SETFCAP"); /* to map uid 0 */
+	ADD(argv, "--disable-userns", "--assert-userns-disabled", "--cap-drop", "ALL");
 	ADD(argv, "--die-with-parent", "--new-session", "--as-pid-1", "--chdir", "/");
 
 	const struct mount *end = s->plan.mounts + s->plan.count;
 	for (const struct mount *m = s->plan.mounts; m < end; m++) {
-		/* A copy can mount its own /proc only over one of which no part is covered. */
-		if (how.template && m->kind == MOUNT_PROC)
-			ADD(argv, "--bind", m->target, m->target);
-		else if (how.assembled && m->kind != MOUNT_DEV && m->kind != MOUNT_PROC)
+		if (how.assembled && m->kind != MOUNT_DEV && m->kind != MOUNT_PROC)
 			add_assembled(s, m, argv);
 		else
 			add_mount(s, m, texts, argv);
@@ -98,6 +90,6 @@ void arguments_add(const struct setup *s, struct manner how, struct strv *argv, 
 	 * and for no capability. */
 	for (const struct mount *m = s->plan.mounts; m < end; m++)
 		if ((m->kind == MOUNT_MASK && !how.assembled) || m->kind == MOUNT_DEV ||
-		    (m->kind == MOUNT_PROC && how.as_root && !how.template))
+		    (m->kind == MOUNT_PROC && how.as_root))
 			ADD(argv, "--remount-ro", m->target);
 }

@@ -146,13 +146,14 @@ bool assembly_try(void)
 	return attach(tree, point);
 }
 
-bool assembly_build(const struct plan *plan, uint64_t scratch_bytes, const char **failed)
+bool assembly_build(const struct plan *plan, uint64_t scratch_bytes, struct err *e)
 {
 	struct assembly a = { plan, scratch_bytes, 0 };
 	mode_t before = umask(0);
 	AUTO(fd) int point = open_place();
 	bool built = point >= 0 && build(&a, point) && a.next == plan->count;
 	umask(before);
-	*failed = plan->mounts[a.next < plan->count ? a.next : 0].target;
-	return built;
+	return built || fail(e, ERR_SANDBOX, 0,
+			     "cannot mount %s: %m; if it changed meanwhile, run the command again",
+			     plan->mounts[a.next < plan->count ? a.next : 0].target);
 }

@@ -6,13 +6,14 @@
 #pragma once
 
 #include "broker/base/plan.h"
+#include "common/err.h"
 
 /* The tree is put together over a directory that no sandbox shows. */
 #define ASSEMBLY_PLACE "/dev/pts"
 #define ASSEMBLY_ROOT ASSEMBLY_PLACE "/root"
 
-/* Both are for a child of the broker that has mounts of its own, and leave errno on failure.
- * The first tells whether this host allows what the second does. */
+/* Both are for a child of the broker that has mounts of its own, and the first tells whether this
+ * host allows what the second does. */
 bool assembly_try(void);
-/* Leaves /proc and /dev itself to bubblewrap. On failure *failed is the mount's target. */
-bool assembly_build(const struct plan *plan, uint64_t scratch_bytes, const char **failed);
+/* Leaves /proc and /dev itself to bubblewrap. */
+bool assembly_build(const struct plan *plan, uint64_t scratch_bytes, struct err *e);

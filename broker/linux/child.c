@@ -5,10 +5,11 @@
 #include "common/mem.h"
 #include "common/tree.h"
 
+#include <assert.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -20,6 +21,7 @@ static LIST_HEAD(, child) children;
 static struct rlimit first_file_limit;
 /* Held open, so that inits are of this build even after an upgrade. */
 static int program = -1;
+static char *program_path;
 
 static struct child *find(pid_t pid)
 {
@@ -63,6 +65,7 @@ bool child_init(struct err *e)
 	program = open("/proc/self/exe", O_PATH | O_CLOEXEC);
 	if (program < 0)
 		return fail(e, ERR_IO, errno, "cannot open /proc/self/exe; is /proc mounted?");
+	program_path = realpath("/proc/self/exe", NULL);
 	if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 || getrlimit(RLIMIT_NOFILE, &first_file_limit) < 0)
 		return fail(e, ERR_IO, errno, "cannot become a subreaper");
 	setrlimit(RLIMIT_NOFILE,
@@ -73,89 +76,95 @@ bool child_init(struct err *e)
 	return true;
 }
 
-/* Leaves the child with fds[i] as descriptor i, /dev/null up to `total`, and nothing else. Want of
- * room is found before any descriptor is replaced. */
-static bool arrange(int *fds, int count, int total)
+const char *child_program_path(void)
+{
+	return program_path;
+}
+
+static void close_all_but(const int *keep, size_t count)
+{
+	int last = program;
+	for (size_t i = 0; i < count; i++)
+		last = MAX(last, keep[i]);
+	closefrom(last + 1);
+	for (int fd = STDERR_FILENO + 1; fd < last; fd++) {
+		bool kept = fd == program;
+		for (size_t i = 0; i < count; i++)
+			kept |= fd == keep[i];
+		if (!kept)
+			close(fd);
+	}
+}
+
+pid_t child_fork(struct child *c, const int *keep, size_t keep_count, struct err *e)
+{
+	static const int handled_by_loop[] = { SIGCHLD, SIGTERM, SIGINT, SIGHUP };
+	assert(!c->pid);
+	pid_t pid = fork();
+	if (pid < 0) {
+		err_set(e, ERR_IO, errno, "cannot start a process");
+	} else if (pid > 0) {
+		c->pid = pid;
+		LIST_INSERT_HEAD(&children, c, link);
+	} else {
+		for (size_t i = 0; i < COUNT(handled_by_loop); i++)
+			signal(handled_by_loop[i], SIG_DFL);
+		close_all_but(keep, keep_count);
+	}
+	return pid;
+}
+
+/* Leaves the child with fds[i] as descriptor i, and nothing else. Want of room is found before any
+ * descriptor is replaced. */
+static bool arrange(int *fds, int count)
 {
 	AUTO(fd) int opened = open("/dev/null", O_RDWR | O_CLOEXEC);
-	int null = fcntl(opened, F_DUPFD_CLOEXEC, total);
+	int null = fcntl(opened, F_DUPFD_CLOEXEC, count);
 	drop_fd(&opened);
 	for (int i = 0; i < count; i++) {
-		int moved = fds[i] < 0 ? null : fcntl(fds[i], F_DUPFD_CLOEXEC, total);
-		if (moved < 0) {
+		if ((fds[i] = fds[i] < 0 ? null : fcntl(fds[i], F_DUPFD_CLOEXEC, count)) < 0) {
 			errno = EMFILE;
 			return false;
 		}
-		fds[i] = moved;
 	}
-	for (int i = 0; i < total; i++)
-		if (dup2(i < count ? fds[i] : null, i) < 0)
+	for (int i = 0; i < count; i++)
+		if (dup2(fds[i], i) < 0)
 			return false;
-	closefrom(total);
+	closefrom(count);
 	return true;
-}
-
-static _Noreturn void execute(const char *path, char *const *argv, int *fds, int count, int total)
-{
-	bool arranged = setsid() >= 0 && arrange(fds, count, total);
-	if (arranged && setrlimit(RLIMIT_NOFILE, &first_file_limit) == 0)
-		execve(path, argv, (char *const[]){ NULL });
-	dprintf(arranged ? STDERR_FILENO : fds[STDERR_FILENO], "cannot start %s: %m\n", argv[0]);
-	_exit(EXIT_NOT_STARTED);
 }
 
 static int open_text(const char *text)
 {
-	int fd = memfd_create("text", MFD_CLOEXEC);
+	int fd = *text ? memfd_create("text", MFD_CLOEXEC) : -1;
 	return pwrite(fd, text, strlen(text), 0) == (ssize_t)strlen(text) ? fd : -1;
 }
 
-static _Noreturn void become(const struct child_spec *spec)
+void child_exec(const struct child_spec *spec)
 {
-	char self[32];
-	snprintf(self, sizeof(self), "/proc/self/fd/%d", INIT_PROGRAM_FD);
 	struct strv argv = { 0 };
 	if (spec->launcher) {
 		strv_add(&argv, spec->launcher);
 		strv_extend(&argv, spec->options);
+	}
+	if (spec->launcher && spec->role)
 		strv_add(&argv, "--");
+	if (spec->role) {
+		strv_push(&argv, xformat("/proc/self/fd/%d", INIT_PROGRAM_FD));
+		strv_add(&argv, spec->role);
 	}
-	strv_add(&argv, self);
-	strv_add(&argv, spec->role);
-	if (spec->enter && !spec->enter(spec->data)) {
-		dprintf(spec->errors, "cannot join the shared namespaces: %m\n");
-		_exit(EXIT_NOT_STARTED);
-	}
-	const int first[INIT_FDS] = { -1, -1, spec->errors, spec->channel, spec->control, program };
-	size_t count = INIT_FDS + spec->blanks;
+	const int first[INIT_FDS] = {
+		-1, spec->output, spec->output, spec->channel, spec->control, program
+	};
+	size_t count = INIT_FDS + spec->texts.count;
 	int *fds = memcpy(xresize(NULL, count, sizeof(int)), first, sizeof(first));
-	for (size_t i = 0; i < spec->blanks; i++)
-		fds[INIT_FDS + i] = spec->texts && *spec->texts[i] ? open_text(spec->texts[i]) : -1;
-	execute(argv.items[0], argv.items, fds, count, count);
-}
-
-static pid_t fork_on_this_core(void)
-{
-	cpu_set_t all, one = { 0 };
-	CPU_SET(sched_getcpu(), &one);
-	bool held = sched_getaffinity(0, sizeof(all), &all) == 0 &&
-		    sched_setaffinity(0, sizeof(one), &one) == 0;
-	pid_t pid = fork();
-	if (pid && held)
-		sched_setaffinity(0, sizeof(all), &all);
-	return pid;
-}
-
-bool child_start(struct child *c, const struct child_spec *spec, struct err *e)
-{
-	pid_t pid = spec->one_core ? fork_on_this_core() : fork();
-	if (pid < 0)
-		return fail(e, ERR_IO, errno, "cannot start a process");
-	if (pid == 0)
-		become(spec);
-	c->pid = pid;
-	LIST_INSERT_HEAD(&children, c, link);
-	return true;
+	for (size_t i = 0; i < spec->texts.count; i++)
+		fds[INIT_FDS + i] = open_text(spec->texts.items[i]);
+	bool arranged = setsid() >= 0 && arrange(fds, count);
+	if (arranged && setrlimit(RLIMIT_NOFILE, &first_file_limit) == 0)
+		execve(argv.items[0], argv.items, (char *const[]){ NULL });
+	dprintf(arranged ? STDERR_FILENO : spec->output, "cannot start %s: %m\n", argv.items[0]);
+	_exit(EXIT_NOT_STARTED);
 }
 
 void child_end(struct child *c)
@@ -168,19 +177,23 @@ void child_end(struct child *c)
 static bool succeeds(pid_t pid)
 {
 	int status;
-	return pid > 0 && TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) == pid && status == 0;
+	if (pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) != pid)
+		return false;
+	errno = WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
+	return status == 0;
 }
 
-bool child_run(char *const *argv, struct buf *output)
+bool child_run(struct child_spec spec, struct buf *output)
 {
 	AUTO(fd) int printed = memfd_create("output", MFD_CLOEXEC);
 	pid_t pid = printed < 0 ? -1 : fork();
 	if (pid == 0) {
 		alarm(RUN_SECONDS_MAX);
-		execute(argv[0], argv, (int[]){ -1, printed, printed }, 3, 3);
+		spec.output = printed;
+		child_exec(&spec);
 	}
 	if (pid < 0)
-		buf_printf(output, "cannot start %s: %m", argv[0]);
+		buf_printf(output, "cannot start %s: %m", spec.launcher);
 	bool succeeded = succeeds(pid);
 	struct err ignored;
 	lseek(printed, 0, SEEK_SET);
@@ -192,6 +205,6 @@ bool child_call(bool (*work)(const void *data), const void *data)
 {
 	pid_t pid = fork();
 	if (pid == 0)
-		_exit(!work(data));
+		_exit(work(data) ? 0 : errno ?: EINVAL);
 	return succeeds(pid);
 }

@@ -43,12 +43,14 @@ static bool start_proxy(struct egress *g, struct err *e)
 	AUTO(pair) struct pair p = PAIR_NONE;
 	if (!pair_open(&p, e))
 		return false;
-	struct child_spec spec = { .role = "proxy",
-				   .errors = STDERR_FILENO,
-				   .channel = p.theirs,
-				   .control = g->listener };
-	if (!child_start(&g->proxy, &spec, e))
+	pid_t pid = child_fork(&g->proxy, (int[]){ p.theirs, g->listener }, 2, e);
+	if (pid < 0)
 		return false;
+	if (pid == 0)
+		child_exec(&(struct child_spec){ .role = "proxy",
+						 .output = STDERR_FILENO,
+						 .channel = p.theirs,
+						 .control = g->listener });
 	AUTO(buf) struct buf list = { 0 };
 	wire_put_strv(&list, g->domains);
 	g->channel = channel_start(TAKE(p.ours, -1), &ops, g);

@@ -105,3 +105,12 @@ enum probe_status launcher_find(struct probe *p)
 			       "install bubblewrap`, or your distribution's equivalent.");
 	return PROBE_NOT_FOUND;
 }
+
+char *launcher_path(struct err *e)
+{
+	AUTO(probe) struct probe found = { 0 };
+	if (launcher_find(&found) == PROBE_READY)
+		return TAKE(found.launcher.path, NULL);
+	err_set(e, ERR_SANDBOX, 0, "%s. %s", found.error, found.remedies.items[0]);
+	return NULL;
+}

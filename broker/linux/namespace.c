@@ -4,11 +4,11 @@
 #include "broker/base/pair.h"
 #include "broker/linux/assembly.h"
 #include "broker/linux/child.h"
+#include "broker/linux/launcher.h"
 #include "common/file.h"
 #include "common/log.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "proto/channel.h"
 
 #include <fcntl.h>
 #include <net/if.h>
@@ -17,147 +17,102 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
-enum { HOLDER_SECONDS_MAX = 10 };
-
-static int user_namespace = -1;
-static bool assembles;
-
 static int open_own(const char *kind)
 {
 	AUTO(mem) char *path = xformat("/proc/self/ns/%s", kind);
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-/* A frame has the namespace and `extra`, unless that is -1, or else an errno for its id. */
-static bool send_own(int to, const char *kind, bool made, int extra)
-{
-	AUTO(fd) int fd = made ? open_own(kind) : -1;
-	return frame_send(to, &(struct frame){ .id = errno,
-					       .fds = { fd, extra },
-					       .fd_count = fd < 0 ? 0 : 1 + (extra >= 0) });
-}
-
-static int receive(struct pair *p, int *extra)
-{
-	AUTO(buf) struct buf storage = { 0 };
-	struct frame f;
-	drop_fd(&p->theirs);
-	setsockopt(p->ours, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ HOLDER_SECONDS_MAX, 0 },
-		   sizeof(struct timeval));
-	if (!frame_receive(p->ours, &f, &storage))
-		return -1;
-	errno = f.id;
-	if (extra && f.fd_count > 1)
-		*extra = f.fds[1];
-	return f.fd_count ? f.fds[0] : -1;
-}
-
 void namespace_holder_main(void)
 {
-	_exit(!send_own(INIT_CHANNEL_FD, "user", true, -1));
+	_exit(!frame_send(INIT_CHANNEL_FD,
+			  &(struct frame){ .fds = { open_own("user") }, .fd_count = 1 }));
 }
 
-static bool try_joining(UNUSED const void *data)
+static bool try_joining(const void *user)
 {
-	return namespace_join(-1, true);
+	return namespace_join(*(const int *)user, -1, true);
 }
 
-static bool try_assembling(const void *data)
+static bool try_assembling(const void *user)
 {
-	return try_joining(data) && assembly_try();
+	return try_joining(user) && assembly_try();
 }
 
-bool namespace_assembles(void)
+/* A weaker way to build sandboxes is for a host that refuses the better one. A passing shortage
+ * must not choose it, since the choice lasts for the broker's life. */
+static bool is_shortage(int cause)
 {
-	return assembles;
+	return cause == EMFILE || cause == ENFILE || cause == ENOMEM || cause == EAGAIN ||
+	       cause == ENOSPC;
 }
 
-bool namespace_init(const char *launcher, struct err *e)
+static bool find_support(int user, uint32_t *out, struct err *e)
+{
+	*out = NAMESPACE_ASSEMBLE;
+	if (child_call(try_assembling, &user))
+		return true;
+	bool joins = !is_shortage(errno) && child_call(try_joining, &user);
+	if (!joins && is_shortage(errno))
+		return fail(e, ERR_SANDBOX, errno, "cannot try out the user namespace");
+	*out = joins ? NAMESPACE_JOIN : NAMESPACE_NO_ENTRY;
+	log_line(
+		LOG_WARNING,
+		"bubblewrap must make each mount on this host, which is safe only from its version 0.12 on");
+	if (!joins)
+		log_line(
+			LOG_WARNING,
+			"this host forbids joining a user namespace: caches start empty, and device files are not guarded");
+	return true;
+}
+
+static bool make_user(UNUSED const struct frame *question, struct task_answer *out, struct err *e)
 {
 	static char *options[] = {
 		"--unshare-user", "--die-with-parent", "--ro-bind", "/", "/", NULL
 	};
-	static bool forbidden;
-	if (user_namespace < 0 && !forbidden) {
-		AUTO(pair) struct pair p = PAIR_NONE;
-		struct child holder = { 0 };
-		if (!pair_open(&p, e) || !child_start(&holder,
-						      &(struct child_spec){ .launcher = launcher,
-									    .options = options,
-									    .role = "holder",
-									    .errors = STDERR_FILENO,
-									    .channel = p.theirs,
-									    .control = -1 },
-						      e))
-			return false;
-		user_namespace = receive(&p, NULL);
-		child_forget(&holder);
-		if (user_namespace < 0)
-			return fail(e, ERR_SANDBOX, 0,
-				    "bubblewrap could not make a user namespace");
-		if (!(assembles = child_call(try_assembling, NULL)))
-			log_line(LOG_WARNING, "bubblewrap must make each mount on this host, which "
-					      "is safe only from its version 0.12 on");
-		if ((forbidden = !assembles && !child_call(try_joining, NULL)))
-			log_line(LOG_WARNING, "this host forbids joining a user namespace: caches "
-					      "start empty, and device files are not guarded");
-	}
-	return !forbidden || fail(e, ERR_SANDBOX, 0, "this host forbids joining a user namespace");
-}
-
-struct order {
-	const char *kind;
-	bool (*furnish)(const struct order *o, int *extra);
-	const char *lower, *upper;
-	int reply;
-};
-
-static bool fill_order(const void *data)
-{
-	const struct order *o = data;
-	int extra = -1;
-	bool made = o->furnish(o, &extra);
-	return send_own(o->reply, o->kind, made, extra);
-}
-
-static int make(struct order o, int *extra, struct err *e)
-{
+	AUTO(mem) char *launcher = launcher_path(e);
 	AUTO(pair) struct pair p = PAIR_NONE;
-	if (!pair_open(&p, e))
-		return -1;
-	o.reply = p.theirs;
-	int fd = child_call(fill_order, &o) ? receive(&p, extra) : -1;
-	if (fd < 0)
-		err_set(e, ERR_SANDBOX, errno, "cannot set up a %s namespace", o.kind);
-	return fd;
+	AUTO(buf) struct buf printed = { 0 }, storage = { 0 };
+	if (!launcher || !pair_open(&p, e))
+		return false;
+	struct child_spec holder = { .launcher = launcher,
+				     .options = options,
+				     .role = "holder",
+				     .channel = p.theirs,
+				     .control = -1 };
+	bool ran = child_run(holder, &printed);
+	drop_fd(&p.theirs);
+	if (!ran || !frame_receive(p.ours, &out->frame, &storage) || out->frame.fd_count != 1)
+		return fail(e, ERR_SANDBOX, 0, "bubblewrap could not make a user namespace: %.*s",
+			    (int)strcspn(buf_str(&printed), "\n"), buf_str(&printed));
+	return find_support(out->frame.fds[0], &out->frame.id, e);
 }
 
-bool namespace_raise_loopback(void)
+static bool attach(struct task_answer *out, int take_fd)
 {
-	AUTO(fd) int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	struct ifreq request = { .ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK };
-	return ioctl(fd, SIOCSIFFLAGS, &request) == 0;
+	out->frame.fds[out->frame.fd_count++] = take_fd;
+	return take_fd >= 0;
 }
 
-static bool open_loopback(UNUSED const struct order *o, UNUSED int *extra)
+static bool make_loopback(const struct frame *question, struct task_answer *out, struct err *e)
 {
-	return namespace_join(-1, false) && unshare(CLONE_NEWNET) == 0 &&
-	       namespace_raise_loopback();
-}
-
-int namespace_make_loopback(struct err *e)
-{
-	return make((struct order){ .kind = "net", .furnish = open_loopback }, NULL, e);
+	struct ifreq up = { .ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK };
+	bool made = namespace_join(question->fds[0], -1, false) && unshare(CLONE_NEWNET) == 0;
+	AUTO(fd) int inside = made ? socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1;
+	if (inside < 0 || ioctl(inside, SIOCSIFFLAGS, &up) < 0 || !attach(out, open_own("net")))
+		return fail(e, ERR_SANDBOX, errno,
+			    "sandbox.loopback cannot be provided: cannot set up a net namespace");
+	return true;
 }
 
 /* The layers go by descriptor, so that no comma or colon in a name is read as syntax. Without
  * `volatile`, each unmount would sync the whole filesystem that holds `upper`. */
-static bool mount_overlay(const struct order *o, int *settings)
+static bool mount_overlay(const struct overlay_layers *o)
 {
 	AUTO(mem) char *work = path_clean(o->upper, "../work");
 	struct err e;
-	if (!namespace_join(-1, true) || !file_remove_tree(work, &e) ||
-	    !file_make_dirs(work, 0700, &e))
+	if (!file_remove_tree(work, &e) || !file_make_dirs(work, 0700, &e))
 		return false;
 	const int flags = O_PATH | O_DIRECTORY | O_NOFOLLOW;
 	AUTO(mem)
@@ -171,25 +126,29 @@ static bool mount_overlay(const struct order *o, int *settings)
 	AUTO(mem) char *marker = path_join(inner, "incompat");
 	chmod(inner, S_IRWXU);
 	file_remove_tree(marker, &e);
-	return (*settings = fspick(AT_FDCWD, o->upper, FSPICK_CLOEXEC)) >= 0;
+	return true;
 }
 
-int namespace_make_overlay(const char *lower, const char *upper, int *settings)
+static bool make_overlay(const struct frame *question, struct task_answer *out, struct err *e)
 {
-	struct order o = {
-		.kind = "mnt", .furnish = mount_overlay, .lower = lower, .upper = upper
-	};
-	struct err e;
-	int fd = make(o, settings, &e);
-	if (fd < 0)
-		log_line(LOG_WARNING, "commands will not see the host's content of %s: %s", lower,
-			 e.msg);
-	return fd;
+	const struct overlay_layers *o = (const void *)question->data;
+	if (!namespace_join(question->fds[0], -1, true) || !mount_overlay(o) ||
+	    !attach(out, open_own("mnt")) ||
+	    !attach(out, fspick(AT_FDCWD, o->upper, FSPICK_CLOEXEC)))
+		return fail(
+			e, ERR_SANDBOX, errno,
+			"commands will not see the host's content of %s: cannot mount an overlay",
+			o->lower);
+	return true;
 }
 
-bool namespace_join(int network, bool own_mounts)
+const struct task_kind namespace_user_task = { .work = make_user };
+const struct task_kind namespace_loopback_task = { .work = make_loopback };
+const struct task_kind namespace_overlay_task = { .work = make_overlay };
+
+bool namespace_join(int user, int network, bool own_mounts)
 {
-	return setns(user_namespace, CLONE_NEWUSER) == 0 &&
+	return setns(user, CLONE_NEWUSER) == 0 &&
 	       (network < 0 || setns(network, CLONE_NEWNET) == 0) &&
 	       (!own_mounts || unshare(CLONE_NEWNS) == 0);
 }

@@ -62,17 +62,27 @@ static bool prepare_inside(const struct mount *top, const struct mount *m)
 	return !m->pin || mkdirat(directory, name, 0700) == 0 || errno == EEXIST;
 }
 
+bool private_dirs_make_layers(struct plan *plan, struct err *e)
+{
+	for (struct mount *m = plan->mounts; m < plan->mounts + plan->count; m++) {
+		struct stat st;
+		if (!mount_is_cache(m))
+			continue;
+		clear(AT_FDCWD, m->source, true);
+		if (lstat(m->source, &st) < 0 &&
+		    (!file_make_dirs(m->source, 0700, e) || lstat(m->source, &st) < 0))
+			return fail(e, ERR_IO, errno, "cannot make %s", m->source);
+		m->layer_inode = st.st_ino;
+	}
+	return true;
+}
+
 bool private_dirs_prepare(const struct plan *plan, struct err *e)
 {
 	for (size_t i = 1; i < plan->count; i++) {
 		const struct mount *m = &plan->mounts[i], *top = &plan->mounts[m->parent];
 		while (top->pin)
 			top = &plan->mounts[top->parent];
-		if (is_private(m) && !m->pin) {
-			clear(AT_FDCWD, m->source, true);
-			if (!file_make_dirs(m->source, 0700, e))
-				return false;
-		}
 		if (is_private(top) && !prepare_inside(top, m))
 			return fail(e, ERR_SANDBOX, errno, "cannot make room for %s in %s",
 				    m->target, top->source);

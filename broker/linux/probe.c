@@ -94,12 +94,6 @@ static void record(struct probe *p, enum probe_status status, enum check failed,
 	}
 }
 
-static bool refuse(struct probe *p, enum probe_status status, enum check failed)
-{
-	record(p, status, failed, false);
-	return false;
-}
-
 /* WSL2 spells the name in lower case. */
 static bool is_wsl1(const struct utsname *host)
 {
@@ -132,11 +126,12 @@ static enum probe_status check_platform(struct probe *p)
 }
 
 /* The trial is of the host, and its result serves every policy; each command's sandbox checks its
- * own mounts. A broker's first trial leaves them to bubblewrap, which saves a second run. So it has
- * none inside the places where another broker's commands may be at work. */
-static void reduce(struct sandbox_policy *p)
+ * own mounts. So it keeps one hidden path at most, and none that a running command could move. */
+void probe_make_trial(struct prepared_command *trial)
 {
-	strv_add_once(&p->writable, p->workspace);
+	struct sandbox_policy *p = &trial->policy;
+	if (p->workspace)
+		strv_add_once(&p->writable, p->workspace);
 	for (size_t i = p->hidden.count; i-- > 0;) {
 		bool kept = i == 0;
 		STRV_EACH (root, &p->writable)
@@ -148,33 +143,20 @@ static void reduce(struct sandbox_policy *p)
 				       &p->exposed,  &p->aliases,   &p->caches };
 	for (size_t i = 0; i < COUNT(lists); i++)
 		drop_strv(lists[i]);
-	if (p->mode == SANDBOX_WORKSPACE_WRITE)
+	if (p->workspace && p->mode == SANDBOX_WORKSPACE_WRITE)
 		strv_add(&p->writable, p->workspace);
-}
-
-bool probe_begin(const char *policy, size_t size, const struct ceiling *ceiling, struct probe *p,
-		 struct prepared_command *trial)
-{
-	AUTO(places) struct places places = { 0 };
-	struct err e;
-	/* First, so that no fallback can hide a bad policy behind an absent launcher. */
-	if (!policy_decode(policy, size, &trial->policy, &e) ||
-	    !ceiling_admits(ceiling, &trial->policy, false, &e) ||
-	    !survey(&trial->policy, &places, &e)) {
-		p->error = xstrdup(e.msg);
-		return refuse(p, PROBE_INVALID_POLICY, CHECK_POLICY);
-	}
-	enum probe_status status = check_platform(p);
-	if (status != PROBE_READY)
-		return refuse(p, status, CHECK_PLATFORM);
-	if ((status = launcher_find(p)) != PROBE_READY)
-		return refuse(p, status, status == PROBE_NOT_FOUND ? CHECK_LAUNCHER : CHECK_TRUST);
-
-	reduce(&trial->policy);
 	strv_add(&trial->argv, TRIAL_PROGRAM);
 	trial->directory = xstrdup("/");
 	trial->timeout_ms = TRIAL_MS_MAX;
-	return true;
+}
+
+static bool run_launcher(const struct probe *p, char *const *options, struct buf *output)
+{
+	return child_run((struct child_spec){ .launcher = p->launcher.path,
+					      .options = options,
+					      .channel = -1,
+					      .control = -1 },
+			 output);
 }
 
 static const char *first_line(struct buf *output)
@@ -188,7 +170,7 @@ static enum probe_status check_options(struct probe *p)
 	AUTO(buf) struct buf help = { 0 };
 	AUTO(buf) struct buf version = { 0 };
 	AUTO(strv) struct strv missing = { 0 };
-	if (!child_run((char *const[]){ p->launcher.path, "--help", NULL }, &help)) {
+	if (!run_launcher(p, (char *const[]){ "--help", NULL }, &help)) {
 		p->error = xformat("%s --help failed: %s", p->launcher.path, first_line(&help));
 		strv_add(&p->remedies,
 			 strstr(p->error, strerror(EMFILE))
@@ -201,7 +183,7 @@ static enum probe_status check_options(struct probe *p)
 			strv_add(&missing, required_options[i]);
 	if (!missing.count)
 		return PROBE_READY;
-	child_run((char *const[]){ p->launcher.path, "--version", NULL }, &version);
+	run_launcher(p, (char *const[]){ "--version", NULL }, &version);
 	AUTO(mem) char *names = strv_join(&missing, ", ");
 	p->error = xformat("%s (%s) lacks the required %s; bubblewrap 0.8.0 or newer is needed",
 			   p->launcher.path, first_line(&version), names);
@@ -214,11 +196,11 @@ static enum probe_status try_step(struct probe *p, const struct step *step)
 {
 	AUTO(strv) struct strv argv = { 0 };
 	AUTO(buf) struct buf output = { 0 };
-	strv_extend(&argv, (char *const[]){ p->launcher.path, "--unshare-user", "--die-with-parent",
-					    "--ro-bind", "/", "/", NULL });
+	strv_extend(&argv, (char *const[]){ "--unshare-user", "--die-with-parent", "--ro-bind", "/",
+					    "/", NULL });
 	strv_extend(&argv, step->options);
 	strv_extend(&argv, (char *const[]){ "--", TRIAL_PROGRAM, NULL });
-	if (child_run(argv.items, &output))
+	if (run_launcher(p, argv.items, &output))
 		return PROBE_READY;
 	bool refused = remedy_find(buf_str(&output), &p->remedies);
 	p->error = xformat("%s: %s",
@@ -262,12 +244,25 @@ static void list_capabilities(struct strv *names)
 		strv_add(names, "landlock_write_list");
 }
 
-void probe_conclude(struct probe *p, bool network, const struct outcome *trial)
+void probe_conclude(const struct sandbox_policy *policy, const char *refusal,
+		    const struct outcome *trial, struct probe *p)
 {
-	if (trial->kind != OUTCOME_EXITED || trial->code != 0) {
-		diagnose(p, network, trial);
-		return;
+	AUTO(places) struct places places = { 0 };
+	enum probe_status status;
+	struct err e;
+	/* The policy comes first, so that no fallback can hide a bad one behind an absent launcher.
+	 */
+	if (refusal || !survey(policy, &places, &e)) {
+		p->error = xstrdup(refusal ?: e.msg);
+		record(p, PROBE_INVALID_POLICY, CHECK_POLICY, false);
+	} else if ((status = check_platform(p)) != PROBE_READY) {
+		record(p, status, CHECK_PLATFORM, false);
+	} else if ((status = launcher_find(p)) != PROBE_READY) {
+		record(p, status, status == PROBE_NOT_FOUND ? CHECK_LAUNCHER : CHECK_TRUST, false);
+	} else if (trial->kind != OUTCOME_EXITED || trial->code != 0) {
+		diagnose(p, policy->network, trial);
+	} else {
+		record(p, PROBE_READY, CHECK_COUNT, policy->network);
+		list_capabilities(&p->capabilities);
 	}
-	record(p, PROBE_READY, CHECK_COUNT, network);
-	list_capabilities(&p->capabilities);
 }

@@ -1,124 +1,42 @@
 /* One init, in a sandbox or not, as the broker sees it. */
 #include "broker/linux/sandbox.h"
 
-#include "broker/base/mount_table.h"
 #include "broker/base/pair.h"
 #include "broker/linux/arguments.h"
-#include "broker/linux/assembly.h"
 #include "broker/linux/child.h"
 #include "broker/linux/launcher.h"
 #include "broker/linux/private_dirs.h"
-#include "broker/linux/seccomp_filter.h"
 #include "broker/linux/shared_namespaces.h"
-#include "broker/linux/socket_isolation.h"
-#include "broker/linux/survey.h"
-#include "broker/linux/template.h"
 #include "common/mem.h"
 
-#include <signal.h>
+#include <assert.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/pidfd.h>
+#include <uv.h>
 
-enum {
-	ERRORS_MAX = 4096,
-	/* Each has three descriptors in transit. Once a user has more of those than a process may
-	 * open, usually 1,024, that process can pass on none. */
-	AWAITED_COPIES_MAX = 128,
-};
+enum { ERRORS_MAX = 4096 };
 
 struct sandbox {
-	struct child child;	   /* for one that is no copy */
-	struct template *template; /* for a copy... */
-	int pidfd;		   /* ...and its init, once that is born */
+	uv_timer_t timer; /* for the next attempt to launch it */
+	struct setup setup;
+	char *session;
 	struct share share;
-	struct channel *channel;
+	struct child child;	 /* bubblewrap, or natively the init */
+	struct channel *channel; /* NULL until it is launched */
 	int control, errors, listener;
 	bool ready, begun, reported;
-	const struct buf *command;
 	const struct sandbox_ops *ops;
 	void *data;
 };
 
-static unsigned awaited_copies; /* asked for, and not yet born */
-
-static enum network network_of(const struct sandbox_policy *p)
-{
-	if (p->network)
-		return NETWORK_HOST;
-	if (p->loopback)
-		return NETWORK_SESSION_LOOPBACK;
-	return p->allowed_domains.count ? NETWORK_OWN_LOOPBACK : NETWORK_NONE;
-}
-
-bool blueprint_draw(const struct sandbox_policy *p, bool native, struct blueprint *out,
-		    struct err *e)
-{
-	struct setup *s = &out->setup;
-	*out = (struct blueprint){ .session = p->session ?: "" };
-	if (!native) {
-		AUTO(places) struct places places = { 0 };
-		if (!survey(p, &places, e))
-			return false;
-		*s = (struct setup){
-			.confined = true,
-			.network = network_of(p),
-			.proxy = !p->network && p->allowed_domains.count,
-			.isolation = socket_isolation_best(),
-			.max_processes = p->max_processes,
-			.max_tmp_bytes = p->max_tmp_bytes,
-			.max_memory_bytes = p->max_memory_bytes,
-			.cache_store = places.cache_store,
-		};
-		share_add_gone(&places);
-		plan_make(&places, &s->plan);
-		if (!filter_compile(s->network != NETWORK_NONE, s->isolation, &s->filter, e))
-			return false;
-	}
-	setup_encode(s, &out->bytes);
-	return true;
-}
-
-void blueprint_warm(void)
-{
-	AUTO(buf) struct buf filter = { 0 };
-	struct err ignored;
-	filter_compile(false, socket_isolation_best(), &filter, &ignored);
-}
-
-void drop_blueprint(struct blueprint *b)
-{
-	drop_setup(&b->setup);
-	drop_buf(&b->bytes);
-}
-
-static void begin(struct sandbox *s)
-{
-	s->begun = true;
-	channel_send(s->channel, &(struct frame){ .type = BROKER_RUN,
-						  .data = s->command->data,
-						  .size = s->command->size });
-	s->ops->on_begun(s->data, TAKE(s->listener, -1));
-}
-
-static bool is_awaited(const struct sandbox *s)
-{
-	return s->template && s->pidfd < 0;
-}
-
 static void sandbox_on_frame(void *data, struct frame *f)
 {
 	struct sandbox *s = data;
-	if (f->type == INIT_BORN && f->fd_count && is_awaited(s)) {
-		s->pidfd = TAKE(f->fds[0], -1);
-		awaited_copies--;
-	} else if (f->type == INIT_READY && !s->ready) {
+	if (f->type == INIT_READY && !s->ready) {
 		s->ready = true;
-		if (s->template)
-			templates_excuse();
 		s->listener = f->fd_count ? TAKE(f->fds[0], -1) : -1;
-		if (s->command)
-			begin(s);
+		if (s->ops->on_ready)
+			s->ops->on_ready(s->data);
 	} else if (f->type == BROKER_STARTED && s->begun) {
 		s->ops->on_started(s->data, f);
 	} else if (f->type == BROKER_EXITED) {
@@ -146,159 +64,151 @@ static void sandbox_on_end(void *data, const char *problem)
 					   : "the sandbox could not be built",
 				  size > 0 ? ": " : "", size > 0 ? (int)size : 0, printed),
 	};
-	if (s->template && !s->ready)
-		template_failed(s->template, o.reason);
-	else if (!s->ready)
-		templates_excuse();
 	s->ops->on_end(s->data, &o);
 }
 
-static const struct channel_ops channel_ops = { .on_frame = sandbox_on_frame,
-						.on_end = sandbox_on_end };
-
-/* A template serves while the plan, the shared namespaces and the host's mounts are the same. */
-static bool copy(struct sandbox *s, const struct blueprint *b, const struct child_spec *spec,
-		 struct err *e)
+/* Every step of a build that touches the disk happens here, in the child. */
+static _Noreturn void become_init(const struct sandbox *s, int channel, int control)
 {
-	AUTO(buf) struct buf key = { 0 };
-	buf_printf(&key, "%u %zu ", mounts_generation(), b->bytes.size);
-	buf_add(&key, b->bytes.data, b->bytes.size);
-	share_identify(&s->share, &key);
-	s->template = template_find(&key) ?: template_start(&key, b->session, &b->bytes, *spec, e);
-	if (!s->template)
-		return false;
-	template_copy(s->template, spec);
-	awaited_copies++;
-	return true;
-}
-
-struct entrance {
-	const struct share *share;
-	const struct setup *setup;
-	int errors;
-};
-
-static bool enter(const void *data)
-{
-	const struct entrance *e = data;
-	const char *failed;
-	if (!share_enter(e->share))
-		return false;
-	if (!e->share->assembled ||
-	    assembly_build(&e->setup->plan, e->setup->max_tmp_bytes, &failed))
-		return true;
-	dprintf(e->errors, "cannot mount %s: %m; if it changed meanwhile, run the command again\n",
-		failed);
-	_exit(EXIT_FAILURE);
-}
-
-static bool launch(struct sandbox *s, const struct blueprint *b, struct child_spec spec,
-		   struct err *e)
-{
-	if (!b->setup.confined)
-		return child_start(&s->child, &spec, e);
-	AUTO(probe) struct probe found = { 0 };
-	if (launcher_find(&found) != PROBE_READY)
-		return fail(e, ERR_SANDBOX, 0, "%s. %s", found.error, found.remedies.items[0]);
-	bool as_root = geteuid() == 0;
-	if (!private_dirs_prepare(&b->setup.plan, e) ||
-	    !share_acquire(found.launcher.path, &b->setup, b->session, b->trial, &s->share, e))
-		return false;
-	AUTO(strv) struct strv options = { 0 }, texts = { 0 };
-	spec.launcher = found.launcher.path;
-	bool copied = !b->direct && templates_work() && awaited_copies < AWAITED_COPIES_MAX;
-	arguments_add(&b->setup, (struct manner){ as_root, copied, s->share.assembled }, &options,
-		      &texts);
-	spec.blanks = texts.count;
-	spec.texts = texts.items;
+	struct child_spec spec = {
+		.role = "init", .output = s->errors, .channel = channel, .control = control
+	};
+	struct build_mode how = { .as_root = geteuid() == 0 };
+	struct strv options = { 0 };
+	struct err e;
+	if (!s->setup.confined)
+		child_exec(&spec);
+	if (!(spec.launcher = launcher_path(&e)) || !private_dirs_prepare(&s->setup.plan, &e) ||
+	    !share_enter(&s->share, &s->setup, &how.assembled, &e)) {
+		dprintf(s->errors, "%s\n", e.msg);
+		_exit(EXIT_FAILURE);
+	}
+	arguments_add(&s->setup, how, &options, &spec.texts);
 	spec.options = options.items;
-	/* A trial's processes run one after another. Left free, they often queue behind the
-	 * starting daemon while another core idles. */
-	spec.one_core = b->trial;
-	spec.enter = enter;
-	spec.data = &(struct entrance){ &s->share, &b->setup, spec.errors };
-	return copied ? copy(s, b, &spec, e) : child_start(&s->child, &spec, e);
+	child_exec(&spec);
 }
 
-struct sandbox *sandbox_start(const struct blueprint *b, const struct sandbox_ops *ops, void *data,
-			      struct err *e)
+static bool launch(struct sandbox *s, struct err *e)
 {
+	static const struct channel_ops ops = { .on_frame = sandbox_on_frame,
+						.on_end = sandbox_on_end };
 	AUTO(pair) struct pair channel = PAIR_NONE;
 	AUTO(pair) struct pair control = PAIR_NONE;
 	if (!pair_open(&channel, e) || !pair_open(&control, e))
-		return NULL;
-	AUTO(fd) int errors = memfd_create("errors", MFD_CLOEXEC);
-	if (errors < 0) {
-		err_set(e, ERR_IO, errno, "cannot start a command");
-		return NULL;
-	}
-	AUTO(mem) struct sandbox *s = NEW(struct sandbox);
-	struct child_spec spec = { .role = "init",
-				   .errors = errors,
-				   .channel = channel.theirs,
-				   .control = control.theirs };
-	if (!launch(s, b, spec, e)) {
-		drop_share(&s->share);
-		return NULL;
-	}
-	s->channel = channel_start(TAKE(channel.ours, -1), &channel_ops, s);
+		return false;
+	if ((s->errors = memfd_create("errors", MFD_CLOEXEC)) < 0)
+		return fail(e, ERR_IO, errno, "cannot start a command");
+	size_t count;
+	AUTO(mem) int *keep = share_list_fds(&s->share, &count);
+	*PUSH(keep, count) = s->errors;
+	*PUSH(keep, count) = channel.theirs;
+	*PUSH(keep, count) = control.theirs;
+	pid_t pid = child_fork(&s->child, keep, count, e);
+	if (pid < 0)
+		return false;
+	if (pid == 0)
+		become_init(s, channel.theirs, control.theirs);
+	s->channel = channel_start(TAKE(channel.ours, -1), &ops, s);
 	s->control = TAKE(control.ours, -1);
-	s->errors = TAKE(errors, -1);
-	s->listener = s->pidfd = -1;
+	AUTO(buf) struct buf bytes = { 0 };
+	setup_encode(&s->setup, &bytes);
+	channel_send(s->channel,
+		     &(struct frame){ .type = INIT_SETUP, .data = bytes.data, .size = bytes.size });
+	return true;
+}
+
+static void sandbox_on_due(uv_timer_t *timer)
+{
+	struct sandbox *s = OWNER(timer, struct sandbox, timer);
+	struct err e;
+	enum share_state state = s->setup.confined
+					 ? share_acquire(&s->share, &s->setup, s->session, &e)
+					 : SHARE_READY;
+	if (state == SHARE_FAILED || (state == SHARE_READY && !launch(s, &e)))
+		s->ops->on_end(s->data,
+			       &(struct outcome){ .kind = OUTCOME_NOT_RUN, .reason = e.msg });
+}
+
+static void sandbox_on_progress(struct share *share)
+{
+	struct sandbox *s = OWNER(share, struct sandbox, share);
+	if (!s->channel)
+		uv_timer_start(&s->timer, sandbox_on_due, 0, 0);
+}
+
+struct sandbox *sandbox_start(const struct buf *blueprint, const char *session,
+			      const struct sandbox_ops *ops, void *data)
+{
+	struct sandbox *s = NEW(struct sandbox);
+	/* A zeroed setup is not confined, so nothing may be built from one that was cut short. */
+	if (!setup_decode(blueprint->data, blueprint->size, &s->setup))
+		abort();
+	s->session = xstrdup(session);
+	s->share.on_progress = sandbox_on_progress;
+	s->control = s->errors = s->listener = -1;
+	sandbox_adopt(s, ops, data);
+	uv_timer_init(uv_default_loop(), &s->timer);
+	uv_timer_start(&s->timer, sandbox_on_due, 0, 0);
+	return s;
+}
+
+bool sandbox_adopt(struct sandbox *s, const struct sandbox_ops *ops, void *data)
+{
+	assert(!s->begun);
 	s->ops = ops;
 	s->data = data;
-	if (!s->template)
-		channel_send(s->channel, &(struct frame){ .type = INIT_SETUP,
-							  .data = b->bytes.data,
-							  .size = b->bytes.size });
-	return TAKE(s, NULL);
+	return s->ready;
 }
 
-bool sandbox_may_stall(const struct sandbox *s)
+void sandbox_refresh(struct sandbox *s)
 {
-	return is_awaited(s) && template_is_retired(s->template);
+	size_t count;
+	AUTO(mem) int *keep = share_list_fds(&s->share, &count);
+	struct child refresher = { 0 };
+	struct err ignored;
+	if (s->share.count > 1 && child_fork(&refresher, keep, count, &ignored) == 0) {
+		share_refresh(&s->share);
+		_exit(EXIT_SUCCESS);
+	}
+	child_forget(&refresher);
 }
 
-void sandbox_refresh(const struct sandbox *s)
+int sandbox_run(struct sandbox *s, const struct prepared_command *c)
 {
-	share_refresh(&s->share);
-}
-
-void sandbox_run(struct sandbox *s, const struct buf *command, const struct sandbox_ops *ops,
-		 void *data)
-{
-	s->command = command;
-	s->ops = ops;
-	s->data = data;
-	if (s->ready)
-		begin(s);
+	assert(s->ready && !s->begun);
+	s->begun = true;
+	AUTO(buf) struct buf bytes = { 0 };
+	command_encode(c, &bytes);
+	channel_send(s->channel,
+		     &(struct frame){ .type = BROKER_RUN, .data = bytes.data, .size = bytes.size });
+	return TAKE(s->listener, -1);
 }
 
 void sandbox_signal(struct sandbox *s, uint8_t number)
 {
+	assert(s->begun);
 	send(s->control, &number, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+static void sandbox_on_close(uv_handle_t *handle)
+{
+	struct sandbox *s = OWNER(handle, struct sandbox, timer);
+	drop_setup(&s->setup);
+	free(s->session);
+	free(s);
 }
 
 void sandbox_close(struct sandbox *s)
 {
+	/* An init that has reported an outcome has ended its tree, and is about to exit. */
 	if (s->reported)
 		child_forget(&s->child);
-	else if (s->pidfd >= 0)
-		pidfd_send_signal(s->pidfd, SIGKILL, NULL, 0);
 	child_end(&s->child);
-	if (is_awaited(s)) {
-		awaited_copies--;
-		/* A command has given up waiting, so the template may be stuck. */
-		if (s->command)
-			template_retire(s->template);
-	}
-	if (s->template)
-		template_leave(s->template);
-	drop_fd(&s->pidfd);
-	channel_close(s->channel);
+	if (s->channel)
+		channel_close(s->channel);
 	drop_share(&s->share);
 	drop_fd(&s->control);
 	drop_fd(&s->errors);
 	drop_fd(&s->listener);
-	free(s);
+	uv_close((uv_handle_t *)&s->timer, sandbox_on_close);
 }

@@ -1,6 +1,7 @@
 /* Looking up a policy's paths on the disk. */
 #include "broker/linux/survey.h"
 
+#include "broker/linux/child.h"
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
@@ -166,11 +167,8 @@ static bool add_caches(struct surveyor *s)
 		AUTO(mem) char *real = resolve_grant(s, path, &st);
 		if (!real || !S_ISDIR(st.st_mode))
 			continue;
-		if (!store) {
-			if (!(store = resolve_private(s->policy->cache_store, &store_st, s->e)))
-				return false;
-			s->places->cache_store = store_st.st_ino;
-		}
+		if (!store && !(store = resolve_private(s->policy->cache_store, &store_st, s->e)))
+			return false;
 		add(s, real, ROLE_CACHE, &st, cache_source(store, real));
 	}
 	return true;
@@ -228,8 +226,7 @@ bool survey(const struct sandbox_policy *p, struct places *out, struct err *e)
 	add(&s, "/dev/shm", ROLE_TEMPORARY, NULL, NULL);
 	add(&s, "/proc", ROLE_PROC, NULL, NULL);
 
-	static char *helper;
-	helper = helper ?: realpath("/proc/self/exe", NULL);
+	const char *helper = child_program_path();
 	return (!helper || add_protected(&s, helper)) && add_temporary(&s, "/tmp", p->tmp) &&
 	       add_temporary(&s, "/var/tmp", NULL) && add_caches(&s);
 }

@@ -56,10 +56,9 @@ def brokers(zuno):
         yield started
 
 
-@pytest.fixture(params=["copied", "direct"])
-def broker(brokers, request):
-    """A broker for each way to build a sandbox."""
-    return brokers.start() if request.param == "copied" else brokers.start_without_copies()
+@pytest.fixture
+def broker(brokers):
+    return brokers.start()
 
 
 @pytest.fixture

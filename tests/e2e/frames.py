@@ -26,7 +26,6 @@ STATUSES = (
 ).split()
 PATH_LISTS = ("writable", "protected", "links", "hidden", "unwatched", "exposed", "aliases",
               "caches")
-COPYING_FAILED = "bubblewrap will build each sandbox"
 
 WITHOUT_CALLS = """
 import ctypes, errno, os, struct, sys
@@ -181,8 +180,8 @@ class Broker:
     def inits(self):
         return descendants(self.process.pid, "zuno-init")
 
-    def templates(self):
-        return descendants(self.process.pid, "zuno-template")
+    def workers(self):
+        return descendants(self.process.pid, "zuno-worker")
 
     def prepare(self, **policy):
         """Have the only spare built, and return the pid of its init."""
@@ -286,13 +285,6 @@ class Brokers:
         process = Broker.spawn(theirs, self.log, *args, **options)
         self.brokers.append(Broker(ours, dict(self.policy), process))
         return self.brokers[-1]
-
-    def start_without_copies(self):
-        """A broker that has bubblewrap build each sandbox: only a copy asks for pid 1's pidfd."""
-        broker = self.start(wrapper=without("pidfd_open=1"))
-        wait_for(lambda: broker.run("true").ok and COPYING_FAILED in self.log.read_text())
-        broker.release()
-        return broker
 
     def close(self):
         for broker in self.brokers:

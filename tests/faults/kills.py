@@ -66,7 +66,7 @@ class Round:
             return [client.pid for client in load.clients if client.returncode is None]
         if self.victim == "init":
             return [pid for pid, name in family.descendants(self.daemon["brokerPid"]).items()
-                    if name in ("bwrap", "zuno-init", "zuno-template")]
+                    if name in ("bwrap", "zuno-init", "zuno-worker")]
         return [self.daemon["pid" if self.victim == "daemon" else "brokerPid"]]
 
     def strike(self, load: Load) -> None:

@@ -14,7 +14,7 @@ from harness import PATIENCE, Account
 from load import COMMANDS_FILE, EDITED_FILES, TOKEN, Acknowledged
 from rig import Client, Json, path_of
 
-SPARE_PROCESSES = {"bwrap", "zuno-init", "zuno-template", "zuno-broker"}
+SPARE_PROCESSES = {"bwrap", "zuno-init", "zuno-worker", "zuno-broker"}
 WORKSPACE_FILES = {".git", "README", COMMANDS_FILE, *EDITED_FILES}
 # Those of the daemon and of a workspace; none is a session's or a call's.
 DATA_FILES = r"zuno\.db(-wal|-shm|-reserve)?|daemon\.(lock|log)|run/zunod\.sock|work/\w+"

@@ -64,8 +64,8 @@ static void the_plan_keeps_the_policy(const struct sandbox_policy *p)
 	AUTO(setup) struct setup s = { 0 };
 	AUTO(strv) struct strv argv = { 0 }, texts = { 0 };
 	plan_for(p, &s.plan);
-	arguments_add(&s, (struct manner){ .as_root = true }, &argv, &texts);
-	arguments_add(&s, (struct manner){ .template = true, .assembled = true }, &argv, &texts);
+	arguments_add(&s, (struct build_mode){ .as_root = true }, &argv, &texts);
+	arguments_add(&s, (struct build_mode){ .assembled = true }, &argv, &texts);
 	/* The survey refuses to hide the root. */
 	STRV_EACH (path, &p->hidden)
 		REQUIRE(str_eq(path, "/") || seen_at(&s.plan, path)->kind > MOUNT_WRITABLE, "%s",

@@ -141,7 +141,7 @@ TEST(masks_close_after_the_mounts_inside_them)
 	AUTO(setup) struct setup s = { .network = NETWORK_HOST, .max_tmp_bytes = 4096 };
 	AUTO(strv) struct strv argv = { 0 }, texts = { 0 };
 	plan_from("h:/h w:/h/w hf:/n P:/proc t:/tmp", &s.plan);
-	arguments_add(&s, (struct manner){ .as_root = true }, &argv, &texts);
+	arguments_add(&s, (struct build_mode){ .as_root = true }, &argv, &texts);
 	ck_assert_uint_eq(texts.count, 1);
 	AUTO(mem) char *line = strv_join(&argv, " ");
 	ck_assert_str_eq(
@@ -156,24 +156,10 @@ TEST(bubblewrap_is_told_no_name_inside_an_assembled_tree)
 	AUTO(setup) struct setup s = { 0 };
 	AUTO(strv) struct strv argv = { 0 }, texts = { 0 };
 	plan_from("h:/h w:/h/w p:/h/w/a/b hf:/n D:/dev t:/dev/shm P:/proc t:/tmp", &s.plan);
-	arguments_add(&s, (struct manner){ .assembled = true }, &argv, &texts);
+	arguments_add(&s, (struct build_mode){ .assembled = true }, &argv, &texts);
 	AUTO(mem) char *line = strv_join(&argv, " ");
 	ck_assert_str_eq(strstr(line, "--chdir /"),
 			 "--chdir / --bind /dev/pts/root/ / --dev /dev "
 			 "--bind /dev/pts/root/dev/shm /dev/shm --proc /proc --remount-ro /dev");
 	ck_assert_uint_eq(texts.count, 0);
-}
-
-TEST(a_template_keeps_a_capability_only_for_root_and_closes_what_its_copies_share)
-{
-	AUTO(setup) struct setup s = { 0 };
-	AUTO(strv) struct strv root = { 0 }, user = { 0 }, texts = { 0 };
-	plan_from("D:/dev P:/proc", &s.plan);
-	arguments_add(&s, (struct manner){ .as_root = true, .template = true }, &root, &texts);
-	arguments_add(&s, (struct manner){ .template = true }, &user, &texts);
-	AUTO(mem) char *line = strv_join(&user, " ");
-	ck_assert_str_eq(strstr(line, "--ro-bind / /"),
-			 "--ro-bind / / --dev /dev --bind /proc /proc --remount-ro /dev");
-	ck_assert(strv_has(&user, "--unshare-net") && !strv_has(&user, "--cap-add"));
-	ck_assert(strv_has(&root, "CAP_SETFCAP") && root.count == user.count + 2);
 }

@@ -43,6 +43,18 @@ def test_bubblewrap_makes_the_mounts_where_the_broker_cannot(zuno, brokers, lack
     assert "safe only from its version 0.12" in brokers.log.read_text()
 
 
+def test_a_passing_failure_does_not_leave_the_mounts_to_bubblewrap(zuno, host, brokers):
+    guarded, told = zuno.write("deep/notes", ""), zuno.root / "told"
+    broken = zuno.write(zuno.root / "broken", "")
+    host.replace_launcher(f'case "$*" in *holder) test -e {broken} && exit 1;; esac\n'
+                          f'echo "$@" >> {told}; exec /real-bin/bwrap "$@"')
+    broker = brokers.start(wrapper=host.wrapper())
+    assert broker.run("true", protected=[guarded]).kind == "not_run"
+    broken.unlink()
+    assert broker.run("true", protected=[guarded]).ok
+    assert f"{zuno.workspace}/" not in told.read_text()
+
+
 def test_stand_ins_are_bounded(zuno, brokers):
     command = brokers.start().run("true", stand_ins=["/a", "x" * (65 << 10)])
     assert command.kind == "not_run" and "stand-ins" in command.reason

@@ -26,11 +26,13 @@ def test_a_working_host_passes_every_check(broker):
     assert broker.probe(network=1)["checks"]["network_namespace"] == "skipped"
 
 
-def test_a_working_host_is_proved_with_one_run(zuno, host, brokers):
-    host.replace_launcher(f'echo >> {zuno.root}/runs; exec /real-bin/bwrap "$@"')
+def test_a_working_host_is_proved_with_one_run_and_one_for_the_user_namespace(zuno, host, brokers):
+    host.replace_launcher(f'for last; do :; done; echo $last >> {zuno.root}/runs\n'
+                          'exec /real-bin/bwrap "$@"')
     broker = brokers.start(wrapper=host.wrapper())
-    assert broker.probe(caches=[zuno.config_dir])["status"] == "ready"
-    assert (zuno.root / "runs").read_text() == "\n"
+    for _ in range(2):
+        assert broker.probe(caches=[zuno.config_dir])["status"] == "ready"
+    assert (zuno.root / "runs").read_text().split() == ["holder", "init", "init"]
 
 
 def test_a_bad_policy_is_reported_before_an_absent_launcher(host, brokers):

@@ -1,4 +1,4 @@
-"""Sandboxes that are built ahead, or copied from a template, are as good as new ones."""
+"""Sandboxes that are built ahead are as good as new ones."""
 
 import os
 import shutil
@@ -12,9 +12,6 @@ from harness import wait_for
 from hosts import Host
 
 NAMESPACES = "readlink /proc/self/ns/{user,mnt,pid,net,ipc,uts} | xargs"
-# Of each mount point the topmost mount, with its flags and its filesystem's type.
-MOUNTS = """awk '{ for (i = 7; $i != "-"; i++); top[$5] = $6 " " $(i + 1) }
-    END { for (at in top) print at, top[at] }' /proc/self/mountinfo | sort"""
 
 
 def test_a_spare_serves_one_command(broker):
@@ -63,29 +60,12 @@ def test_a_spare_is_not_used_once_the_hosts_mounts_have_changed(zuno, brokers):
     assert broker.output("echo sub/*") == "sub/mounted"
 
 
-def test_copies_of_one_template_share_no_namespace(brokers):
+def test_commands_share_no_namespace(brokers):
     brokers.tmp.mkdir(parents=True)
     broker = brokers.start()
     commands = [broker.start(f"{NAMESPACES}; read", stdio=frames.INPUT) for _ in range(3)]
     seen = [name for command in commands for name in command.line().split()]
     assert len(seen) == len(set(seen)) == 18
-    (template,) = broker.templates()
-    assert len(broker.children()) == 1 and broker.inits() <= frames.children(template)
-
-
-def test_a_copy_is_confined_as_bubblewraps_own_sandbox_is(zuno, brokers):
-    zuno.write("rules/a", "")
-    brokers.policy["protected"] = [zuno.workspace / "rules"]
-    brokers.policy["hidden"] += [zuno.write("../token", "").resolve()]
-    copied, direct = brokers.start(), brokers.start_without_copies()
-    facts = ("grep -E '^(Cap|NoNewPrivs|[UG]id|Groups)' /proc/{1,self}/status; ls /dev; "
-             "stat -c '%n %a' /dev/{pts/ptmx,shm} /var/tmp; df --output=size /dev/shm /var/tmp")
-    limits = {"max_tmp_bytes": 1 << 20}
-    assert copied.output(facts, **limits) == direct.output(facts, **limits)
-    ours, theirs = (set(broker.output(MOUNTS).splitlines()) for broker in (copied, direct))
-    assert copied.templates() and not direct.templates()
-    # A copy's /proc is read-only for root as a whole, rather than in parts.
-    assert ours <= theirs and all(line.startswith("/proc/") for line in theirs - ours)
 
 
 @pytest.mark.parametrize("mode", [0, 1])
@@ -102,7 +82,7 @@ def test_a_command_leaves_nothing_for_the_next_but_in_its_writable_places(broker
     assert broker.output(look) == before
 
 
-def test_a_workspace_in_a_tmpfs_keeps_its_guards_in_every_copy(brokers):
+def test_a_workspace_in_a_tmpfs_keeps_its_guards_in_every_sandbox(brokers):
     with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
         work = Path(name)
         (work / "rules").write_text("old")
@@ -112,10 +92,10 @@ def test_a_workspace_in_a_tmpfs_keeps_its_guards_in_every_copy(brokers):
         for count in "123":
             script = "exec 2>&-; echo > rules || mv rules x || echo >> log; wc -l < log"
             assert broker.output(script) == count
-        assert len(broker.templates()) == 1 and (work / "rules").read_text() == "old"
+        assert (work / "rules").read_text() == "old"
 
 
-def test_a_template_is_not_used_once_a_guard_in_it_is_lost(zuno, broker):
+def test_a_spare_is_not_used_once_a_guard_in_it_is_lost(zuno, broker):
     """The host's new file may well get the old one's inode number, so the plan looks the same."""
     token = zuno.write("../token", "old").resolve()
     broker.policy["hidden"] = [token]
@@ -134,11 +114,34 @@ def test_a_cache_works_on_after_its_store_is_deleted(zuno, broker):
         shutil.rmtree(broker.policy["cache_store"])
 
 
-def test_commands_run_on_a_host_that_lets_no_template_be_copied(zuno, brokers):
-    host = Host(zuno)
-    host.replace_launcher('case "$*" in *copier) set -- --disable-userns "$@";; esac\n'
-                          'exec /real-bin/bwrap "$@"')
-    broker = brokers.start(wrapper=host.wrapper())
-    for _ in range(5):
-        assert broker.output("touch ../x 2>&- || echo confined") == "confined"
-    assert brokers.log.read_text().count(frames.COPYING_FAILED) == 1
+@pytest.mark.parametrize("call", ["open_tree", "move_mount", "pidfd_open"])
+def test_a_kernel_without_these_calls_confines_all_the_same(brokers, call):
+    broker = brokers.start(wrapper=frames.without(call, "landlock_create_ruleset"))
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
+        rules = Path(name, "rules")
+        rules.write_text("old")
+        broker.policy |= {"workspace": name, "writable": [name], "protected": [rules]}
+        for _ in range(4):
+            assert broker.output("exec 2>&-; echo > rules; touch new && cat rules") == "old"
+
+
+def test_many_sessions_at_once_leave_nothing_behind(zuno, brokers):
+    broker = brokers.start()
+
+    def run_sessions(count):
+        commands = [broker.start(f"touch /tmp/{n}; ls /tmp | grep -x '[0-9]*'", session=f"ses_{n}",
+                                 tmp=zuno.data_dir / f"tmp{n}") for n in range(count)]
+        assert [command.wait().output for command in commands] == [f"{n}\n" for n in range(count)]
+        for n in range(count):
+            broker.send(frames.RELEASE, 0, frames.text(f"ses_{n}"))
+            assert broker.receive()[0] == frames.RELEASED
+        wait_for(lambda: not broker.children())
+
+    def descriptors():
+        """The broker's list of them is for root alone."""
+        return len(os.listdir(f"/proc/{broker.process.pid}/fd")) if os.geteuid() == 0 else 0
+
+    run_sessions(1)
+    before = descriptors()
+    run_sessions(64)
+    wait_for(lambda: descriptors() <= before)
