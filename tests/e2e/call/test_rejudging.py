@@ -264,3 +264,63 @@ def test_an_mcp_clients_approval_is_judged_again(zuno, session, clients):
     rule(zuno, shell="deny")
     client.send(id=asked["id"], result={"action": "accept", "content": {}})
     assert client.result(number)["isError"] and not (zuno.workspace / "made").exists()
+
+
+@pytest.mark.parametrize("tool, arguments", [
+    ("shell", {"command": "echo x > kept/a"}),
+    ("shell", {"command": "echo x > kept/a", "background": True}),
+    ("write", {"filePath": "kept/b", "content": "x"}),
+    ("apply_patch", {"patchText": "*** Begin Patch\n*** Delete File: kept/a\n*** End Patch"})])
+def test_a_path_that_is_protected_during_an_ask_is_not_written(zuno, session, tool, arguments):
+    file = zuno.write("kept/a", "sesame")
+    result = session.begin(tool, **arguments)
+    session.asked()
+    zuno.configure(permission={"rules": ASK}, sandbox={"protectedPaths": [str(file.parent)]})
+    session.answer("once")
+    if task := result().get("taskID"):
+        assert session.begin("bg", action="wait", taskID=task)()["commandExit"]
+    assert [f.read_text() for f in file.parent.iterdir()] == ["sesame"]
+
+
+def test_a_file_that_appears_during_an_ask_is_not_overwritten(zuno, session):
+    result = session.begin("write", filePath="new", content="x")
+    session.asked()
+    file = zuno.write("new", "sesame")
+    session.answer("once")
+    failed(result())
+    assert file.read_text() == "sesame"
+
+
+def test_a_secret_that_appears_during_an_ask_is_masked(zuno, session):
+    result = session.begin("shell", command="grep -rh DB_ .")
+    session.asked()
+    zuno.write(".env", "DB_PASSWORD=open-sesame-123\n")
+    session.answer("once")
+    assert done(result()) == "DB_PASSWORD=[masked:DB_PASSWORD]\n"
+
+
+def test_an_approved_commit_is_stopped_by_a_switch_to_plan(zuno):
+    zuno.make_repository()
+    session = zuno.session()
+    head = zuno.workspace / ".git/logs/HEAD"
+    before = head.read_text()
+    result = session.begin("shell", command="git commit --allow-empty -m more")
+    session.asked()
+    switch(session, "plan")
+    session.answer("always")
+    result()
+    assert head.read_text() == before
+
+
+def test_an_unrelated_change_during_an_ask_brings_no_second_one(zuno):
+    rule(zuno, edit="ask")
+    session = zuno.session()
+    file = zuno.write("a", "old\n")
+    result = session.begin("edit", filePath="a", oldString="old", newString="new")
+    session.asked()
+    rule(zuno, edit="ask", webfetch="deny")
+    zuno.write("b", "")
+    zuno.write(zuno.home / ".aws/credentials", "open sesame")
+    session.answer("once")
+    done(result())
+    assert file.read_text() == "new\n" and len(history(session)) == 1
