@@ -5,8 +5,8 @@
 #include "daemon/agent/goal.h"
 #include "daemon/base/host.h"
 #include "daemon/call/call.h"
+#include "daemon/call/tool_table.h"
 #include "daemon/store/store.h"
-#include "daemon/tools/table.h"
 
 enum { SIDE_BY_SIDE_MAX = 16, FAILURES_MAX = 4 };
 

@@ -2,7 +2,7 @@
 #include "daemon/agent/product_agent.h"
 
 #include "common/mem.h"
-#include "daemon/process/unattended.h"
+#include "daemon/process/captured_command.h"
 
 #define PLACEHOLDER "$PROMPT"
 

@@ -8,13 +8,13 @@
 #include "daemon/agent/history.h"
 #include "daemon/agent/mcp_watch.h"
 #include "daemon/agent/system_prompt.h"
+#include "daemon/call/tool_table.h"
 #include "daemon/secrets/secrets.h"
 #include "daemon/store/events.h"
 #include "daemon/store/messages.h"
 #include "daemon/store/requests.h"
 #include "daemon/store/sessions.h"
 #include "daemon/store/store.h"
-#include "daemon/tools/table.h"
 #include "daemon/undo/checkpoint.h"
 
 struct turn {

@@ -1,7 +1,7 @@
 /* Commands that go on after their call has returned. */
 #pragma once
 
-#include "daemon/process/unattended.h"
+#include "daemon/process/captured_command.h"
 
 #include <sys/queue.h>
 

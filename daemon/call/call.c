@@ -9,13 +9,13 @@
 #include "common/mem.h"
 #include "daemon/base/host.h"
 #include "daemon/call/approval.h"
+#include "daemon/call/masking.h"
+#include "daemon/call/mcp_tools.h"
 #include "daemon/call/record.h"
+#include "daemon/call/tool_table.h"
 #include "daemon/process/output_spool.h"
 #include "daemon/store/sessions.h"
 #include "daemon/store/store.h"
-#include "daemon/tools/masking.h"
-#include "daemon/tools/mcp.h"
-#include "daemon/tools/table.h"
 
 enum {
 	STARTS_MAX = 256,   /* a call whose circumstances never settle fails */

@@ -3,12 +3,12 @@
 
 #include "common/file.h"
 #include "common/mem.h"
+#include "daemon/call/masked_changes.h"
 #include "daemon/files/commit.h"
 #include "daemon/files/formatting.h"
 #include "daemon/format/edit/diff.h"
 #include "daemon/format/edit/replace.h"
 #include "daemon/lsp/diagnostics.h"
-#include "daemon/tools/masked_changes.h"
 
 #include <pthread.h>
 

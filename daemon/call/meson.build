@@ -4,9 +4,13 @@ daemon_sources += files(
   'background.c',
   'call.c',
   'file_changes.c',
+  'masked_changes.c',
+  'masking.c',
+  'mcp_tools.c',
   'pending_request.c',
   'permission_report.c',
   'record.c',
   'standing_answers.c',
   'tool.c',
+  'tool_table.c',
 )

@@ -4,9 +4,9 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/base/file_names.h"
+#include "daemon/call/masking.h"
 #include "daemon/files/grep_verify.h"
 #include "daemon/mask/private_keys.h"
-#include "daemon/tools/masking.h"
 
 #include <sys/param.h>
 

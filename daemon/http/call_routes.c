@@ -3,12 +3,12 @@
 #include "daemon/agent/replies.h"
 #include "daemon/call/approval.h"
 #include "daemon/call/call.h"
+#include "daemon/call/tool_table.h"
 #include "daemon/http/handler.h"
 #include "daemon/http/routes.h"
 #include "daemon/store/requests.h"
 #include "daemon/store/sessions.h"
 #include "daemon/tools/question.h"
-#include "daemon/tools/table.h"
 
 struct direct_call {
 	struct request *request; /* NULL once the client has left */

@@ -4,9 +4,9 @@
 #include "common/mem.h"
 #include "daemon/base/host.h"
 #include "daemon/call/permission_report.h"
+#include "daemon/call/tool_table.h"
 #include "daemon/process/git_facts.h"
 #include "daemon/store/sessions.h"
-#include "daemon/tools/table.h"
 
 struct inquiry {
 	struct request *request; /* NULL once the client has left */

@@ -1,5 +1,6 @@
 daemon_sources += files(
   'broker_link.c',
+  'captured_command.c',
   'environment.c',
   'failure_hint.c',
   'git_facts.c',
@@ -11,5 +12,4 @@ daemon_sources += files(
   'sandbox_report.c',
   'saved_output.c',
   'saved_output_quota.c',
-  'unattended.c',
 )

@@ -2,7 +2,7 @@
 #include "common/mem.h"
 #include "common/text.h"
 #include "daemon/call/background.h"
-#include "daemon/tools/masking.h"
+#include "daemon/call/masking.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

@@ -3,9 +3,9 @@
 #include "common/image.h"
 #include "common/mem.h"
 #include "common/text.h"
+#include "daemon/call/masking.h"
 #include "daemon/files/pinned.h"
 #include "daemon/files/seen.h"
-#include "daemon/tools/masking.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

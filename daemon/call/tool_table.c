@@ -1,7 +1,7 @@
 /* The table of tools, and what follows from its rows. */
-#include "daemon/tools/table.h"
+#include "daemon/call/tool_table.h"
 
-#include "daemon/tools/mcp.h"
+#include "daemon/call/mcp_tools.h"
 
 /* In the order in which a model is offered them. */
 #define TOOLS(X)                                                                                   \

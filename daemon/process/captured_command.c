@@ -1,5 +1,5 @@
 /* An unattended command, whose output the daemon collects. */
-#include "daemon/process/unattended.h"
+#include "daemon/process/captured_command.h"
 
 #include "common/byte_stream.h"
 #include "common/mem.h"

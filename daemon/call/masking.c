@@ -1,13 +1,13 @@
 /* A call's part in keeping secrets on the machine. */
-#include "daemon/tools/masking.h"
+#include "daemon/call/masking.h"
 
 #include "common/mem.h"
+#include "daemon/call/tool_table.h"
 #include "daemon/mask/restore.h"
 #include "daemon/permission/path_rules.h"
 #include "daemon/permission/verdict.h"
 #include "daemon/secrets/secrets.h"
 #include "daemon/tools/exec.h"
-#include "daemon/tools/table.h"
 
 /* Masking more than this would hold the loop up. */
 enum { ON_LOOP_MAX = 256 << 10 };

@@ -1,5 +1,5 @@
 /* Composing a change for a caller who has seen the files only with their secrets masked. */
-#include "daemon/tools/masked_changes.h"
+#include "daemon/call/masked_changes.h"
 
 #include "daemon/mask/restore.h"
 #include "daemon/permission/secret_files.h"

@@ -1,5 +1,5 @@
 /* The tools of MCP servers, which are known only at run time. */
-#include "daemon/tools/mcp.h"
+#include "daemon/call/mcp_tools.h"
 
 #include "common/mem.h"
 #include "daemon/mcp/catalog.h"
