@@ -31,7 +31,6 @@ struct batch {
 	size_t count, started, stored, open;
 	enum company company; /* of the open calls */
 	bool cancelled, unstored;
-	bool driving; /* a call that ends at once must not drive the batch from inside its start */
 	struct err failure;
 };
 
@@ -68,7 +67,7 @@ static void store_ready(struct batch *b)
 static void watch_for_loop(struct slot *s, const struct call *c)
 {
 	struct caller *caller = s->batch->caller;
-	if (c->status == CALL_COMPLETED && !json_int(c->details, "exit", 0)) {
+	if (c->status == CALL_COMPLETED && !c->details.exit) {
 		if (!c->tool->reads_only)
 			caller->failures = 0;
 		return;
@@ -115,7 +114,7 @@ static void slot_on_done(void *data, struct call *c)
 	if (c->unstored)
 		s->batch->failure = *c->unstored;
 	else if (c->status == CALL_UNCERTAIN && host.draining) /* the broker is gone */
-		err_set(&s->batch->failure, ERR_SANDBOX, 0, "%s", json_str(c->details, "error"));
+		err_set(&s->batch->failure, ERR_SANDBOX, 0, "%s", c->details.error);
 	s->call = NULL;
 	s->batch->open--;
 	drive(s->batch);
@@ -135,7 +134,7 @@ static void slot_start(struct slot *s)
 					.origin = "model" };
 	s->batch->company = company_of(s);
 	s->batch->open++;
-	call_start(s->call = call_new(&request, &ops, s));
+	s->call = call_start(&request, &ops, s);
 }
 
 static bool may_start(const struct batch *b)
@@ -160,11 +159,8 @@ static void skip_rest(struct batch *b)
 
 static void drive(struct batch *b)
 {
-	if (TAKE(b->driving, true))
-		return;
 	while (may_start(b))
 		slot_start(&b->slots[b->started++]);
-	b->driving = false;
 	if (b->open)
 		return;
 	/* After a failed commit the gap is left to history_repair, which keeps the order. */
@@ -176,8 +172,8 @@ static void drive(struct batch *b)
 	ended->done(ended->data, ended->failure.kind ? &ended->failure : NULL);
 }
 
-struct batch *batch_new(struct caller *c, json_object *message,
-			void (*done)(void *data, const struct err *failure), void *data)
+struct batch *batch_start(struct caller *c, json_object *message,
+			  void (*done)(void *data, const struct err *failure), void *data)
 {
 	AUTO(mem) struct batch *b = NEW(struct batch);
 	JSON_EACH (part, json_at(message, "parts"))
@@ -189,21 +185,14 @@ struct batch *batch_new(struct caller *c, json_object *message,
 	b->message = json_object_get(message);
 	b->done = done;
 	b->data = data;
-	return TAKE(b, NULL);
-}
-
-void batch_start(struct batch *b)
-{
 	drive(b);
+	return TAKE(b, NULL);
 }
 
 void batch_cancel(struct batch *b)
 {
-	bool driving = TAKE(b->driving, true);
 	b->cancelled = true;
 	for (size_t i = 0; i < b->started; i++)
 		if (b->slots[i].call)
 			call_cancel(b->slots[i].call);
-	b->driving = driving;
-	drive(b);
 }

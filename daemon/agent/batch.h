@@ -19,8 +19,7 @@ void drop_caller(struct caller *c);
 struct batch;
 
 /* NULL if the message makes no calls. `done` fires once, after the batch is freed, with NULL or
- * a reason to end the turn; it may fire inside batch_start or batch_cancel. */
-struct batch *batch_new(struct caller *c, json_object *message,
-			void (*done)(void *data, const struct err *failure), void *data);
-void batch_start(struct batch *b);
+ * a reason to end the turn, and never inside batch_start or batch_cancel. */
+struct batch *batch_start(struct caller *c, json_object *message,
+			  void (*done)(void *data, const struct err *failure), void *data);
 void batch_cancel(struct batch *b);

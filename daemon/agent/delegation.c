@@ -1,8 +1,10 @@
 /* The `task` and `job` tools. A job is a child session, and its id is the job's. */
+#include "daemon/agent/delegation.h"
+
 #include "common/mem.h"
 #include "daemon/agent/product_agent.h"
 #include "daemon/agent/session.h"
-#include "daemon/call/tool.h"
+#include "daemon/call/foreground.h"
 #include "daemon/store/messages.h"
 #include "daemon/store/sessions.h"
 #include "daemon/store/store.h"
@@ -37,7 +39,7 @@ static bool add_result(const char *job, struct buf *out, struct err *e)
 
 static bool take_result(struct call *c, struct err *e)
 {
-	const char *job = json_str(c->details, "jobID");
+	const char *job = c->details.job.text;
 	if (!add_result(job, &c->output, e))
 		return false;
 	buf_printf(&c->output, "\n\n[jobID %s]", job);
@@ -80,7 +82,7 @@ static struct job *find(const char *id)
 
 static void await(struct call *c)
 {
-	struct job *j = find(json_str(c->details, "jobID"));
+	struct job *j = find(c->details.job.text);
 	if (!j)
 		call_now(c, take_result);
 	else if (j->call)
@@ -92,8 +94,7 @@ static void await(struct call *c)
 
 static void await_cancel(struct call *c)
 {
-	struct id job = id_from(json_str(c->details, "jobID"));
-	session_interrupt(job.text);
+	session_interrupt(c->details.job.text);
 }
 
 static const char *target(const struct call *c)
@@ -160,7 +161,7 @@ static bool start(struct call *c, struct err *e)
 	*j = (struct job){ .waiter.on_idle = job_on_idle,
 			   .id = prompt.asker.session,
 			   .parent = c->session };
-	json_set_str(c->details, "jobID", j->id.text);
+	c->details.job = j->id;
 	if (session_wait(j->id.text, &j->waiter)) {
 		LIST_INSERT_HEAD(&jobs, j, link);
 		j = NULL;
@@ -175,11 +176,11 @@ static void task_run(struct call *c)
 		product_agent_run(c);
 	} else if (!start(c, &e)) {
 		call_fail(c, &e);
-	} else if (json_flag(c->input, "background") && find(json_str(c->details, "jobID"))) {
+	} else if (json_flag(c->input, "background") && find(c->details.job.text)) {
 		buf_printf(&c->output,
 			   "Started with jobID %s. Wait for it with job, or go on: its "
 			   "answer will reach you.",
-			   json_str(c->details, "jobID"));
+			   c->details.job.text);
 		call_complete(c);
 	} else {
 		await(c);
@@ -189,7 +190,7 @@ static void task_run(struct call *c)
 static void task_cancel(struct call *c)
 {
 	if (is_for_product(c))
-		product_agent_cancel(c);
+		foreground_cancel(c);
 	else
 		await_cancel(c);
 }
@@ -200,7 +201,7 @@ static bool job_plan(struct call *c, struct err *e)
 	AUTO(stored_session) struct stored_session child = { 0 };
 	if (!sessions_get(id, &child, e) || !str_eq(child.parent.text, c->session.text))
 		return fail(e, ERR_NOT_FOUND, 0, "this session started no job %s", id);
-	json_set_str(c->details, "jobID", id);
+	c->details.job = id_from(id);
 	return call_judge(c, id, false);
 }
 

@@ -7,6 +7,8 @@
 
 #include "common/json.h"
 
+extern const struct tool tool_goal;
+
 /* The model has answered: true if a message was added that has it go on. */
 bool goal_continue(const char *session);
 /* A request was made or answered: the goal of each session in which it shows is paused for as long

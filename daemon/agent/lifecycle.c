@@ -1,13 +1,16 @@
 /* What sessions need when the daemon starts and stops. */
 #include "daemon/agent/lifecycle.h"
 
+#include "daemon/agent/delegation.h"
 #include "daemon/agent/expiry.h"
+#include "daemon/agent/goal.h"
 #include "daemon/agent/leftovers.h"
 #include "daemon/agent/prune.h"
 #include "daemon/agent/session.h"
 #include "daemon/base/drafts.h"
 #include "daemon/call/background.h"
 #include "daemon/call/call.h"
+#include "daemon/call/tool_table.h"
 #include "daemon/files/commit_recovery.h"
 #include "daemon/mcp/pool.h"
 #include "daemon/process/saved_output_quota.h"
@@ -25,6 +28,11 @@ static void tell_session(const char *id, const char *text)
 	store_begin();
 	session_note(id, text);
 	store_commit_or_log();
+}
+
+void agent_register_tools(void)
+{
+	tools_register((const struct tool *const[]){ &tool_goal, &tool_task, &tool_job, NULL });
 }
 
 bool agent_recover(struct err *e)

@@ -2,7 +2,7 @@
 #include "daemon/agent/product_agent.h"
 
 #include "common/mem.h"
-#include "daemon/process/captured_command.h"
+#include "daemon/call/foreground.h"
 
 #define PLACEHOLDER "$PROMPT"
 
@@ -39,15 +39,6 @@ static bool place_prompt(struct strv *argv, const char *prompt, const char **inp
 	return true;
 }
 
-static void product_agent_on_end(void *data, struct command *command)
-{
-	struct call *c = data;
-	bool failed = json_int(c->details, "exit", 0);
-	c->status = command->status == CALL_COMPLETED && failed ? CALL_FAILED : command->status;
-	command_show(command, c);
-	call_complete(c);
-}
-
 void product_agent_run(struct call *c)
 {
 	AUTO(strv) struct strv argv = { 0 };
@@ -57,14 +48,8 @@ void product_agent_run(struct call *c)
 	if (launch_for_entry(c->authority, entry_of(c), &argv, &launch, &e) &&
 	    place_prompt(&argv, json_str(c->input, "prompt"), &input, &e)) {
 		launch.timeout_ms = json_int(entry_of(c), "timeout", DEFAULT_MS);
-		launch.unattended = true;
-		c->state = command_start_program(c, &launch, input, product_agent_on_end, c, &e);
-	}
-	if (!c->state)
+		foreground_run(c, &launch, input);
+	} else {
 		call_fail(c, &e);
-}
-
-void product_agent_cancel(struct call *c)
-{
-	command_kill(c->state);
+	}
 }

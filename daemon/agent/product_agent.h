@@ -6,5 +6,5 @@
 
 /* For a call whose `agent` product_agent_find knows. */
 void product_agent_plan(struct call *c);
+/* Is cancelled by foreground_cancel. */
 void product_agent_run(struct call *c);
-void product_agent_cancel(struct call *c);

@@ -206,9 +206,8 @@ static void turn_on_reply(void *data, json_object *take_message, const struct er
 			"the reply was cut off at the model's output limit; see the provider's maxTokens");
 	if (!store_commit(&e)) {
 		finish(t, &e);
-	} else if ((t->batch = batch_new(&t->caller, message, turn_on_phase_end, t))) {
+	} else if ((t->batch = batch_start(&t->caller, message, turn_on_phase_end, t))) {
 		t->phase = CALLING;
-		batch_start(t->batch);
 	} else {
 		conclude(t);
 	}

@@ -3,6 +3,7 @@
 
 #include "common/mem.h"
 #include "daemon/base/host.h"
+#include "daemon/call/masking.h"
 #include "daemon/store/events.h"
 #include "daemon/store/store.h"
 
@@ -49,25 +50,35 @@ static void background_on_end(void *data, struct command *command)
 {
 	struct background *b = data;
 	AUTO(buf) struct buf ending = { 0 };
-	command_add_ending(command, &ending);
-	spool_finish(&command->spool, buf_str(&ending));
+	command_explain(command, NULL);
+	command_end_describe(&command->end, &ending);
+	saved_add(command->spool.file, buf_str(&ending), ending.size);
 	if (++ended_count > REMEMBERED)
 		forget_oldest();
 	b->command = NULL;
 	checkpoint_leave(&b->effect);
-	b->exit = json_int(command->details, "exit", 0);
+	b->exit = command->end.exit;
 
-	json_set_str(command->details, "taskID", b->task.text);
+	AUTO(details) struct call_details details = { .task = b->task };
+	details_take_end(&details, &command->end);
+	command_close(command);
+	AUTO(json) json_object *event = details_add_json(&details, json_object_new_object());
 	store_begin();
-	event_append(b->session.text, "background.finished", command->details);
+	event_append(b->session.text, "background.finished", event);
 	store_commit_or_log();
 	while (!LIST_EMPTY(&b->waiters))
 		LIST_FIRST(&b->waiters)->on_end(LIST_FIRST(&b->waiters));
 	host_release();
 }
 
-void background_start(struct call *c, const struct strv *argv, uint64_t timeout_ms)
+void background_run(struct call *c, const struct launch *l)
 {
+	struct command_request request = { .authority = c->authority,
+					   .admitted = &c->verdict,
+					   .launch = l,
+					   .session = c->session,
+					   .task = c->id,
+					   .on_preview = masking_catch_up };
 	AUTO(mem) struct background *b = NEW(struct background);
 	struct err e;
 	if (background_running(c->session.text) >= RUNNING_MAX)
@@ -75,11 +86,12 @@ void background_start(struct call *c, const struct strv *argv, uint64_t timeout_
 			"%d background commands are running already; cancel one with bg",
 			RUNNING_MAX);
 	else
-		b->command = command_start(c, argv, timeout_ms, background_on_end, b, &e);
+		b->command = command_start(&request, background_on_end, b, &e);
 	if (!b->command) {
 		call_fail(c, &e);
 		return;
 	}
+	spool_open_file(&b->command->spool);
 	b->session = c->session;
 	b->task = c->id;
 	b->title = xstrndup(c->title, TITLE_MAX);
@@ -88,7 +100,7 @@ void background_start(struct call *c, const struct strv *argv, uint64_t timeout_
 	TAILQ_INSERT_TAIL(&commands, b, link);
 	b = NULL;
 	host_hold();
-	json_set_str(c->details, "taskID", c->id.text);
+	c->details.task = c->id;
 	buf_printf(&c->output, "Running in the background with taskID %s. Follow it with bg.",
 		   c->id.text);
 	call_complete(c);

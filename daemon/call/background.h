@@ -1,6 +1,7 @@
 /* Commands that go on after their call has returned. */
 #pragma once
 
+#include "daemon/call/tool.h"
 #include "daemon/process/captured_command.h"
 
 #include <sys/queue.h>
@@ -12,7 +13,7 @@ struct background {
 	int64_t began;
 	struct effect effect;
 	struct command *command; /* NULL once it has ended... */
-	int64_t exit;		 /* ...with this */
+	int exit;		 /* ...with this */
 	LIST_HEAD(, background_waiter) waiters;
 };
 
@@ -22,7 +23,7 @@ struct background_waiter {
 };
 
 /* Runs an admitted `shell` call in the background, and ends the call. */
-void background_start(struct call *c, const struct strv *argv, uint64_t timeout_ms);
+void background_run(struct call *c, const struct launch *l);
 /* A session's commands, oldest first: the one after `previous`, or the first for NULL. Of those
  * that have ended only the latest are remembered. */
 struct background *background_next(const char *session, struct background *previous);

@@ -13,33 +13,44 @@
 #include "daemon/call/mcp_tools.h"
 #include "daemon/call/record.h"
 #include "daemon/call/tool_table.h"
-#include "daemon/process/output_spool.h"
 #include "daemon/store/sessions.h"
 #include "daemon/store/store.h"
+
+#include <assert.h>
+#include <uv.h>
 
 enum {
 	STARTS_MAX = 256,   /* a call whose circumstances never settle fails */
 	BRIEF_LOAD_MS = 25, /* an authority that took longer to load is out of date already */
+	MASK_ON_LOOP_MAX = 256 << 10, /* masking more output would hold the loop up */
 };
 
 enum step {
 	STEP_PARENT,
 	STEP_AUTHORITY,
 	STEP_SECRETS,
-	STEP_CURRENCY,
+	STEP_FRESHNESS,
 	STEP_VALIDATE,
 	STEP_CONTRACT,
 	STEP_JUDGE,
-	STEP_MASKS,
+	STEP_INPUT_MASKS,
 	STEP_ASK,
 	STEP_CHECKPOINT,
 	STEP_RECORD,
 	STEP_QUEUE,
 	STEP_RUN,
+	/* Every call takes these, at whichever step it has ended. */
+	STEP_NEW_SECRETS,
+	STEP_MASK,
+	STEP_STORE,
 };
 
-/* A step that waits calls call_resume, at once or later, or else ends the call later. */
-enum progress { STEP_FAILED, STEP_DONE, STEP_WAITING };
+enum progress {
+	STEP_FAILED,
+	STEP_DONE,
+	STEP_STALE,   /* what the earlier steps found is out of date, so the call starts over */
+	STEP_WAITING, /* until call_resume, call_complete or call_fail */
+};
 
 /* A call with what only this path may see. */
 struct call_state {
@@ -55,12 +66,12 @@ struct call_state {
 	struct tool mcp_tool; /* for a name that the table lacks */
 
 	enum step step;
-	bool stepping, resumed; /* a wait may end inside the step that begins it */
+	enum step ended_at; /* the last that it reached, up to STEP_RUN */
+	bool waiting, cancelled;
 	unsigned starts;
-	bool cancelled, ended;
+	uv_timer_t wake; /* steps are taken from here alone, and so never inside another's call */
 
 	struct authority *parent;
-	struct err load_failure;
 	int64_t load_began;
 	bool reloading;
 	struct approval approval;
@@ -79,12 +90,6 @@ static struct call_state *state_of(struct call *c)
 static enum progress done_if(bool succeeded)
 {
 	return succeeded ? STEP_DONE : STEP_FAILED;
-}
-
-const char *call_status_name(enum call_status status)
-{
-	static const char *const names[] = { "completed", "denied", "failed", "uncertain" };
-	return names[status];
 }
 
 static void release_tool(struct call *c)
@@ -117,9 +122,10 @@ static void state_on_parent(void *data, struct authority *take_a, const struct e
 	struct call_state *s = data;
 	drop_authority(&s->parent);
 	s->parent = take_a;
-	if (!take_a)
-		s->load_failure = *failure;
-	call_resume(&s->call);
+	if (take_a)
+		call_resume(&s->call);
+	else
+		call_fail(&s->call, failure);
 }
 
 /* A subagent gets no more than the session that it works for has now. */
@@ -143,15 +149,15 @@ static enum progress load_parent(struct call_state *s, struct err *e)
 
 static void state_on_authority(void *data, struct authority *take_a, const struct err *failure)
 {
-	struct call_state *s = data;
-	if (take_a) {
-		forget_plan(&s->call);
-		drop_authority(&s->call.authority);
-		s->call.authority = take_a;
-	} else {
-		s->load_failure = *failure;
+	struct call *c = data;
+	if (!take_a) {
+		call_fail(c, failure);
+		return;
 	}
-	call_resume(&s->call);
+	forget_plan(c);
+	drop_authority(&c->authority);
+	c->authority = take_a;
+	call_resume(c);
 }
 
 static enum progress load_authority(struct call_state *s, struct err *e)
@@ -166,25 +172,25 @@ static enum progress load_authority(struct call_state *s, struct err *e)
 						    .session = s->asker.session.text,
 						    .agent = s->record.agent,
 						    .parent = s->parent },
-		       state_on_authority, s);
+		       state_on_authority, &s->call);
 	return STEP_WAITING;
 }
 
 static enum progress load_secrets(struct call_state *s, UNUSED struct err *e)
 {
+	if (!masking_applies(&s->call))
+		return STEP_DONE;
 	masking_load(&s->call, call_resume);
 	return STEP_WAITING;
 }
 
-/* A load reads the configuration first, and may then wait for the sandbox's probe. The next finds
- * that done, unless the probe fails each time, so it is taken however long it was. */
+/* A load reads the configuration first, and may then wait for the sandbox's probe, during which a
+ * rule can change. So a slow load is repeated. The second is accepted however long it took: it
+ * finds the probe done, unless that fails each time, and the call would then never go on. */
 static enum progress reload_if_slow(struct call_state *s, UNUSED struct err *e)
 {
 	s->reloading = !s->reloading && now_ms() - s->load_began > BRIEF_LOAD_MS;
-	if (!s->reloading)
-		return STEP_DONE;
-	call_resume(&s->call);
-	return STEP_WAITING;
+	return s->reloading ? STEP_STALE : STEP_DONE;
 }
 
 static enum progress validate(struct call_state *s, struct err *e)
@@ -235,15 +241,16 @@ static enum progress judge(struct call_state *s, struct err *e)
 }
 
 /* A secret file that the plan names may lie outside the project, and is read on the next start. */
-static enum progress check_masks(struct call_state *s, struct err *e)
+static enum progress check_input_masks(struct call_state *s, struct err *e)
 {
-	if (!masking_lacks_files(&s->call))
-		return done_if(masking_check_input(&s->call, e));
-	call_resume(&s->call);
-	return STEP_WAITING;
+	if (!masking_applies(&s->call))
+		return STEP_DONE;
+	if (masking_lacks_files(&s->call))
+		return STEP_STALE;
+	return done_if(masking_check_input(&s->call, e));
 }
 
-/* The number of a row that was rolled back would go to another call. */
+/* If the commit fails, the row's number is forgotten: SQLite would give it to another call. */
 static bool commit_decision(struct call_state *s, struct err *e)
 {
 	bool admitted = s->call.verdict.admitted;
@@ -258,7 +265,7 @@ static bool commit_decision(struct call_state *s, struct err *e)
 	return false;
 }
 
-/* The plan's paths stay, for the next entry. */
+/* Keeps the paths that the plan named, which entering the checkpoint again will need. */
 static void leave_checkpoint(struct call_state *s)
 {
 	struct effect *effect = &s->call.effect;
@@ -279,9 +286,7 @@ static void state_on_answer(struct approval *a, json_object *request)
 {
 	struct call_state *s = OWNER(a, struct call_state, approval);
 	struct err e;
-	s->stepping = true; /* telling may find the client gone, which cancels the call */
 	tell_ask(s, request, false);
-	s->stepping = false;
 	if (approval_stands(a, &e))
 		call_resume(&s->call);
 	else
@@ -355,133 +360,57 @@ static enum progress queue(struct call_state *s, UNUSED struct err *e)
 	return STEP_WAITING;
 }
 
-/* The last step. The tool ends the call, perhaps at once. */
 static enum progress run(struct call_state *s, UNUSED struct err *e)
 {
 	struct call *c = &s->call;
-	/* launch_start does the same for commands. */
+	assert(c->verdict.admitted && !verdict_denies(&c->verdict));
+	/* A project config that appears while an agent's call runs is not the user's. launch_start
+	 * sees to that for commands. */
 	if (str_eq(c->tool->permission, "edit") || c->tool == &s->mcp_tool)
 		s->config_work = config_work_begin(c->authority->config);
 	c->tool->run(c);
 	return STEP_WAITING;
 }
 
-static const struct {
-	enum progress (*take)(struct call_state *s, struct err *e);
-	enum step resumes_at; /* after a wait; left out, the call starts over */
-	bool must_finish;     /* its wait cannot be called off, so a cancellation follows it */
-} steps[] = {
-	[STEP_PARENT] = { load_parent, STEP_AUTHORITY, .must_finish = true },
-	[STEP_AUTHORITY] = { load_authority, STEP_SECRETS, .must_finish = true },
-	[STEP_SECRETS] = { load_secrets, STEP_CURRENCY, .must_finish = true },
-	[STEP_CURRENCY] = { .take = reload_if_slow },
-	[STEP_VALIDATE] = { .take = validate },
-	[STEP_CONTRACT] = { .take = check_contract },
-	[STEP_JUDGE] = { .take = judge },
-	[STEP_MASKS] = { .take = check_masks },
-	[STEP_ASK] = { .take = ask },
-	[STEP_CHECKPOINT] = { .take = enter_checkpoint },
-	[STEP_RECORD] = { .take = record },
-	[STEP_QUEUE] = { .take = queue },
-	[STEP_RUN] = { .take = run },
-};
-
-static bool may_go_on(const struct call_state *s, struct err *e)
+/* What has run may have made or changed the very file that its output shows. */
+static enum progress load_new_secrets(struct call_state *s, struct err *e)
 {
-	if (s->cancelled)
-		return fail(e, ERR_CONFLICT, 0, "interrupted before it ran");
-	*e = s->load_failure;
-	return !e->kind;
+	bool may_have_written = s->call.verdict.admitted && !s->call.tool->reads_only;
+	return may_have_written ? load_secrets(s, e) : STEP_DONE;
 }
 
-static void advance(struct call_state *s)
-{
-	struct err e;
-	while (may_go_on(s, &e)) {
-		if (s->step == STEP_RUN) {
-			steps[STEP_RUN].take(s, &e); /* which may free s */
-			return;
-		}
-		s->stepping = true;
-		enum progress progress = steps[s->step].take(s, &e);
-		s->stepping = false;
-		if (progress == STEP_FAILED)
-			break;
-		if (progress == STEP_DONE)
-			s->step++;
-		else if (TAKE(s->resumed, false))
-			s->step = steps[s->step].resumes_at;
-		else if (!s->cancelled || steps[s->step].must_finish)
-			return;
-	}
-	call_fail(&s->call, &e);
-}
-
-void call_resume(struct call *c)
-{
-	struct call_state *s = state_of(c);
-	/* What Git said before a later step's wait may no longer hold. */
-	if (s->step > STEP_JUDGE && steps[s->step].resumes_at <= STEP_JUDGE)
-		drop_git_facts(&c->git_facts);
-	if ((s->resumed = s->stepping))
-		return;
-	s->step = steps[s->step].resumes_at;
-	advance(s);
-}
-
-struct call *call_new(const struct call_request *r, const struct call_ops *ops, void *data)
-{
-	struct call_state *s = NEW(struct call_state);
-	*s = (struct call_state){
-		.call = { .id = r->id ? id_from(r->id) : id_new("call"),
-			  .session = r->asker.session,
-			  .asker = &s->asker,
-			  .attachment = r->attachment,
-			  .tool = r->tool ?: tool_find(r->name),
-			  .input = json_object_get(r->input),
-			  .details = json_object_new_object() },
-		.ops = ops,
-		.data = data,
-		.asker = r->asker,
-		.invocation = invocation_ref(r->invocation),
-		.problem = xstrdup(r->problem),
-		.follows_agent = !r->agent,
-		.withdraw_asks = r->withdraw_asks,
-		.in_turn = r->in_turn,
-		.approval = { &s->asker, &s->call.verdict, .on_answer = state_on_answer },
-		.record = { .began = now_ms(),
-			    .name = xstrndup(r->name, 128),
-			    .agent = xstrdup(r->agent),
-			    .origin = xstrdup(r->origin) },
-	};
-	return &s->call;
-}
-
-void call_start(struct call *c)
-{
-	struct call_state *s = state_of(c);
-	host_hold();
-	LIST_INSERT_HEAD(&open_calls, s, link);
-	s->cancelled = host.draining;
-	advance(s);
-}
-
-void call_cancel(struct call *c)
-{
-	struct call_state *s = state_of(c);
-	if (TAKE(s->cancelled, true) || s->ended || s->stepping || steps[s->step].must_finish)
-		return;
-	if (s->step != STEP_RUN)
-		advance(s);
-	else if (c->tool->cancel)
-		c->tool->cancel(c);
-}
-
-static void state_free(struct call_state *s)
+static enum progress mask(struct call_state *s, struct err *e)
 {
 	struct call *c = &s->call;
+	if (!masking_applies(c))
+		return STEP_DONE;
+	if (c->output.size <= MASK_ON_LOOP_MAX)
+		return done_if(masking_cover_result(c, e));
+	call_work(c, masking_cover_result, call_resume);
+	return STEP_WAITING;
+}
+
+static void add_error(struct call *c, enum call_status status, const char *message)
+{
+	c->status = status;
+	free(TAKE(c->details.error, xstrdup(message)));
+	buf_end_line(&c->output);
+	buf_add_str(&c->output, message);
+}
+
+static const char *unrun_decision(const struct call_state *s)
+{
+	if (s->call.status == CALL_DENIED)
+		return "deny";
+	return s->ended_at == STEP_ASK ? "ask" : s->ended_at == STEP_QUEUE ? "allow" : "none";
+}
+
+static void state_on_close(uv_handle_t *wake)
+{
+	AUTO(mem) struct call_state *s = OWNER(wake, struct call_state, wake);
+	struct call *c = &s->call;
 	drop_json(&c->input);
-	drop_json(&c->details);
+	drop_details(&c->details);
 	drop_json(&c->images);
 	drop_buf(&c->output);
 	drop_verdict(&c->verdict);
@@ -496,91 +425,204 @@ static void state_free(struct call_state *s)
 	free(s->record.name);
 	free(s->record.agent);
 	free(s->record.origin);
-	free(s);
+	host_release();
 }
 
-static void add_error(struct call *c, enum call_status status, const char *message)
+/* The last step, which waits only for the call to be freed. */
+static enum progress store(struct call_state *s, struct err *e)
 {
-	c->status = status;
-	json_set_str(c->details, "error", message);
-	buf_end_line(&c->output);
-	buf_add_str(&c->output, message);
-}
+	struct call *c = &s->call;
+	bool ran = s->ended_at == STEP_RUN;
+	if (spool_shorten(&c->output, c->authority, c->session, c->id))
+		c->details.task = c->id;
 
-static const char *unrun_decision(const struct call_state *s)
-{
-	if (s->call.status == CALL_DENIED)
-		return "deny";
-	return s->step == STEP_ASK ? "ask" : s->step == STEP_QUEUE ? "allow" : "none";
-}
-
-static void store_and_end(struct call *c)
-{
-	struct call_state *s = state_of(c);
-	bool ran = s->step == STEP_RUN;
-	spool_bound_output(c);
-
-	struct err e;
 	store_begin();
 	if (!ran)
 		record_decision(&s->record, c, unrun_decision(s), s->approval.responses);
 	record_outcome(&s->record, c);
 	if (s->ops->on_result)
 		s->ops->on_result(s->data, c);
-	c->unstored = store_commit(&e) ? NULL : &e;
+	c->unstored = store_commit(e) ? NULL : e;
 	if (c->unstored && ran) {
-		err_add_context(&e, "the call ran, but its result could not be stored");
-		add_error(c, CALL_UNCERTAIN, e.msg);
+		err_add_context(e, "the call ran, but its result could not be stored");
+		add_error(c, CALL_UNCERTAIN, e->msg);
 	}
 
 	LIST_REMOVE(s, link);
 	s->ops->on_done(s->data, c);
-	state_free(s);
-	host_release();
+	uv_close((uv_handle_t *)&s->wake, state_on_close);
+	return STEP_WAITING;
+}
+
+static void fail_unrun(struct call *c)
+{
+	call_fail(c, &(struct err){ .kind = ERR_CONFLICT, .msg = "interrupted before it ran" });
+}
+
+static void cancel_run(struct call *c)
+{
+	if (c->tool->cancel)
+		c->tool->cancel(c);
+}
+
+static const struct {
+	enum progress (*take)(struct call_state *s, struct err *e);
+	enum step resumes_at; /* after a wait; left out, the call starts over */
+	/* Cuts the wait short. Left out, a cancellation takes effect once the wait is over. */
+	void (*cancel)(struct call *c);
+} steps[] = {
+	[STEP_PARENT] = { load_parent, .resumes_at = STEP_AUTHORITY },
+	[STEP_AUTHORITY] = { load_authority, .resumes_at = STEP_SECRETS },
+	[STEP_SECRETS] = { load_secrets, .resumes_at = STEP_FRESHNESS },
+	[STEP_FRESHNESS] = { .take = reload_if_slow },
+	[STEP_VALIDATE] = { .take = validate },
+	[STEP_CONTRACT] = { .take = check_contract },
+	[STEP_JUDGE] = { judge, .cancel = fail_unrun },
+	[STEP_INPUT_MASKS] = { .take = check_input_masks },
+	[STEP_ASK] = { ask, .cancel = fail_unrun },
+	[STEP_CHECKPOINT] = { enter_checkpoint, .cancel = fail_unrun },
+	[STEP_RECORD] = { .take = record },
+	[STEP_QUEUE] = { queue, .cancel = fail_unrun },
+	[STEP_RUN] = { run, .cancel = cancel_run },
+	[STEP_NEW_SECRETS] = { load_new_secrets, .resumes_at = STEP_MASK },
+	[STEP_MASK] = { mask, .resumes_at = STEP_STORE },
+	[STEP_STORE] = { .take = store },
+};
+
+static void take_step(struct call_state *s)
+{
+	struct err e;
+	s->waiting = true;
+	if (s->cancelled && s->step <= STEP_RUN) {
+		fail_unrun(&s->call);
+		return;
+	}
+	switch (steps[s->step].take(s, &e)) {
+	case STEP_FAILED:
+		call_fail(&s->call, &e);
+		break;
+	case STEP_DONE:
+		s->step++;
+		s->waiting = false;
+		break;
+	case STEP_STALE:
+		call_resume(&s->call);
+		break;
+	case STEP_WAITING:
+		break;
+	}
+}
+
+static void state_on_wake(uv_timer_t *wake)
+{
+	struct call_state *s = OWNER(wake, struct call_state, wake);
+	if (s->waiting && s->cancelled && steps[s->step].cancel)
+		steps[s->step].cancel(&s->call);
+	while (!s->waiting)
+		take_step(s);
+}
+
+static void go_on_at(struct call_state *s, enum step step)
+{
+	s->step = step;
+	s->waiting = false;
+	uv_timer_start(&s->wake, state_on_wake, 0, 0);
+}
+
+void call_resume(struct call *c)
+{
+	struct call_state *s = state_of(c);
+	assert(s->waiting && s->step != STEP_RUN); /* or the tool would run twice */
+	/* What Git said before a later step's wait may no longer hold. */
+	if (s->step > STEP_JUDGE)
+		drop_git_facts(&c->git_facts);
+	go_on_at(s, steps[s->step].resumes_at);
 }
 
 /* Every call ends here, from whichever step. */
 void call_complete(struct call *c)
 {
 	struct call_state *s = state_of(c);
-	s->ended = true;
+	assert(s->waiting && s->step <= STEP_RUN);
+	assert(s->step == STEP_RUN || c->status != CALL_COMPLETED);
+	s->ended_at = s->step;
 	pending_leave(&s->approval.pending, s->withdraw_asks);
 	drop_git_facts(&c->git_facts);
-	c->effect.failed = s->step != STEP_RUN || c->status != CALL_COMPLETED;
+	c->effect.failed = c->status != CALL_COMPLETED;
 	checkpoint_leave(&c->effect);
 	release_tool(c);
 	call_unpin(c);
 	if (s->config_work)
 		config_work_end(s->config_work);
-	masking_finish(c, store_and_end);
+	go_on_at(s, STEP_NEW_SECRETS);
 }
 
 void call_fail(struct call *c, const struct err *e)
 {
-	json_set_str(c->details, "code", err_code(e->kind));
+	c->details.code = e->kind;
 	add_error(c, e->kind == ERR_DENIED ? CALL_DENIED : CALL_FAILED, e->msg);
 	call_complete(c);
 }
 
-static struct call_state *find(const char *session, bool cancelled_too)
+struct call *call_start(const struct call_request *r, const struct call_ops *ops, void *data)
 {
-	struct call_state *s;
-	LIST_FOREACH (s, &open_calls, link)
-		if ((!session || str_eq(s->call.session.text, session)) &&
-		    (cancelled_too || !s->cancelled))
-			break;
-	return s;
+	struct call_state *s = NEW(struct call_state);
+	*s = (struct call_state){
+		.call = { .id = r->id ? id_from(r->id) : id_new("call"),
+			  .session = r->asker.session,
+			  .asker = &s->asker,
+			  .attachment = r->attachment,
+			  .tool = r->tool ?: tool_find(r->name),
+			  .input = json_object_get(r->input) },
+		.ops = ops,
+		.data = data,
+		.asker = r->asker,
+		.invocation = invocation_ref(r->invocation),
+		.problem = xstrdup(r->problem),
+		.follows_agent = !r->agent,
+		.withdraw_asks = r->withdraw_asks,
+		.in_turn = r->in_turn,
+		.cancelled = host.draining,
+		.approval = { &s->asker, &s->call.verdict, .on_answer = state_on_answer },
+		.record = { .began = now_ms(),
+			    .name = xstrndup(r->name, 128),
+			    .agent = xstrdup(r->agent),
+			    .origin = xstrdup(r->origin) },
+	};
+	host_hold();
+	LIST_INSERT_HEAD(&open_calls, s, link);
+	uv_timer_init(uv_default_loop(), &s->wake);
+	go_on_at(s, STEP_PARENT);
+	return &s->call;
+}
+
+void call_cancel(struct call *c)
+{
+	struct call_state *s = state_of(c);
+	if (!TAKE(s->cancelled, true))
+		uv_timer_start(&s->wake, state_on_wake, 0, 0);
+}
+
+static bool is_in(const struct call_state *s, const char *session)
+{
+	return !session || str_eq(s->call.session.text, session);
 }
 
 bool calls_open(const char *session)
 {
-	return find(session, true);
+	const struct call_state *s;
+	LIST_FOREACH (s, &open_calls, link)
+		if (is_in(s, session))
+			return true;
+	return false;
 }
 
 void calls_cancel(const char *session)
 {
-	for (struct call_state *s; (s = find(session, false));)
-		call_cancel(&s->call);
+	struct call_state *s;
+	LIST_FOREACH (s, &open_calls, link)
+		if (is_in(s, session))
+			call_cancel(&s->call);
 }
 
 json_object *call_result(const struct call *c)
@@ -588,9 +630,7 @@ json_object *call_result(const struct call *c)
 	json_object *result =
 		json_strings("callID", c->id.text, "status", call_status_name(c->status));
 	json_set(result, "output", json_new_text(c->output.data, c->output.size));
-	json_object_object_foreach (c->details, key, value)
-		json_set(result, key, json_object_get(value));
 	if (c->images)
 		json_set(result, "images", json_object_get(c->images));
-	return result;
+	return details_add_json(&c->details, result);
 }

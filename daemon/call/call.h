@@ -19,24 +19,22 @@ struct call_request {
 	bool in_turn;	    /* so that what it changes can be undone with the turn */
 };
 
-/* All but on_done are optional. */
+/* All but on_done are optional. None fires inside call_start or call_cancel. */
 struct call_ops {
 	/* The call waits on this permission request, or no longer does. */
 	void (*on_ask)(void *data, json_object *request, bool waiting);
 	/* Inside the transaction that stores the result, for what must be stored with it. */
 	void (*on_result)(void *data, struct call *c);
-	/* Once, and last; the call is freed on return. */
+	/* Once, and last; the call must not be used afterwards. */
 	void (*on_done)(void *data, struct call *c);
 };
 
-struct call *call_new(const struct call_request *r, const struct call_ops *ops, void *data);
-/* Callbacks may fire before this returns. */
-void call_start(struct call *c);
-/* Ends a started call as soon as can be; on_done still fires, perhaps before this returns. */
+/* Takes the first step once the loop runs again. */
+struct call *call_start(const struct call_request *r, const struct call_ops *ops, void *data);
+/* Has the call end as soon as it can; on_done still fires. Safe at any time before that. */
 void call_cancel(struct call *c);
 /* The result as the API shows it: {callID, status, output} and the details. The caller owns it. */
 json_object *call_result(const struct call *c);
-const char *call_status_name(enum call_status status);
 
 /* For one session, or for all with NULL. */
 bool calls_open(const char *session);

@@ -92,21 +92,19 @@ struct slice changes_argument(const struct changes *set, const char *name)
 	return (struct slice){ json_object_get_string(value), json_object_get_string_len(value) };
 }
 
-static json_object *describe(const struct changes *set)
+static void add_diff(const struct changes *set, struct buf *diff)
 {
-	AUTO(buf) struct buf diff = { 0 };
 	for (size_t i = 0; i < set->count; i++) {
 		const struct file_change *f = set->files[i], *from = change_earlier_self(f);
 		bool moved = false;
 		for (size_t j = 0; j < set->count; j++)
 			moved |= j != i && change_earlier_self(set->files[j]) == f;
 		if (!moved)
-			diff_unified(&diff, from->before.exists ? pinned_title(from->path) : NULL,
+			diff_unified(diff, from->before.exists ? pinned_title(from->path) : NULL,
 				     slice_of_buf(&from->before.content),
 				     f->after.exists ? pinned_title(f->path) : NULL,
 				     slice_of_buf(&f->after.content), DIFF_MAX);
 	}
-	return json_new_text(buf_str(&diff), diff.size);
 }
 
 /* The old files bound the work: against little text, even a long input is quick to compare. */
@@ -140,8 +138,11 @@ bool changes_planned(struct changes *set, struct err *e)
 		return true;
 	AUTO(buf) struct buf report = { 0 };
 	bool prepared = prepare(set, &report, e);
-	if (prepared)
-		set->preview = describe(set);
+	if (prepared) {
+		AUTO(buf) struct buf diff = { 0 };
+		add_diff(set, &diff);
+		set->preview = json_new_text(buf_str(&diff), diff.size);
+	}
 	for (size_t i = 0; i < set->count; i++)
 		change_unload(set->files[i]);
 	return prepared || !may_tell(set);
@@ -159,13 +160,14 @@ json_object *changes_preview(struct call *c)
 
 static void set_details(struct call *c, const struct changes *set)
 {
-	json_set(c->details, "diff", describe(set));
-	json_object *files = json_set(c->details, "files", json_object_new_array());
-	for (size_t i = 0; i < set->count; i++) {
-		const char *path = set->files[i]->path->path;
+	struct call_details *d = &c->details;
+	d->has_diff = true;
+	drop_buf(&d->diff);
+	drop_strv(&d->files);
+	add_diff(set, &d->diff);
+	for (size_t i = 0; i < set->count; i++)
 		if (change_matters(set->files[i]))
-			json_push(files, json_new_text(path, strlen(path)));
-	}
+			strv_add(&d->files, set->files[i]->path->path);
 }
 
 /* Off the loop. Calls take turns, or two edits of one file could each undo the other. */

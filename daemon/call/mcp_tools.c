@@ -148,6 +148,7 @@ bool mcp_tool_define(const struct authority *a, const char *name, struct tool *o
 	*out = (struct tool){ .name = name,
 			      .permission = name,
 			      .params = unchecked,
+			      .feeds_program = true,
 			      .plan = mcp_plan,
 			      .waits = mcp_waits,
 			      .run = mcp_run,

@@ -2,7 +2,6 @@
 #include "daemon/call/record.h"
 
 #include "common/text.h"
-#include "daemon/call/call.h"
 #include "daemon/store/audit.h"
 #include "daemon/store/events.h"
 
@@ -71,9 +70,9 @@ void record_start(const struct call_record *r, const struct call *c)
 static void add_outcome(json_object *object, const struct call *c)
 {
 	json_set_str(object, "status", call_status_name(c->status));
-	if (json_at(c->details, "exit"))
-		json_set_int(object, "exit", json_int(c->details, "exit", 0));
-	set_clipped(object, "error", json_str(c->details, "error"));
+	if (c->details.has_exit)
+		json_set_int(object, "exit", c->details.exit);
+	set_clipped(object, "error", c->details.error);
 }
 
 void record_outcome(const struct call_record *r, const struct call *c)
@@ -81,13 +80,11 @@ void record_outcome(const struct call_record *r, const struct call *c)
 	AUTO(json) json_object *outcome = json_object_new_object();
 	add_outcome(outcome, c);
 	json_set_int(outcome, "duration", MAX(now_ms() - r->began, 0));
-	if (json_at(c->details, "notes"))
-		json_set(outcome, "notes", json_object_get(json_at(c->details, "notes")));
+	if (c->details.notes.count)
+		json_set(outcome, "notes", json_from_strv(&c->details.notes));
 	audit_close(r->row, outcome);
 
-	AUTO(json) json_object *event = named("callID", r, c);
-	json_object_object_foreach (c->details, key, value)
-		json_set(event, key, json_object_get(value));
+	AUTO(json) json_object *event = details_add_json(&c->details, named("callID", r, c));
 	add_outcome(event, c);
 	event_append(c->session.text, "call.finished", event);
 }

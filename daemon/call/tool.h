@@ -1,11 +1,12 @@
-/* What a tool is, and what it sees of a call. Every tool is a row of the table in table.c. */
+/* What a tool is, and what it sees of a call. */
 #pragma once
 
-#include "common/id.h"
 #include "daemon/authority/authority.h"
+#include "daemon/call/details.h"
 #include "daemon/call/pending_request.h"
 #include "daemon/files/pinned.h"
 #include "daemon/process/git_facts.h"
+#include "daemon/process/output_spool.h"
 #include "daemon/undo/checkpoint.h"
 
 enum param_type { PARAM_STRING, PARAM_INTEGER, PARAM_BOOLEAN, PARAM_JSON };
@@ -32,6 +33,8 @@ struct tool {
 	bool reads_only;	    /* changes nothing, so it may run beside other such calls */
 	bool delegates;		    /* starts subagents, so it may run beside other such calls */
 	bool leaves_files;	    /* neither of those, and yet changes no file that undo covers */
+	bool feeds_program; /* its input reaches a program, which would take a mask for a value */
+	bool unmasked;	    /* its bytes go to the user's own program unchanged, and to no model */
 
 	/* Optional: whether it can be of use, so that a model is offered it. */
 	bool (*available)(const struct authority *a);
@@ -53,8 +56,6 @@ struct tool {
 	void (*release)(struct call *c);
 };
 
-enum call_status { CALL_COMPLETED, CALL_DENIED, CALL_FAILED, CALL_UNCERTAIN };
-
 struct call {
 	struct id id, session;
 	const struct asker *asker;
@@ -75,16 +76,17 @@ struct call {
 
 	/* The result. */
 	enum call_status status;
-	struct buf output;	    /* for the model; made valid UTF-8 on the way out */
-	bool output_cleared;	    /* the tool has masked all of that which needs it */
-	json_object *details;	    /* an object of facts for programs, such as `exit` or `diff` */
+	struct buf output;   /* for the model; made valid UTF-8 on the way out */
+	bool output_cleared; /* the tool has masked all of that which needs it */
+	struct call_details details;
 	json_object *images;	    /* NULL, or an array of image parts */
 	const struct err *unstored; /* why the result could not be stored, if so */
 };
 
-/* Ends a wait before the run. The call may be over by the time this returns. */
+/* Ends a wait before the run. The call starts over once the loop runs again. */
 void call_resume(struct call *c);
-/* Each ends the call, which the tool must not touch afterwards. */
+/* Each ends the tool's part of the call. Its state is released here and now, so that none of its
+ * callbacks can follow, and it must not touch the call afterwards. The owner hears of it later. */
 void call_complete(struct call *c);
 /* ERR_DENIED makes it denied. The message is appended to the output. */
 void call_fail(struct call *c, const struct err *e);
@@ -105,6 +107,3 @@ bool call_pin(struct call *c, const char *spelled, enum pin_use use, struct pinn
 void call_unpin(struct call *c);
 /* A plan for a tool whose resource is a plain name, which is also its title. */
 bool call_judge(struct call *c, const char *resource, bool side_effect);
-
-/* The most that a tool returns at once. */
-enum { TOOL_OUTPUT_MAX = 48 << 10 };

@@ -3,34 +3,20 @@
 
 #include "daemon/call/mcp_tools.h"
 
-/* In the order in which a model is offered them. */
-#define TOOLS(X)                                                                                   \
-	X(shell)                                                                                   \
-	X(bg)                                                                                      \
-	X(read)                                                                                    \
-	X(write)                                                                                   \
-	X(edit)                                                                                    \
-	X(apply_patch)                                                                             \
-	X(list)                                                                                    \
-	X(grep)                                                                                    \
-	X(glob)                                                                                    \
-	X(lsp)                                                                                     \
-	X(report_write)                                                                            \
-	X(webfetch)                                                                                \
-	X(todo)                                                                                    \
-	X(goal)                                                                                    \
-	X(question)                                                                                \
-	X(skill)                                                                                   \
-	X(list_mcp_resources)                                                                      \
-	X(list_mcp_resource_templates)                                                             \
-	X(read_mcp_resource)                                                                       \
-	X(task)                                                                                    \
-	X(job)
+#include <assert.h>
 
-#define DECLARE(name) extern const struct tool tool_##name;
-#define ROW(name) &tool_##name,
-TOOLS(DECLARE)
-static const struct tool *const tools[] = { TOOLS(ROW) NULL };
+/* In the order in which a model is offered them, and ended by NULL. */
+static const struct tool *tools[32];
+static size_t tool_count;
+
+void tools_register(const struct tool *const *list)
+{
+	for (; *list; list++) {
+		assert(tool_count + 1 < COUNT(tools) && !tool_find((*list)->name));
+		assert((*list)->permission && (*list)->plan && (*list)->run);
+		tools[tool_count++] = *list;
+	}
+}
 
 static const char *const type_names[] = {
 	[PARAM_STRING] = "string",

@@ -3,6 +3,8 @@
 
 #include "daemon/call/tool.h"
 
+/* At start-up: adds the tools of a NULL-terminated list. */
+void tools_register(const struct tool *const *list);
 /* NULL if there is no such tool. */
 const struct tool *tool_find(const char *name);
 /* The tools to offer a model, as [{name, description, parameters}]. The caller owns the result. */

@@ -31,13 +31,11 @@ static void direct_on_result(UNUSED void *data, struct call *c)
 static void add_warnings(struct call *c)
 {
 	AUTO(strv) struct strv all = { 0 };
-	if (json_str(c->details, "warning"))
-		strv_add(&all, json_str(c->details, "warning"));
+	if (c->details.warning)
+		strv_add(&all, c->details.warning);
 	if (c->authority)
 		strv_extend(&all, config_warnings(c->authority->config)->items);
-	AUTO(mem) char *text = strv_join(&all, "\n");
-	if (all.count)
-		json_set(c->details, "warning", json_new_text(text, strlen(text)));
+	free(TAKE(c->details.warning, strv_join(&all, "\n")));
 }
 
 static void direct_on_done(void *data, struct call *c)
@@ -64,9 +62,8 @@ bool route_tool(struct request *r, struct err *e)
 	request.invocation = invocation;
 	request.withdraw_asks = str_eq(r->session.kind, SESSION_MCP);
 	struct direct_call *d = r->data = NEW(struct direct_call);
-	*d = (struct direct_call){ r, call_new(&request, &ops, d) };
+	*d = (struct direct_call){ r, call_start(&request, &ops, d) };
 	r->on_gone = direct_on_gone;
-	call_start(d->call);
 	return true;
 }
 

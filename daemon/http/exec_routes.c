@@ -93,10 +93,11 @@ static void client_on_result(UNUSED void *data, struct call *call)
 static void client_on_done(void *data, struct call *call)
 {
 	struct client *c = data;
-	int64_t exit = json_int(call->details, "exit",
-				call->status == CALL_DENIED ? EXIT_REFUSED : EXIT_COULD_NOT_RUN);
+	int exit = call->details.has_exit	 ? call->details.exit
+		   : call->status == CALL_DENIED ? EXIT_REFUSED
+						 : EXIT_COULD_NOT_RUN;
 	bool explainable = exit && call->status == CALL_COMPLETED && !call->authority->gate.native;
-	send_exit(c, exit, json_str(call->details, "error"), explainable);
+	send_exit(c, exit, call->details.error, explainable);
 	c->authority = call->authority ? authority_ref(call->authority) : NULL;
 	c->call = NULL;
 	client_free_if_done(c);
@@ -148,7 +149,7 @@ static bool start(struct client *c, json_object *request, struct err *e)
 				  .withdraw_asks = true };
 	if (!place(request, &r, &session, &invocation, e))
 		return false;
-	call_start(c->call = call_new(&r, &ops, c));
+	c->call = call_start(&r, &ops, c);
 	return true;
 }
 

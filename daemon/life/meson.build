@@ -1,5 +1,6 @@
 daemon_sources += files(
   'broker_process.c',
+  'builtin_tools.c',
   'datadir_lock.c',
   'life.c',
   'options.c',

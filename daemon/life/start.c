@@ -13,6 +13,7 @@
 #include "daemon/http/server.h"
 #include "daemon/http/tcp.h"
 #include "daemon/life/broker_process.h"
+#include "daemon/life/builtin_tools.h"
 #include "daemon/life/datadir_lock.h"
 #include "daemon/life/life.h"
 #include "daemon/life/seal.h"
@@ -130,6 +131,8 @@ bool start_daemon(const struct options *o, struct err *e)
 	give_memory_back();
 	fill_standard_fds(O_RDWR);
 	fill_host();
+	builtin_tools_register();
+	agent_register_tools();
 	if (o->on_demand)
 		settle_in_background();
 

@@ -1,28 +1,36 @@
-/* An unattended command, whose output the daemon collects. */
+/* A command that nobody attends, whose output the daemon captures. */
 #pragma once
 
+#include "daemon/process/command_end.h"
 #include "daemon/process/launch.h"
 #include "daemon/process/output_spool.h"
 
-/* Readable by the owner until its on_end returns. */
 struct command {
 	struct spool spool;
-	json_object *details; /* {exit, error?, notes?}; a foreground call's own */
-	enum call_status status;
+	struct command_end end;
+};
+
+struct command_request {
+	struct authority *authority;
+	const struct verdict *admitted;
+	/* Without STDIO_MERGED it is a program whose stdout is its answer. Any exit status but 0 is
+	 * then a failure, and the end of its stderr becomes a note. */
+	const struct launch *launch;
+	const char *input;	 /* NULL for none */
+	struct id session, task; /* under which the output is shown and saved */
+	/* Fires each time that watchers have been shown the newest output. */
+	void (*on_preview)(struct authority *a);
 };
 
 /* Fires once, when every process is dead and all output is in. */
 typedef void command_end_fn(void *data, struct command *command);
 
-/* Starts an admitted `shell` call. A background command may outlive the call. */
-struct command *command_start(struct call *c, const struct strv *argv, uint64_t timeout_ms,
-			      command_end_fn *on_end, void *data, struct err *e);
-/* The same for another admitted call's program, which is given `input` unless that is NULL. Its
- * stdout is the output, and if it fails the end of its stderr is a note. */
-struct command *command_start_program(struct call *c, const struct launch *l, const char *input,
-				      command_end_fn *on_end, void *data, struct err *e);
+/* No callback fires before this returns, and none at all if it fails with NULL. */
+struct command *command_start(const struct command_request *r, command_end_fn *on_end, void *data,
+			      struct err *e);
+/* Harmless once it has ended. */
 void command_kill(struct command *command);
-/* Appends what a model should know of how it ended: nothing after a plain success. */
-void command_add_ending(const struct command *command, struct buf *out);
-/* Gives a call the output and the ending of its command. */
-void command_show(const struct command *command, struct call *c);
+/* After its end: adds a note if the output shows that it failed at a boundary of the sandbox. */
+void command_explain(struct command *command, const struct secrets *secrets);
+/* Only after its end. */
+void command_close(struct command *command);

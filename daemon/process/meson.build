@@ -1,6 +1,7 @@
 daemon_sources += files(
   'broker_link.c',
   'captured_command.c',
+  'command_end.c',
   'environment.c',
   'failure_hint.c',
   'git_facts.c',

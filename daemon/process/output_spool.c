@@ -10,26 +10,24 @@
 enum { HEAD_SIZE = 10 << 10, TAIL_SIZE = 20 << 10, REMARKS_SIZE = 16 << 10 };
 enum { HEAD_KEPT = HEAD_SIZE + MASK_CONTEXT, TAIL_KEPT = TAIL_SIZE + MASK_CONTEXT };
 
-static void open_file(struct spool *s)
+void spool_open_file(struct spool *s)
 {
 	s->file = saved_open(s->session.text, s->task.text, s->limit);
 	saved_add(s->file, s->head.data, s->head.size);
 	saved_add(s->file, s->tail.data, s->tail.size);
 }
 
-void spool_init(struct spool *s, const struct call *c, bool keep)
+struct spool spool_for(const struct authority *a, struct id session, struct id task)
 {
-	int64_t limit = config_int(c->authority->config, "sandbox.limits.outputBytes");
-	*s = (struct spool){ .session = c->session, .task = c->id, .limit = limit ?: INT64_MAX };
-	if (keep)
-		open_file(s);
+	int64_t limit = config_int(a->config, "sandbox.limits.outputBytes");
+	return (struct spool){ .session = session, .task = task, .limit = limit ?: INT64_MAX };
 }
 
 void spool_add(struct spool *s, const char *data, size_t size)
 {
 	s->total += size;
 	if (!s->file && s->total > HEAD_SIZE + TAIL_SIZE)
-		open_file(s);
+		spool_open_file(s);
 	if (s->file)
 		saved_add(s->file, data, size);
 	size_t for_head = MIN(size, HEAD_KEPT - s->head.size);
@@ -37,11 +35,6 @@ void spool_add(struct spool *s, const char *data, size_t size)
 	buf_add(&s->head, data, for_head);
 	buf_consume(&s->tail, MAX(s->tail.size + for_tail, TAIL_KEPT) - TAIL_KEPT);
 	buf_add(&s->tail, data + size - for_tail, for_tail);
-}
-
-void spool_finish(struct spool *s, const char *closing)
-{
-	saved_add(s->file, closing, strlen(closing));
 }
 
 static void add_omission(const struct spool *s, uint64_t omitted, size_t cursor, struct buf *out)
@@ -97,14 +90,13 @@ void drop_spool(struct spool *s)
 	saved_close(TAKE(s->file, NULL));
 }
 
-void spool_bound_output(struct call *c)
+bool spool_shorten(struct buf *output, const struct authority *a, struct id session, struct id task)
 {
-	if (c->output.size <= TOOL_OUTPUT_MAX + REMARKS_SIZE)
-		return;
-	AUTO(spool) struct spool s;
-	spool_init(&s, c, false);
-	spool_add(&s, c->output.data, c->output.size);
-	drop_buf(&c->output);
-	spool_show(&s, NULL, &c->output);
-	json_set_str(c->details, "taskID", c->id.text);
+	if (output->size <= TOOL_OUTPUT_MAX + REMARKS_SIZE)
+		return false;
+	AUTO(spool) struct spool s = spool_for(a, session, task);
+	spool_add(&s, output->data, output->size);
+	drop_buf(output);
+	spool_show(&s, NULL, output);
+	return true;
 }

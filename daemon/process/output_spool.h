@@ -2,9 +2,13 @@
  * that `bg` reads back by the call's id. */
 #pragma once
 
-#include "daemon/call/tool.h"
+#include "common/id.h"
+#include "daemon/authority/authority.h"
 #include "daemon/mask/mask.h"
 #include "daemon/process/saved_output.h"
+
+/* The most that a tool returns at once. */
+enum { TOOL_OUTPUT_MAX = 48 << 10 };
 
 struct spool {
 	struct id session, task;
@@ -14,14 +18,15 @@ struct spool {
 	struct saved *file; /* NULL until one is made */
 };
 
-/* The file is made once the output outgrows a result, or at once if `keep`. */
-void spool_init(struct spool *s, const struct call *c, bool keep);
+/* The file is made once the output outgrows a result. */
+struct spool spool_for(const struct authority *a, struct id session, struct id task);
+/* Makes it now. */
+void spool_open_file(struct spool *s);
 void spool_add(struct spool *s, const char *data, size_t size);
-/* Ends the file, of a spool that keeps one, with a closing line. */
-void spool_finish(struct spool *s, const char *closing);
 /* Appends the output, or its two ends and how to read the rest. The ends are masked. */
 void spool_show(const struct spool *s, const struct secrets *secrets, struct buf *out);
 void drop_spool(struct spool *s);
 
-/* Replaces a call's output, if that is too large to return, by what spool_show makes of it. */
-void spool_bound_output(struct call *c);
+/* True if a masked output was too large to return, and has been replaced as by spool_show. */
+bool spool_shorten(struct buf *output, const struct authority *a, struct id session,
+		   struct id task);

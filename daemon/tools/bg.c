@@ -30,7 +30,7 @@ static void add_state(const struct background *b, struct buf *out)
 	if (b->command)
 		buf_add_str(out, "running");
 	else
-		buf_printf(out, "ended with exit status %" PRId64, b->exit);
+		buf_printf(out, "ended with exit status %d", b->exit);
 }
 
 static void list(struct call *c)
@@ -93,17 +93,18 @@ static bool read_page(struct call *c, struct err *e)
 	const struct background *b = find(c);
 	cursor = add_page(c, &page, cursor, b && b->command);
 
-	json_set_int(c->details, "cursor", cursor);
-	json_set_bool(c->details, "more", cursor < page.total);
-	json_set_bool(c->details, "running", b && b->command);
+	c->details.page = (struct output_page){ .present = true,
+						.cursor = cursor,
+						.more = cursor < page.total,
+						.running = b && b->command,
+						.has_exit = b && !b->command,
+						.exit = b ? b->exit : 0 };
 	buf_add_str(&c->output, "\n[");
 	if (b) {
 		add_state(b, &c->output);
 		buf_add_str(&c->output, "; ");
 	}
-	if (b && !b->command)
-		json_set_int(c->details, "commandExit", b->exit);
-	if (cursor < page.total || (b && b->command))
+	if (c->details.page.more || c->details.page.running)
 		buf_printf(&c->output, "go on with cursor %" PRId64 " of %" PRId64 "]", cursor,
 			   page.total);
 	else

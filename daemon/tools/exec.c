@@ -47,15 +47,17 @@ static void exec_on_note(void *data, const char *note)
 {
 	struct call *c = data;
 	struct exec *x = c->attachment;
-	if (shell_note(c->details, note))
+	if (command_end_note(&x->end, note))
 		x->on_note(x, note);
 }
 
 static void exec_on_exit(void *data, const struct outcome *o)
 {
 	struct call *c = data;
-	((struct exec *)c->attachment)->process = NULL;
-	c->status = shell_outcome(o, json_int(c->input, "timeout", 0), c->details);
+	struct exec *x = c->attachment;
+	x->process = NULL;
+	command_end_set(&x->end, o, json_int(c->input, "timeout", 0));
+	c->status = details_take_end(&c->details, &x->end);
 	call_complete(c);
 }
 
@@ -71,8 +73,10 @@ static void exec_run(struct call *c)
 				 .rows = x->rows,
 				 .columns = x->columns,
 				 .timeout_ms = json_int(c->input, "timeout", 0) };
+	AUTO(mem) char *directory = NULL;
+	shell_place(c, &launch, &directory);
 	struct err e;
-	if (!(x->process = shell_launch(c, &launch, &ops, c, &e)))
+	if (!(x->process = launch_start(c->authority, &c->verdict, &launch, &ops, c, &e)))
 		call_fail(c, &e);
 }
 
@@ -85,6 +89,7 @@ const struct tool tool_exec = {
 	.name = "shell",
 	.permission = "shell",
 	.params = shell_params,
+	.unmasked = true,
 	.plan = exec_plan,
 	.preview = exec_preview,
 	.run = exec_run,

@@ -10,6 +10,7 @@ struct exec {
 	void (*on_started)(struct exec *x, int take_fds[STREAM_COUNT]);
 	void (*on_note)(struct exec *x, const char *note);
 	struct process *process; /* while it runs */
+	struct command_end end;
 	bool warned;
 };
 

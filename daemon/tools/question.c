@@ -68,7 +68,8 @@ static bool read_questions(json_object *given, json_object *out)
 
 static bool question_plan(struct call *c, struct err *e)
 {
-	json_object *questions = json_set(c->details, "questions", json_object_new_array());
+	drop_json(&c->details.questions);
+	json_object *questions = c->details.questions = json_object_new_array();
 	if (!read_questions(json_at(c->input, "questions"), questions))
 		return fail(
 			e, ERR_INVALID, 0,
@@ -95,7 +96,7 @@ static void question_run(struct call *c)
 	*q = (struct question){ { KIND_QUESTION, .on_response = question_on_response }, c };
 	AUTO(json)
 	json_object *body = pending_body("que", c->asker, json_strings("callID", c->id.text));
-	json_set(body, "questions", json_object_get(json_at(c->details, "questions")));
+	json_set(body, "questions", json_object_get(c->details.questions));
 	struct err e;
 	if (!pending_start(&q->pending, body, &e))
 		call_fail(c, &e);

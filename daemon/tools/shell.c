@@ -5,14 +5,12 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/call/background.h"
+#include "daemon/call/foreground.h"
 #include "daemon/files/path_walk.h"
 #include "daemon/permission/shell/choice.h"
-#include "proto/exec.h"
-
-#include <signal.h>
 
 /* Linux takes no single argument over 128 KiB, and usually 2 MiB in all. */
-enum { ARGUMENT_MAX = 120 << 10, COMMAND_MAX = 1536 << 10, NOTES_MAX = 20 };
+enum { ARGUMENT_MAX = 120 << 10, COMMAND_MAX = 1536 << 10 };
 
 const struct param shell_params[] = {
 	{ .name = "command", .required = true, .description = "The command line." },
@@ -62,63 +60,16 @@ bool shell_judge(struct call *c, bool foreign_syntax, struct err *e)
 	return true;
 }
 
-struct process *shell_launch(struct call *c, const struct launch *l, const struct process_ops *ops,
-			     void *data, struct err *e)
+void shell_place(struct call *c, struct launch *l, char **directory)
 {
 	const char *warning =
 		c->authority->resolution.warning ?: c->authority->invocation->limits_warning;
 	if (warning) {
-		json_set_str(c->details, "warning", warning);
+		c->details.warning = xstrdup(warning);
 		log_line(LOG_WARNING, "%s", warning);
 	}
-	AUTO(mem) char *directory = working_directory(c);
-	struct launch placed = *l;
-	placed.directory = directory;
-	placed.git_facts = c->git_facts;
-	return launch_start(c->authority, &c->verdict, &placed, ops, data, e);
-}
-
-enum call_status shell_outcome(const struct outcome *o, uint64_t timeout_ms, json_object *details)
-{
-	static const struct {
-		enum call_status status;
-		int exit;
-	} meanings[] = {
-		[OUTCOME_EXITED] = { CALL_COMPLETED, 0 },
-		[OUTCOME_SIGNALED] = { CALL_COMPLETED, EXIT_SIGNAL_BASE },
-		[OUTCOME_TIMED_OUT] = { CALL_FAILED, EXIT_TIMED_OUT },
-		[OUTCOME_KILLED] = { CALL_FAILED, EXIT_SIGNAL_BASE + SIGKILL },
-		[OUTCOME_STOPPED] = { CALL_FAILED, EXIT_SIGNAL_BASE + SIGKILL },
-		[OUTCOME_NOT_FOUND] = { CALL_FAILED, EXIT_NOT_FOUND },
-		[OUTCOME_NOT_EXECUTABLE] = { CALL_FAILED, EXIT_REFUSED },
-		[OUTCOME_NOT_RUN] = { CALL_FAILED, EXIT_COULD_NOT_RUN },
-		[OUTCOME_LOST] = { CALL_UNCERTAIN, EXIT_COULD_NOT_RUN },
-	};
-	enum call_status status = meanings[o->kind].status;
-	json_set_int(details, "exit",
-		     meanings[o->kind].exit + (status == CALL_COMPLETED ? o->code : 0));
-	if (o->kind == OUTCOME_EXITED && o->reason)
-		status = CALL_FAILED;
-	AUTO(buf) struct buf error = { 0 };
-	if (o->kind == OUTCOME_TIMED_OUT)
-		buf_printf(&error, "timed out after %g s, and was ended",
-			   (double)timeout_ms / 1000);
-	else if (o->kind == OUTCOME_KILLED)
-		buf_add_str(&error, "interrupted");
-	else if (o->reason)
-		buf_add_str(&error, o->reason);
-	if (o->kind == OUTCOME_LOST)
-		buf_add_str(&error, ". The command may or may not have run, and is not run again");
-	if (error.size)
-		json_set_str(details, "error", error.data);
-	return status;
-}
-
-bool shell_note(json_object *details, const char *note)
-{
-	json_object *notes =
-		json_at(details, "notes") ?: json_set(details, "notes", json_object_new_array());
-	return json_count(notes) < NOTES_MAX && json_push(notes, json_new_text(note, strlen(note)));
+	l->directory = *directory = working_directory(c);
+	l->git_facts = c->git_facts;
 }
 
 static bool shell_plan(struct call *c, struct err *e)
@@ -151,34 +102,23 @@ static void add_command(struct strv *argv, const char *command)
 		strv_push(argv, xstrndup(command + at, ARGUMENT_MAX));
 }
 
-static void shell_on_end(void *data, struct command *command)
-{
-	struct call *c = data;
-	c->status = command->status;
-	command_show(command, c);
-	call_complete(c);
-}
-
 static void shell_run(struct call *c)
 {
 	AUTO(strv) struct strv argv = { 0 };
 	strv_add(&argv, shell_program(c->authority->config));
 	strv_add(&argv, "-c");
 	add_command(&argv, json_str(c->input, "command"));
-	uint64_t timeout_ms = json_int(c->input, "timeout", 0);
-	struct err e;
-	if (json_flag(c->input, "background")) {
-		background_start(c, &argv, timeout_ms);
-		return;
-	}
-	timeout_ms = timeout_ms ?: (uint64_t)config_int(c->authority->config, "shellTimeout");
-	if (!(c->state = command_start(c, &argv, timeout_ms, shell_on_end, c, &e)))
-		call_fail(c, &e);
-}
-
-static void shell_cancel(struct call *c)
-{
-	command_kill(c->state);
+	bool background = json_flag(c->input, "background");
+	int64_t usual_ms = background ? 0 : config_int(c->authority->config, "shellTimeout");
+	struct launch launch = { .argv = &argv,
+				 .stdio = STDIO_MERGED,
+				 .timeout_ms = json_int(c->input, "timeout", 0) ?: usual_ms };
+	AUTO(mem) char *directory = NULL;
+	shell_place(c, &launch, &directory);
+	if (background)
+		background_run(c, &launch);
+	else
+		foreground_run(c, &launch, NULL);
 }
 
 /* The same words do other things in another directory. */
@@ -196,8 +136,9 @@ const struct tool tool_shell = {
 		"input and no terminal, and whatever it starts ends with it. Long output is cut "
 		"in the middle, and bg reads the rest.",
 	.params = shell_params,
+	.feeds_program = true,
 	.plan = shell_plan,
 	.preview = shell_preview,
 	.run = shell_run,
-	.cancel = shell_cancel,
+	.cancel = foreground_cancel,
 };

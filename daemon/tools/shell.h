@@ -8,10 +8,5 @@ extern const struct param shell_params[];
 
 /* Judges the call's `command`, as bash or as a syntax that the gate cannot read. */
 bool shell_judge(struct call *c, bool foreign_syntax, struct err *e);
-/* Starts the admitted call in its directory. As launch_start. */
-struct process *shell_launch(struct call *c, const struct launch *l, const struct process_ops *ops,
-			     void *data, struct err *e);
-/* Puts how a command ended into {exit, error?}, with the exit codes of `zuno exec`. */
-enum call_status shell_outcome(const struct outcome *o, uint64_t timeout_ms, json_object *details);
-/* Adds what the sandbox refused a running command to details.notes, up to a limit. */
-bool shell_note(json_object *details, const char *note);
+/* Completes the launch of an admitted call. It borrows *directory, which the caller frees. */
+void shell_place(struct call *c, struct launch *l, char **directory);

@@ -18,7 +18,8 @@ static bool todo_plan(struct call *c, struct err *e)
 	if (!json_object_is_type(given, json_type_array) || json_count(given) > TODOS_MAX)
 		return fail(e, ERR_INVALID, 0, "todo: todos must be a list of up to %d steps",
 			    TODOS_MAX);
-	json_object *todos = json_set(c->details, "todos", json_object_new_array());
+	drop_json(&c->details.todos);
+	json_object *todos = c->details.todos = json_object_new_array();
 	size_t completed = 0;
 	JSON_EACH (item, given) {
 		const char *content = json_str(item, "content");
@@ -39,7 +40,7 @@ static bool todo_plan(struct call *c, struct err *e)
 static bool save(struct call *c, struct err *e)
 {
 	store_begin();
-	sessions_set_plan(c->session.text, json_at(c->details, "todos"), NULL);
+	sessions_set_plan(c->session.text, c->details.todos, NULL);
 	buf_add_str(&c->output, c->title);
 	return store_commit(e);
 }

@@ -214,7 +214,7 @@ static void fetch_on_done(void *data, const struct err *failure)
 	struct err e = failure ? *failure : (struct err){ 0 };
 	AUTO(mem) char *location = failure ? NULL : xstrdup(transfer_redirect(f->transfer));
 	transfer_close(TAKE(f->transfer, NULL));
-	json_set_str(c->details, "url", f->url);
+	free(TAKE(c->details.url, xstrdup(f->url)));
 	if (failure && f->has_proxy && !f->status)
 		try_proxy(c, &e);
 	else if (failure || (location ? !follow(c, location, &e) : is_html(f) && !html_prepare(&e)))
