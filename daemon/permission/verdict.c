@@ -1,9 +1,15 @@
-/* Folding what each part of the gate finds into one verdict. */
+/* Folding what each part of the gate finds into one verdict.
+ *
+ * Rules, guards and parent gates each report findings, in any order. The verdict keeps the
+ * strictest action among them, so no finding can lift another. That is what lets a subagent or an
+ * untrusted project add rules safely, and what makes a deny hold in every mode. */
 #include "daemon/permission/verdict.h"
 
 #include "common/mem.h"
 #include "common/text.h"
 #include "daemon/permission/rules.h"
+
+#include <assert.h>
 
 enum {
 	QUOTED_MAX = 300,    /* bytes of a resource that a reason repeats */
@@ -91,6 +97,27 @@ static void add_concern(struct ask *ask, const struct finding *f)
 				  xstrdup(f->why), f->rule };
 }
 
+/* Whether an ask that takes in this finding keeps patterns for "always" to save.
+ *
+ * An ask with such patterns can be answered for the rest of the session, and can itself be settled
+ * unseen by an earlier "always". Either settles the whole ask, so it is safe only if every piece
+ * qualifies. One piece that does not leaves the ask with no patterns at all: otherwise a saved
+ * `make *` would also settle what a guard had to say about the same line. */
+static bool may_save(const struct ask *ask, const struct gate *g, const struct finding *f)
+{
+	/* A guard's finding has no pattern, and neither has a command with an unknown part. */
+	bool has_pattern = f->always;
+	/* Once a piece has had none, the list is empty, and no later piece may start it again. */
+	bool earlier_had_patterns = ask->always.count || !ask->patterns.count;
+	/* Nobody can give a standing answer for a piece that the ask has no room to show. */
+	bool is_shown =
+		ask->patterns.count < ASK_PIECES_MAX || strv_has(&ask->patterns, f->resource);
+	/* A person must confirm each loss of work, and strict mode promises to ask every time. */
+	bool asks_afresh = ask->human_only || g->mode == PERMISSION_STRICT;
+	return has_pattern && earlier_had_patterns && is_shown && !asks_afresh;
+}
+
+/* A verdict has one ask for each permission, which lists the pieces that need it. */
 static void add_ask(struct verdict *v, const struct gate *g, const struct finding *f)
 {
 	struct ask *ask = v->asks;
@@ -106,45 +133,54 @@ static void add_ask(struct verdict *v, const struct gate *g, const struct findin
 	}
 	ask->human_only |= f->human_only;
 
-	bool room = ask->patterns.count < ASK_PIECES_MAX;
-	bool saves = f->always && !ask->human_only && g->mode != PERMISSION_STRICT &&
-		     (room || strv_has(&ask->patterns, f->resource)) &&
-		     (ask->always.count || !ask->patterns.count);
-	if (!saves)
-		drop_strv(&ask->always);
-	else
+	if (may_save(ask, g, f))
 		strv_add_once(&ask->always, f->always);
-	if (room || (f->human_only && ask->patterns.count < 2 * ASK_PIECES_MAX))
+	else
+		drop_strv(&ask->always);
+	assert(!ask->human_only || !ask->always.count);
+
+	/* Harmless pieces must not crowd out the one that a person has to confirm. */
+	if (ask->patterns.count < (f->human_only ? 2 * ASK_PIECES_MAX : ASK_PIECES_MAX))
 		strv_add_once(&ask->patterns, f->resource);
 	add_concern(ask, f);
 }
 
-/* Whether a finding, as the mode leaves it, becomes the one that the verdict cites. */
-static bool decides(const struct verdict *v, const struct finding *f, enum action effective,
-		    bool tops_rules)
+/* The action of a finding under the gate's mode. allow_all skips asks, but never a deny. A finding
+ * whose action was left at zero denies, so that a mistake in the gate fails closed. */
+static enum action effective_action(const struct gate *g, const struct finding *f)
+{
+	if (f->action == ACTION_ASK && g->mode == PERMISSION_ALLOW_ALL)
+		return ACTION_ALLOW;
+	return f->action ?: ACTION_DENY;
+}
+
+/* Whether a finding becomes the one that the verdict cites. A stricter one always does, and a
+ * looser one never. Between equals the action is the same either way, so only the wording is at
+ * stake: a reason that needs a person tells the most, then a guard's, then that of the strictest
+ * rule. */
+static bool becomes_cited(const struct verdict *v, const struct finding *f, enum action effective,
+			  bool is_strictest_rule)
 {
 	if (effective != v->action)
 		return effective > v->action;
-	/* Of equals, a reason that needs a person tells the most, then a guard's, then that of the
-	 * strictest rule. */
 	bool first_for_person = f->human_only && effective == f->action && !verdict_needs_human(v);
 	bool cites_guard = v->action != ACTION_ALLOW && v->by_guard;
-	return first_for_person || (tops_rules && !cites_guard);
+	return first_for_person || (is_strictest_rule && !cites_guard);
 }
 
 void verdict_add(struct verdict *v, const struct gate *g, const struct finding *f)
 {
-	bool skipped = f->action == ACTION_ASK && g->mode == PERMISSION_ALLOW_ALL;
-	enum action effective = skipped ? ACTION_ALLOW : f->action ?: ACTION_DENY;
+	enum action before = v->action, effective = effective_action(g, f);
 	bool by_rule = f->rule && !f->why;
+	/* Whatever was answered so far did not cover this finding. */
 	v->admitted = false;
 	v->rule_action = v->rule_action ?: ACTION_ALLOW;
-	bool tops_rules = by_rule && f->rule->action > v->rule_action;
-	if (tops_rules || (by_rule && !v->rule)) {
+	bool is_strictest_rule = by_rule && f->rule->action > v->rule_action;
+	if (is_strictest_rule || (by_rule && !v->rule)) {
 		v->rule_action = f->rule->action;
 		v->rule = f->rule;
 	}
-	if (decides(v, f, effective, tops_rules)) {
+	if (becomes_cited(v, f, effective, is_strictest_rule)) {
 		free(v->permission);
 		free(v->resource);
 		free(v->reason);
@@ -154,12 +190,18 @@ void verdict_add(struct verdict *v, const struct gate *g, const struct finding *
 		v->reason = explain(f, effective);
 		v->by_guard = f->why;
 	}
+	/* No answer can admit a denied call, so it keeps neither asks nor the right to write Git.
+	 */
 	if (v->action == ACTION_DENY) {
 		drop_asks(v);
 		v->git_metadata = false;
 	} else if (effective == ACTION_ASK) {
 		add_ask(v, g, f);
 	}
+	/* The verdict never loosens, and an ask always comes with a question that someone must
+	 * answer. */
+	assert(v->action >= before && v->action >= effective);
+	assert(effective != ACTION_ASK || v->action == ACTION_DENY || v->ask_count);
 }
 
 void verdict_add_rule(struct verdict *v, const struct gate *g, const struct rule *rule,
