@@ -81,8 +81,9 @@ char *unprotected_loss(struct unprotected *u, const struct gate *g, const struct
 		       const struct operand *file, const struct target *target)
 {
 	const char *workspace = g->invocation->directory;
-	if (!u->paths || !u->paths->count || file->access < ACCESS_OVERWRITE ||
-	    file->access == ACCESS_OWN)
+	bool edits_in_place = file->access == ACCESS_CHANGE && among("sed perl", run->program);
+	bool destroys = file->access >= ACCESS_OVERWRITE && file->access != ACCESS_OWN;
+	if (!u->paths || !u->paths->count || !(destroys || edits_in_place))
 		return NULL;
 	const char *lost = find(u, file, target);
 	/* A move loses nothing unless it leads out of the workspace. */

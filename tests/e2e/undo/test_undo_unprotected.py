@@ -55,12 +55,13 @@ def test_a_line_that_visibly_destroys_an_unprotected_file_asks(zuno, model):
         "rm data/huge.bin", "rm -rf data", "cd data && rm *.bin", ": > data/huge.bin",
         "cp other data/huge.bin", "mv other data/huge.bin", "mv data /tmp", "rm -r d*",
         "truncate -s0 data/huge.bin", "find . -name '*.bin' -delete", "find data -size +1M -delete",
-        "for f in data/*; do rm $f; done", "rm -rf nested",
+        "for f in data/*; do rm $f; done", "rm -rf nested", "sed -i 1d data/huge.bin",
+        "perl -i -pe 1 data/huge.bin",
     ]
     harmless = [
         "head -c1 data/huge.bin", "echo >> data/huge.bin", "chmod 600 data/huge.bin",
         "rm -rf node_modules", "rm data/small", "find . -name '*.pyc' -delete", "cp other data/",
-        "echo x > data/new", "mv data/huge.bin moved",
+        "sed -i 1d other", "echo x > data/new", "mv data/huge.bin moved",
     ]
     assert asks(zuno, model, zuno.session(), *destructive, *harmless) == destructive
     assert (zuno.workspace / "moved").stat().st_size > 65 * MIB
