@@ -3,8 +3,8 @@
 
 #include "common/buf.h"
 #include "daemon/format/budget.h"
+#include "daemon/format/name_index.h"
 #include "daemon/permission/shell/git/line.h"
-#include "daemon/permission/shell/name_index.h"
 #include "daemon/permission/shell/programs.h"
 #include "daemon/permission/shell/wrappers.h"
 

@@ -1,8 +1,8 @@
 /* Matching one command against the `shell` rules. */
 #pragma once
 
+#include "daemon/format/bash/run.h"
 #include "daemon/permission/rules.h"
-#include "daemon/permission/shell/run.h"
 
 struct command_ruling {
 	const struct rule_entry *matched;

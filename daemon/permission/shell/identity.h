@@ -1,7 +1,7 @@
 /* Whether a command is the program that its name suggests. */
 #pragma once
 
-#include "daemon/permission/shell/run.h"
+#include "daemon/format/bash/run.h"
 
 /* Whether a run is of the system's program of that name, in an environment that leaves it so. */
 bool identity_is_genuine(const struct run *run);

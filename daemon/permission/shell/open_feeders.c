@@ -2,7 +2,7 @@
 #include "daemon/permission/shell/opening.h"
 
 #include "common/buf.h"
-#include "daemon/permission/shell/find_line.h"
+#include "daemon/format/bash/find_line.h"
 
 /* Words are guessed at only for a command of ordinary size, since each guess copies it. */
 enum { GUESSED_WORDS_MAX = 256, GUESSED_SIZE_MAX = 4096, GUESSED_ROOTS_MAX = 16 };

@@ -1,7 +1,7 @@
 /* What shells, interpreters and the builtins that take a script start. */
 #include "daemon/permission/shell/opening.h"
 
-#include "daemon/permission/shell/powershell.h"
+#include "daemon/format/bash/powershell.h"
 
 #include <strings.h>
 

@@ -1,8 +1,8 @@
 /* What well-known programs do with their operands. */
 #include "daemon/permission/shell/programs.h"
 
+#include "daemon/format/name_index.h"
 #include "daemon/permission/shell/identity.h"
-#include "daemon/permission/shell/name_index.h"
 #include "daemon/permission/shell/uses.h"
 
 #include <fnmatch.h>

@@ -1,7 +1,7 @@
 /* What well-known programs do with their operands. */
 #pragma once
 
-#include "daemon/permission/shell/run.h"
+#include "daemon/format/bash/run.h"
 
 /* The words of a run that name files, or may. */
 struct operands programs_operands(const struct run *run);

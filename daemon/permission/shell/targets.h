@@ -1,7 +1,7 @@
 /* The files that an operand names. This is the one part of the reader that looks at the disk. */
 #pragma once
 
-#include "daemon/permission/shell/run.h"
+#include "daemon/format/bash/run.h"
 
 #include <sys/types.h>
 

@@ -2,7 +2,7 @@
 #include "daemon/permission/shell/uses.h"
 
 #include "common/path.h"
-#include "daemon/permission/shell/find_line.h"
+#include "daemon/format/bash/find_line.h"
 #include "daemon/permission/shell/git/line.h"
 #include "daemon/permission/shell/identity.h"
 

@@ -1,7 +1,7 @@
 /* What the table of programs shares with the functions that read each kind's operands. */
 #pragma once
 
-#include "daemon/permission/shell/run.h"
+#include "daemon/format/bash/run.h"
 
 struct use {
 	const struct run *run;

@@ -1,8 +1,8 @@
 /* Visiting everything that a command line would run or redirect. */
 #include "daemon/permission/shell/walker.h"
 
+#include "daemon/format/bash/powershell.h"
 #include "daemon/format/bash/spelling.h"
-#include "daemon/permission/shell/powershell.h"
 
 enum {
 	NODE_DEPTH_MAX = 400,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/strv.h"
-#include "daemon/permission/shell/run.h"
+#include "daemon/format/bash/run.h"
 
 enum { WALK_SIZE_MAX = 2 << 20 };
 

@@ -2,7 +2,7 @@
 #include "daemon/permission/shell/walker.h"
 
 #include "common/path.h"
-#include "daemon/permission/shell/output.h"
+#include "daemon/format/bash/output.h"
 
 enum { START_DEPTH_MAX = 32, DIRECTORY_MAX = 1024, RUN_COST = 24, UNREADABLE_COST = 512 };
 

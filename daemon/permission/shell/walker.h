@@ -1,7 +1,7 @@
 /* The state of a walk, as shared by the visiting of nodes and of the commands in them. */
 #pragma once
 
-#include "daemon/permission/shell/expand.h"
+#include "daemon/format/bash/expand.h"
 #include "daemon/permission/shell/walk.h"
 #include "daemon/permission/shell/wrappers.h"
 

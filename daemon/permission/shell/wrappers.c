@@ -1,7 +1,7 @@
 /* The table of wrappers. */
 #include "daemon/permission/shell/opening.h"
 
-#include "daemon/permission/shell/name_index.h"
+#include "daemon/format/name_index.h"
 #include "daemon/permission/shell/programs.h"
 
 #define PLAIN .kind = WRAPPER_PLAIN

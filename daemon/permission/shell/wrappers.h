@@ -1,7 +1,7 @@
 /* What a command starts in turn: `sudo make` starts `make`, and `sh -c` a script. */
 #pragma once
 
-#include "daemon/permission/shell/run.h"
+#include "daemon/format/bash/run.h"
 
 struct start {
 	enum {

@@ -2,7 +2,7 @@
 #include "daemon/permission/shell/git/forecast.h"
 
 #include "common/path.h"
-#include "daemon/permission/shell/name_index.h"
+#include "daemon/format/name_index.h"
 #include "daemon/permission/shell/programs.h"
 #include "daemon/permission/verdict.h"
 

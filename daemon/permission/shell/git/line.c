@@ -2,7 +2,7 @@
 #include "daemon/permission/shell/git/line.h"
 
 #include "common/path.h"
-#include "daemon/permission/shell/name_index.h"
+#include "daemon/format/name_index.h"
 
 #include <limits.h>
 #include <strings.h>

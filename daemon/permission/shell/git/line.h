@@ -1,7 +1,7 @@
 /* What a Git command line does. */
 #pragma once
 
-#include "daemon/permission/shell/run.h"
+#include "daemon/format/bash/run.h"
 
 struct git_line {
 	struct options global; /* before the verb; its operands are the verb and the rest */

@@ -1,7 +1,7 @@
 /* What a `find` command line does. */
 #pragma once
 
-#include "daemon/permission/shell/args.h"
+#include "daemon/format/bash/args.h"
 
 struct find_line {
 	struct args roots;

@@ -1,5 +1,5 @@
 /* One simple command that a line would run. */
-#include "daemon/permission/shell/run.h"
+#include "daemon/format/bash/run.h"
 
 #include "common/buf.h"
 

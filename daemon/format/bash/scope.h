@@ -4,8 +4,8 @@
 #pragma once
 
 #include "common/strv.h"
+#include "daemon/format/bash/args.h"
 #include "daemon/format/budget.h"
-#include "daemon/permission/shell/args.h"
 
 struct scope {
 	const struct strv *env;

@@ -1,5 +1,5 @@
 /* What a `find` command line does. */
-#include "daemon/permission/shell/find_line.h"
+#include "daemon/format/bash/find_line.h"
 
 static bool ends_command(const struct arg *arg)
 {

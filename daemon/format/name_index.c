@@ -1,5 +1,5 @@
 /* Finding a program's row in a table, by the first byte of its name. */
-#include "daemon/permission/shell/name_index.h"
+#include "daemon/format/name_index.h"
 
 #include "common/mem.h"
 

@@ -1,5 +1,5 @@
 /* What the operators of ${...} make of a value. */
-#include "daemon/permission/shell/operators.h"
+#include "daemon/format/bash/operators.h"
 
 #include "common/buf.h"
 #include "daemon/format/pattern.h"

@@ -1,7 +1,7 @@
 /* One simple command that a line would run. */
 #pragma once
 
-#include "daemon/permission/shell/options.h"
+#include "daemon/format/bash/options.h"
 
 /* The directories that a command may run in, likeliest first. One that is not known is a HOLE. */
 struct place {

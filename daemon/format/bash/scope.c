@@ -1,5 +1,5 @@
 /* What a line has set so far. */
-#include "daemon/permission/shell/scope.h"
+#include "daemon/format/bash/scope.h"
 
 #include "daemon/format/bash/spelling.h"
 

@@ -1,5 +1,5 @@
 /* Telling a command's options from its operands. */
-#include "daemon/permission/shell/options.h"
+#include "daemon/format/bash/options.h"
 
 static bool abbreviates_one(const char *names, const char *name)
 {

@@ -1,5 +1,5 @@
 /* The arguments of a command. */
-#include "daemon/permission/shell/args.h"
+#include "daemon/format/bash/args.h"
 
 const struct arg arg_unknown = { .text = HOLE, .source = HOLE, .size = 1, .splits = true };
 

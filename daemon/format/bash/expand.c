@@ -1,11 +1,11 @@
 /* What words expand to. */
-#include "daemon/permission/shell/expand.h"
+#include "daemon/format/bash/expand.h"
 
 #include "common/buf.h"
 #include "common/path.h"
 #include "daemon/format/bash/braces.h"
+#include "daemon/format/bash/operators.h"
 #include "daemon/format/bash/spelling.h"
-#include "daemon/permission/shell/operators.h"
 
 #include <ctype.h>
 

@@ -1,5 +1,5 @@
 /* Respelling PowerShell as bash. */
-#include "daemon/permission/shell/powershell.h"
+#include "daemon/format/bash/powershell.h"
 
 #include "common/buf.h"
 #include "daemon/format/pattern.h"

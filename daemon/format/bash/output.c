@@ -1,11 +1,11 @@
 /* Guessing what a command prints. Only those that name a place or pass a name on are known. */
-#include "daemon/permission/shell/output.h"
+#include "daemon/format/bash/output.h"
 
 #include "common/buf.h"
 #include "common/path.h"
+#include "daemon/format/bash/find_line.h"
 #include "daemon/format/bash/spelling.h"
-#include "daemon/permission/shell/find_line.h"
-#include "daemon/permission/shell/name_index.h"
+#include "daemon/format/name_index.h"
 
 enum { FORMATTED_MAX = 4096 };
 

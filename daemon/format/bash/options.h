@@ -1,7 +1,7 @@
 /* Telling a command's options from its operands, as getopt would. */
 #pragma once
 
-#include "daemon/permission/shell/args.h"
+#include "daemon/format/bash/args.h"
 
 /* Options by letter, and by long name with spaces between. Either may be NULL. */
 struct option_set {
