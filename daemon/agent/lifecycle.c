@@ -14,7 +14,7 @@
 #include "daemon/files/commit_recovery.h"
 #include "daemon/mcp/pool.h"
 #include "daemon/process/saved_output_quota.h"
-#include "daemon/sandbox/git/watch.h"
+#include "daemon/sandbox/command_watch.h"
 #include "daemon/store/sessions.h"
 #include "daemon/store/store.h"
 #include "daemon/undo/sweep.h"
@@ -37,7 +37,7 @@ void agent_register_tools(void)
 
 bool agent_recover(struct err *e)
 {
-	git_watch_recover();
+	command_watch_recover();
 	steps_recover(tell_session);
 	drafts_recover();
 	saved_room_survey();

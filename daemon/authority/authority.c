@@ -6,7 +6,6 @@
 #include "daemon/permission/untrusted_rules.h"
 #include "daemon/sandbox/guards.h"
 #include "daemon/sandbox/policy.h"
-#include "daemon/sandbox/watched_tree.h"
 
 #include <assert.h>
 
@@ -169,29 +168,22 @@ static void conclude(void *data)
 		if (holds_home && !a->parent)
 			strv_add(&a->policy.confinement.writable, a->policy.confinement.workspace);
 	}
+	guards_add(&a->policy);
 }
 
-static void loading_on_settled(void *data)
+static void loading_on_concluded(void *data)
 {
 	AUTO(mem) struct loading *l = data;
-	if (l->failed) {
+	if (l->failed)
 		drop_authority(&l->authority);
-	} else {
-		guards_add(&l->authority->policy);
+	else
 		set_gate(l->authority);
-	}
 	l->done(l->data, l->authority, l->failed ? &l->failure : NULL);
 	drop_strv(&l->input.denied_paths);
 	free(l->session);
 	free(l->agent);
 	free(l->mode);
 	free(l->network);
-}
-
-static void loading_on_concluded(void *data)
-{
-	struct loading *l = data;
-	git_tree_settle(&l->authority->policy.confinement.writable, loading_on_settled, l);
 }
 
 static void finish(struct loading *take_l)

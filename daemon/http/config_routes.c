@@ -1,7 +1,10 @@
 /* The routes that show or add to the configuration, list the agents, and trust a project. */
+#include "common/mem.h"
 #include "daemon/authority/contract.h"
+#include "daemon/base/lane.h"
 #include "daemon/config/save.h"
 #include "daemon/config/trust.h"
+#include "daemon/http/handler.h"
 #include "daemon/http/routes.h"
 #include "daemon/permission/untrusted_rules.h"
 #include "daemon/sandbox/autorun_trust.h"
@@ -34,21 +37,51 @@ bool route_agent_list(struct request *r, struct err *e)
 	return request_reply(r, agents);
 }
 
+struct trust_request {
+	struct deferred *deferred;
+	struct invocation *invocation;
+	char *action, *digest;
+	bool succeeded;
+	json_object *report;
+	struct err failure;
+};
+
+static void trust_off_loop(void *data)
+{
+	struct trust_request *t = data;
+	if (str_eq(t->action, "show"))
+		t->succeeded = autorun_trust_show(t->invocation, &t->report, &t->failure);
+	else if (str_eq(t->action, "grant"))
+		t->succeeded =
+			autorun_trust_grant(t->invocation, t->digest, &t->report, &t->failure);
+	else if (str_eq(t->action, "revoke"))
+		t->succeeded = trust_revoke(t->invocation, &t->report, &t->failure);
+	else
+		err_set(&t->failure, ERR_INVALID, 0,
+			"action must be \"show\", \"grant\" or \"revoke\"");
+}
+
+static void trust_on_done(void *data)
+{
+	AUTO(mem) struct trust_request *t = data;
+	deferred_end(t->deferred, t->report, t->succeeded ? NULL : &t->failure);
+	drop_invocation(&t->invocation);
+	free(t->action);
+	free(t->digest);
+}
+
 bool route_trust(struct request *r, struct err *e)
 {
-	AUTO(invocation) struct invocation *i = NULL;
-	const char *action = json_str(r->body, "action");
-	json_object *report = NULL;
+	struct invocation *i = NULL;
 	if (!request_invocation(r, NULL, &i, e))
 		return false;
-	if (str_eq(action, "show"))
-		return autorun_trust_show(i, &report, e) && request_reply(r, report);
-	if (str_eq(action, "grant"))
-		return autorun_trust_grant(i, json_str(r->body, "digest"), &report, e) &&
-		       request_reply(r, report);
-	if (str_eq(action, "revoke"))
-		return trust_revoke(i, &report, e) && request_reply(r, report);
-	return fail(e, ERR_INVALID, 0, "action must be \"show\", \"grant\" or \"revoke\"");
+	struct trust_request *t = NEW(struct trust_request);
+	*t = (struct trust_request){ .deferred = deferred_start(r),
+				     .invocation = i,
+				     .action = xstrdup(json_str(r->body, "action")),
+				     .digest = xstrdup(json_str(r->body, "digest")) };
+	lane_run(i->directory, trust_off_loop, trust_on_done, t);
+	return true;
 }
 
 bool route_config_native(struct request *r, struct err *e)

@@ -15,7 +15,10 @@
 struct process {
 	LIST_ENTRY(process) link;
 	uint32_t id;
-	bool kept;
+	/* Of a command that has not been sent yet. */
+	struct buf unsent;
+	int early_signal;
+	bool killed;
 	bool starved; /* its streams could not be received, so it is being killed */
 	/* One of these three is set. */
 	const struct process_ops *ops;
@@ -49,15 +52,13 @@ static struct process *open_request(void *data)
 static void answer(struct process *p, const struct outcome *outcome, const struct probe *probe)
 {
 	LIST_REMOVE(p, link);
-	bool kept = p->kept;
+	AUTO(mem) struct process *own = p->ops ? NULL : p;
 	if (p->probed)
 		p->probed(p->data, probe);
 	else if (p->released)
 		p->released(p->data);
 	else
 		p->ops->on_exit(p->data, outcome);
-	if (!kept)
-		free(p);
 }
 
 /* Their callbacks may open new requests, which a new broker is to answer. */
@@ -214,8 +215,8 @@ bool broker_release(const char *session, void (*done)(void *data), void *data)
 	return true;
 }
 
-struct process *broker_run(const struct prepared_command *c, const struct process_ops *ops,
-			   void *data, struct err *e)
+struct process *process_new(const struct prepared_command *c, const struct process_ops *ops,
+			    void *data, struct err *e)
 {
 	AUTO(buf) struct buf payload = { 0 };
 	command_encode(c, &payload);
@@ -229,25 +230,48 @@ struct process *broker_run(const struct prepared_command *c, const struct proces
 			FRAME_SIZE_MAX >> 20);
 		return NULL;
 	}
-	struct process *p = open_request(data);
-	p->ops = ops;
-	send_frame(BROKER_RUN, p->id, &payload);
+	struct process *p = NEW(struct process);
+	*p = (struct process){ .unsent = TAKE(payload, (struct buf){ 0 }),
+			       .ops = ops,
+			       .data = data };
 	return p;
+}
+
+bool process_start(struct process *p, struct outcome *why_not)
+{
+	AUTO(buf) struct buf payload = TAKE(p->unsent, (struct buf){ 0 });
+	if (p->killed || !channel) {
+		*why_not = p->killed ? (struct outcome){ .kind = OUTCOME_KILLED }
+				     : (struct outcome){ .kind = OUTCOME_NOT_RUN, .reason = GONE };
+		return false;
+	}
+	p->id = ++last_id;
+	LIST_INSERT_HEAD(&open_requests, p, link);
+	send_frame(BROKER_RUN, p->id, &payload);
+	if (p->early_signal)
+		process_signal(p, p->early_signal);
+	return true;
 }
 
 void process_signal(struct process *p, int signal)
 {
 	AUTO(buf) struct buf payload = { 0 };
 	wire_put_u32(&payload, signal);
-	send_frame(BROKER_SIGNAL, p->id, &payload);
+	if (p->id)
+		send_frame(BROKER_SIGNAL, p->id, &payload);
+	else
+		p->early_signal = signal;
 }
 
 void process_kill(struct process *p)
 {
-	send_frame(BROKER_KILL, p->id, &(struct buf){ 0 });
+	p->killed = true;
+	if (p->id)
+		send_frame(BROKER_KILL, p->id, &(struct buf){ 0 });
 }
 
-void process_keep(struct process *p)
+void process_free(struct process *p)
 {
-	p->kept = true;
+	drop_buf(&p->unsent);
+	free(p);
 }

@@ -4,18 +4,18 @@
 #include "common/mem.h"
 #include "daemon/process/environment.h"
 #include "daemon/process/git_outcome.h"
-#include "daemon/sandbox/autorun_hold.h"
-#include "daemon/sandbox/git/watch.h"
+#include "daemon/sandbox/command_watch.h"
 #include "daemon/sandbox/policy.h"
+
+#include <assert.h>
 
 struct running {
 	const struct process_ops *ops;
 	void *data;
 	struct process *process;
-	struct config_work *work;      /* NULL for a command that writes nothing */
-	struct git_watch *watch;       /* the same, and for a native one */
-	struct autorun_watch *autorun; /* whenever there is a `watch` */
-	struct git_outcome *git;       /* NULL unless Git may write what could not be foreseen */
+	struct config_work *work;    /* NULL for a command that writes nothing */
+	struct command_watch *watch; /* the same, and for a native one */
+	struct git_outcome *git;     /* NULL unless Git may write what could not be foreseen */
 	struct outcome outcome;
 };
 
@@ -41,17 +41,13 @@ static void running_on_verified(void *data, const char *failure)
 		r->ops->on_note(r->data, failure);
 	r->ops->on_exit(r->data, &r->outcome);
 	drop_outcome(&r->outcome);
-	free(r->process);
+	process_free(r->process);
 }
 
-static void running_on_checked(void *data, const struct strv *notes)
+static void running_on_checked(void *data)
 {
 	struct running *r = data;
-	autorun_watch_end(r->autorun);
-	if (r->work)
-		config_work_end(r->work);
-	STRV_EACH (note, notes)
-		r->ops->on_note(r->data, note);
+	config_work_end(r->work);
 	if (r->git)
 		git_outcome_check(r->git, running_on_verified, r);
 	else
@@ -65,9 +61,17 @@ static void running_on_exit(void *data, const struct outcome *o)
 	if (o->kind == OUTCOME_NOT_RUN)
 		authority_doubt_backend();
 	if (r->watch)
-		git_watch_end(r->watch, running_on_checked, r);
+		command_watch_end(r->watch);
 	else
-		running_on_checked(r, &(struct strv){ 0 });
+		running_on_checked(r);
+}
+
+static void running_on_ready(void *data, const char *refusal)
+{
+	struct running *r = data;
+	struct outcome why_not = { .kind = OUTCOME_NOT_RUN, .reason = (char *)refusal };
+	if (refusal || !process_start(r->process, &why_not))
+		running_on_exit(r, &why_not);
 }
 
 static void prepare(const struct authority *a, enum policy_use use, const struct launch *l,
@@ -96,6 +100,8 @@ struct process *launch_start(struct authority *a, const struct verdict *admitted
 {
 	static const struct process_ops relay = { running_on_started, running_on_note,
 						  running_on_exit };
+	static const struct command_watch_ops watch_ops = { running_on_ready, running_on_note,
+							    running_on_checked };
 	if (!admitted->admitted || verdict_denies(admitted)) {
 		err_set(e, ERR_DENIED, 0, "the command was not admitted");
 		return NULL;
@@ -112,28 +118,22 @@ struct process *launch_start(struct authority *a, const struct verdict *admitted
 
 	AUTO(mem) struct running *r = NEW(struct running);
 	*r = (struct running){ .ops = ops, .data = data };
-	bool writes = !l->read_only && (command.native || command.policy.writable.count);
-	if (writes && !command.native &&
-	    !(r->watch = git_watch_begin(&a->policy, &command.policy, use == POLICY_GIT, e)))
+	if (!(r->process = process_new(&command, &relay, r, e)))
 		return NULL;
+	bool writes = !l->read_only && (command.native || command.policy.writable.count);
 	/* A native server is the user's own, and while it idles the user may write a config. */
 	if (writes && !(l->host && l->resident))
 		r->work = config_work_begin(a->config);
-	if (r->watch)
-		r->autorun = autorun_watch_begin(&a->policy, running_on_note, r);
 	r->git = git_outcome_begin(l->git_facts, a);
-	r->process = broker_run(&command, &relay, r, e);
-	if (r->process) {
-		process_keep(r->process);
-		return TAKE(r, NULL)->process;
+	/* A watched command starts once the watch has noted what it must not change. */
+	if (writes && !command.native) {
+		r->watch = command_watch_begin(&a->policy, &command.policy, use == POLICY_GIT,
+					       &watch_ops, r);
+	} else {
+		UNUSED bool started = process_start(r->process, &r->outcome);
+		assert(started);
 	}
-	if (r->work)
-		config_work_end(r->work);
-	autorun_watch_cancel(r->autorun);
-	if (r->watch)
-		git_watch_cancel(r->watch);
-	git_outcome_free(r->git);
-	return NULL;
+	return TAKE(r, NULL)->process;
 }
 
 bool launch_for_entry(const struct authority *a, json_object *entry, struct strv *argv,

@@ -5,8 +5,6 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/sandbox/dependency_dirs.h"
-#include "daemon/sandbox/home_files.h"
-#include "daemon/sandbox/watched_tree.h"
 
 #define WORKSPACE_FILE ".code-workspace"
 #define IDEA_STATE "/.idea/workspace.xml"
@@ -88,7 +86,7 @@ bool autorun_starts_at(const char *directory, const char *name)
 	if (!place_named(name, unheld_size(name)))
 		return false;
 	for (const char *part = directory; *part; part = next_part(part))
-		if (foreign_directory(part, strcspn(part, "/")))
+		if (is_dependency_directory(part, strcspn(part, "/")))
 			return false;
 	return true;
 }
@@ -103,25 +101,10 @@ bool autorun_covers(const char *relative)
 		for (const char *const *inner = p ? p->inside : NULL; inner && *inner; inner++)
 			if (path_within(next_part(part), *inner))
 				return true;
-		if (foreign_directory(part, size))
+		if (is_dependency_directory(part, size))
 			break;
 	}
 	return false;
-}
-
-/* What matters most, at the top of each root, does not depend on room in the tree's list. */
-void autorun_find_entries(const struct strv *roots, struct strv *out)
-{
-	const char *names[COUNT(places) + 1] = { 0 };
-	for (size_t i = 0; i < COUNT(places); i++)
-		names[i] = places[i].name;
-	STRV_EACH (root, roots)
-		home_files_find(root, names, out);
-	AUTO(strv) struct strv sought = { 0 };
-	git_tree_sought(roots, &sought);
-	STRV_EACH (path, &sought)
-		if (autorun_starts_at("", path_name(path)))
-			strv_add_once(out, path);
 }
 
 void autorun_list_possible(const char *entry, struct strv *out)
@@ -145,12 +128,12 @@ void autorun_list_present(const struct strv *entries, struct strv *out)
 
 void autorun_list_held(const struct strv *entries, struct strv *out)
 {
-	STRV_EACH (entry, entries)
-		if (str_ends(entry, AUTORUN_HELD))
-			strv_add(out, entry);
 	AUTO(strv) struct strv possible = { 0 };
-	STRV_EACH (entry, entries)
+	STRV_EACH (entry, entries) {
+		if (str_ends(entry, AUTORUN_HELD))
+			strv_add_once(out, entry);
 		autorun_list_possible(entry, &possible);
+	}
 	STRV_EACH (path, &possible) {
 		AUTO(mem) char *held = xformat("%s" AUTORUN_HELD, path);
 		struct stat st;

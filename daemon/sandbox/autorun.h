@@ -17,8 +17,6 @@ bool autorun_covers(const char *relative);
 void autorun_list_possible(const char *entry, struct strv *out);
 void autorun_list_present(const struct strv *entries, struct strv *out);
 void autorun_list_held(const struct strv *entries, struct strv *out);
-/* Appends the entries under the roots that autorun_starts_at accepts, as far as they are known. */
-void autorun_find_entries(const struct strv *roots, struct strv *out);
 /* Whether its program rewrites it in everyday use. */
 bool autorun_is_rewritten(const char *path);
 /* Whether one that is present could start something as it stands. */

@@ -9,7 +9,7 @@
 #include "daemon/config/trust.h"
 #include "daemon/sandbox/autorun.h"
 #include "daemon/sandbox/autorun_hold.h"
-#include "daemon/sandbox/watched_tree.h"
+#include "daemon/sandbox/root_index.h"
 
 #include <fts.h>
 #include <inttypes.h>
@@ -18,20 +18,20 @@ enum { STAMPS_BYTES_MAX = 1 << 20 };
 
 static void find_held(const struct invocation *i, struct strv *out)
 {
-	AUTO(strv) struct strv named = { 0 }, roots = { 0 }, entries = { 0 };
+	AUTO(strv) struct strv named = { 0 }, roots = { 0 };
 	AUTO(config) struct config *c = NULL;
 	struct err ignored;
 	strv_add(&named, i->directory);
-	if (config_load(i, &c, &ignored))
+	if (config_refresh(i, NULL, &c, &ignored))
 		config_paths(c, "sandbox.writableRoots", &named);
 	STRV_EACH (root, &named)
 		strv_push(&roots, file_real_path(root));
-	git_tree_settle_now(&roots);
-	autorun_find_entries(&roots, &entries);
-	autorun_list_held(&entries, out);
+	AUTO(root_index) struct root_index index = root_index_read(&roots, false);
+	autorun_list_held(&index.autorun, out);
 }
 
-/* No change leaves a file's inode and change time as they were. */
+/* The digest must change if a held file does, and every change shows in an inode or a change time.
+ */
 static void add_stamps(const struct strv *held, struct buf *out)
 {
 	FTS *walk = fts_open(held->items, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);

@@ -7,7 +7,7 @@ static const char *const names[] = {
 	".cache",	".terraform",	    ".yarn",  ".pnpm-store",
 };
 
-bool foreign_directory(const char *name, size_t size)
+bool is_dependency_directory(const char *name, size_t size)
 {
 	for (size_t i = 0; i < COUNT(names); i++)
 		if (*name == *names[i] && strncmp(name, names[i], size) == 0 && !names[i][size])

@@ -4,4 +4,4 @@
 #include "common/scope.h"
 
 /* By the first `size` bytes of a directory's own name. */
-bool foreign_directory(const char *name, size_t size);
+bool is_dependency_directory(const char *name, size_t size);

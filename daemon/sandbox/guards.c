@@ -7,7 +7,7 @@
 #include "daemon/sandbox/autorun.h"
 #include "daemon/sandbox/live_servers.h"
 #include "daemon/sandbox/policy.h"
-#include "daemon/sandbox/watched_tree.h"
+#include "daemon/sandbox/root_index.h"
 
 /* Each costs a sandbox a few mounts. One beyond this is held if a command changes it. */
 enum { AUTORUN_FILES_MAX = 128 };
@@ -16,16 +16,6 @@ static const char autorun_reason[] =
 	"is protected: another agent or an editor starts programs from it, outside the sandbox. "
 	"To propose a version, add `" AUTORUN_HELD "` to the protected name; the user's "
 	"`zuno trust` then puts it in place";
-
-static bool is_sought(const char *directory, const char *name)
-{
-	return servers_may_lock_with(name) || autorun_starts_at(directory, name);
-}
-
-__attribute__((constructor)) static void start_seeking(void)
-{
-	git_tree_seek(is_sought);
-}
 
 static void guard(struct resolved_policy *r, const char *path, const char *why, bool unwatched)
 {
@@ -39,16 +29,13 @@ static void guard(struct resolved_policy *r, const char *path, const char *why, 
 		strv_add(&p->unwatched, path);
 }
 
-/* A server that stops removes its lock, which is no reason to stop a command. */
-static void guard_servers(struct resolved_policy *r)
+/* These are `unwatched`: a server that stops removes its lock, which must not stop a command. */
+static void guard_servers(struct resolved_policy *r, struct root_index *index)
 {
 	const struct strv *roots = &r->confinement.writable;
-	AUTO(strv) struct strv found = { 0 };
-	if (!git_tree_sought(roots, &found))
-		servers_find_locks(roots, &found);
-	STRV_EACH (path, &found) {
-		if (!servers_may_lock_with(path_name(path)))
-			continue;
+	if (index->partial)
+		servers_find_locks(roots, &index->locks);
+	STRV_EACH (path, &index->locks) {
 		AUTO(strv) struct strv places = { 0 };
 		AUTO(mem) char *real = file_real_path(path);
 		AUTO(mem) char *why = servers_judge_lock(real, roots, &places);
@@ -72,12 +59,10 @@ static void guard_autorun_file(struct resolved_policy *r, const char *path, bool
 	guard(r, real, autorun_reason, autorun_is_rewritten(path));
 }
 
-static void guard_autorun(struct resolved_policy *r)
+static void guard_autorun(struct resolved_policy *r, const struct strv *entries)
 {
-	AUTO(strv) struct strv entries = { 0 };
-	autorun_find_entries(&r->confinement.writable, &entries);
 	size_t most = r->guarded.count + AUTORUN_FILES_MAX;
-	STRV_EACH (entry, &entries) {
+	STRV_EACH (entry, entries) {
 		AUTO(strv) struct strv possible = { 0 };
 		struct stat st;
 		bool linked = lstat(entry, &st) == 0 && S_ISLNK(st.st_mode);
@@ -90,8 +75,9 @@ static void guard_autorun(struct resolved_policy *r)
 
 void guards_add(struct resolved_policy *r)
 {
-	guard_servers(r);
-	guard_autorun(r);
+	AUTO(root_index) struct root_index index = root_index_read(&r->confinement.writable, false);
+	guard_servers(r, &index);
+	guard_autorun(r, &index.autorun);
 }
 
 const char *guards_reason(const struct resolved_policy *r, const char *path, size_t root_size)

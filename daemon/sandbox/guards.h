@@ -1,13 +1,13 @@
 /* The protected paths that only a look through the writable roots can find: the data of live
- * servers (servers.h), and what other agents and editors run (autorun.h). */
+ * servers (live_servers.h), and what other agents and editors run (autorun.h). */
 #pragma once
 
 #include "daemon/sandbox/policy.h"
 
-/* Completes a's policy, once its writable roots have settled (git_tree.h). */
+/* Completes a policy whose writable roots are final. Blocks, and is safe on any thread. */
 void guards_add(struct resolved_policy *r);
 /* Why a path under the writable root of length `root_size` is guarded, as a clause that lasts as
- * long as a does; NULL if it is not. Touches nothing that changes. */
+ * long as r does; NULL if it is not. Touches nothing that changes. */
 const char *guards_reason(const struct resolved_policy *r, const char *path, size_t root_size);
 /* A sentence on the first live server's data, for a failure that names no path; NULL if there is
  * none. The caller frees it. */

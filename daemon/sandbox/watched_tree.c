@@ -1,31 +1,28 @@
-/* Keeping track of every `.git` and `HEAD` under the writable roots. */
+/* Hearing of the entries that appear in a tree. */
 #include "daemon/sandbox/watched_tree.h"
 
+#include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/sandbox/dependency_dirs.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <search.h>
-#include <sys/epoll.h>
 #include <sys/inotify.h>
 #include <sys/queue.h>
-#include <sys/stat.h>
-#include <uv.h>
 
 enum {
-	/* Watches are shared with the user's editor, so a tree gets few: those nearest its root. */
-	WATCHES_MAX = 4096,
-	TREES_MAX = 8,
-	SOUGHT_MAX = 1024,
-	SLICE_DIRECTORIES = 64,
-	SLICES_MAX = 4096, /* a command may still be making directories */
+	/* A round reads the news and then some directories. An update has only so many rounds,
+	 * since a command may go on making directories for ever. */
+	ROUND_DIRECTORIES = 64,
+	ROUNDS_MAX = 4096,
+	MIDWAY_ROUNDS_MAX = 8,
+	LISTED_MAX = 4096, /* of `put_off` and of `last` */
 };
 
 struct watch {
 	int id;
-	char *path;
+	char path[];
 };
 
 struct pending {
@@ -34,138 +31,130 @@ struct pending {
 	char path[];
 };
 
-struct tree {
-	TAILQ_ENTRY(tree) link;
+struct watched_tree {
+	struct watched_tree_rules rules;
 	char *root;
+	struct stat root_st;
 	int inotify, root_id;
-	struct watch *watches; /* by id, which only grows */
-	size_t watch_count;
-	size_t survey_left;
+	void *watches; /* a search tree, by id */
+	size_t watch_count, survey_left;
+	bool partial, stopped;
 	STAILQ_HEAD(, pending) queue;
-	void *queued; /* their paths, as a tree for tsearch */
+	void *queued; /* their paths, as a search tree */
 	/* New directories that cannot be watched. A command may still be filling them, so they are
-	 * read when the tree next settles. */
+	 * read at the next update that is not midway. */
 	struct strv put_off;
-	/* Dependencies, which a survey reads after the rest, since they would take every watch. */
-	struct strv last;
-	struct strv markers, sought;
+	struct strv last; /* those of DESCENT_ENTER_LAST */
 };
 
-/* The least recently used comes first. */
-static TAILQ_HEAD(, tree) trees = TAILQ_HEAD_INITIALIZER(trees);
-static size_t tree_count;
-static git_tree_seeker *seeker;
-static bool marker_appeared;
-
-int git_tree_fd(void)
-{
-	static int epoll = -1;
-	if (epoll < 0)
-		epoll = epoll_create1(EPOLL_CLOEXEC);
-	return epoll;
-}
-
-static int compare_paths(const void *a, const void *b)
+static int by_path(const void *a, const void *b)
 {
 	return strcmp(a, b);
 }
 
+static int by_id(const void *a, const void *b)
+{
+	return *(const int *)a - *(const int *)b;
+}
+
 /* Each directory waits only once, or one that is renamed without pause would fill the queue faster
  * than it is read. */
-static void enqueue(struct tree *t, const char *path, bool fresh)
+static void enqueue(struct watched_tree *t, const char *path, bool fresh)
 {
-	char **waiting = tfind(path, &t->queued, compare_paths);
+	char **waiting = tfind(path, &t->queued, by_path);
 	if (waiting) {
 		OWNER(*waiting, struct pending, path)->fresh |= fresh;
 		return;
 	}
-	if (!fresh && !t->survey_left)
+	if (!fresh && !t->survey_left) {
+		t->partial = true;
 		return;
+	}
 	t->survey_left -= !fresh;
 	struct pending *p = xalloc(sizeof(*p) + strlen(path) + 1);
 	p->fresh = fresh;
 	memcpy(p->path, path, strlen(path) + 1);
 	STAILQ_INSERT_TAIL(&t->queue, p, link);
-	tsearch(p->path, &t->queued, compare_paths);
+	tsearch(p->path, &t->queued, by_path);
 }
 
-static void survey(struct tree *t)
+/* NULL if none waits. The caller frees the result. */
+static struct pending *dequeue(struct watched_tree *t)
 {
-	t->survey_left = WATCHES_MAX;
-	enqueue(t, t->root, false);
+	struct pending *p = STAILQ_FIRST(&t->queue);
+	if (p) {
+		STAILQ_REMOVE_HEAD(&t->queue, link);
+		tdelete(p->path, &t->queued, by_path);
+	}
+	return p;
 }
 
-static int compare_watch(const void *id, const void *watch)
+static void enqueue_all(struct watched_tree *t, struct strv *take_paths, bool fresh)
 {
-	return *(const int *)id - ((const struct watch *)watch)->id;
+	STRV_EACH (path, take_paths)
+		enqueue(t, path, fresh);
+	drop_strv(take_paths);
 }
 
-static struct watch *find_watch(const struct tree *t, int id)
+static void drop_queue(struct watched_tree *t)
 {
-	return t->watches ? bsearch(&id, t->watches, t->watch_count, sizeof(*t->watches),
-				    compare_watch)
-			  : NULL;
+	while (!STAILQ_EMPTY(&t->queue))
+		free(dequeue(t));
+	drop_strv(&t->put_off);
+	drop_strv(&t->last);
 }
 
-static int watch_id(const struct tree *t, const char *path)
+static void forget_watch(struct watched_tree *t, int id)
 {
-	return inotify_add_watch(t->inotify, path,
-				 IN_CREATE | IN_MOVED_TO | IN_ONLYDIR | IN_DONT_FOLLOW);
+	struct watch **found = tfind(&id, &t->watches, by_id);
+	AUTO(mem) struct watch *w = found ? *found : NULL;
+	t->watch_count -= w && tdelete(w, &t->watches, by_id);
 }
 
-/* A directory that was moved keeps its id, and here gets its new path. */
-static bool add_watch(struct tree *t, const char *path)
+/* Returns the watch's id, or -1. A directory that was moved keeps its id, and gets its new path. */
+static int add_watch(struct watched_tree *t, const char *path)
 {
-	int id = watch_id(t, path);
-	struct watch *w = find_watch(t, id);
-	if (id < 0)
-		return false;
-	if (!w && t->watch_count >= 2 * WATCHES_MAX) {
+	int id = inotify_add_watch(t->inotify, path,
+				   IN_CREATE | IN_MOVED_TO | IN_ONLYDIR | IN_DONT_FOLLOW);
+	if (id < 0) {
+		t->partial |= errno != ENOENT && errno != EACCES && errno != ENOTDIR;
+		return -1;
+	}
+	forget_watch(t, id);
+	if (t->watch_count >= t->rules.watches_max) {
 		inotify_rm_watch(t->inotify, id);
-		return false;
+		t->partial = true;
+		return -1;
 	}
-	if (!w) {
-		t->watches = xresize(t->watches, t->watch_count + 1, sizeof(*w));
-		for (w = &t->watches[t->watch_count++]; w > t->watches && w[-1].id > id; w--)
-			*w = w[-1];
-		*w = (struct watch){ .id = id };
-	}
-	free(w->path);
-	w->path = xstrdup(path);
-	return true;
+	struct watch *w = xalloc(sizeof(*w) + strlen(path) + 1);
+	w->id = id;
+	memcpy(w->path, path, strlen(path) + 1);
+	if (!tsearch(w, &t->watches, by_id))
+		abort();
+	t->watch_count++;
+	return id;
 }
 
-static void forget_watch(struct tree *t, struct watch *w)
+static void note_entry(struct watched_tree *t, const char *directory, const char *name,
+		       bool is_directory, bool fresh)
 {
-	free(w->path);
-	memmove(w, w + 1, (t->watches + --t->watch_count - w) * sizeof(*w));
-}
-
-static void note_entry(struct tree *t, const char *directory, const char *name, bool is_directory,
-		       bool fresh)
-{
-	if (seeker && t->sought.count < SOUGHT_MAX &&
-	    seeker(path_within(directory, t->root) ?: "", name)) {
-		AUTO(mem) char *found = path_join(directory, name);
-		strv_add_once(&t->sought, found);
-	}
-	bool marker = strcasecmp(name, ".git") == 0 || (!is_directory && str_eq(name, "HEAD"));
-	if (!marker && (!is_directory || str_eq(name, ".") || str_eq(name, "..")))
+	if (str_eq(name, ".") || str_eq(name, ".."))
+		return;
+	enum descent descent = t->rules.on_entry(t->rules.data, directory, name, is_directory);
+	t->stopped |= descent == DESCENT_STOP;
+	if (!is_directory || descent == DESCENT_SKIP || t->stopped)
 		return;
 	AUTO(mem) char *path = path_join(directory, name);
-	marker_appeared |= marker;
-	if (marker)
-		strv_add_once(&t->markers, path);
-	else if (!fresh && t->last.count < WATCHES_MAX && foreign_directory(name, strlen(name)))
+	if (descent == DESCENT_ENTER_LAST && !fresh && t->last.count < LISTED_MAX)
 		strv_add(&t->last, path);
 	else
 		enqueue(t, path, fresh);
 }
 
 /* The root stands for all that there is no room to list. */
-static void put_off(struct tree *t, const char *path)
+static void put_off(struct watched_tree *t, const char *path)
 {
-	if (t->put_off.count == WATCHES_MAX) {
+	if (t->put_off.count == LISTED_MAX) {
 		drop_strv(&t->put_off);
 		strv_add(&t->put_off, t->root);
 	}
@@ -173,217 +162,123 @@ static void put_off(struct tree *t, const char *path)
 		strv_add(&t->put_off, path);
 }
 
-static void read_directory(struct tree *t, const struct pending *p, bool settling)
+/* It is watched before it is read, so that no entry appears between the two. */
+static void read_directory(struct watched_tree *t, const struct pending *p, bool midway)
 {
-	if (!add_watch(t, p->path) && p->fresh && !settling) {
+	if (add_watch(t, p->path) < 0 && p->fresh && midway) {
 		if (access(p->path, F_OK) == 0)
 			put_off(t, p->path);
 		return;
 	}
 	DIR *dir = opendir(p->path);
-	/* Git can use a directory that cannot be listed. */
-	if (!dir && errno == EACCES)
-		note_entry(t, p->path, ".git", false, p->fresh);
-	for (struct dirent *entry; dir && (entry = readdir(dir));) {
-		struct stat st;
-		bool is_directory =
-			entry->d_type == DT_DIR ||
-			(entry->d_type == DT_UNKNOWN &&
-			 fstatat(dirfd(dir), entry->d_name, &st, AT_SYMLINK_NOFOLLOW) == 0 &&
-			 S_ISDIR(st.st_mode));
-		note_entry(t, p->path, entry->d_name, is_directory, p->fresh);
+	if (!dir) {
+		t->partial |= errno == EMFILE || errno == ENFILE;
+		if (errno == EACCES)
+			note_entry(t, p->path, NULL, false, p->fresh);
+		return;
 	}
-	if (dir)
-		closedir(dir);
+	for (struct dirent *entry; !t->stopped && (entry = readdir(dir));) {
+		struct stat st = { .st_mode = DTTOIF(entry->d_type) };
+		if (entry->d_type == DT_UNKNOWN)
+			fstatat(dirfd(dir), entry->d_name, &st, AT_SYMLINK_NOFOLLOW);
+		note_entry(t, p->path, entry->d_name, S_ISDIR(st.st_mode), p->fresh);
+	}
+	closedir(dir);
 }
 
-static void take_event(struct tree *t, const struct inotify_event *event)
+/* True if the read was short, and so has emptied the kernel's queue. */
+static bool take_events(struct watched_tree *t)
 {
-	struct watch *w = find_watch(t, event->wd);
-	if (event->mask & IN_Q_OVERFLOW)
-		enqueue(t, t->root, true);
-	else if (w && event->mask & IN_IGNORED)
-		forget_watch(t, w);
-	else if (w && event->len)
-		note_entry(t, w->path, event->name, event->mask & IN_ISDIR, true);
-}
-
-/* Does one slice of work. True if nothing is left. */
-static bool advance(struct tree *t, bool settling)
-{
-	if (settling) {
-		STRV_EACH (path, &t->put_off)
-			enqueue(t, path, true);
-		drop_strv(&t->put_off);
-	}
 	char events[32 << 10] __attribute__((aligned(__alignof__(struct inotify_event))));
 	ssize_t size = read(t->inotify, events, sizeof(events));
 	for (const char *at = events; at < events + size;) {
 		const struct inotify_event *event = (const struct inotify_event *)at;
-		take_event(t, event);
+		struct watch **w = tfind(&event->wd, &t->watches, by_id);
 		at += sizeof(*event) + event->len;
+		if (event->mask & IN_Q_OVERFLOW)
+			enqueue(t, t->root, true);
+		else if (event->mask & IN_IGNORED)
+			forget_watch(t, event->wd);
+		else if (w && event->len)
+			note_entry(t, (*w)->path, event->name, event->mask & IN_ISDIR, true);
 	}
-	for (int n = 0; n < SLICE_DIRECTORIES && !STAILQ_EMPTY(&t->queue); n++) {
-		AUTO(mem) struct pending *p = STAILQ_FIRST(&t->queue);
-		STAILQ_REMOVE_HEAD(&t->queue, link);
-		tdelete(p->path, &t->queued, compare_paths);
-		read_directory(t, p, settling);
-	}
-	if (STAILQ_EMPTY(&t->queue)) {
-		STRV_EACH (path, &t->last)
-			enqueue(t, path, false);
-		drop_strv(&t->last);
-	}
-	return STAILQ_EMPTY(&t->queue) && size < (ssize_t)sizeof(events) / 2;
+	return size < (ssize_t)sizeof(events) / 2;
 }
 
-static void evict_one(const struct strv *wanted)
+/* A network file system tells no watch what another machine does, so the entries that matter most,
+ * those of the root itself, are also listed whenever its time stamp has changed. */
+static void check_root(struct watched_tree *t)
 {
-	struct tree *t = TAILQ_FIRST(&trees);
-	while (t && (strv_has(wanted, t->root) || !STAILQ_EMPTY(&t->queue)))
-		t = TAILQ_NEXT(t, link);
-	if (!t)
-		return;
-	TAILQ_REMOVE(&trees, t, link);
-	tree_count--;
-	for (size_t i = 0; i < t->watch_count; i++)
-		free(t->watches[i].path);
-	free(t->watches);
-	drop_fd(&t->inotify);
-	drop_strv(&t->markers);
-	drop_strv(&t->sought);
-	drop_strv(&t->put_off);
-	free(t->root);
-	free(t);
+	struct stat before = t->root_st;
+	if (stat(t->root, &t->root_st) < 0)
+		t->root_st = (struct stat){ 0 };
+	int id_before = TAKE(t->root_id, add_watch(t, t->root));
+	AUTO(strv) struct strv names = { 0 };
+	if (t->root_id != id_before || !file_is_same(&before, &t->root_st))
+		watched_tree_survey(t);
+	else if (!file_stamps_equal(&before, &t->root_st))
+		file_list(t->root, &names);
+	STRV_EACH (name, &names)
+		note_entry(t, t->root, name, false, false);
 }
 
-static struct tree *tree_for(const char *root, const struct strv *wanted)
+bool watched_tree_update(struct watched_tree *t, bool midway)
 {
-	struct tree *t = TAILQ_FIRST(&trees);
-	while (t && !str_eq(t->root, root))
-		t = TAILQ_NEXT(t, link);
-	if (t) {
-		TAILQ_REMOVE(&trees, t, link);
-	} else {
-		if (tree_count++ >= TREES_MAX)
-			evict_one(wanted);
-		t = NEW(struct tree);
-		t->root = xstrdup(root);
-		t->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-		epoll_ctl(git_tree_fd(), EPOLL_CTL_ADD, t->inotify,
-			  &(struct epoll_event){ .events = EPOLLIN });
-		STAILQ_INIT(&t->queue);
+	t->stopped = false;
+	check_root(t);
+	for (int round = 0; round < (midway ? MIDWAY_ROUNDS_MAX : ROUNDS_MAX); round++) {
+		if (!midway)
+			enqueue_all(t, &t->put_off, true);
+		bool heard_all = take_events(t);
+		for (int n = 0; n < ROUND_DIRECTORIES && !t->stopped && !STAILQ_EMPTY(&t->queue);
+		     n++) {
+			AUTO(mem) struct pending *p = dequeue(t);
+			read_directory(t, p, midway);
+		}
+		if (t->stopped) {
+			drop_queue(t);
+			break;
+		}
+		if (STAILQ_EMPTY(&t->queue))
+			enqueue_all(t, &t->last, false);
+		if (heard_all && STAILQ_EMPTY(&t->queue))
+			return true;
 	}
-	TAILQ_INSERT_TAIL(&trees, t, link);
+	return false;
+}
+
+void watched_tree_survey(struct watched_tree *t)
+{
+	t->partial = false;
+	t->survey_left = t->rules.survey_max;
+	enqueue(t, t->root, false);
+}
+
+enum coverage watched_tree_coverage(const struct watched_tree *t)
+{
+	return t->root_id < 0 ? COVERAGE_NONE : t->partial ? COVERAGE_PART : COVERAGE_WHOLE;
+}
+
+int watched_tree_fd(const struct watched_tree *t)
+{
+	return t->inotify;
+}
+
+struct watched_tree *watched_tree_new(const char *root, const struct watched_tree_rules *rules)
+{
+	struct watched_tree *t = NEW(struct watched_tree);
+	*t = (struct watched_tree){ .rules = *rules,
+				    .root = xstrdup(root),
+				    .inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC) };
+	STAILQ_INIT(&t->queue);
 	return t;
 }
 
-/* A root that is new, was replaced or cannot be watched is read from the top. */
-static void begin(const struct strv *roots)
+void watched_tree_free(struct watched_tree *t)
 {
-	STRV_EACH (root, roots) {
-		struct tree *t = tree_for(root, roots);
-		int id = watch_id(t, root);
-		if (id != t->root_id || (id < 0 && STAILQ_EMPTY(&t->queue)))
-			survey(t);
-		t->root_id = id;
-	}
-}
-
-static bool advance_all(const struct strv *roots, bool settling)
-{
-	bool settled = true;
-	STRV_EACH (root, roots) {
-		struct tree *t = tree_for(root, roots);
-		/* It made way for another tree since the last slice. */
-		if (!t->root_id)
-			begin(roots);
-		settled = advance(t, settling) && settled;
-	}
-	return settled;
-}
-
-struct settling {
-	uv_idle_t idle;
-	const struct strv *roots;
-	int slices;
-	void (*done)(void *data);
-	void *data;
-};
-
-static void settling_on_close(uv_handle_t *handle)
-{
-	free(handle->data);
-}
-
-static void settling_on_idle(uv_idle_t *idle)
-{
-	struct settling *s = idle->data;
-	if (!advance_all(s->roots, true) && ++s->slices < SLICES_MAX)
-		return;
-	uv_close((uv_handle_t *)idle, settling_on_close);
-	s->done(s->data);
-}
-
-void git_tree_settle(const struct strv *roots, void (*done)(void *data), void *data)
-{
-	begin(roots);
-	if (advance_all(roots, true)) {
-		done(data);
-		return;
-	}
-	struct settling *s = NEW(struct settling);
-	*s = (struct settling){ .roots = roots, .done = done, .data = data };
-	uv_idle_init(uv_default_loop(), &s->idle);
-	s->idle.data = s;
-	uv_idle_start(&s->idle, settling_on_idle);
-}
-
-void git_tree_settle_now(const struct strv *roots)
-{
-	begin(roots);
-	for (int slices = 0; slices < SLICES_MAX && !advance_all(roots, true); slices++) {
-	}
-}
-
-bool git_tree_follow(bool *found)
-{
-	bool settled = true;
-	struct tree *t;
-	TAILQ_FOREACH (t, &trees, link)
-		settled = advance(t, false) && settled;
-	*found |= TAKE(marker_appeared, false);
-	return settled;
-}
-
-static void add_remaining(struct strv *known, struct strv *out)
-{
-	struct stat st;
-	for (size_t i = known->count; i-- > 0;)
-		if (lstat(known->items[i], &st) < 0 && errno != EACCES)
-			strv_remove(known, i);
-	strv_extend(out, known->items);
-}
-
-void git_tree_markers(const struct strv *roots, struct strv *out)
-{
-	advance_all(roots, false);
-	STRV_EACH (root, roots)
-		add_remaining(&tree_for(root, roots)->markers, out);
-}
-
-void git_tree_seek(git_tree_seeker *wanted)
-{
-	seeker = wanted;
-}
-
-bool git_tree_sought(const struct strv *roots, struct strv *out)
-{
-	bool whole = advance_all(roots, false);
-	STRV_EACH (root, roots) {
-		struct tree *t = tree_for(root, roots);
-		add_remaining(&t->sought, out);
-		whole = whole && t->survey_left && t->watch_count < 2 * WATCHES_MAX;
-	}
-	return whole;
+	drop_queue(t);
+	tdestroy(t->watches, free);
+	drop_fd(&t->inotify);
+	free(t->root);
+	free(t);
 }

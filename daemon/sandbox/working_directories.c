@@ -2,6 +2,7 @@
 #include "daemon/sandbox/working_directories.h"
 
 #include "common/mem.h"
+#include "daemon/base/mutex.h"
 #include "daemon/sandbox/policy.h"
 
 #include <dirent.h>
@@ -34,6 +35,8 @@ void working_directories_find(const struct strv *roots, struct strv *out)
 {
 	static struct known *all; /* by pid, which is the order of /proc */
 	static size_t count;
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* /proc never stalls */
+	AUTO(mutex) pthread_mutex_t *held = mutex_lock(&lock);
 	DIR *proc = opendir("/proc");
 	if (!proc)
 		return;

@@ -4,7 +4,7 @@
 
 #include "common/strv.h"
 
-/* An entry whose state (git_state.h) went from `before` to `now`. */
+/* An entry whose state (state.h) went from `before` to `now`. */
 struct git_change {
 	const char *path, *before, *now;
 	const struct strv *roots; /* where a repository's worktree may be */

@@ -6,6 +6,7 @@
 #include "common/path.h"
 #include "daemon/format/git/config.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
 
@@ -36,13 +37,14 @@ char *git_state_of(const char *path, bool with_text)
 struct walk {
 	const char *store;
 	json_object *states;
-	void (*visit)(const char *path);
+	void (*visit)(void *data, const char *path);
+	void *data;
+	bool rebasing;
 };
 
-static void note(const struct walk *w, const char *path, bool with_text)
+static void note(struct walk *w, const char *path, bool with_text)
 {
-	if (w->visit)
-		w->visit(path);
+	w->visit(w->data, path);
 	AUTO(mem) char *state = git_state_of(path, with_text);
 	if (*state != STATE_ABSENT)
 		json_object_object_add(w->states, path_within(path, w->store),
@@ -51,13 +53,12 @@ static void note(const struct walk *w, const char *path, bool with_text)
 
 /* Appends a directory's entries. A link in its place, or one that cannot be listed, is noted whole.
  */
-static void list(const struct walk *w, const char *directory, struct strv *out)
+static void list(struct walk *w, const char *directory, struct strv *out)
 {
 	struct stat st;
 	if (lstat(directory, &st) < 0 || S_ISREG(st.st_mode))
 		return;
-	if (w->visit)
-		w->visit(directory);
+	w->visit(w->data, directory);
 	AUTO(strv) struct strv names = { 0 };
 	if (!S_ISDIR(st.st_mode) || !file_list(directory, &names))
 		note(w, directory, false);
@@ -65,10 +66,10 @@ static void list(const struct walk *w, const char *directory, struct strv *out)
 		strv_push(out, path_join(directory, name));
 }
 
-static void walk_store(const struct walk *w, const char *directory);
+static void walk_store(struct walk *w, const char *directory);
 
 /* A submodule's name may hold slashes, so its directory may be at any depth. */
-static void walk_nested(const struct walk *w, const char *directory)
+static void walk_nested(struct walk *w, const char *directory)
 {
 	AUTO(strv) struct strv entries = { 0 };
 	list(w, directory, &entries);
@@ -83,14 +84,16 @@ static void walk_nested(const struct walk *w, const char *directory)
 	}
 }
 
-static void walk_store(const struct walk *w, const char *directory)
+static void walk_store(struct walk *w, const char *directory)
 {
-	if (w->visit)
-		w->visit(directory);
+	w->visit(w->data, directory);
 	for (const char *const *name = text_files; *name; name++) {
 		AUTO(mem) char *path = path_join(directory, *name);
 		note(w, path, true);
 	}
+	/* This may be a link, and so put the list of steps anywhere. */
+	AUTO(mem) char *rebase = path_join(directory, "rebase-merge");
+	w->rebasing |= faccessat(AT_FDCWD, rebase, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 	AUTO(mem) char *hooks = path_join(directory, "hooks");
 	AUTO(mem) char *modules = path_join(directory, "modules");
 	AUTO(mem) char *worktrees = path_join(directory, "worktrees");
@@ -103,9 +106,15 @@ static void walk_store(const struct walk *w, const char *directory)
 	walk_nested(w, worktrees);
 }
 
-void git_state_of_store(const char *store, json_object *states, void (*visit)(const char *path))
+bool git_state_of_place(const char *place, bool is_directory, json_object *states,
+			void (*visit)(void *data, const char *path), void *data)
 {
-	walk_store(&(struct walk){ store, states, visit }, store);
+	struct walk w = { place, states, visit, data, false };
+	if (is_directory)
+		walk_store(&w, place);
+	else
+		note(&w, place, true);
+	return !w.rebasing;
 }
 
 char *git_state_target(const char *marker, const char *state)

@@ -2,72 +2,21 @@
 #include "daemon/sandbox/git/watch.h"
 
 #include "common/file.h"
-#include "common/id.h"
-#include "common/log.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/base/host.h"
-#include "daemon/sandbox/autorun_hold.h"
-#include "daemon/sandbox/git/alarm.h"
+#include "daemon/base/file_clock.h"
 #include "daemon/sandbox/git/repair.h"
 #include "daemon/sandbox/git/state.h"
-#include "daemon/sandbox/policy.h"
-#include "daemon/sandbox/watched_tree.h"
-#include "daemon/store/events.h"
-#include "daemon/store/sessions.h"
-#include "daemon/store/store.h"
 
-#include <fcntl.h>
-#include <sys/queue.h>
-#include <sys/stat.h>
+/* Some file systems stamp files only to the second, or to two. */
+enum { CLOCK_SLACK_S = 2 };
 
-#define JOURNALS "git-watch"
-enum { JOURNAL_MAX = 256 << 20, CLOCK_SLACK_S = 2, NOTES_MAX = 64 };
-
-struct git_watch {
-	LIST_ENTRY(git_watch) link;
-	char *journal; /* holds `record`, for the next daemon if this one dies */
-	/* {session, since, roots, writable, closed, stores, places, pinned}. `places` maps each
-	 * `.git` and metadata directory to {inode, states}; `pinned` maps a path to the state that
-	 * it keeps. */
-	json_object *record;
-	struct strv roots;    /* where the command has files to work on */
-	struct strv writable; /* those, and metadata elsewhere */
-	struct strv closed;   /* read-only or hidden within them */
-	struct strv stores;   /* the workspace's own metadata */
-	struct strv notes;    /* of what has been set aside so far */
-	struct strv kept;     /* as in struct git_change */
-	void (*done)(void *data, const struct strv *notes);
-	void *data;
-};
-
-static const struct {
-	const char *key;
-	size_t offset;
-} lists[] = {
-	{ "roots", offsetof(struct git_watch, roots) },
-	{ "writable", offsetof(struct git_watch, writable) },
-	{ "closed", offsetof(struct git_watch, closed) },
-	{ "stores", offsetof(struct git_watch, stores) },
-};
-
-static LIST_HEAD(, git_watch) running;
 static const char absent[] = { STATE_ABSENT, 0 };
 
-static struct strv *list_of(struct git_watch *w, size_t index)
-{
-	return (struct strv *)((char *)w + lists[index].offset);
-}
-
-/* Paths and files are bytes, which must be kept as they are. */
+/* A path or state is bytes, which must be kept as they are. */
 static void set_raw(json_object *object, const char *key, const char *bytes)
 {
 	json_object_object_add(object, key, json_object_new_string(bytes));
-}
-
-static bool could_write(const struct git_watch *w, const char *path)
-{
-	return policy_depth(&w->writable, path) > policy_depth(&w->closed, path);
 }
 
 static void add_store(struct strv *places, const char *directory)
@@ -76,182 +25,115 @@ static void add_store(struct strv *places, const char *directory)
 		strv_add_once(places, directory);
 }
 
-/* Every `.git` that the command could write, the metadata that they lead to, and bare
- * repositories, which Git takes up from any directory that looks like one. */
-static void find_places(const struct git_watch *w, bool midway, struct strv *out)
+/* Takes a snapshot of every `.git` that the command could write, of the metadata that they lead to,
+ * and of bare repositories, which Git takes up from any directory that looks like one. */
+static void take_snapshots(struct git_watch *into, const struct strv *markers, bool quiet)
 {
-	AUTO(strv) struct strv markers = { 0 }, found = { 0 };
-	strv_extend(&found, w->stores.items);
-	git_tree_markers(&w->roots, &markers);
-	STRV_EACH (marker, &markers) {
-		AUTO(mem) char *holder = path_parent(marker);
-		if (!str_ends(marker, "/HEAD")) {
-			strv_add_once(&found, marker);
-			continue;
-		}
-		if (midway)
-			git_alarm_watch(holder);
-		add_store(&found, holder);
+	AUTO(strv) struct strv places = { 0 };
+	strv_extend(&places, into->scope->stores.items);
+	STRV_EACH (marker, markers) {
+		AUTO(mem) char *holder = str_ends(marker, "/HEAD") ? path_parent(marker) : NULL;
+		if (holder)
+			add_store(&places, holder);
+		else if (!strv_has(&into->scope->stores, marker))
+			strv_add(&places, marker);
 	}
-	for (size_t i = 0; i < found.count; i++) {
-		const char *place = found.items[i];
-		if (!could_write(w, place))
+	git_snapshots_update();
+	for (size_t i = 0; i < places.count; i++) {
+		const char *place = places.items[i];
+		struct git_snapshot *s = scope_can_write(into->scope, place)
+						 ? git_snapshot_take(place, quiet)
+						 : NULL;
+		if (!s)
 			continue;
-		if (midway)
-			git_alarm_watch(place);
-		AUTO(mem) char *above = path_parent(place);
-		strv_add(out, place);
-		AUTO(mem) char *state = git_state_of(place, true);
-		AUTO(mem) char *target = git_state_target(place, state);
-		AUTO(mem) char *common = path_parent(above);
+		*PUSH(into->noted, into->count) = s;
+		const char *pointer = json_str(s->states, "");
+		AUTO(mem) char *target = pointer ? git_state_target(place, pointer) : NULL;
 		if (target)
-			add_store(&found, target);
-		if (str_ends(above, "/worktrees") && git_repo_has_history(common))
-			strv_add_once(&found, common);
+			add_store(&places, target);
+		AUTO(mem) char *above = path_parent(place);
+		AUTO(mem) char *common = str_ends(above, "/worktrees") ? path_parent(above) : NULL;
+		if (common && git_repo_has_history(common))
+			strv_add_once(&places, common);
 	}
 }
 
-/* A directory's entries by their names; a file or link as the entry "". NULL if nothing is there.
- */
-static json_object *look_at(const char *place, bool midway, struct stat *st)
+static int by_place(const void *a, const void *b)
 {
-	if (lstat(place, st) < 0)
-		return NULL;
-	json_object *seen = json_object_new_object();
-	json_set_int(seen, "inode", (int64_t)st->st_ino);
-	json_object *states = json_set(seen, "states", json_object_new_object());
-	AUTO(mem) char *state = S_ISDIR(st->st_mode) ? NULL : git_state_of(place, true);
-	if (state)
-		set_raw(states, "", state);
-	else
-		git_state_of_store(place, states, midway ? git_alarm_watch : NULL);
-	return seen;
+	return strcmp((*(struct git_snapshot *const *)a)->place,
+		      (*(struct git_snapshot *const *)b)->place);
+}
+
+static void sort_noted(struct git_watch *w)
+{
+	if (w->count)
+		qsort(w->noted, w->count, sizeof(struct git_snapshot *), by_place);
 }
 
 /* What was noted of a place, under its name or, if it has been moved, under another. */
-static json_object *noted(const struct git_watch *w, const char *place, const struct stat *st)
+static struct git_snapshot *noted(const struct git_watch *w, const struct git_snapshot *seen)
 {
-	json_object *places = json_at(w->record, "places"), *entry = json_at(places, place);
-	JSON_MEMBERS (name, other, places)
-		if (!entry && json_int(other, "inode", 0) == (int64_t)st->st_ino)
-			entry = other;
-	return entry;
+	struct git_snapshot **named = w->count ? bsearch(&seen, w->noted, w->count,
+							 sizeof(struct git_snapshot *), by_place)
+					       : NULL;
+	for (size_t i = 0; !named && i < w->count; i++)
+		if (w->noted[i]->st.st_ino == seen->st.st_ino)
+			return w->noted[i];
+	return named ? *named : NULL;
 }
 
 /* A submodule's metadata may have been noted only as part of its superproject's. */
 static const char *noted_within(const struct git_watch *w, const char *path)
 {
-	JSON_MEMBERS (place, entry, json_at(w->record, "places")) {
-		const char *name = path_within(path, place);
-		const char *state = name ? json_str(json_at(entry, "states"), name) : NULL;
+	for (size_t i = 0; i < w->count; i++) {
+		const char *name = path_within(path, w->noted[i]->place);
+		const char *state = name ? json_str(w->noted[i]->states, name) : NULL;
 		if (state)
 			return state;
 	}
 	return absent;
 }
 
-/* Where a running command could have planted something already, its note is the one to trust. */
-static const struct git_watch *earlier_watch(const char *path)
+void git_watch_inherit(struct git_watch *w, const struct git_watch *earlier)
 {
-	const struct git_watch *w;
-	LIST_FOREACH (w, &running, link)
-		if (could_write(w, path))
-			break;
-	return w;
-}
-
-static void note_places(struct git_watch *w)
-{
-	json_object *places = json_set(w->record, "places", json_object_new_object());
-	AUTO(strv) struct strv found = { 0 };
-	find_places(w, false, &found);
-	STRV_EACH (place, &found) {
-		struct stat st;
-		AUTO(json) json_object *seen = look_at(place, false, &st);
-		const struct git_watch *earlier = seen ? earlier_watch(place) : NULL;
-		json_object *trusted = earlier ? noted(earlier, place, &st) : seen;
+	size_t count = 0;
+	for (size_t i = 0; i < w->count; i++) {
+		AUTO(git_snapshot) struct git_snapshot *own = w->noted[i];
+		struct git_snapshot *trusted =
+			scope_can_write(earlier->scope, own->place) ? noted(earlier, own) : own;
 		if (trusted)
-			json_set(places, place, json_object_get(trusted));
+			w->noted[count++] = git_snapshot_ref(trusted);
 	}
+	w->count = count;
+	sort_noted(w);
 }
 
 /* A mount can hold neither a link on the way to one of Git's sources, nor one that is missing. */
-static void pin_source(struct git_watch *w, json_object *pinned, const char *source)
+static void pin_source(struct git_watch *w, const char *source)
 {
-	for (AUTO(mem) char *at = xstrdup(source); could_write(w, at); *strrchr(at, '/') = 0) {
+	for (AUTO(mem) char *at = xstrdup(source); scope_can_write(w->scope, at);
+	     *strrchr(at, '/') = 0) {
 		AUTO(mem) char *state = git_state_of(at, false);
 		AUTO(mem) char *parent = path_parent(at);
 		AUTO(mem) char *real_parent = file_real_path(parent);
 		AUTO(mem) char *path = path_join(real_parent, path_name(at));
 		if (*state == STATE_LINK)
-			set_raw(pinned, path, state);
+			set_raw(w->pinned, path, state);
 	}
 	AUTO(mem) char *real = file_real_path(source);
-	if (could_write(w, real) && access(real, F_OK) < 0 && !policy_covers(&w->stores, real))
-		set_raw(pinned, real, absent);
+	if (scope_can_write(w->scope, real) && access(real, F_OK) < 0 &&
+	    !policy_covers(&w->scope->stores, real))
+		set_raw(w->pinned, real, absent);
 }
 
-static bool store_journal(struct git_watch *w, struct err *e)
+void git_watch_note(struct git_watch *w, const struct strv *markers, const struct strv *sources,
+		    bool quiet)
 {
-	for (size_t i = 0; i < COUNT(lists); i++) {
-		json_object *list = json_set(w->record, lists[i].key, json_object_new_array());
-		STRV_EACH (path, list_of(w, i))
-			json_push(list, json_object_new_string(path));
-	}
-	w->journal = xformat("%s/" JOURNALS "/%s", host.dirs.data, id_new("gw").text);
-	size_t size = 0;
-	const char *text = json_text(w->record, &size);
-	AUTO(fd) int fd = open(w->journal, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	return (fd >= 0 && file_write_all(fd, text, size)) ||
-	       fail(e, ERR_IO, errno, "cannot note Git's state in %s", w->journal);
-}
-
-static void add_existing(struct git_watch *w, const struct strv *paths)
-{
-	STRV_EACH (path, paths)
-		if (policy_covers(&w->writable, path) && access(path, F_OK) == 0)
-			strv_add(&w->closed, path);
-}
-
-static void watch_free(struct git_watch *w)
-{
-	unlink(w->journal);
-	free(w->journal);
-	for (size_t i = 0; i < COUNT(lists); i++)
-		drop_strv(list_of(w, i));
-	drop_strv(&w->notes);
-	drop_strv(&w->kept);
-	drop_json(&w->record);
-	free(w);
-}
-
-static void check_running(void);
-
-struct git_watch *git_watch_begin(const struct resolved_policy *r,
-				  const struct sandbox_policy *sent, bool writes_metadata,
-				  struct err *e)
-{
-	struct git_watch *w = NEW(struct git_watch);
-	w->record = json_strings("session", sent->session);
-	json_set_int(w->record, "since", now_ms() / 1000 - CLOCK_SLACK_S);
-	strv_extend(&w->roots, r->confinement.writable.items);
-	strv_extend(&w->writable, sent->writable.items);
-	strv_extend(&w->stores, r->git.stores.items);
-	add_existing(w, &sent->protected);
-	add_existing(w, &sent->hidden);
-	note_places(w);
-	json_object *pinned = json_set(w->record, "pinned", json_object_new_object());
-	STRV_EACH (source, &r->git.sources)
-		pin_source(w, pinned, source);
-
-	/* On a full disk an ordinary command must still run: it may be the one that makes room. */
-	if (!store_journal(w, e) && writes_metadata) {
-		watch_free(w);
-		return NULL;
-	}
-	LIST_INSERT_HEAD(&running, w, link);
-	git_alarm_start(check_running);
-	return w;
+	take_snapshots(w, markers, quiet);
+	sort_noted(w);
+	w->pinned = json_object_new_object();
+	STRV_EACH (source, sources)
+		pin_source(w, source);
 }
 
 /* A `.git` file may lead to what is checked here too, or to what the command could not write. */
@@ -259,160 +141,97 @@ static bool leads_inside(const struct git_watch *w, const char *marker, const ch
 {
 	AUTO(mem) char *target = git_state_target(marker, state);
 	return target && *state != STATE_SHARED_TEXT &&
-	       (policy_covers(&w->writable, target) || policy_covers(&w->stores, target));
+	       (policy_covers(&w->scope->writable, target) ||
+		policy_covers(&w->scope->stores, target));
 }
 
-void git_watch_tell(const char *session, const char *note)
+static void check_place(struct git_watch *w, const struct git_snapshot *seen, bool midway,
+			struct strv *notes)
 {
-	log_line(LOG_WARNING, "%s", note);
-	AUTO(stored_session) struct stored_session stored = { 0 };
-	AUTO(json) json_object *warning = json_strings("message", note);
-	struct err e;
-	if (!sessions_get(session, &stored, &e))
+	const struct git_snapshot *before = noted(w, seen);
+	/* One that is older than the command, and only found late, is the user's. */
+	bool is_old = seen->st.st_ctim.tv_sec < w->scope->since_ns / SECOND_NS - CLOCK_SLACK_S;
+	if (before == seen || (!before && is_old))
 		return;
-	store_begin();
-	event_append(session, "warning", warning);
-	if (!store_commit(&e))
-		log_line(LOG_ERR, "%s", e.msg);
-}
-
-static void check_place(struct git_watch *w, const char *place, bool midway, struct strv *notes)
-{
-	struct stat st;
-	AUTO(json) json_object *seen = look_at(place, midway, &st);
-	json_object *before = seen ? noted(w, place, &st) : NULL;
-	/* One that is old, and only found late, is the user's. */
-	if (!seen || (!before && st.st_ctim.tv_sec < json_int(w->record, "since", 0)))
-		return;
-	JSON_MEMBERS (name, state, json_at(seen, "states")) {
+	json_object *states_before = before ? before->states : NULL;
+	JSON_MEMBERS (name, state, seen->states) {
 		const char *now = json_object_get_string(state);
-		AUTO(mem) char *path = path_clean(place, name);
-		const char *was =
-			json_str(json_at(before, "states"), name) ?: noted_within(w, path);
-		struct git_change change = { path, was, now, &w->roots, midway, &w->kept };
-		if (str_eq(was, now) || !could_write(w, path))
+		AUTO(mem) char *path = path_clean(seen->place, name);
+		const char *was = json_str(states_before, name) ?: noted_within(w, path);
+		struct git_change change = { path, was, now, &w->scope->roots, midway, &w->kept };
+		if (str_eq(was, now) || !scope_can_write(w->scope, path))
 			continue;
 		if (*name)
 			git_repair(&change, notes);
 		else if (!leads_inside(w, path, now))
 			git_restore(&change, notes);
 	}
-	const char *config = json_str(json_at(before, "states"), "config");
-	if (config && S_ISDIR(st.st_mode) && !json_at(json_at(seen, "states"), "config") &&
-	    git_repo_is_store(place)) {
-		AUTO(mem) char *path = path_join(place, "config");
+	const char *config = json_str(states_before, "config");
+	if (config && S_ISDIR(seen->st.st_mode) && !json_at(seen->states, "config") &&
+	    git_repo_is_store(seen->place)) {
+		AUTO(mem) char *path = path_join(seen->place, "config");
 		git_restore(&(struct git_change){ path, config, absent, .midway = midway }, notes);
 	}
 }
 
-static void check_pinned(const char *path, const char *state, bool midway, struct strv *notes)
+/* Names the path that the latest notes are about. */
+static void attribute(struct watch_notes *notes, const char *path)
 {
-	/* A directory on the way may be missing too, or be replaced. */
-	for (AUTO(mem) char *at = xstrdup(path); midway && *at; *strrchr(at, '/') = 0) {
-		git_alarm_watch(at);
-		if (!str_eq(at, path) && access(at, F_OK) == 0)
-			break;
-	}
-	AUTO(mem) char *now = git_state_of(path, false);
-	if (!str_eq(now, state))
-		git_restore(&(struct git_change){ path, state, now, .midway = midway }, notes);
+	while (notes->paths.count < notes->texts.count)
+		strv_add(&notes->paths, path);
 }
 
-/* There is no telling which command wrote a file, so each that could have hears of it. Its session
- * hears at once, since a background command may not end for hours. */
-static void share(const char *path, struct strv *notes, bool midway)
+void git_watch_check(struct git_watch *w, const struct strv *markers, bool midway,
+		     struct watch_notes *notes)
 {
-	STRV_EACH (note, notes) {
-		AUTO(strv) struct strv told = { 0 };
-		struct git_watch *w;
-		LIST_FOREACH (w, &running, link) {
-			const char *session = json_str(w->record, "session");
-			if (!could_write(w, path) || w->notes.count == NOTES_MAX)
-				continue;
-			strv_add(&w->notes, note);
-			if (midway && !strv_has(&told, session))
-				git_watch_tell(session, note);
-			strv_add(&told, session);
-		}
+	AUTO(git_watch) struct git_watch present = { .scope = w->scope };
+	take_snapshots(&present, markers, false);
+	for (size_t i = 0; i < present.count; i++) {
+		/* Places overlap, so once one has been repaired the others are read again. */
+		const char *place = present.noted[i]->place;
+		if (notes->texts.count)
+			git_snapshots_update();
+		AUTO(git_snapshot)
+		struct git_snapshot *seen = notes->texts.count ? git_snapshot_take(place, false)
+							       : git_snapshot_ref(present.noted[i]);
+		if (seen)
+			check_place(w, seen, midway, &notes->texts);
+		attribute(notes, place);
 	}
-	drop_strv(notes);
-}
-
-static void check(struct git_watch *w, bool midway)
-{
-	AUTO(strv) struct strv places = { 0 }, notes = { 0 };
-	find_places(w, midway, &places);
-	STRV_EACH (place, &places) {
-		check_place(w, place, midway, &notes);
-		share(place, &notes, midway);
-	}
-	JSON_MEMBERS (path, state, json_at(w->record, "pinned")) {
-		check_pinned(path, json_object_get_string(state), midway, &notes);
-		share(path, &notes, midway);
+	JSON_MEMBERS (path, pinned, w->pinned) {
+		const char *was = json_object_get_string(pinned);
+		AUTO(mem) char *now = git_state_of(path, false);
+		if (!str_eq(was, now))
+			git_restore(&(struct git_change){ path, was, now, .midway = midway },
+				    &notes->texts);
+		attribute(notes, path);
 	}
 }
 
-static void check_running(void)
+void git_watch_encode(const struct git_watch *w, struct buf *out)
 {
-	struct git_watch *w;
-	LIST_FOREACH (w, &running, link)
-		check(w, true);
-}
-
-void git_watch_cancel(struct git_watch *w)
-{
-	LIST_REMOVE(w, link);
-	watch_free(w);
-	if (LIST_EMPTY(&running))
-		git_alarm_stop();
-}
-
-static void watch_on_settled(void *data)
-{
-	struct git_watch *w = data, ended = *w;
-	check(w, false);
-	AUTO(strv) struct strv notes = TAKE(w->notes, (struct strv){ 0 });
-	git_watch_cancel(w);
-	ended.done(ended.data, &notes);
-}
-
-void git_watch_end(struct git_watch *w, void (*done)(void *data, const struct strv *notes),
-		   void *data)
-{
-	w->done = done;
-	w->data = data;
-	git_tree_settle(&w->roots, watch_on_settled, w);
-}
-
-/* A journal that is cut short was being written, so its command never started. */
-static void recover(char *take_journal)
-{
-	struct git_watch *w = NEW(struct git_watch);
-	w->journal = take_journal;
-	AUTO(buf) struct buf text = { 0 };
-	struct err e;
-	LIST_INSERT_HEAD(&running, w, link);
-	if (file_read(w->journal, JOURNAL_MAX, &text, &e) &&
-	    json_parse(buf_str(&text), text.size, &w->record, &e)) {
-		for (size_t i = 0; i < COUNT(lists); i++)
-			json_to_strv(json_at(w->record, lists[i].key), list_of(w, i));
-		git_tree_settle_now(&w->roots);
-		check(w, false);
-		autorun_recover(json_str(w->record, "session"), &w->roots, &w->closed,
-				json_int(w->record, "since", 0));
+	buf_printf(out, "\"pinned\":%s,\"places\":{", json_text(w->pinned, NULL));
+	for (size_t i = 0; i < w->count; i++) {
+		buf_add_str(out, i ? "," : "");
+		buf_add_str(out, w->noted[i]->encoded);
 	}
-	STRV_EACH (note, &w->notes)
-		git_watch_tell(json_str(w->record, "session"), note);
-	LIST_REMOVE(w, link);
-	watch_free(w);
+	buf_add_char(out, '}');
 }
 
-void git_watch_recover(void)
+void git_watch_decode(struct git_watch *w, json_object *journal)
 {
-	AUTO(mem) char *directory = path_join(host.dirs.data, JOURNALS);
-	mkdir(directory, 0700);
-	AUTO(strv) struct strv names = { 0 };
-	file_list(directory, &names);
-	STRV_EACH (name, &names)
-		recover(path_join(directory, name));
+	w->pinned = json_object_get(json_at(journal, "pinned"));
+	JSON_MEMBERS (place, value, json_at(journal, "places"))
+		*PUSH(w->noted, w->count) = git_snapshot_decode(place, value);
+	sort_noted(w);
+}
+
+void drop_git_watch(struct git_watch *w)
+{
+	for (size_t i = 0; i < w->count; i++)
+		drop_git_snapshot(&w->noted[i]);
+	free(w->noted);
+	drop_json(&w->pinned);
+	drop_strv(&w->kept);
+	*w = (struct git_watch){ .scope = w->scope };
 }
