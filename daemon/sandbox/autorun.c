@@ -4,10 +4,12 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/config/syntax.h"
 #include "daemon/sandbox/dependency_dirs.h"
 
 #define WORKSPACE_FILE ".code-workspace"
 #define IDEA_STATE "/.idea/workspace.xml"
+#define VSCODE_SETTINGS "/.vscode/settings.json"
 #define INSIDE(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 enum { STATE_BYTES_MAX = 4 << 20 };
@@ -148,14 +150,39 @@ bool autorun_is_rewritten(const char *path)
 	return str_ends(path, IDEA_STATE);
 }
 
-/* JetBrains' IDEs keep private start-up tasks in the file that holds the window's state. */
+/* Whether all of VS Code's settings are of those that only say how text is shown, saved and
+ * searched. Any other may name a program, since every extension adds its own. */
+static bool are_cosmetic(json_object *settings)
+{
+	static const char *const groups[] = { "editor.", "diffEditor.", "explorer.", "files.",
+					      "search." };
+	JSON_MEMBERS (key, value, settings) {
+		bool cosmetic = *key == '[' && are_cosmetic(value); /* for one language */
+		for (size_t i = 0; i < COUNT(groups); i++)
+			cosmetic = cosmetic || str_after(key, groups[i]);
+		if (!cosmetic)
+			return false;
+	}
+	return json_object_is_type(settings, json_type_object);
+}
+
 bool autorun_is_armed(const char *path)
 {
 	AUTO(strv) struct strv names = { 0 };
 	if (file_list(path, &names))
 		return names.count;
+	bool is_state = autorun_is_rewritten(path);
 	AUTO(buf) struct buf text = { 0 };
 	struct err ignored;
-	return !autorun_is_rewritten(path) || !file_read(path, STATE_BYTES_MAX, &text, &ignored) ||
-	       strlen(buf_str(&text)) != text.size || strstr(buf_str(&text), "ProjectStartup");
+	if ((!is_state && !str_ends(path, VSCODE_SETTINGS)) ||
+	    !file_read(path, STATE_BYTES_MAX, &text, &ignored) ||
+	    strlen(buf_str(&text)) != text.size)
+		return true;
+	/* JetBrains' IDEs keep private start-up tasks in the file that holds the window's state. */
+	if (is_state)
+		return strstr(buf_str(&text), "ProjectStartup");
+	/* VS Code also ends a comment at U+2028 and U+2029, and would read on from there. */
+	AUTO(json) json_object *settings = NULL;
+	return strstr(buf_str(&text), "\u2028") || strstr(buf_str(&text), "\u2029") ||
+	       !jsonc_parse(buf_str(&text), &settings, &ignored) || !are_cosmetic(settings);
 }

@@ -4,6 +4,8 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/base/host.h"
+#include "daemon/config/work.h"
 #include "daemon/sandbox/autorun.h"
 #include "daemon/sandbox/live_servers.h"
 #include "daemon/sandbox/policy.h"
@@ -52,6 +54,11 @@ static void guard_autorun_file(struct resolved_policy *r, const char *path, bool
 		return;
 	bool present = access(path, F_OK) == 0;
 	if (!present && errno != ENOENT)
+		return;
+	/* A harmless one that came with a clone or a scaffold gets no mount, which would keep
+	 * commands from removing that project again. It is held if one of them arms it. */
+	if (present && !linked && !autorun_is_rewritten(path) && !autorun_is_armed(path) &&
+	    work_made(host.dirs.data, path, false))
 		return;
 	AUTO(mem) char *real = file_real_path(path);
 	if (present && !str_eq(real, path))

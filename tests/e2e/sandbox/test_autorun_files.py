@@ -62,6 +62,34 @@ def test_new_ones_are_held_until_trusted(zuno):
     assert (zuno.workspace / ".mcp.json").read_text() == "b\n"
 
 
+COSMETIC = '{"editor.tabSize": 2, // narrow\n"[go]": {"editor.formatOnSave": true}}'
+
+
+def test_a_clone_keeps_harmless_settings_and_can_be_removed_again(zuno):
+    mine = zuno.write("origin/.vscode/settings.json", COSMETIC)
+    for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]):
+        zuno.git(*step, cwd=zuno.workspace / "origin")
+    cloned = zuno.sh("git clone -q origin copy; git clone -q origin other")
+    assert (cloned.returncode, cloned.stderr) == (0, "")
+    assert zuno.git("status", "--porcelain", cwd=zuno.workspace / "copy") == ""
+    assert zuno.sh("rm -rf copy").returncode == 0
+    armed = zuno.sh("""echo '{"git.path": "./x"}' | tee {origin,other}/.vscode/settings.json""")
+    assert "other/.vscode/settings.json.zuno-held" in armed.stderr
+    assert mine.read_text() == COSMETIC
+
+
+@pytest.mark.parametrize("text", [
+    '{"editor.tabSize": 2, "git.path": "./x"}',
+    '{"[go]": {"go.alternateTools": {"go": "./x"}}}',
+    '{"[go]": {"git.path": "./x"}, "[go]": {}}',
+    '{// \u2028"git.path": "./x"\n}',
+])
+def test_settings_that_may_name_a_program_are_held(zuno, text):
+    zuno.write("draft", text)
+    assert "zuno trust" in zuno.sh("mkdir .vscode; cp draft .vscode/settings.json").stderr
+    assert (zuno.workspace / ".vscode/settings.json.zuno-held").read_text() == text
+
+
 def test_every_kind_is_held(zuno):
     zuno.sh(write_all(FILES, "theirs"))
     assert not [name for name in FILES if (zuno.workspace / name).exists()]

@@ -75,6 +75,45 @@ def test_harmless_settings_written_among_planted_ones_all_stay(repo):
     assert len(set(aliases)) == 100
 
 
+MAP = """import mmap
+file = open("nested/.git/config", "r+b")
+view = mmap.mmap(file.fileno(), 0)
+at = view.find(b"#ager")
+view[at:at + 1] = b"p"
+"""
+
+
+@pytest.mark.parametrize("script", [
+    "sed -i s/#ager/pager/ nested/.git/config",
+    "ln nested/.git/config link; echo pager = x >> link; rm link",
+    "mv nested old; git init -q nested; echo pager = x >> nested/.git/config",
+    "exec /usr/bin/python3 map.py",
+])
+def test_a_repository_that_was_unchanged_so_far_is_still_checked(repo, script):
+    with open(repo.workspace / "nested/.git/config", "a") as config:
+        config.write("#ager = x\n")
+    repo.write("map.py", MAP)
+    assert repo.sh("true").returncode == 0
+    assert "set aside" in repo.sh(script).stderr
+    assert setting(repo, "core.pager", repo.workspace / "nested") is None
+
+
+def test_a_write_through_a_mapping_is_found_while_the_file_stays_open(repo):
+    with open(repo.workspace / "nested/.git/config", "a") as config:
+        config.write("#ager = x\n")
+    repo.write("map.py", MAP + "open('planted', 'w')\nimport time\ntime.sleep(600)\n")
+    plant_in_background(repo, "/usr/bin/python3 map.py")
+    wait_for(lambda: setting(repo, "core.pager", repo.workspace / "nested") is None, SOON)
+
+
+def test_what_the_user_sets_between_commands_stays(repo):
+    assert repo.sh("true").returncode == 0
+    repo.git("config", "core.pager", "mine", cwd=repo.workspace / "nested")
+    add_hook(repo, "nested/.git/hooks/pre-commit", "true")
+    assert repo.sh("git -C nested status -s; git -C nested config user.name A").stderr == ""
+    assert not list(repo.workspace.rglob("*.set-aside-*"))
+
+
 def test_gits_own_work_is_left_alone(repo):
     add_submodule(repo)
     done = repo.sh(
