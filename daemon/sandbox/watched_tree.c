@@ -225,6 +225,8 @@ static void check_root(struct watched_tree *t)
 bool watched_tree_update(struct watched_tree *t, bool midway)
 {
 	t->stopped = false;
+	if (t->inotify < 0) /* descriptors may have been short */
+		t->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	check_root(t);
 	for (int round = 0; round < (midway ? MIDWAY_ROUNDS_MAX : ROUNDS_MAX); round++) {
 		if (!midway)
