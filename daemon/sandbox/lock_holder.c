@@ -8,6 +8,7 @@
 #include "common/path.h"
 #include "common/tree.h"
 #include "daemon/base/host.h"
+#include "daemon/base/mutex.h"
 #include "daemon/config/work.h"
 
 #include <fcntl.h>
@@ -135,7 +136,7 @@ static bool began_just_before(const struct process *p, const struct lock *l)
 	return start_s(p) >= l->written_s - PROMPT_S;
 }
 
-/* Then the number is likely to be of a sandbox. */
+/* A lock that a command wrote most likely holds a pid of its sandbox, which means nothing here. */
 static bool written_during_call(const struct lock *l)
 {
 	return work_made(host.dirs.data, l->path, true);
@@ -198,41 +199,49 @@ static bool read_lock(int fd, struct lock *l)
 }
 
 struct answer {
-	char *path;
 	struct stat st; /* zeroed while a change could go unnoticed */
 	struct process process;
 };
 
-static struct answer *answer_for(const char *path)
+/* Gives what is remembered of a lock, and then remembers `newer` in its place unless that is NULL.
+ */
+static struct answer exchange_answer(const char *path, const struct answer *newer)
 {
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static char *paths[ANSWERS_MAX];
 	static struct answer answers[ANSWERS_MAX];
 	static size_t oldest;
-	for (struct answer *a = answers; a < answers + ANSWERS_MAX; a++)
-		if (str_eq(a->path, path))
-			return a;
-	struct answer *a = &answers[oldest++ % ANSWERS_MAX];
-	free(a->path);
-	*a = (struct answer){ .path = xstrdup(path) };
-	return a;
+	AUTO(mutex) pthread_mutex_t *held = mutex_lock(&lock);
+	size_t at = 0;
+	while (at < ANSWERS_MAX && !str_eq(paths[at], path))
+		at++;
+	if (at == ANSWERS_MAX) {
+		at = oldest++ % ANSWERS_MAX;
+		free(TAKE(paths[at], xstrdup(path)));
+		answers[at] = (struct answer){ 0 };
+	}
+	return newer ? TAKE(answers[at], *newer) : answers[at];
 }
 
 struct lock_holder lock_holder_by_pid(const char *path)
 {
-	struct answer *a = answer_for(path);
+	struct answer a = exchange_answer(path, NULL);
 	struct process now;
-	bool lives = a->process.holder.pid && look_up(a->process.holder.pid, &now) &&
-		     now.start_ticks == a->process.start_ticks;
+	bool lives = a.process.holder.pid && look_up(a.process.holder.pid, &now) &&
+		     now.start_ticks == a.process.start_ticks;
 	struct lock l = { .path = path };
 	errno = 0;
 	AUTO(fd) int fd = open_lock(path, &l.st);
-	/* Closing a directory above the lock does not free it. */
+	/* A command must not free the lock by taking away the right to search a directory above it.
+	 */
 	if (fd < 0)
 		return lives && errno == EACCES ? now.holder : (struct lock_holder){ 0 };
-	if (file_stamps_equal(&a->st, &l.st) && (lives || !a->process.holder.pid))
-		return a->process.holder;
-	a->st = file_stamp_is_recent(&l.st) ? (struct stat){ 0 } : l.st;
-	a->process = read_lock(fd, &l) ? find_holder(&l) : (struct process){ 0 };
-	return a->process.holder;
+	if (file_stamps_equal(&a.st, &l.st) && (lives || !a.process.holder.pid))
+		return a.process.holder;
+	a.st = file_stamp_is_recent(&l.st) ? (struct stat){ 0 } : l.st;
+	a.process = read_lock(fd, &l) ? find_holder(&l) : (struct process){ 0 };
+	exchange_answer(path, &a);
+	return a.process.holder;
 }
 
 struct lock_holder lock_holder_by_kernel(const char *path)
