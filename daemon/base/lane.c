@@ -3,6 +3,7 @@
 
 #include "common/mem.h"
 
+#include <fcntl.h>
 #include <sys/queue.h>
 #include <uv.h>
 
@@ -45,10 +46,20 @@ static void finish(struct lane_job *job)
 	uv_close((uv_handle_t *)&job->worked, job_on_close);
 }
 
+/* Without work of its own, a job opens its lane's directory, which no cache of attributes answers.
+ */
+static void run(struct lane_job *job)
+{
+	if (job->work)
+		job->work(job->data);
+	else
+		drop_fd(&(int){ open(job->lane, O_RDONLY | O_DIRECTORY | O_CLOEXEC) });
+}
+
 static void work_on_thread(void *data)
 {
 	struct lane_job *job = data;
-	job->work(job->data);
+	run(job);
 	uv_async_send(&job->worked);
 }
 
@@ -61,8 +72,7 @@ static void job_on_worked(uv_async_t *worked)
 
 static void work_on_pool(uv_work_t *pooled)
 {
-	struct lane_job *job = pooled->data;
-	job->work(job->data);
+	run(pooled->data);
 }
 
 static void job_on_pooled(uv_work_t *pooled, UNUSED int status)
@@ -85,4 +95,9 @@ void lane_run(const char *lane, void (*work)(void *data), void (*done)(void *dat
 	TAILQ_INSERT_TAIL(&jobs, job, link);
 	if (first_in(lane) == job)
 		start(job);
+}
+
+void lane_await(const char *directory, void (*done)(void *data), void *data)
+{
+	lane_run(directory, NULL, done, data);
 }

@@ -227,6 +227,8 @@ static void on_request(struct connection *c)
 {
 	if (c->refusal.status)
 		answer_refusal(c);
+	else if (TAKE(c->resuming, false))
+		dispatch_resume(c);
 	else
 		dispatch_run(c);
 	if (c->phase == PHASE_READING)
@@ -290,6 +292,8 @@ static void connection_on_ready(uv_poll_t *poll, int status, int events)
 	struct connection *c = poll->data;
 	c->at_eof |= events & UV_DISCONNECT;
 	c->advancing = true;
+	if (c->resuming)
+		on_request(c);
 	take_input(c, events & UV_READABLE);
 	if (c->stream)
 		event_stream_catch_up(c->stream);
@@ -302,6 +306,16 @@ static void connection_on_ready(uv_poll_t *poll, int status, int events)
 	}
 	schedule(c);
 	watch(c);
+}
+
+void connection_resume(struct connection *c)
+{
+	if (c->fd < 0) {
+		dispose(c);
+		return;
+	}
+	c->resuming = true;
+	connection_on_ready(&c->poll, 0, 0);
 }
 
 static void connection_on_deadline(uv_timer_t *timer)

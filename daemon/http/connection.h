@@ -35,6 +35,7 @@ struct connection {
 	size_t sent;
 	bool served;	/* a request was admitted, on TCP by its password */
 	bool at_eof;	/* the client will send no more */
+	bool resuming;	/* its request has waited for a workspace, and is to be run now */
 	bool advancing; /* its own callback is running */
 	int handles;
 
@@ -58,6 +59,8 @@ static inline size_t connection_backlog(const struct connection *c)
 struct connection *connection_start(int take_fd, const struct in6_addr *peer);
 /* The whole answer is in `out`: sends it, and goes on to the next request. Calls no handler. */
 void connection_answered(struct connection *c);
+/* Has dispatch_resume run for a request that was left in PHASE_HANDLING. */
+void connection_resume(struct connection *c);
 /* Sends what the socket takes of `out`, and the rest later. Calls no handler. */
 void connection_send(struct connection *c);
 /* Ends it and returns its socket, which the caller owns. */

@@ -4,6 +4,7 @@
 #include "common/launch.h"
 #include "common/mem.h"
 #include "daemon/base/host.h"
+#include "daemon/base/lane.h"
 #include "daemon/http/password.h"
 #include "daemon/http/remote.h"
 #include "daemon/http/reply.h"
@@ -132,6 +133,18 @@ static bool prepare(struct connection *c, struct err *e)
 	return parsed;
 }
 
+/* NULL if the request names none. It has not been checked yet. */
+static const char *workspace_of(const struct request *r)
+{
+	const char *located = json_str(json_at(r->body, "location"), "directory");
+	return r->session.directory ?: located ?: json_str(json_at(r->body, "invocation"), "directory");
+}
+
+static void request_on_workspace(void *data)
+{
+	connection_resume(data);
+}
+
 void dispatch_run(struct connection *c)
 {
 	struct err e;
@@ -144,6 +157,23 @@ void dispatch_run(struct connection *c)
 		return;
 	}
 	c->phase = PHASE_HANDLING;
-	if (!prepare(c, &e) || !c->route->run(&c->request, &e))
+	bool prepared = prepare(c, &e);
+	const char *workspace = c->route->in_workspace ? workspace_of(&c->request) : NULL;
+	if (prepared && workspace)
+		lane_await(workspace, request_on_workspace, c);
+	else if (!prepared || !c->route->run(&c->request, &e))
 		request_fail(&c->request, &e);
+}
+
+/* The session is read again, since it may have changed or gone during the wait. */
+void dispatch_resume(struct connection *c)
+{
+	struct request *r = &c->request;
+	struct err e;
+	bool has_session = r->session.directory;
+	drop_stored_session(&r->session);
+	if (host.draining)
+		refuse_as_leaving(c);
+	else if ((has_session && !load_session(r, &e)) || !c->route->run(r, &e))
+		request_fail(r, &e);
 }

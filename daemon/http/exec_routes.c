@@ -3,6 +3,7 @@
 #include "common/mem.h"
 #include "daemon/agent/replies.h"
 #include "daemon/base/host.h"
+#include "daemon/base/lane.h"
 #include "daemon/call/call.h"
 #include "daemon/http/routes.h"
 #include "daemon/store/sessions.h"
@@ -18,6 +19,7 @@
 struct client {
 	struct exec exec;
 	struct channel *channel;
+	json_object *request; /* while it waits for its workspace */
 	struct call *call;
 	bool requested, replying;
 	struct authority *authority; /* of the call that has ended */
@@ -25,7 +27,7 @@ struct client {
 
 static void client_free_if_done(struct client *c)
 {
-	if (c->channel || c->call)
+	if (c->channel || c->request || c->call)
 		return;
 	drop_strv(&c->exec.argv);
 	drop_authority(&c->authority);
@@ -186,6 +188,17 @@ static void client_on_end(void *data, const char *problem)
 		client_free_if_done(c);
 }
 
+static void client_on_workspace(void *data)
+{
+	struct client *c = data;
+	AUTO(json) json_object *request = TAKE(c->request, NULL);
+	struct err e;
+	if (!c->channel)
+		client_free_if_done(c);
+	else if (!start(c, request, &e))
+		send_exit(c, EXIT_COULD_NOT_RUN, e.msg, false);
+}
+
 static void client_on_frame(void *data, struct frame *f)
 {
 	struct client *c = data;
@@ -194,8 +207,9 @@ static void client_on_frame(void *data, struct frame *f)
 	if (!json_parse(f->data, f->size, &body, &e)) {
 		client_on_end(c, e.msg);
 	} else if (f->type == EXEC_REQUEST && !TAKE(c->requested, true)) {
-		if (!start(c, body, &e))
-			send_exit(c, EXIT_COULD_NOT_RUN, e.msg, false);
+		c->request = TAKE(body, NULL);
+		lane_await(json_str(json_at(c->request, "invocation"), "directory") ?: "/",
+			   client_on_workspace, c);
 	} else if (f->type == EXEC_REPLY) {
 		if (c->call)
 			reply(c, body);

@@ -12,7 +12,9 @@ struct route {
 		AUDIENCE_REMOTE, /* also TCP, with the password */
 		AUDIENCE_PUBLIC, /* also TCP, without it */
 	} audience;
-	bool any_build; /* also serves a client that would otherwise replace this daemon */
+	bool in_workspace; /* it looks at the workspace from the loop, and so waits until that
+			      answers */
+	bool any_build;	   /* also serves a client that would otherwise replace this daemon */
 };
 
 /* The first row that matches wins, and a zeroed one ends the table. */
