@@ -1,6 +1,7 @@
 /* `zuno audit`: every call of a session, with its decision, authority and outcome. */
 #include "client/audit.h"
 
+#include "client/listing.h"
 #include "client/say.h"
 #include "client/workspace.h"
 
@@ -58,9 +59,8 @@ static bool print_call(UNUSED void *data, json_object *call, struct err *e)
 bool audit_print(struct api *api, const char *session, bool json, struct err *e)
 {
 	AUTO(mem) char *path = api_session_path(session, "/audit");
-	struct json_printer printer = { 0 };
-	return api_each(api, path, SIZE_MAX, json ? print_json_item : print_call, &printer, e) &&
-	       (!json || print_json_end(&printer, e));
+	return json ? listing_print_json(api, path, SIZE_MAX, NULL, e)
+		    : api_each(api, path, SIZE_MAX, print_call, NULL, e);
 }
 
 bool verb_audit(const struct args *a, UNUSED int *status, struct err *e)

@@ -103,17 +103,3 @@ bool print_json(json_object *value, struct err *e)
 	buf_add_char(&text, '\n');
 	return print_buf(&text, e);
 }
-
-bool print_json_item(void *printer, json_object *item, struct err *e)
-{
-	struct json_printer *p = printer;
-	AUTO(buf) struct buf text = { 0 };
-	buf_add_str(&text, TAKE(p->opened, true) ? ",\n" : "[\n");
-	add_json(&text, item, false);
-	return print_buf(&text, e);
-}
-
-bool print_json_end(const struct json_printer *p, struct err *e)
-{
-	return print_str(p->opened ? "\n]" : "[]", e);
-}

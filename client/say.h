@@ -22,12 +22,3 @@ bool print_buf(const struct buf *text, struct err *e);
 bool print_str(const char *text, struct err *e);
 /* Indented, with a last newline. */
 bool print_json(json_object *value, struct err *e);
-
-/* Prints the items of a JSON array as they come, one a line. Zeroed is a new array. */
-struct json_printer {
-	bool opened;
-};
-
-bool print_json_item(void *printer, json_object *item, struct err *e);
-/* Closes the array, with no newline. */
-bool print_json_end(const struct json_printer *p, struct err *e);

@@ -1,5 +1,6 @@
 /* `zuno diff`, `zuno undo` and `zuno redo`. */
 #include "client/invocation.h"
+#include "client/listing.h"
 #include "client/say.h"
 #include "client/undo_result.h"
 #include "client/workspace.h"
@@ -47,9 +48,7 @@ bool verb_diff(const struct args *a, UNUSED int *status, struct err *e)
 	char *path = api_session_path(session, a->values[OPT_LAST] ? "/diff?last=true" : "/diff");
 	if (!args_want_json(a))
 		return api_each(&api, path, SIZE_MAX, print_change, NULL, e);
-	struct json_printer printer = { 0 };
-	return api_each(&api, path, SIZE_MAX, print_json_item, &printer, e) &&
-	       print_json_end(&printer, e) && print_str("\n", e);
+	return listing_print_json(&api, path, SIZE_MAX, NULL, e) && print_str("\n", e);
 }
 
 static bool step(const struct args *a, const char *route, struct err *e)

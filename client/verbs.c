@@ -269,24 +269,24 @@ const struct verb verbs[] = {
 		.name = "debug sandbox",
 		.options = OPT(MODE) | OPT(NETWORK) | OPT(CHECK) | OPT(CHECK_EXECUTION),
 		.summary = "report how commands would be confined, and how to repair it",
-		.run = verb_debug_sandbox,
+		.run = verb_debug,
 	},
 	{
 		.name = "debug permissions",
 		.options = OPT(SESSION) | OPT(PERMISSION) | OPT(RESOURCE) | OPT(EXPECTED_GIT_HEAD),
 		.summary = "print the rules in force, or the verdict on one call",
 		.details = "Nothing is run, and the exit status is 0 whatever the verdict.",
-		.run = verb_debug_permissions,
+		.run = verb_debug,
 	},
 	{
 		.name = "debug paths",
 		.summary = "print where configuration, data and the socket are",
-		.run = verb_debug_paths,
+		.run = verb_debug,
 	},
 	{
 		.name = "debug config",
 		.summary = "print the merged configuration, and each value's origin",
-		.run = verb_debug_config,
+		.run = verb_debug,
 	},
 	{
 		.name = "daemon status",

@@ -92,12 +92,11 @@ const char *verb_in_group(const struct verb *v, const char *group);
 int verb_failure_status(const struct verb *v, const struct err *e);
 
 typedef bool verb_fn(const struct args *a, int *status, struct err *e);
-verb_fn verb_run, verb_exec, verb_serve, verb_audit, verb_trust, verb_help, verb_complete,
-	verb_manual;
+verb_fn verb_run, verb_exec, verb_serve, verb_audit, verb_trust, verb_debug, verb_help,
+	verb_complete, verb_manual;
 verb_fn verb_session_list, verb_session_show, verb_session_export, verb_session_prune,
 	verb_session_restore, verb_session_delete;
 verb_fn verb_diff, verb_undo, verb_redo, verb_checkpoint_list, verb_checkpoint_restore;
-verb_fn verb_debug_sandbox, verb_debug_permissions, verb_debug_paths, verb_debug_config;
 verb_fn verb_acp, verb_mcp_serve, verb_mcp_list;
 verb_fn verb_terminal;
 verb_fn verb_daemon_status, verb_daemon_stop;

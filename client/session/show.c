@@ -1,6 +1,7 @@
 /* `zuno session show` and `export`. Both print a page at a time, however long the session. */
 #include "client/audit.h"
 #include "client/event.h"
+#include "client/listing.h"
 #include "client/say.h"
 #include "client/undo_result.h"
 #include "client/workspace.h"
@@ -56,9 +57,9 @@ static bool print_event(void *latest, json_object *event, struct err *e)
 }
 
 /* The messages have a list of their own. */
-static bool print_other_event(void *printer, json_object *event, struct err *e)
+static bool is_no_message(json_object *event)
 {
-	return str_eq(json_str(event, "type"), "message") || print_json_item(printer, event, e);
+	return !str_eq(json_str(event, "type"), "message");
 }
 
 static void add_field(struct buf *out, const char *label, const char *value)
@@ -111,12 +112,9 @@ static bool print_as_json(struct api *api, const char *id, json_object *session,
 	add_json(&out, session, false);
 	buf_cut(&out, out.size - 1);
 	buf_add_str(&out, ",\n\"messages\":");
-	struct json_printer first = { 0 }, second = { 0 };
-	return print_buf(&out, e) &&
-	       api_each(api, messages, SIZE_MAX, print_json_item, &first, e) &&
-	       print_json_end(&first, e) && print_str(",\n\"events\":", e) &&
-	       api_each(api, transcript, SIZE_MAX, print_other_event, &second, e) &&
-	       print_json_end(&second, e);
+	return print_buf(&out, e) && listing_print_json(api, messages, SIZE_MAX, NULL, e) &&
+	       print_str(",\n\"events\":", e) &&
+	       listing_print_json(api, transcript, SIZE_MAX, is_no_message, e);
 }
 
 static bool print_session(const struct args *a, bool json, bool with_audit, struct err *e)

@@ -5,7 +5,6 @@
 #include "client/say.h"
 #include "client/terminal/blocks.h"
 #include "client/terminal/layout.h"
-#include "common/text.h"
 
 #define GUTTER YELLOW "  │ " PLAIN
 
@@ -30,26 +29,19 @@ static void add_labelled(const struct view *v, const struct ask_field *f)
 		    (struct margins){ label.data, "          ", true });
 }
 
-static void add_run(struct buf *out, const char *style, const char *text)
-{
-	buf_add_str(out, style);
-	text_add_visible(out, text, strlen(text), "\n\t");
-}
-
 /* Carets would tell nothing where all of it is marked. */
 static void add_subject(const struct view *v, const struct ask_field *f)
 {
 	AUTO(buf) struct buf styled = { 0 }, wrapped = { 0 };
 	JSON_EACH (piece, f->pieces) {
 		const char *run = json_object_get_string(piece) ?: "";
-		add_run(&styled,
-			piece_index % 2 == 0   ? PLAIN
-			: str_eq(run, f->text) ? NOTICE
-					       : MARKED,
-			run);
+		buf_add_str(&styled, piece_index % 2 == 0   ? PLAIN
+				     : str_eq(run, f->text) ? NOTICE
+							    : MARKED);
+		add_lines(&styled, run);
 	}
 	if (!f->pieces)
-		add_run(&styled, PLAIN, f->text);
+		add_lines(&styled, f->text);
 	layout_wrap(&wrapped, buf_str(&styled), v->width,
 		    (struct margins){ GUTTER, GUTTER, false });
 	layout_underline(v->rows, buf_str(&wrapped));

@@ -154,10 +154,8 @@ void layout_repeat(struct buf *out, const char *piece, size_t count)
 
 const char *layout_skip(const char *rows, size_t count)
 {
-	for (; *rows && count; count--) {
-		rows = strchrnul(rows, '\n');
-		rows += *rows == '\n';
-	}
+	for (; *rows && count; count--)
+		rows = text_next_line(rows);
 	return rows;
 }
 

@@ -157,7 +157,7 @@ TEST(an_ask_marks_its_piece_on_every_row)
 			&(struct ask_subject){ .tool = "shell", .title = "ls 漢; rm -r build\r" });
 	AUTO(buf) struct buf rows = { 0 };
 	ask_view_add(&rows, request, 16);
-	expect_rows(&rows, "? Run this\n  command?\n  shell\n"
+	expect_rows(&rows, "? Run this\n  command? \n  shell\n"
 			   "  │ ls 漢; rm -r\n           ^^^^^\n"
 			   "  │  build\\x0d\n    ^^^^^^    \n"
 			   "  why     Risk.\n");
