@@ -3,7 +3,7 @@
 
 #include "client/acp/blocks.h"
 #include "client/acp/feed.h"
-#include "client/follow.h"
+#include "client/turn_filter.h"
 #include "common/mem.h"
 
 struct turn {

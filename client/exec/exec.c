@@ -1,6 +1,6 @@
 /* `zuno exec`: one command through both gates, with no model. */
 #include "client/api.h"
-#include "client/exec/job.h"
+#include "client/exec/exec_loop.h"
 #include "client/invocation.h"
 #include "common/file.h"
 #include "proto/channel.h"

@@ -1,5 +1,5 @@
 /* What signals, and the keys that stand for them, do to a command of `zuno exec`. */
-#include "client/exec/job.h"
+#include "client/exec/exec_loop.h"
 
 #include "client/say.h"
 

@@ -1,10 +1,10 @@
 /* `zuno run`: one turn, for scripts and CI. */
-#include "client/ending.h"
-#include "client/follow.h"
+#include "client/end_signals.h"
 #include "client/invocation.h"
 #include "client/run/prompt.h"
 #include "client/run/report.h"
 #include "client/say.h"
+#include "client/turn_filter.h"
 #include "client/workspace.h"
 #include "common/mem.h"
 #include "proto/exec.h"

@@ -1,7 +1,7 @@
 /* A JSON-RPC server on standard input and output. */
 #include "client/stdio/server.h"
 
-#include "client/ending.h"
+#include "client/end_signals.h"
 #include "common/mem.h"
 
 #include <fcntl.h>
@@ -11,7 +11,7 @@ enum { LAST_ANSWERS_MS = 1500 };
 /* After a signal, time for the peer to read what is still unwritten. */
 enum { LAST_WORDS_MS = 200 };
 
-/* Standard output, under a number that client/ending.c leaves alone. */
+/* Standard output, under a number that client/end_signals.c leaves alone. */
 static int output = -1;
 
 static const struct method *find_method(const struct server *s, const char *name)

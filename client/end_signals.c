@@ -1,5 +1,5 @@
 /* Being told to end, by SIGHUP, SIGINT or SIGTERM, whatever the process is waiting for. */
-#include "client/ending.h"
+#include "client/end_signals.h"
 
 #include "common/scope.h"
 #include "proto/exec.h"

@@ -1,5 +1,5 @@
 /* Picking one prompt's turn out of an event stream. */
-#include "client/follow.h"
+#include "client/turn_filter.h"
 
 const struct err follow_cut_short = { ERR_IO, .msg = "the daemon stopped before the turn ended" };
 

@@ -1,6 +1,6 @@
 /* The loop of `zuno exec`. It is a bare poll, since libuv would make the caller's descriptors
  * non-blocking, and takes longer to set up than a short command takes to run. */
-#include "client/exec/job.h"
+#include "client/exec/exec_loop.h"
 
 #include "proto/broker.h"
 #include "proto/channel.h"
