@@ -23,7 +23,7 @@ static struct {
 } ending;
 
 /* A write that the tick has interrupted starts over, and then finds /dev/null under its number. */
-static void ending_on_tick(UNUSED int number)
+static void end_signals_on_tick(UNUSED int number)
 {
 	int saved = errno;
 	if ((ending.waited_ms += TICK_MS) > DAEMON_PATIENCE_MS)
@@ -43,12 +43,12 @@ static void start_ticking(void)
 {
 	const struct timeval tick = { .tv_usec = TICK_MS * 1000 };
 	sigaction(SIGALRM,
-		  &(struct sigaction){ .sa_handler = ending_on_tick, .sa_flags = SA_RESTART },
+		  &(struct sigaction){ .sa_handler = end_signals_on_tick, .sa_flags = SA_RESTART },
 		  NULL);
 	setitimer(ITIMER_REAL, &(struct itimerval){ tick, tick }, NULL);
 }
 
-static void ending_on_signal(int number)
+static void end_signals_on_signal(int number)
 {
 	if (ending.signal)
 		return;
@@ -63,19 +63,19 @@ static void ending_on_signal(int number)
 	errno = saved;
 }
 
-static void ending_on_told(uv_async_t *told)
+static void end_signals_on_told(uv_async_t *told)
 {
 	ending.on_signal(told->data);
 }
 
-void ending_watch(void (*on_signal)(void *data), void *data, void (*at_once)(void))
+void end_signals_watch(void (*on_signal)(void *data), void *data, void (*at_once)(void))
 {
 	ending.on_signal = on_signal;
 	ending.at_once = at_once;
-	uv_async_init(uv_default_loop(), &ending.told, ending_on_told);
+	uv_async_init(uv_default_loop(), &ending.told, end_signals_on_told);
 	ending.told.data = data;
 	uv_unref((uv_handle_t *)&ending.told);
-	const struct sigaction action = { .sa_handler = ending_on_signal,
+	const struct sigaction action = { .sa_handler = end_signals_on_signal,
 					  .sa_flags = SA_RESTART | SA_RESETHAND };
 	for (size_t i = 0; i < COUNT(endings); i++) {
 		sigaction(endings[i], NULL, &ending.inherited[i]);
@@ -85,12 +85,12 @@ void ending_watch(void (*on_signal)(void *data), void *data, void (*at_once)(voi
 	}
 }
 
-int ending_signal(void)
+int end_signals_first(void)
 {
 	return ending.signal;
 }
 
-void ending_close(void)
+void end_signals_close(void)
 {
 	for (size_t i = 0; i < COUNT(endings); i++)
 		sigaction(endings[i], &ending.inherited[i], NULL);

@@ -7,8 +7,8 @@
 
 /* on_signal fires from the default loop, which this does not keep running. at_once, which may be
  * NULL, runs in the signal handler. */
-void ending_watch(void (*on_signal)(void *data), void *data, void (*at_once)(void));
+void end_signals_watch(void (*on_signal)(void *data), void *data, void (*at_once)(void));
 /* The first signal that came, or 0. */
-int ending_signal(void);
+int end_signals_first(void);
 /* No callback follows, and a signal that comes later kills the process. */
-void ending_close(void);
+void end_signals_close(void);

@@ -1,9 +1,9 @@
 /* Picking one prompt's turn out of an event stream. */
 #include "client/turn_filter.h"
 
-const struct err follow_cut_short = { ERR_IO, .msg = "the daemon stopped before the turn ended" };
+const struct err turn_cut_short = { ERR_IO, .msg = "the daemon stopped before the turn ended" };
 
-bool follow_event(struct follow *f, const struct session_event *ev)
+bool turn_filter_take(struct turn_filter *f, const struct session_event *ev)
 {
 	const char *prompt = json_str(ev->data, "promptID");
 	if (!*f->prompt.text)
@@ -14,7 +14,7 @@ bool follow_event(struct follow *f, const struct session_event *ev)
 	return ours || f->started;
 }
 
-bool follow_result(const struct session_event *end, struct err *e)
+bool turn_completed(const struct session_event *end, struct err *e)
 {
 	json_object *error = json_at(end->data, "error");
 	if (str_eq(json_str(end->data, "status"), "completed"))

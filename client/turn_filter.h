@@ -5,15 +5,15 @@
 #include "common/id.h"
 
 /* Zeroed is the start of the stream. */
-struct follow {
+struct turn_filter {
 	struct id prompt;
 	bool started; /* what comes before, in a busy session, is another turn's */
 	bool finished;
 };
 
 /* Takes the next event. True if it belongs to the turn. */
-bool follow_event(struct follow *f, const struct session_event *ev);
+bool turn_filter_take(struct turn_filter *f, const struct session_event *ev);
 /* From its last event: whether the turn was completed, or else why not. */
-bool follow_result(const struct session_event *end, struct err *e);
+bool turn_completed(const struct session_event *end, struct err *e);
 /* For a stream that ends before that. */
-extern const struct err follow_cut_short;
+extern const struct err turn_cut_short;

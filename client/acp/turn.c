@@ -8,7 +8,7 @@
 
 struct turn {
 	struct task task;
-	struct follow follow;
+	struct turn_filter filter;
 	struct feed feed;
 	bool cancelled;
 };
@@ -40,18 +40,18 @@ static void turn_on_event(void *data, json_object *event, UNUSED const char *cur
 	AUTO(session_event) struct session_event ev = event_decode(event);
 	if (ev.kind == EVENT_SESSION_UPDATED)
 		session_changed(t->feed.session, ev.data);
-	if (follow_event(&t->follow, &ev))
+	if (turn_filter_take(&t->filter, &ev))
 		feed_event(&t->feed, &ev);
-	if (!t->follow.finished)
+	if (!t->filter.finished)
 		return;
 	struct err e;
 	t->cancelled |= str_eq(json_str(ev.data, "status"), "interrupted");
-	finish(t, follow_result(&ev, &e) ? NULL : &e);
+	finish(t, turn_completed(&ev, &e) ? NULL : &e);
 }
 
 static void turn_on_done(void *data, UNUSED json_object *reply, const struct err *e)
 {
-	finish(data, e ?: &follow_cut_short);
+	finish(data, e ?: &turn_cut_short);
 }
 
 bool turn_start(struct session *s, json_object *id, json_object *blocks, struct err *e)
@@ -77,7 +77,7 @@ static void cancel(struct turn *t, bool now)
 {
 	AUTO(mem) char *path = api_session_path(t->feed.session->id, "/interrupt");
 	struct err ignored;
-	if (TAKE(t->cancelled, true) || now || !t->follow.started ||
+	if (TAKE(t->cancelled, true) || now || !t->filter.started ||
 	    !api_call(&t->task.server->api, "POST", path, NULL, NULL, &ignored))
 		finish(t, NULL);
 }

@@ -49,11 +49,11 @@ static void describe_command(const struct args *a, const struct terminal *t, jso
 }
 
 /* Says which boundary the command met, if its last output shows one. */
-static void explain(struct job *j)
+static void explain(struct exec_loop *x)
 {
 	AUTO(buf) struct buf output = { 0 };
 	for (size_t i = 0; i < FROM_COUNT; i++)
-		buf_add(&output, j->outputs[i].tail.data, j->outputs[i].tail.size);
+		buf_add(&output, x->outputs[i].tail.data, x->outputs[i].tail.size);
 	if (!output.size)
 		return;
 	json_object *question = json_object_new_object();
@@ -61,25 +61,25 @@ static void explain(struct job *j)
 	AUTO(json) json_object *answer = NULL;
 	struct frame f = { 0 };
 	struct err ignored; /* the command's own result stands without the hint */
-	if (job_send(j, EXEC_EXPLAIN, question, &ignored) &&
-	    job_receive(j, &f, &answer, &ignored) && json_str(answer, "message"))
-		job_say(j, json_str(answer, "message"));
+	if (exec_send(x, EXEC_EXPLAIN, question, &ignored) &&
+	    exec_receive(x, &f, &answer, &ignored) && json_str(answer, "message"))
+		exec_say(x, json_str(answer, "message"));
 	frame_close_fds(&f);
 }
 
-static bool report_end(struct job *j, int *status, struct err *e)
+static bool report_end(struct exec_loop *x, int *status, struct err *e)
 {
-	*status = (int)json_int(j->exit, "exit", EXIT_COULD_NOT_RUN);
-	if (json_str(j->exit, "message"))
-		job_say(j, json_str(j->exit, "message"));
+	*status = (int)json_int(x->exit, "exit", EXIT_COULD_NOT_RUN);
+	if (json_str(x->exit, "message"))
+		exec_say(x, json_str(x->exit, "message"));
 	/* A reader that left is the command's affair; output lost otherwise is no success. */
 	for (size_t i = 0; i < FROM_PTY; i++)
-		if (j->outputs[i].error && j->outputs[i].error != EPIPE &&
-		    j->outputs[i].error != EBADF)
-			return fail(e, ERR_IO, j->outputs[i].error,
+		if (x->outputs[i].error && x->outputs[i].error != EPIPE &&
+		    x->outputs[i].error != EBADF)
+			return fail(e, ERR_IO, x->outputs[i].error,
 				    "cannot write the command's output");
-	if (json_flag(j->exit, "explainable"))
-		explain(j);
+	if (json_flag(x->exit, "explainable"))
+		explain(x);
 	return true;
 }
 
@@ -87,13 +87,13 @@ bool verb_exec(const struct args *a, int *status, struct err *e)
 {
 	AUTO(json) json_object *request = NULL;
 	AUTO(api) struct api api = api_for_commands();
-	AUTO(job) struct job j;
-	job_init(&j);
-	j.automatic = a->values[OPT_AUTO];
+	AUTO(exec_loop) struct exec_loop x;
+	exec_loop_init(&x);
+	x.automatic = a->values[OPT_AUTO];
 	if (!invocation_body(a, &request, e) ||
-	    (j.daemon = api_upgrade(&api, "/api/exec", EXEC_UPGRADE, e)) < 0)
+	    (x.daemon = api_upgrade(&api, "/api/exec", EXEC_UPGRADE, e)) < 0)
 		return false;
-	describe_command(a, &j.terminal, request);
-	return job_catch_signals(&j, e) && job_send(&j, EXEC_REQUEST, TAKE(request, NULL), e) &&
-	       job_run(&j, e) && report_end(&j, status, e);
+	describe_command(a, &x.terminal, request);
+	return exec_catch_signals(&x, e) && exec_send(&x, EXEC_REQUEST, TAKE(request, NULL), e) &&
+	       exec_loop_run(&x, e) && report_end(&x, status, e);
 }

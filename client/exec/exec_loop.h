@@ -12,7 +12,7 @@
 
 enum { FROM_STDOUT, FROM_STDERR, FROM_PTY, FROM_COUNT };
 
-struct job {
+struct exec_loop {
 	int daemon, signals;
 	sigset_t inherited_mask, message_mask;
 	bool automatic; /* --auto */
@@ -27,27 +27,27 @@ struct job {
 	uint64_t interrupted_at, kill_at;
 };
 
-void job_init(struct job *j);
-bool job_send(struct job *j, enum exec_frame type, json_object *take_payload, struct err *e);
+void exec_loop_init(struct exec_loop *x);
+bool exec_send(struct exec_loop *x, enum exec_frame type, json_object *take_payload, struct err *e);
 /* Blocks until the next frame is whole. The caller owns *payload, and f's descriptors. */
-bool job_receive(struct job *j, struct frame *f, json_object **payload, struct err *e);
-/* After EXEC_REQUEST: carries streams, keys and signals, until j->exit is set and all is shown. */
-bool job_run(struct job *j, struct err *e);
-void drop_job(struct job *j);
+bool exec_receive(struct exec_loop *x, struct frame *f, json_object **payload, struct err *e);
+/* After EXEC_REQUEST: carries streams, keys and signals, until x->exit is set and all is shown. */
+bool exec_loop_run(struct exec_loop *x, struct err *e);
+void drop_exec_loop(struct exec_loop *x);
 
 /* In signals.c. */
-/* From here on, signals are read from j->signals. */
-bool job_catch_signals(struct job *j, struct err *e);
+/* From here on, signals are read from x->signals. */
+bool exec_catch_signals(struct exec_loop *x, struct err *e);
 /* Lets them end us again, for the last steps, which may block. */
-void job_release_signals(struct job *j);
+void exec_release_signals(struct exec_loop *x);
 /* Comes before a message for fd, which may block. If fd is full, the signals that ask for an end
- * kill us until job_end_message, and the daemon then ends the command. False, with nothing to
+ * kill us until exec_end_message, and the daemon then ends the command. False, with nothing to
  * write or to end, if one of them has come already. */
-bool job_begin_message(struct job *j, int fd);
-void job_end_message(struct job *j);
+bool exec_begin_message(struct exec_loop *x, int fd);
+void exec_end_message(struct exec_loop *x);
 /* `say`, in between those two. */
-void job_say(struct job *j, const char *message);
-bool job_on_signal(struct job *j, struct err *e);
-bool job_on_key(struct job *j, enum terminal_key key, struct err *e);
+void exec_say(struct exec_loop *x, const char *message);
+bool exec_on_signal(struct exec_loop *x, struct err *e);
+bool exec_on_key(struct exec_loop *x, enum terminal_key key, struct err *e);
 /* Ends a command that has outstayed its interruption. Lowers *timeout_ms to the next such time. */
-bool job_check_deadline(struct job *j, int *timeout_ms, struct err *e);
+bool exec_check_deadline(struct exec_loop *x, int *timeout_ms, struct err *e);

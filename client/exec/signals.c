@@ -23,7 +23,7 @@ static uint64_t clock_ms(void)
 	return uv_hrtime() / 1000000;
 }
 
-bool job_catch_signals(struct job *j, struct err *e)
+bool exec_catch_signals(struct exec_loop *x, struct err *e)
 {
 	sigset_t set;
 	sigemptyset(&set);
@@ -34,129 +34,129 @@ bool job_catch_signals(struct job *j, struct err *e)
 			sigaddset(&set, handled[i]);
 	}
 	signal(SIGPIPE, SIG_IGN);
-	sigprocmask(SIG_BLOCK, &set, &j->inherited_mask);
-	j->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-	return j->signals >= 0 || fail(e, ERR_IO, errno, "cannot watch signals");
+	sigprocmask(SIG_BLOCK, &set, &x->inherited_mask);
+	x->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	return x->signals >= 0 || fail(e, ERR_IO, errno, "cannot watch signals");
 }
 
-void job_release_signals(struct job *j)
+void exec_release_signals(struct exec_loop *x)
 {
-	sigprocmask(SIG_SETMASK, &j->inherited_mask, NULL);
+	sigprocmask(SIG_SETMASK, &x->inherited_mask, NULL);
 }
 
-bool job_begin_message(struct job *j, int fd)
+bool exec_begin_message(struct exec_loop *x, int fd)
 {
 	bool full = poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, 0) == 0;
-	if (full && j->told_to_end)
+	if (full && x->told_to_end)
 		return false;
 	sigset_t fatal;
 	sigemptyset(&fatal);
 	for (size_t i = 0; full && i < COUNT(handled); i++)
 		if (asks_for_end(handled[i]))
 			sigaddset(&fatal, handled[i]);
-	sigprocmask(SIG_UNBLOCK, &fatal, &j->message_mask);
+	sigprocmask(SIG_UNBLOCK, &fatal, &x->message_mask);
 	return true;
 }
 
-void job_end_message(struct job *j)
+void exec_end_message(struct exec_loop *x)
 {
-	sigprocmask(SIG_SETMASK, &j->message_mask, NULL);
+	sigprocmask(SIG_SETMASK, &x->message_mask, NULL);
 }
 
-void job_say(struct job *j, const char *message)
+void exec_say(struct exec_loop *x, const char *message)
 {
-	if (!job_begin_message(j, STDERR_FILENO))
+	if (!exec_begin_message(x, STDERR_FILENO))
 		return;
 	say("%s", message);
-	job_end_message(j);
+	exec_end_message(x);
 }
 
-static bool forward(struct job *j, int number, struct err *e)
+static bool forward(struct exec_loop *x, int number, struct err *e)
 {
-	if (!j->started || j->exit)
+	if (!x->started || x->exit)
 		return true;
 	json_object *payload = json_object_new_object();
 	json_set_int(payload, "signal", number);
-	return job_send(j, EXEC_SIGNAL, payload, e);
+	return exec_send(x, EXEC_SIGNAL, payload, e);
 }
 
-static void note_interruption(struct job *j)
+static void note_interruption(struct exec_loop *x)
 {
-	uint64_t now = clock_ms(), before = TAKE(j->interrupted_at, now);
-	if (before && now - before <= INSIST_MS && !j->kill_at)
-		j->kill_at = now + GRACE_MS;
+	uint64_t now = clock_ms(), before = TAKE(x->interrupted_at, now);
+	if (before && now - before <= INSIST_MS && !x->kill_at)
+		x->kill_at = now + GRACE_MS;
 }
 
 /* Stops `whom`, which includes us, and the command with it. Returns once we are continued, or at
  * once where no shell could continue us. */
-static bool suspend(struct job *j, pid_t whom, struct err *e)
+static bool suspend(struct exec_loop *x, pid_t whom, struct err *e)
 {
-	if (!forward(j, SIGSTOP, e))
+	if (!forward(x, SIGSTOP, e))
 		return false;
-	terminal_restore(&j->terminal);
+	terminal_restore(&x->terminal);
 	sigset_t stop, before;
 	sigemptyset(&stop);
 	sigaddset(&stop, SIGTSTP);
 	sigprocmask(SIG_UNBLOCK, &stop, &before);
 	kill(whom, SIGTSTP);
 	sigprocmask(SIG_SETMASK, &before, NULL);
-	return forward(j, SIGCONT, e);
+	return forward(x, SIGCONT, e);
 }
 
 /* With no command to pass it to, a signal ends the wait: for an answer, or for a slow reader. */
-static void give_up(struct job *j, int number)
+static void give_up(struct exec_loop *x, int number)
 {
-	drop_json(&j->exit);
-	j->exit = json_object_new_object();
-	json_set_int(j->exit, "exit", EXIT_SIGNAL_BASE + number);
+	drop_json(&x->exit);
+	x->exit = json_object_new_object();
+	json_set_int(x->exit, "exit", EXIT_SIGNAL_BASE + number);
 	for (size_t i = 0; i < FROM_COUNT; i++)
-		drop_output(&j->outputs[i]);
+		drop_output(&x->outputs[i]);
 }
 
-bool job_on_signal(struct job *j, struct err *e)
+bool exec_on_signal(struct exec_loop *x, struct err *e)
 {
 	struct signalfd_siginfo info;
-	if (read(j->signals, &info, sizeof(info)) != sizeof(info))
+	if (read(x->signals, &info, sizeof(info)) != sizeof(info))
 		return true;
 	int number = (int)info.ssi_signo;
 	if (number == SIGTSTP)
-		return suspend(j, getpid(), e);
+		return suspend(x, getpid(), e);
 	if (number == SIGWINCH || number == SIGCONT) {
-		terminal_pass_size(&j->terminal);
+		terminal_pass_size(&x->terminal);
 		return true;
 	}
-	j->told_to_end |= asks_for_end(number);
-	if (!j->started || j->exit)
-		give_up(j, number);
+	x->told_to_end |= asks_for_end(number);
+	if (!x->started || x->exit)
+		give_up(x, number);
 	else if (asks_for_end(number) && number != SIGHUP)
-		note_interruption(j);
-	return forward(j, number, e);
+		note_interruption(x);
+	return forward(x, number, e);
 }
 
-bool job_on_key(struct job *j, enum terminal_key key, struct err *e)
+bool exec_on_key(struct exec_loop *x, enum terminal_key key, struct err *e)
 {
 	if (key == KEY_SUSPEND)
-		return suspend(j, 0, e);
+		return suspend(x, 0, e);
 	if (key == KEY_INTERRUPT)
-		note_interruption(j);
+		note_interruption(x);
 	if (key == KEY_HANG_UP) {
 		/* Closing the pty hangs the command up in its turn. */
-		drop_output(&j->outputs[FROM_PTY]);
-		drop_terminal(&j->terminal);
+		drop_output(&x->outputs[FROM_PTY]);
+		drop_terminal(&x->terminal);
 	}
 	return true;
 }
 
-bool job_check_deadline(struct job *j, int *timeout_ms, struct err *e)
+bool exec_check_deadline(struct exec_loop *x, int *timeout_ms, struct err *e)
 {
-	if (!j->kill_at)
+	if (!x->kill_at)
 		return true;
 	uint64_t now = clock_ms();
-	if (now >= j->kill_at) {
-		j->kill_at = 0;
-		return forward(j, SIGKILL, e);
+	if (now >= x->kill_at) {
+		x->kill_at = 0;
+		return forward(x, SIGKILL, e);
 	}
-	if (*timeout_ms < 0 || j->kill_at - now < (uint64_t)*timeout_ms)
-		*timeout_ms = (int)(j->kill_at - now);
+	if (*timeout_ms < 0 || x->kill_at - now < (uint64_t)*timeout_ms)
+		*timeout_ms = (int)(x->kill_at - now);
 	return true;
 }

@@ -12,10 +12,10 @@ enum { WATCH_AFTER_MS = 25, PROGRESS_MS = 1000 };
 /* The newest first. */
 static const char *const versions[] = { "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05" };
 /* The rest serve Zuno's own turns. */
-static const char *const lent_tools[] = { "shell",	 "bg",	 "read", "write", "edit",
-					  "apply_patch", "list", "grep", "glob" };
+static const char *const served_tools[] = { "shell",	   "bg",   "read", "write", "edit",
+					    "apply_patch", "list", "grep", "glob" };
 
-struct lender {
+struct tool_server {
 	struct server server;
 	json_object *body; /* for every request to the daemon */
 	char *session;
@@ -23,7 +23,7 @@ struct lender {
 	struct elicitor elicitor;
 };
 
-struct lent_call {
+struct served_call {
 	struct task task;
 	json_object *params;
 	struct id session; /* that it was sent to */
@@ -32,9 +32,9 @@ struct lent_call {
 	bool repeated;
 };
 
-static struct lender *lender_of(struct server *s)
+static struct tool_server *tools_of(struct server *s)
 {
-	return OWNER(s, struct lender, server);
+	return OWNER(s, struct tool_server, server);
 }
 
 static bool is_among(const char *word, const char *const *words, size_t count)
@@ -44,22 +44,22 @@ static bool is_among(const char *word, const char *const *words, size_t count)
 	return count;
 }
 
-static bool call_session(struct lender *l, const char *method, const char *route, json_object *body,
-			 json_object **data, struct err *e)
+static bool call_session(struct tool_server *t, const char *method, const char *route,
+			 json_object *body, json_object **data, struct err *e)
 {
-	AUTO(mem) char *path = api_session_path(l->session, route);
-	return api_call(&l->server.api, method, path, body, data, e);
+	AUTO(mem) char *path = api_session_path(t->session, route);
+	return api_call(&t->server.api, method, path, body, data, e);
 }
 
-static bool open_session(struct lender *l, struct err *e)
+static bool open_session(struct tool_server *t, struct err *e)
 {
 	AUTO(json) json_object *session = NULL;
-	if (!api_call(&l->server.api, "POST", "/api/session", l->body, &session, e))
+	if (!api_call(&t->server.api, "POST", "/api/session", t->body, &session, e))
 		return false;
-	free(TAKE(l->session, xstrdup(json_str(session, "id"))));
-	elicitor_rest(&l->elicitor);
-	drop_buf(&l->elicitor.cursor);
-	return l->session || fail(e, ERR_IO, 0, "the daemon named no session");
+	free(TAKE(t->session, xstrdup(json_str(session, "id"))));
+	elicitor_rest(&t->elicitor);
+	drop_buf(&t->elicitor.cursor);
+	return t->session || fail(e, ERR_IO, 0, "the daemon named no session");
 }
 
 /* A server can outlast its session, which `zuno session prune` may delete or archive. */
@@ -69,38 +69,38 @@ static bool was_pruned(const struct err *e)
 }
 
 /* Ends the background commands, which nobody could reach any more, and leaves no empty session. */
-static void close_session(struct lender *l)
+static void close_session(struct tool_server *t)
 {
 	AUTO(json) json_object *body = json_object_new_object();
 	AUTO(json) json_object *messages = NULL;
 	struct err ignored;
 	json_set_bool(body, "background", true);
-	if (l->used)
-		call_session(l, "POST", "/interrupt", body, NULL, &ignored);
-	else if (call_session(l, "GET", "/message?limit=1", NULL, &messages, &ignored) &&
+	if (t->used)
+		call_session(t, "POST", "/interrupt", body, NULL, &ignored);
+	else if (call_session(t, "GET", "/message?limit=1", NULL, &messages, &ignored) &&
 		 !json_count(messages))
-		call_session(l, "DELETE", "", NULL, NULL, &ignored);
+		call_session(t, "DELETE", "", NULL, NULL, &ignored);
 }
 
 static bool initialize(struct server *s, json_object *id, json_object *params, struct err *e)
 {
-	struct lender *l = lender_of(s);
+	struct tool_server *t = tools_of(s);
 	const char *version = json_str(params, "protocolVersion");
 	if (!version)
 		return fail(e, ERR_INVALID, 0, "`initialize` needs a protocolVersion");
-	l->can_elicit = relay_has_forms(json_at(json_at(params, "capabilities"), "elicitation"));
-	json_set_str(l->body, "asks", l->can_elicit ? "wait" : "watched");
-	if (!l->session && !open_session(l, e))
+	t->can_elicit = relay_has_forms(json_at(json_at(params, "capabilities"), "elicitation"));
+	json_set_str(t->body, "asks", t->can_elicit ? "wait" : "watched");
+	if (!t->session && !open_session(t, e))
 		return false;
-	if (!l->can_elicit)
+	if (!t->can_elicit)
 		say("this client cannot ask for approval; to answer asks: zuno attach %s",
-		    l->session);
+		    t->session);
 
 	AUTO(mem)
 	char *instructions = xformat(
 		"These tools work in %s, under the user's permission rules and sandbox. A refusal "
 		"says why: tell the user, and do not try another way.",
-		json_str(json_at(l->body, "invocation"), "directory"));
+		json_str(json_at(t->body, "invocation"), "directory"));
 	json_object *result =
 		json_strings("protocolVersion",
 			     is_among(version, versions, COUNT(versions)) ? version : *versions,
@@ -119,16 +119,16 @@ static bool ping(struct server *s, json_object *id, UNUSED json_object *params,
 
 static bool list_tools(struct server *s, json_object *id, UNUSED json_object *params, struct err *e)
 {
-	struct lender *l = lender_of(s);
+	struct tool_server *t = tools_of(s);
 	AUTO(json) json_object *offered = NULL;
-	for (bool repeated = false; !call_session(l, "POST", "/tool/list", l->body, &offered, e);)
-		if (TAKE(repeated, true) || !was_pruned(e) || !open_session(l, e))
+	for (bool repeated = false; !call_session(t, "POST", "/tool/list", t->body, &offered, e);)
+		if (TAKE(repeated, true) || !was_pruned(e) || !open_session(t, e))
 			return false;
 	json_object *result = json_object_new_object();
 	json_object *tools = json_set(result, "tools", json_object_new_array());
 	JSON_EACH (tool, offered) {
 		const char *name = json_str(tool, "name");
-		if (!is_among(name, lent_tools, COUNT(lent_tools)))
+		if (!is_among(name, served_tools, COUNT(served_tools)))
 			continue;
 		json_object *shown = json_push(tools, json_strings("name", name, "description",
 								   json_str(tool, "description")));
@@ -163,65 +163,65 @@ static json_object *result_of(json_object *outcome)
 
 static void call_on_close(uv_handle_t *timer)
 {
-	struct lent_call *c = timer->data;
+	struct served_call *c = timer->data;
 	drop_json(&c->params);
 	free(c);
 }
 
-static void call_release(struct task *t)
+static void call_release(struct task *task)
 {
-	if (LIST_EMPTY(&t->server->tasks))
-		elicitor_rest(&lender_of(t->server)->elicitor);
-	uv_close((uv_handle_t *)&OWNER(t, struct lent_call, task)->timer, call_on_close);
+	if (LIST_EMPTY(&task->server->tasks))
+		elicitor_rest(&tools_of(task->server)->elicitor);
+	uv_close((uv_handle_t *)&OWNER(task, struct served_call, task)->timer, call_on_close);
 }
 
-static void call_answer(struct lent_call *c, json_object *outcome)
+static void call_answer(struct served_call *c, json_object *outcome)
 {
 	/* Each call repeats it, and the user needs to hear it once. */
-	struct lender *l = lender_of(c->task.server);
+	struct tool_server *t = tools_of(c->task.server);
 	const char *warning = json_str(outcome, "warning");
-	if (warning && !TAKE(l->warned, true))
+	if (warning && !TAKE(t->warned, true))
 		say("warning: %s", warning);
 	server_reply(c->task.server, c->task.id, result_of(outcome));
 	task_end(&c->task);
 }
 
 /* The model is to hear of it, so it is a result and not a protocol error. */
-static void call_fail(struct lent_call *c, const struct err *e)
+static void call_fail(struct served_call *c, const struct err *e)
 {
 	AUTO(json) json_object *outcome = json_strings("output", e->msg, "code", err_code(e->kind));
 	call_answer(c, outcome);
 }
 
-static void call_send(struct lent_call *c);
+static void call_send(struct served_call *c);
 
 static void call_on_done(void *data, json_object *reply, const struct err *failure)
 {
-	struct lent_call *c = data;
+	struct served_call *c = data;
 	struct err e;
 	api_close(TAKE(c->task.request, NULL));
 	if (!failure)
 		call_answer(c, json_at(reply, "data"));
 	else if (TAKE(c->repeated, true) || !was_pruned(failure))
 		call_fail(c, failure);
-	else if (!str_eq(c->session.text, lender_of(c->task.server)->session) ||
-		 open_session(lender_of(c->task.server), &e))
+	else if (!str_eq(c->session.text, tools_of(c->task.server)->session) ||
+		 open_session(tools_of(c->task.server), &e))
 		call_send(c);
 	else
 		call_fail(c, &e);
 }
 
-static void call_send(struct lent_call *c)
+static void call_send(struct served_call *c)
 {
 	static const struct api_ops ops = { .on_done = call_on_done };
-	struct lender *l = lender_of(c->task.server);
-	AUTO(mem) char *path = api_session_path(l->session, "/tool");
+	struct tool_server *t = tools_of(c->task.server);
+	AUTO(mem) char *path = api_session_path(t->session, "/tool");
 	struct err e;
-	c->session = id_from(l->session);
-	json_set(l->body, "tool", json_object_get(json_at(c->params, "name")));
-	json_set(l->body, "input", json_object_get(json_at(c->params, "arguments")));
-	c->task.request = api_start(&l->server.api, "POST", path, l->body, &ops, c, &e);
-	json_object_object_del(l->body, "input");
+	c->session = id_from(t->session);
+	json_set(t->body, "tool", json_object_get(json_at(c->params, "name")));
+	json_set(t->body, "input", json_object_get(json_at(c->params, "arguments")));
+	c->task.request = api_start(&t->server.api, "POST", path, t->body, &ops, c, &e);
+	json_object_object_del(t->body, "input");
 	if (!c->task.request)
 		call_fail(c, &e);
 }
@@ -229,36 +229,36 @@ static void call_send(struct lent_call *c)
 /* Progress keeps a client from timing a long call out. */
 static void call_on_timer(uv_timer_t *timer)
 {
-	struct lent_call *c = timer->data;
-	struct lender *l = lender_of(c->task.server);
-	if (l->can_elicit)
-		elicitor_watch(&l->elicitor, l->session);
+	struct served_call *c = timer->data;
+	struct tool_server *t = tools_of(c->task.server);
+	if (t->can_elicit)
+		elicitor_watch(&t->elicitor, t->session);
 	json_object *token = json_at(json_at(c->params, "_meta"), "progressToken");
 	if (!token)
 		return;
 	json_object *progress = json_object_new_object();
 	json_set(progress, "progressToken", json_object_get(token));
 	json_set_int(progress, "progress", (int64_t)(uv_now(timer->loop) - c->began_ms));
-	jsonrpc_notify(l->server.rpc, "notifications/progress", progress);
+	jsonrpc_notify(t->server.rpc, "notifications/progress", progress);
 }
 
 static bool call_tool(struct server *s, json_object *id, json_object *params, struct err *e)
 {
 	const char *name = json_str(params, "name");
 	json_object *arguments = json_at(params, "arguments");
-	if (!is_among(name, lent_tools, COUNT(lent_tools)))
+	if (!is_among(name, served_tools, COUNT(served_tools)))
 		return fail(e, ERR_INVALID, 0, "there is no tool named \"%.200s\"; see tools/list",
 			    name ?: "");
 	if (arguments && !json_object_is_type(arguments, json_type_object))
 		return fail(e, ERR_INVALID, 0, "`arguments` must be an object");
-	struct lent_call *c = NEW(struct lent_call);
+	struct served_call *c = NEW(struct served_call);
 	task_begin(&c->task, s, id, call_release);
 	c->params = json_object_get(params);
 	c->began_ms = uv_now(uv_default_loop());
 	uv_timer_init(uv_default_loop(), &c->timer);
 	c->timer.data = c;
 	uv_timer_start(&c->timer, call_on_timer, WATCH_AFTER_MS, PROGRESS_MS);
-	lender_of(s)->used = true;
+	tools_of(s)->used = true;
 	call_send(c);
 	return true;
 }
@@ -276,24 +276,24 @@ static const struct protocol mcp = {
 	.cancel = task_end,
 };
 
-static void drop_lender(struct lender *l)
+static void drop_tool_server(struct tool_server *t)
 {
-	if (l->session)
-		close_session(l);
-	drop_server(&l->server);
-	drop_json(&l->body);
-	drop_buf(&l->elicitor.cursor);
-	free(l->session);
+	if (t->session)
+		close_session(t);
+	drop_server(&t->server);
+	drop_json(&t->body);
+	drop_buf(&t->elicitor.cursor);
+	free(t->session);
 }
 
 bool verb_mcp_serve(const struct args *a, UNUSED int *status, struct err *e)
 {
-	AUTO(lender) struct lender l = { .elicitor.relay.server = &l.server };
-	if (!invocation_body(a, &l.body, e))
+	AUTO(tool_server) struct tool_server t = { .elicitor.relay.server = &t.server };
+	if (!invocation_body(a, &t.body, e))
 		return false;
-	/* None of their tools is lent, and one of them might be this very command. */
-	json_set_bool(json_at(l.body, "invocation"), "mcp", false);
-	json_set_str(l.body, "kind", "mcp");
-	json_set_str(l.body, "title", "zuno mcp serve");
-	return server_run(&l.server, a, &mcp, e);
+	/* None of their tools is served, and one of them might be this very command. */
+	json_set_bool(json_at(t.body, "invocation"), "mcp", false);
+	json_set_str(t.body, "kind", "mcp");
+	json_set_str(t.body, "title", "zuno mcp serve");
+	return server_run(&t.server, a, &mcp, e);
 }

@@ -11,140 +11,140 @@
 
 #include <uv.h>
 
-struct turn {
+struct run {
 	struct api api;
 	char *session;
-	struct follow follow;
+	struct turn_filter filter;
 	struct api_request *stream;
 	struct report report;
 	bool failed;
 	struct err error;
 };
 
-static void drop_turn(struct turn *t)
+static void drop_run(struct run *r)
 {
-	drop_api(&t->api);
-	drop_report(&t->report);
-	free(t->session);
+	drop_api(&r->api);
+	drop_report(&r->report);
+	free(r->session);
 }
 
-static void leave(struct turn *t, bool failed)
+static void leave(struct run *r, bool failed)
 {
-	t->failed = failed;
-	api_close(TAKE(t->stream, NULL));
-	ending_close();
+	r->failed = failed;
+	api_close(TAKE(r->stream, NULL));
+	end_signals_close();
 }
 
-static void turn_on_event(void *data, json_object *event, UNUSED const char *cursor)
+static void run_on_event(void *data, json_object *event, UNUSED const char *cursor)
 {
-	struct turn *t = data;
+	struct run *r = data;
 	AUTO(session_event) struct session_event ev = event_decode(event);
-	if (follow_event(&t->follow, &ev) && !report_event(&t->report, &ev, &t->error))
-		leave(t, true);
-	else if (t->follow.finished)
-		leave(t, !follow_result(&ev, &t->error));
+	if (turn_filter_take(&r->filter, &ev) && !report_event(&r->report, &ev, &r->error))
+		leave(r, true);
+	else if (r->filter.finished)
+		leave(r, !turn_completed(&ev, &r->error));
 }
 
-static void turn_on_done(void *data, UNUSED json_object *reply, const struct err *e)
+static void run_on_done(void *data, UNUSED json_object *reply, const struct err *e)
 {
-	struct turn *t = data;
-	t->error = e ? *e : follow_cut_short;
-	leave(t, true);
+	struct run *r = data;
+	r->error = e ? *e : turn_cut_short;
+	leave(r, true);
 }
 
 /* Waits for the turn to be put in order. Should we die first, the daemon interrupts it by itself.
  * The prompt is named because a slow reader may have kept us behind, while another turn began. */
-static void turn_on_signal(void *data)
+static void run_on_signal(void *data)
 {
-	struct turn *t = data;
-	AUTO(mem) char *path = api_session_path(t->session, "/interrupt");
-	AUTO(json) json_object *body = json_strings("promptID", t->follow.prompt.text);
-	if (t->follow.started && api_call(&t->api, "POST", path, body, NULL, &t->error))
+	struct run *r = data;
+	AUTO(mem) char *path = api_session_path(r->session, "/interrupt");
+	AUTO(json) json_object *body = json_strings("promptID", r->filter.prompt.text);
+	if (r->filter.started && api_call(&r->api, "POST", path, body, NULL, &r->error))
 		return;
-	err_set(&t->error, ERR_IO, 0, "the turn was interrupted");
-	leave(t, true);
+	err_set(&r->error, ERR_IO, 0, "the turn was interrupted");
+	leave(r, true);
 }
 
-static bool choose_session(struct turn *t, const struct args *a, json_object *body, struct err *e)
+static bool choose_session(struct run *r, const struct args *a, json_object *body, struct err *e)
 {
 	if (a->values[OPT_SESSION] || a->values[OPT_CONTINUE])
-		return workspace_session(&t->api, a, "chat", &t->session, e);
+		return workspace_session(&r->api, a, "chat", &r->session, e);
 	AUTO(json) json_object *session = NULL;
 	json_object *directory = json_at(json_at(body, "invocation"), "directory");
 	json_set(json_set(body, "location", json_object_new_object()), "directory",
 		 json_object_get(directory));
-	if (!api_call(&t->api, "POST", "/api/session", body, &session, e))
+	if (!api_call(&r->api, "POST", "/api/session", body, &session, e))
 		return false;
 	json_object_object_del(body, "location");
-	t->session = xstrdup(json_str(session, "id"));
-	return t->session || fail(e, ERR_IO, 0, "the daemon named no session");
+	r->session = xstrdup(json_str(session, "id"));
+	return r->session || fail(e, ERR_IO, 0, "the daemon named no session");
 }
 
-static bool follow(struct turn *t, json_object *body, struct err *e)
+static bool follow(struct run *r, json_object *body, struct err *e)
 {
-	static const struct api_ops ops = { .on_event = turn_on_event, .on_done = turn_on_done };
-	AUTO(mem) char *path = api_session_path(t->session, "/run");
-	if (!(t->stream = api_start(&t->api, "POST", path, body, &ops, t, e)))
+	static const struct api_ops ops = { .on_event = run_on_event, .on_done = run_on_done };
+	AUTO(mem) char *path = api_session_path(r->session, "/run");
+	if (!(r->stream = api_start(&r->api, "POST", path, body, &ops, r, e)))
 		return false;
-	ending_watch(turn_on_signal, t, NULL);
+	end_signals_watch(run_on_signal, r, NULL);
 	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
-	if (!report_end(&t->report, !t->failed, e))
+	if (!report_end(&r->report, !r->failed, e))
 		return false;
-	if (t->failed)
-		*e = t->error;
-	return !t->failed;
+	if (r->failed)
+		*e = r->error;
+	return !r->failed;
 }
 
 /* A session is not left behind for a prompt whose turn could not begin. */
-static void discard_unused(struct turn *t, const struct args *a, const struct err *why)
+static void discard_unused(struct run *r, const struct args *a, const struct err *why)
 {
-	if (!t->session || t->follow.started || a->values[OPT_SESSION] || a->values[OPT_CONTINUE] ||
+	if (!r->session || r->filter.started || a->values[OPT_SESSION] || a->values[OPT_CONTINUE] ||
 	    why->kind == ERR_IO)
 		return;
-	AUTO(mem) char *path = api_session_path(t->session, "");
+	AUTO(mem) char *path = api_session_path(r->session, "");
 	struct err ignored;
-	if (api_call(&t->api, "DELETE", path, NULL, NULL, &ignored))
-		free(TAKE(t->session, NULL));
+	if (api_call(&r->api, "DELETE", path, NULL, NULL, &ignored))
+		free(TAKE(r->session, NULL));
 }
 
 /* So that the last JSON line always tells how things ended. */
-static void report_failure(struct turn *t, const struct err *why)
+static void report_failure(struct run *r, const struct err *why)
 {
-	AUTO(json) json_object *event = json_strings("type", "error", "sessionID", t->session);
+	AUTO(json) json_object *event = json_strings("type", "error", "sessionID", r->session);
 	json_set_int(event, "time", now_ms());
 	json_set(event, "data", json_from_err(why));
 	struct err ignored;
-	report_event(&t->report, &(struct session_event){ .whole = event }, &ignored);
+	report_event(&r->report, &(struct session_event){ .whole = event }, &ignored);
 }
 
-static bool take_turn(struct turn *t, const struct args *a, struct err *e)
+static bool take_turn(struct run *r, const struct args *a, struct err *e)
 {
 	AUTO(json) json_object *prompt = NULL;
 	AUTO(json) json_object *body = NULL;
 	if (!prompt_gather(a, &prompt, e) || !invocation_body(a, &body, e))
 		return false;
 	args_copy(a, OPT_MODEL, body, "model");
-	if (!choose_session(t, a, body, e))
+	if (!choose_session(r, a, body, e))
 		return false;
 	json_set(body, "prompt", TAKE(prompt, NULL));
 	json_set_str(body, "asks", "refuse");
-	return follow(t, body, e);
+	return follow(r, body, e);
 }
 
 bool verb_run(const struct args *a, int *status, struct err *e)
 {
-	AUTO(turn) struct turn t = { .api = api_for_commands() };
-	report_init(&t.report, args_want_json(a));
-	bool completed = take_turn(&t, a, e);
+	AUTO(run) struct run r = { .api = api_for_commands() };
+	report_init(&r.report, args_want_json(a));
+	bool completed = take_turn(&r, a, e);
 	if (!completed)
-		discard_unused(&t, a, e);
-	if (!completed && !t.follow.finished && t.report.json)
-		report_failure(&t, e);
+		discard_unused(&r, a, e);
+	if (!completed && !r.filter.finished && r.report.json)
+		report_failure(&r, e);
 	/* Even a turn that completed is no success then, since some output may have been dropped.
 	 */
-	if (!ending_signal())
+	if (!end_signals_first())
 		return completed;
-	say("interrupted; to go on: zuno run -s %s PROMPT", t.session);
-	*status = EXIT_SIGNAL_BASE + ending_signal();
+	say("interrupted; to go on: zuno run -s %s PROMPT", r.session);
+	*status = EXIT_SIGNAL_BASE + end_signals_first();
 	return true;
 }

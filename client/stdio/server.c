@@ -93,7 +93,7 @@ static void linger(struct server *s)
 {
 	uv_timer_stop(&s->leaving);
 	uv_unref((uv_handle_t *)&s->leaving);
-	if (ending_signal())
+	if (end_signals_first())
 		uv_timer_start(&s->leaving, server_on_unread, LAST_WORDS_MS, 0);
 }
 
@@ -134,7 +134,7 @@ void server_set_blocking(bool blocking)
 {
 	if (blocking)
 		fcntl(output, F_SETFL, fcntl(output, F_GETFL) & ~O_NONBLOCK);
-	if (!blocking || ending_signal())
+	if (!blocking || end_signals_first())
 		stop_blocking();
 }
 
@@ -156,10 +156,10 @@ bool server_run(struct server *s, const struct args *a, const struct protocol *p
 	s->protocol = p;
 	uv_timer_init(uv_default_loop(), &s->leaving);
 	signal(SIGPIPE, SIG_IGN);
-	ending_watch(server_on_signal, s, stop_blocking);
+	end_signals_watch(server_on_signal, s, stop_blocking);
 	s->rpc = jsonrpc_open(FRAMING_LINES, TAKE(in, -1), TAKE(out, -1), &ops, s);
 	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
-	ending_close();
+	end_signals_close();
 	fcntl(STDIN_FILENO, F_SETFL, in_flags);
 	fcntl(output, F_SETFL, out_flags);
 	drop_fd(&output);

@@ -6,7 +6,7 @@
 struct open_call {
 	LIST_ENTRY(open_call) link;
 	struct app *app;
-	struct call call;
+	struct app_call call;
 	struct api_request *request;
 };
 
@@ -24,7 +24,7 @@ static void call_on_done(void *data, json_object *reply, const struct err *e)
 {
 	struct open_call *open = data;
 	struct app *app = open->app;
-	struct call c = open->call;
+	struct app_call c = open->call;
 	AUTO(json) json_object *body = json_object_get(c.take_body);
 	call_close(open);
 	if (!e && c.on_reply)
@@ -35,7 +35,7 @@ static void call_on_done(void *data, json_object *reply, const struct err *e)
 		transcript_error(&app->transcript, e->msg);
 }
 
-void app_call(struct app *app, struct call c)
+void app_call(struct app *app, struct app_call c)
 {
 	static const struct api_ops ops = { .on_done = call_on_done };
 	struct open_call *open = NEW(struct open_call);
@@ -70,13 +70,13 @@ json_object *app_body(const struct app *app, json_object *take_body)
 	return body;
 }
 
-struct call app_preflight(const struct app *app, const char *agent, const char *model)
+struct app_call app_preflight(const struct app *app, const char *agent, const char *model)
 {
 	if (!app->session) {
 		agent = agent ?: json_str(app->preflight, "agent");
 		model = model ?: app->model;
 	}
-	return (struct call){
+	return (struct app_call){
 		.route = app->session ? "/preflight" : "/api/preflight",
 		.take_body = app_body(app, json_strings("agent", agent, "model", model)),
 	};

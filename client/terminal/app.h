@@ -49,7 +49,7 @@ struct app {
 };
 
 /* One request to the daemon. */
-struct call {
+struct app_call {
 	const char *route;	/* one that does not start with /api is the session's */
 	json_object *take_body; /* NULL makes it a GET */
 	bool aside;		/* later lines do not wait for it */
@@ -60,13 +60,13 @@ struct call {
 	void (*on_failure)(struct app *app, const struct err *e, json_object *body);
 };
 
-void app_call(struct app *app, struct call c);
+void app_call(struct app *app, struct app_call c);
 /* Abandons the open calls, or only the passive ones, with no callback. */
 void app_cancel_calls(struct app *app, bool only_passive);
 /* Adds the invocation, and how asks are to be answered, to take_body, and returns it. */
 json_object *app_body(const struct app *app, json_object *take_body);
 /* The preflight request for these choices, either of which may be NULL to keep it. */
-struct call app_preflight(const struct app *app, const char *agent, const char *model);
+struct app_call app_preflight(const struct app *app, const char *agent, const char *model);
 void app_adopt_preflight(struct app *app, json_object *preflight);
 
 void app_enter(struct app *app, const char *text, const char *delivery);

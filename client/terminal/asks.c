@@ -50,8 +50,8 @@ static void send_reply(struct app *app, json_object *request, json_object *take_
 	buf_add_str(&route, "/reply");
 	json_set_bool(request, "sent", true);
 	json_set_str(take_body, "id", json_str(request, "id"));
-	app_call(app, (struct call){ route.data, take_body, .aside = true,
-				     .on_failure = reply_on_failure });
+	app_call(app, (struct app_call){ route.data, take_body, .aside = true,
+					 .on_failure = reply_on_failure });
 }
 
 static void permission_on_pick(struct app *app, const struct choice *c, const char *text)

@@ -22,7 +22,7 @@ static void diff_on_page(struct app *app, json_object *reply, UNUSED json_object
 		AUTO(buf) struct buf route = { 0 };
 		buf_add_str(&route, "/diff");
 		api_add_query(&route, "cursor", json_object_get_string(json_at(reply, "next")));
-		app_call(app, (struct call){ route.data, .on_reply = diff_on_page });
+		app_call(app, (struct app_call){ route.data, .on_reply = diff_on_page });
 	} else if (!json_count(json_at(reply, "data"))) {
 		transcript_note(&app->transcript, "No changes.");
 	}
@@ -30,5 +30,5 @@ static void diff_on_page(struct app *app, json_object *reply, UNUSED json_object
 
 void command_diff(struct app *app, UNUSED const char *argument)
 {
-	app_call(app, (struct call){ "/diff", .on_reply = diff_on_page });
+	app_call(app, (struct app_call){ "/diff", .on_reply = diff_on_page });
 }

@@ -6,7 +6,7 @@
 
 static void command_compact(struct app *app, UNUSED const char *argument)
 {
-	app_call(app, (struct call){ "/compact", app_body(app, NULL), .aside = true });
+	app_call(app, (struct app_call){ "/compact", app_body(app, NULL), .aside = true });
 }
 
 static void command_exit(struct app *app, UNUSED const char *argument)
@@ -80,8 +80,8 @@ static void run_shell(struct app *app, const char *command)
 	json_object *body = app_body(app, json_strings("tool", "shell"));
 	json_set(body, "input", json_strings("command", command));
 	app->transcript.own_command = xstrdup(command);
-	app_call(app, (struct call){ "/tool", body, .aside = true, .on_reply = shell_on_reply,
-				     .on_failure = shell_on_failure });
+	app_call(app, (struct app_call){ "/tool", body, .aside = true, .on_reply = shell_on_reply,
+					 .on_failure = shell_on_failure });
 }
 
 /* One that has left the outbox did arrive, and only the answer was lost. */
@@ -101,7 +101,7 @@ static void send_prompt(struct app *app, json_object *line)
 	json_object *body = app_body(app, json_strings("delivery", json_str(line, "delivery")));
 	json_set(body, "prompt", json_strings("text", json_str(line, "text")));
 	json_push(app->outbox, json_object_get(body));
-	app_call(app, (struct call){ "/prompt", body, .on_failure = prompt_on_failure });
+	app_call(app, (struct app_call){ "/prompt", body, .on_failure = prompt_on_failure });
 }
 
 static json_object *take_line(struct app *app)
@@ -130,9 +130,9 @@ static void make_session(struct app *app)
 {
 	json_object *body =
 		json_strings("agent", json_str(app->preflight, "agent"), "model", app->model);
-	app_call(app,
-		 (struct call){ "/api/session", app_body(app, body), .on_reply = session_on_made,
-				.on_failure = session_on_failure });
+	app_call(app, (struct app_call){ "/api/session", app_body(app, body),
+					 .on_reply = session_on_made,
+					 .on_failure = session_on_failure });
 }
 
 bool commands_step(struct app *app)

@@ -136,7 +136,7 @@ static void permissions_on_reply(struct app *app, json_object *reply, UNUSED jso
 
 void command_permissions(struct app *app, UNUSED const char *argument)
 {
-	struct call c = app_preflight(app, NULL, NULL);
+	struct app_call c = app_preflight(app, NULL, NULL);
 	json_set_bool(c.take_body, "rules", true);
 	c.on_reply = permissions_on_reply;
 	app_call(app, c);

@@ -116,7 +116,7 @@ static void adopt_session(struct app *app, json_object *session)
 	json_object_put(TAKE(app->session, json_object_get(session)));
 	if (!switched)
 		return;
-	struct call c = app_preflight(app, NULL, NULL);
+	struct app_call c = app_preflight(app, NULL, NULL);
 	c.passive = true;
 	c.on_reply = on_preflight;
 	c.on_failure = ignore_failure;
@@ -144,9 +144,9 @@ static void refresh(struct app *app)
 {
 	app->link.stale = app->link.refreshing;
 	if (!TAKE(app->link.refreshing, true))
-		app_call(app, (struct call){ "", .aside = true, .passive = true,
-					     .on_reply = refresh_on_reply,
-					     .on_failure = refresh_on_failure });
+		app_call(app, (struct app_call){ "", .aside = true, .passive = true,
+						 .on_reply = refresh_on_reply,
+						 .on_failure = refresh_on_failure });
 }
 
 static void mark_delivered(struct app *app, json_object *parts)
@@ -211,11 +211,11 @@ static void open_stream(struct app *app)
 
 /* The steps of synchronizing, last first. Whatever happens after the session was read comes again
  * as an event, so the later steps may be ahead of it. */
-static struct call step(const char *route,
-			void (*on_reply)(struct app *, json_object *, json_object *))
+static struct app_call step(const char *route,
+			    void (*on_reply)(struct app *, json_object *, json_object *))
 {
-	return (struct call){ route, .aside = true, .passive = true, .on_reply = on_reply,
-			      .on_failure = link_on_failure };
+	return (struct app_call){ route, .aside = true, .passive = true, .on_reply = on_reply,
+				  .on_failure = link_on_failure };
 }
 
 static void sync_on_questions(struct app *app, json_object *reply, UNUSED json_object *body)
@@ -252,7 +252,7 @@ static void sync_on_session(struct app *app, json_object *reply, UNUSED json_obj
 	if (json_str(session, "id"))
 		json_object_put(TAKE(app->session, json_object_get(session)));
 	app->link.snapshot = strtoll(json_str(session, "eventCursor") ?: "", NULL, 10);
-	struct call c = step("/preflight", sync_on_preflight);
+	struct app_call c = step("/preflight", sync_on_preflight);
 	c.take_body = app_body(app, NULL);
 	c.on_failure = sync_on_preflight_failure;
 	app_call(app, c);
@@ -260,7 +260,7 @@ static void sync_on_session(struct app *app, json_object *reply, UNUSED json_obj
 
 static void synchronize(struct app *app, bool passive)
 {
-	struct call c = step("", sync_on_session);
+	struct app_call c = step("", sync_on_session);
 	c.passive = passive || app->url;
 	watch_link(app);
 	app_call(app, c);

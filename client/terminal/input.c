@@ -12,8 +12,8 @@
 static void interrupt(struct app *app)
 {
 	if (app->session && (app_is_busy(app) || app->menu.guarded || !app->preflight))
-		app_call(app,
-			 (struct call){ "/interrupt", json_object_new_object(), .aside = true });
+		app_call(app, (struct app_call){ "/interrupt", json_object_new_object(),
+						 .aside = true });
 }
 
 static bool is_blank(const char *text)

@@ -81,10 +81,10 @@ static void switch_on_preflight(struct app *app, json_object *reply, json_object
 		err_set(&e, ERR_CONFIG, 0, "%s", problem);
 		switch_on_failure(app, &e, body);
 	} else if (app->session) {
-		app_call(app,
-			 (struct call){ str_eq(what, "model") ? "/model" : "/agent",
-					app_body(app, TAKE(body, NULL)), .on_reply = switch_on_done,
-					.on_failure = switch_on_failure });
+		app_call(app, (struct app_call){ str_eq(what, "model") ? "/model" : "/agent",
+						 app_body(app, TAKE(body, NULL)),
+						 .on_reply = switch_on_done,
+						 .on_failure = switch_on_failure });
 	} else {
 		switch_on_done(app, NULL, body);
 	}
@@ -92,7 +92,7 @@ static void switch_on_preflight(struct app *app, json_object *reply, json_object
 
 static void switch_to(struct app *app, const char *agent, const char *model, const char *then)
 {
-	struct call c = app_preflight(app, agent, model);
+	struct app_call c = app_preflight(app, agent, model);
 	json_set_str(c.take_body, "switch", model ? "model" : "agent");
 	if (*then)
 		json_set_str(c.take_body, "then", then);
@@ -115,8 +115,8 @@ void command_agent(struct app *app, const char *argument)
 	if (*argument)
 		switch_to(app, argument, NULL, "");
 	else
-		app_call(app, (struct call){ "/api/agent", app_body(app, NULL),
-					     .on_reply = agents_on_reply });
+		app_call(app, (struct app_call){ "/api/agent", app_body(app, NULL),
+						 .on_reply = agents_on_reply });
 }
 
 void command_plan(struct app *app, const char *argument)
@@ -143,7 +143,7 @@ void command_model(struct app *app, const char *argument)
 {
 	if (*argument)
 		return switch_to(app, NULL, argument, "");
-	struct call c = app_preflight(app, NULL, NULL);
+	struct app_call c = app_preflight(app, NULL, NULL);
 	c.on_reply = models_on_reply;
 	app_call(app, c);
 }
@@ -175,12 +175,12 @@ void command_sessions(struct app *app, const char *argument)
 {
 	if (*argument) {
 		AUTO(mem) char *path = api_session_path(argument, "");
-		return app_call(app, (struct call){ path, .on_reply = session_on_reply });
+		return app_call(app, (struct app_call){ path, .on_reply = session_on_reply });
 	}
 	AUTO(buf) struct buf path = { 0 };
 	buf_add_str(&path, "/api/session?kind=chat&limit=" SESSIONS_LISTED);
 	api_add_query(&path, "directory", json_str(app->invocation, "directory"));
-	app_call(app, (struct call){ path.data, .on_reply = sessions_on_reply });
+	app_call(app, (struct app_call){ path.data, .on_reply = sessions_on_reply });
 }
 
 void command_new(struct app *app, UNUSED const char *argument)

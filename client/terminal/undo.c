@@ -21,8 +21,8 @@ static void take_step(struct app *app, struct menu *take_m)
 	for (size_t i = 0; i < m.count; i++)
 		if (!m.choices[i].ticked)
 			json_push(except, json_object_new_string(m.choices[i].value));
-	app_call(app, (struct call){ json_str(m.subject, "route"), app_body(app, body),
-				     .on_reply = step_on_done });
+	app_call(app, (struct app_call){ json_str(m.subject, "route"), app_body(app, body),
+					 .on_reply = step_on_done });
 }
 
 static void list_on_pick(struct app *app, UNUSED const struct choice *c, UNUSED const char *text)
@@ -112,10 +112,10 @@ static json_object *dry_run(const struct app *app)
 
 void command_undo(struct app *app, UNUSED const char *argument)
 {
-	app_call(app, (struct call){ "/undo", dry_run(app), .on_reply = undo_on_plan });
+	app_call(app, (struct app_call){ "/undo", dry_run(app), .on_reply = undo_on_plan });
 }
 
 void command_redo(struct app *app, UNUSED const char *argument)
 {
-	app_call(app, (struct call){ "/redo", dry_run(app), .on_reply = redo_on_plan });
+	app_call(app, (struct app_call){ "/redo", dry_run(app), .on_reply = redo_on_plan });
 }
