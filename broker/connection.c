@@ -181,7 +181,7 @@ static bool handle_prepare(UNUSED struct connection *c, const struct frame *f,
 	AUTO(policy) struct sandbox_policy policy = { 0 };
 	struct err ignored;
 	if (policy_decode(f->data, f->size, &policy, &ignored))
-		spares_wish(&policy, 0, SPARE_AFTER_END_MS);
+		spares_build_later(&policy, 0, SPARE_AFTER_END_MS);
 	return true;
 }
 

@@ -29,11 +29,12 @@ struct execution {
 
 static void look_up(struct execution *x);
 
-static void wish(const struct execution *x, uint64_t delay_ms)
+static void order_spare(const struct execution *x, uint64_t delay_ms)
 {
 	if (x->recurs)
-		spares_wish(&x->command.policy,
-			    LOOKUP_NEEDS_TMP | (x->command.native ? LOOKUP_NATIVE : 0), delay_ms);
+		spares_build_later(&x->command.policy,
+				   LOOKUP_NEEDS_TMP | (x->command.native ? LOOKUP_NATIVE : 0),
+				   delay_ms);
 }
 
 static void execution_on_unresponsive(uv_timer_t *timer)
@@ -83,7 +84,7 @@ static void execution_on_ready(void *data)
 	if (listener >= 0)
 		x->egress = egress_start(listener, &x->command.policy.allowed_domains,
 					 x->ops->on_frame, x->data);
-	wish(x, x->hurried ? 0 : SPARE_AFTER_START_MS);
+	order_spare(x, x->hurried ? 0 : SPARE_AFTER_START_MS);
 }
 
 static void execution_on_started(void *data, struct frame *f)
@@ -121,7 +122,7 @@ static void execution_on_end(void *data, const struct outcome *reported)
 	if (x->foreign_owner && (o.kind == OUTCOME_NOT_RUN || (o.kind == OUTCOME_EXITED && o.code)))
 		note_foreign_workspace(x);
 	if (x->begun)
-		wish(x, SPARE_AFTER_END_MS);
+		order_spare(x, SPARE_AFTER_END_MS);
 	x->ops->on_end(x->data, &o);
 }
 

@@ -16,7 +16,7 @@ struct slot {
 	struct buf policy;
 	unsigned flags; /* for lookup_start */
 	struct task *lookup;
-	uint64_t wished_ms;
+	uint64_t ordered_ms;
 	char *session;
 	bool used, hurried;
 	struct sandbox *spares[4]; /* any may be NULL */
@@ -130,7 +130,7 @@ static void slot_on_due(uv_timer_t *timer)
 		s->lookup = lookup_start(&s->policy, s->flags, slot_on_looked_up, s);
 }
 
-void spares_wish(const struct sandbox_policy *p, unsigned flags, uint64_t delay_ms)
+void spares_build_later(const struct sandbox_policy *p, unsigned flags, uint64_t delay_ms)
 {
 	AUTO(buf) struct buf policy = { 0 };
 	policy_encode(p, &policy);
@@ -148,7 +148,7 @@ void spares_wish(const struct sandbox_policy *p, unsigned flags, uint64_t delay_
 	}
 	TAILQ_INSERT_HEAD(&slots, s, link);
 	s->flags = flags;
-	s->wished_ms = uv_now(s->timer.loop);
+	s->ordered_ms = uv_now(s->timer.loop);
 	uv_timer_start(&s->timer, slot_on_due, delay_ms, 0);
 }
 
@@ -158,7 +158,7 @@ struct sandbox *spares_take(const struct sandbox_policy *p, bool native,
 	AUTO(buf) struct buf policy = { 0 };
 	policy_encode(p, &policy);
 	struct slot *s = find(&policy, native);
-	*hurried = s && TAKE(s->used, true) && uv_now(s->timer.loop) - s->wished_ms < HURRY_MS;
+	*hurried = s && TAKE(s->used, true) && uv_now(s->timer.loop) - s->ordered_ms < HURRY_MS;
 	if (!s)
 		return NULL;
 	uv_timer_start(&s->timer, slot_on_expiry, SPARE_LIFE_MS, 0);

@@ -51,7 +51,8 @@ bool landlock_isolates_sockets(void)
 	return fd >= 0;
 }
 
-/* No place is granted the socket right, which leaves the sockets bound inside this sandbox. */
+/* No place is granted the right to connect to Unix sockets. Landlock always allows those that were
+ * bound inside the same sandbox, so a command can use its own and no others. */
 static uint64_t granted(const struct mount *m)
 {
 	if (m->kind == MOUNT_DEV || m->kind == MOUNT_PROC)
@@ -74,7 +75,8 @@ bool landlock_restrict(const struct plan *plan, struct err *e)
 	long version = abi();
 	if (version < ABI_REFER)
 		return true;
-	/* Handling truncation slows every open, and only a later mount could be truncated. */
+	/* Handling truncation slows every open. Read-only mounts forbid it anyway, so it matters
+	 * only where the host could mount something writable into the sandbox later. */
 	bool truncation = version >= ABI_TRUNCATE && mounts_may_arrive();
 	struct ruleset handled = {
 		.files = ACCESS_ENTRIES | LANDLOCK_ACCESS_FS_WRITE_FILE |

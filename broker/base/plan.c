@@ -135,7 +135,8 @@ static void add_mount(struct plan *plan, size_t parent, enum mount_kind kind, co
 	};
 }
 
-/* An alias below another is reached through that one's link. */
+/* An alias cannot be a link if something must be mounted below it. Other aliases there do not
+ * count, since they are reached through the link. */
 static bool holds_more_than_aliases(const struct places *places, size_t index, const char *path)
 {
 	for (; index < places->count && path_within(places->items[index].path, path); index++)

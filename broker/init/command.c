@@ -74,7 +74,7 @@ static bool restrict_self(const struct setup *s, int init, struct err *e)
 	}
 	bool sent = frame_send(init, &ready);
 	frame_close_fds(&ready);
-	return sent || fail(e, ERR_IO, errno, "the init has gone");
+	return sent || fail(e, ERR_IO, errno, "the sandbox's first process has gone");
 }
 
 /* execvp also says EACCES when all that it met was a directory that it could not search. */

@@ -67,7 +67,7 @@ int limits_period_ms(const struct limits *l)
 	return l->looks < EARLY_LOOKS ? EARLY_PERIOD_MS : LATE_PERIOD_MS;
 }
 
-/* A workspace under /tmp is no part of it. */
+/* Whether another mount, such as a workspace, is at this path in /tmp. Its files do not count. */
 static bool is_foreign(const struct limits *l, const char *path)
 {
 	const struct plan *plan = &l->setup->plan;

@@ -6,7 +6,8 @@
 #include <sys/statvfs.h>
 #include <sys/sysmacros.h>
 
-/* False unless the target is a mount point. Kernels before 5.8 do not tell, and get the benefit. */
+/* False unless the target is a mount point. Before Linux 5.8, statx cannot tell a mount point, so
+ * that check passes. */
 static bool identify_mount(const struct mount *m, struct object *out)
 {
 	struct statx st;
@@ -64,7 +65,8 @@ bool view_is_intact(const struct plan *plan, struct err *e)
 		errno = 0;
 		if (identify_mount(m, &found) && object_eq(found, m->object))
 			continue;
-		/* The command has closed a directory above it; the mount is none the worse. */
+		/* The command has made a directory above it unsearchable, which leaves the mount in
+		 * place. */
 		if (errno == EACCES)
 			continue;
 		return fail(e, ERR_SANDBOX, 0,

@@ -8,6 +8,7 @@
 
 #define ADD(argv, ...) strv_extend(argv, (char *const[]){ __VA_ARGS__, NULL })
 
+/* Only for a host that cannot assemble the mounts: see enum namespace_support. */
 static void add_mount(const struct setup *s, const struct mount *m, struct strv *texts,
 		      struct strv *argv)
 {
@@ -47,8 +48,8 @@ static void add_mount(const struct setup *s, const struct mount *m, struct strv 
 		ADD(argv, "--ro-bind", "/dev/null", m->target);
 		break;
 	case MOUNT_HELD:
-		/* Bubblewrap would follow the link. It is bound already, and comes with its root.
-		 */
+		/* Bubblewrap would follow the link. It is bound already, and comes along with the
+		 * mount that it lies in. */
 		break;
 	default:
 		/* In a directory that lasts, private_dirs_prepare makes the link. */

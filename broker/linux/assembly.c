@@ -10,7 +10,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
-enum { HARMLESS = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV };
+enum { NOSUID_NODEV = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV };
 
 struct assembly {
 	const struct plan *plan;
@@ -24,13 +24,15 @@ static bool add_flags(int tree, unsigned scope, uint64_t flags)
 	return mount_setattr(tree, "", AT_EMPTY_PATH | scope, &change, sizeof(change)) == 0;
 }
 
-/* Bubblewrap remounts, by name, each mount that lacks a HARMLESS flag. So all have both. */
+/* Bubblewrap remounts, by name, each mount that lacks nosuid or nodev. Every mount gets both here,
+ * so that bubblewrap has no name to look up. */
 static int copy_tree(int at, const char *path, uint64_t flags)
 {
 	AUTO(fd)
 	int tree = open_tree(at, path,
 			     OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH);
-	return tree >= 0 && add_flags(tree, AT_RECURSIVE, HARMLESS | flags) ? TAKE(tree, -1) : -1;
+	return tree >= 0 && add_flags(tree, AT_RECURSIVE, NOSUID_NODEV | flags) ? TAKE(tree, -1)
+										: -1;
 }
 
 static int new_tmpfs(const char *mode, uint64_t max_bytes)
@@ -41,7 +43,7 @@ static int new_tmpfs(const char *mode, uint64_t max_bytes)
 		    fsconfig(settings, FSCONFIG_SET_STRING, "mode", mode, 0) == 0 &&
 		    (!max_bytes || fsconfig(settings, FSCONFIG_SET_STRING, "size", size, 0) == 0) &&
 		    fsconfig(settings, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0;
-	return made ? fsmount(settings, FSMOUNT_CLOEXEC, HARMLESS) : -1;
+	return made ? fsmount(settings, FSMOUNT_CLOEXEC, NOSUID_NODEV) : -1;
 }
 
 static int new_file(size_t number, const char *text)
@@ -53,7 +55,8 @@ static int new_file(size_t number, const char *text)
 		       : -1;
 }
 
-/* A source of the host's goes by name, and the init checks that it was the right one. */
+/* A source on the host is opened by name, so a running command could swap it. That creates nothing,
+ * and the init refuses the sandbox unless each mount has the device and inode that were planned. */
 static int open_source(const struct assembly *a, const struct mount *m, int point)
 {
 	if (m->pin)

@@ -19,7 +19,7 @@ enum { RUN_SECONDS_MAX = 10, OUTPUT_MAX = 64 << 10, EXIT_NOT_STARTED = 125 };
 
 static LIST_HEAD(, child) children;
 static struct rlimit first_file_limit;
-/* Held open, so that inits are of this build even after an upgrade. */
+/* Held open, so that the helper programs are of this build even after an upgrade. */
 static int program = -1;
 static char *program_path;
 
@@ -44,7 +44,8 @@ static void kill_orphan(const struct process_facts *p, UNUSED void *data)
 		kill(p->pid, SIGKILL);
 }
 
-/* An init that ends by itself leaves nobody behind. One that was killed may. */
+/* A child that ends by itself leaves no process behind. One that was killed may, and since the
+ * broker is a subreaper those become its children, which are killed in turn. */
 static void child_on_signal(UNUSED uv_signal_t *handle, UNUSED int number)
 {
 	bool orphans = false;

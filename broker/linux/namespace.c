@@ -170,7 +170,8 @@ bool namespace_import_overlay(int overlay, const char *path)
 	       move_mount(copy, "", AT_FDCWD, path, MOVE_MOUNT_F_EMPTY_PATH) == 0;
 }
 
-/* Bubblewrap remounts, by name, each mount that lacks one of these flags, and so would miss. */
+/* Bubblewrap remounts, by name, each mount that lacks one of these flags. It would follow the link
+ * and change another mount, so this one gets all the flags now. */
 bool namespace_hold_link(const char *path)
 {
 	const unsigned long flags = MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC;

@@ -46,7 +46,8 @@ static void sandbox_on_frame(void *data, struct frame *f)
 	}
 }
 
-/* The init left without a word. What it, or bubblewrap, printed is the only clue. */
+/* The init has ended without sending an outcome. What it, or bubblewrap, printed is the only clue.
+ */
 static void sandbox_on_end(void *data, const char *problem)
 {
 	struct sandbox *s = data;

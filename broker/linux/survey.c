@@ -43,8 +43,9 @@ static bool commands_control(const struct surveyor *s, const char *path)
 	return false;
 }
 
-/* A missing path is skipped. But a command could close a directory so that the next sandbox misses
- * what is in it, and then open it again from inside. */
+/* A path that is missing needs no guard, and is skipped. One that cannot be examined is refused if
+ * it lies in a writable place: a command could have made a directory unsearchable so that the next
+ * sandbox leaves what is in it unguarded, and that sandbox's command could undo the change. */
 static bool skip_absent(struct surveyor *s, const char *path)
 {
 	if (errno == ENOENT || errno == ENOTDIR || errno == ELOOP || !commands_control(s, path))
@@ -145,7 +146,7 @@ static char *resolve_private(const char *path, struct stat *st, struct err *e)
 	if (!real)
 		err_set(e, ERR_SANDBOX, 0, "%s is not a directory; remove it", path);
 	else if ((st->st_mode & S_IRWXU) != S_IRWXU)
-		chmod(real, S_IRWXU); /* a command closed it */
+		chmod(real, S_IRWXU); /* a command has taken its permissions away */
 	return real;
 }
 

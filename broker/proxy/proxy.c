@@ -80,7 +80,7 @@ static int dial(const struct addrinfo *a)
 
 /* The address that is checked is the one that is dialled. A name that is not listed is not even
  * looked up, since a query would carry it out. Returns a socket or -1. */
-static int reach(const struct destination *to, struct err *e)
+static int connect_if_allowed(const struct destination *to, struct err *e)
 {
 	if (!domains_allow(&domains, to)) {
 		err_set(e, ERR_DENIED, 0,
@@ -124,8 +124,8 @@ static void *pump(void *data)
 	while ((size = read(f->from, chunk, sizeof(chunk))) > 0 &&
 	       file_write_all(f->to, chunk, size)) {
 	}
-	/* A reset ends both directions. When only the reader has gone, its reply may be on its way.
-	 */
+	/* A failed read means a reset, which ends both directions. Otherwise only this one ends,
+	 * because the other side's reply may still be on its way. */
 	shutdown(f->to, size < 0 ? SHUT_RDWR : SHUT_WR);
 	return NULL;
 }
@@ -167,7 +167,7 @@ static void serve(int client)
 		return;
 	}
 	struct err e = { .kind = ERR_IO };
-	AUTO(fd) int server = reach(&r.to, &e);
+	AUTO(fd) int server = connect_if_allowed(&r.to, &e);
 	if (server < 0) {
 		if (e.kind == ERR_DENIED)
 			note_once(e.msg);
