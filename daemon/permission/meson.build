@@ -5,6 +5,7 @@ daemon_sources += files(
   'secret_files.c',
   'shell/choice.c',
   'shell/command_rules.c',
+  'shell/git/facts.c',
   'shell/git/forecast.c',
   'shell/git/forecast_history.c',
   'shell/git/forecast_merges.c',

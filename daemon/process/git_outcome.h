@@ -2,7 +2,7 @@
  * and a pipe hides that when it does. */
 #pragma once
 
-#include "daemon/process/git_paths.h"
+#include "daemon/permission/shell/git/facts.h"
 
 struct git_outcome;
 

@@ -6,7 +6,6 @@ daemon_sources += files(
   'failure_hint.c',
   'git_facts.c',
   'git_outcome.c',
-  'git_paths.c',
   'launch.c',
   'output_spool.c',
   'rpc_child.c',

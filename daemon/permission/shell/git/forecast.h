@@ -1,8 +1,8 @@
 /* One Git command's forecast while it is being made. Others use forecast_verdict.h. */
 #pragma once
 
+#include "daemon/permission/shell/git/facts.h"
 #include "daemon/permission/shell/git/forecast_verdict.h"
-#include "daemon/process/git_paths.h"
 
 #define HAS(letters, names) OPTION(&f->git->options, letters, names)
 #define UNCOMMITTED "uncommitted changes"

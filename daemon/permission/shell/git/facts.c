@@ -1,5 +1,5 @@
 /* Lists of a repository's files: getting them from Git, comparing them and naming them. */
-#include "daemon/process/git_paths.h"
+#include "daemon/permission/shell/git/facts.h"
 
 #include "common/text.h"
 
