@@ -28,23 +28,6 @@ struct git_outcome {
 	void *data;
 };
 
-static const struct git_answer *ask_staged(struct git_source s, const char *commit)
-{
-	return git_paths_diff(s, WORDS("--cached", commit), NULL);
-}
-
-static const struct git_answer *ask_edited(struct git_source s)
-{
-	return git_paths_diff(s, WORDS(NULL), NULL);
-}
-
-void git_outcome_expect(struct git_source s, const char *incoming)
-{
-	ask_staged(s, "HEAD");
-	ask_edited(s);
-	git_facts_doubt(s.facts, s.directory, incoming);
-}
-
 static int open_reflog(const struct git_repo *repo)
 {
 	AUTO(mem) char *path = path_join(repo->git_dir, "logs/HEAD");
@@ -59,21 +42,21 @@ static off_t reflog_size(const struct git_repo *repo)
 
 struct git_outcome *git_outcome_begin(struct git_facts *judged, struct authority *a)
 {
-	if (!judged || !git_facts_doubts(judged)->directory)
+	if (!judged || !judged->rechecks->directory)
 		return NULL;
 	struct git_outcome *o = NEW(struct git_outcome);
 	git_facts_use(&o->facts, a);
-	for (const struct git_doubt *d = git_facts_doubts(judged); d->directory; d++) {
+	for (const struct git_recheck *r = judged->rechecks; r->directory; r++) {
 		struct baseline *b = PUSH(o->baselines, o->count);
-		b->directory = xstrdup(d->directory);
-		b->incoming = xstrdup(d->incoming);
-		if (!git_facts_repo(judged, d->directory, &b->repo))
+		b->directory = xstrdup(r->directory);
+		b->incoming = xstrdup(r->incoming);
+		if (!git_facts_repo(judged, r->directory, &b->repo))
 			continue;
 		b->head = git_repo_head(&b->repo);
-		struct git_source source = { judged, d->directory };
-		strv_extend(&b->staged, ask_staged(source, "HEAD")->items.items);
-		strv_extend(&b->edited, ask_edited(source)->items.items);
-		b->keeps_files = !d->edits && ask_edited(source)->ok;
+		struct git_source source = { judged, r->directory };
+		strv_extend(&b->staged, git_staged(source, "HEAD")->items.items);
+		strv_extend(&b->edited, git_edited(source)->items.items);
+		b->keeps_files = !judged->line_edits_files && git_edited(source)->ok;
 		b->reflog_size = reflog_size(&b->repo);
 	}
 	return o;
@@ -127,16 +110,14 @@ static void add_unwritten(struct git_source s, const struct baseline *b, const s
 			strv_add(&closed, name);
 	if (!closed.count)
 		return;
-	git_paths_select(&closed, true, &git_paths_diff(s, WORDS(commit), NULL)->items, out);
+	git_paths_select(&closed, true, &git_diff(s, WORDS(commit), NULL)->items, out);
 	/* No diff shows a file that has left the index and could not be removed. */
 	const struct git_answer *removed =
-		git_paths_diff(s, WORDS("--diff-filter=D", b->head, commit ?: "--cached"), NULL);
+		git_diff(s, WORDS("--diff-filter=D", b->head, commit ?: "--cached"), NULL);
 	git_paths_select(&closed, true, &removed->items, &untracked);
-	STRV_EACH (name, &untracked) {
-		AUTO(mem) char *path = path_join(b->repo.worktree, name);
-		if (lstat(path, &(struct stat){ 0 }) == 0)
+	STRV_EACH (name, &untracked)
+		if (file_exists(b->repo.worktree, name))
 			strv_add(out, name);
-	}
 }
 
 static void add_failure(const struct baseline *b, const struct strv *names, const char *state,
@@ -160,7 +141,7 @@ static void check_abandoned(struct git_source s, const struct baseline *b, struc
 	if (!b->keeps_files || !str_eq(head, b->head) || reflog_size(&b->repo) != b->reflog_size)
 		return;
 	AUTO(strv) struct strv names = { 0 };
-	git_paths_select(&ask_edited(s)->items, false, &b->edited, &names);
+	git_paths_select(&git_edited(s)->items, false, &b->edited, &names);
 	if (!names.count)
 		return;
 	buf_printf(
@@ -179,7 +160,7 @@ static void check(struct git_facts *facts, const struct baseline *b, struct buf 
 	AUTO(strv) struct strv names = { 0 }, staged = { 0 }, visits = { 0 };
 	find_visits(b, &visits);
 	STRV_EACH (commit, &visits)
-		add_unwritten(s, b, &git_paths_diff(s, WORDS(b->head, commit), NULL)->items, commit,
+		add_unwritten(s, b, &git_diff(s, WORDS(b->head, commit), NULL)->items, commit,
 			      &names);
 	if (names.count) {
 		add_failure(
@@ -189,7 +170,7 @@ static void check(struct git_facts *facts, const struct baseline *b, struct buf 
 			failure);
 		return;
 	}
-	git_paths_select(&ask_staged(s, b->head)->items, false, &b->staged, &staged);
+	git_paths_select(&git_staged(s, b->head)->items, false, &b->staged, &staged);
 	add_unwritten(s, b, &staged, NULL, &names);
 	if (names.count) {
 		add_failure(
@@ -202,8 +183,7 @@ static void check(struct git_facts *facts, const struct baseline *b, struct buf 
 	}
 	AUTO(mem) char *range = b->incoming ? xformat("HEAD...%s", b->incoming) : NULL;
 	if (range)
-		add_unwritten(s, b, &git_paths_diff(s, WORDS(range), NULL)->items, b->incoming,
-			      &names);
+		add_unwritten(s, b, &git_diff(s, WORDS(range), NULL)->items, b->incoming, &names);
 	if (names.count)
 		add_failure(
 			b, &names,

@@ -2,13 +2,10 @@
  * and a pipe hides that when it does. */
 #pragma once
 
-#include "daemon/permission/shell/git/facts.h"
+#include "daemon/process/git_facts.h"
 
 struct git_outcome;
 
-/* While judging: has the command's repository checked after the line. `incoming` is the revision
- * that it merges, or NULL. */
-void git_outcome_expect(struct git_source s, const char *incoming);
 /* Just before the judged line starts. NULL if there will be nothing to check, or `judged` is NULL.
  */
 struct git_outcome *git_outcome_begin(struct git_facts *judged, struct authority *a);

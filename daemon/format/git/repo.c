@@ -31,7 +31,7 @@ static char *follow(const char *directory, const char *name, const char *prefix)
 	return path ? realpath(path, NULL) : NULL;
 }
 
-static bool holds(const char *directory, const char *name)
+bool file_exists(const char *directory, const char *name)
 {
 	AUTO(mem) char *path = path_join(directory, name);
 	return faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
@@ -39,13 +39,13 @@ static bool holds(const char *directory, const char *name)
 
 bool git_repo_has_history(const char *directory)
 {
-	return holds(directory, "objects") && holds(directory, "refs");
+	return file_exists(directory, "objects") && file_exists(directory, "refs");
 }
 
 bool git_repo_is_store(const char *directory)
 {
-	return holds(directory, "HEAD") &&
-	       (holds(directory, "commondir") || git_repo_has_history(directory));
+	return file_exists(directory, "HEAD") &&
+	       (file_exists(directory, "commondir") || git_repo_has_history(directory));
 }
 
 bool git_repo_at(const char *worktree, struct git_repo *out)
@@ -59,11 +59,11 @@ bool git_repo_at(const char *worktree, struct git_repo *out)
 		S_ISDIR(st.st_mode) ? TAKE(marker, NULL) : follow(worktree, ".git", "gitdir: ");
 	if (!git_dir)
 		git_dir = realpath(marker, NULL);
-	if (!git_dir || !holds(git_dir, "HEAD"))
+	if (!git_dir || !file_exists(git_dir, "HEAD"))
 		return false;
 	AUTO(mem)
-	char *common_dir =
-		holds(git_dir, "commondir") ? follow(git_dir, "commondir", "") : xstrdup(git_dir);
+	char *common_dir = file_exists(git_dir, "commondir") ? follow(git_dir, "commondir", "")
+							     : xstrdup(git_dir);
 	if (!common_dir || !git_repo_has_history(common_dir))
 		return false;
 	*out = (struct git_repo){ xstrdup(worktree), TAKE(git_dir, NULL), TAKE(common_dir, NULL) };

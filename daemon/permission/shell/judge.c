@@ -281,8 +281,8 @@ static void judge_line(const struct gate *g, const struct shell_line *line, stru
 	v->git_metadata = false;
 	if (v->action != ACTION_DENY)
 		git_guards_conclude(&j.git, g, v);
-	if (j.git.earlier.work_exposed)
-		git_facts_expect_edits(line->git_facts);
+	if (line->git_facts)
+		line->git_facts->line_edits_files = j.git.earlier.work_exposed;
 	verdict_add_side_effect(v, g, "shell", line->text);
 	drop_git_guards(&j.git);
 }

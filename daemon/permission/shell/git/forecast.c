@@ -1,11 +1,6 @@
 /* What every verb's forecast needs: its words, where HEAD will be, and noting what it finds. */
 #include "daemon/permission/shell/git/forecast.h"
 
-#include "common/path.h"
-#include "daemon/process/git_outcome.h"
-
-#include <sys/stat.h>
-
 enum { PATHSPECS_MAX = 1024, REFS_MAX = 64 };
 
 struct pathspecs forecast_pathspecs(const struct forecast *f, size_t first_operand)
@@ -32,12 +27,6 @@ struct pathspecs forecast_pathspecs(const struct forecast *f, size_t first_opera
 void drop_pathspecs(struct pathspecs *s)
 {
 	drop_strv(&s->items);
-}
-
-bool forecast_exists(const char *directory, const char *name)
-{
-	AUTO(mem) char *path = path_join(directory, name);
-	return lstat(path, &(struct stat){ 0 }) == 0;
 }
 
 const char *forecast_word(const struct arg *arg)
@@ -105,7 +94,7 @@ const char *forecast_commit(struct forecast *f, const char *revision)
 		return NULL;
 	const char *commit = ARENA_FORMAT(f->arena, "%s^{commit}", revision);
 	const struct git_answer *id =
-		git_paths_ask(f->source, WORDS("rev-parse", "--quiet", "--verify", commit), NULL);
+		git_ask(f->source, WORDS("rev-parse", "--quiet", "--verify", commit), NULL);
 	return id->ok && id->items.count == 1 && *id->items.items[0] != '^' ? id->items.items[0]
 									    : NULL;
 }
@@ -113,8 +102,8 @@ const char *forecast_commit(struct forecast *f, const char *revision)
 /* A sparse checkout does not write the files that it leaves out. */
 static bool may_be_left_out(const struct forecast *f, const char *name)
 {
-	return forecast_exists(f->repo.git_dir, "info/sparse-checkout") &&
-	       !forecast_exists(f->repo.worktree, name);
+	return file_exists(f->repo.git_dir, "info/sparse-checkout") &&
+	       !file_exists(f->repo.worktree, name);
 }
 
 void forecast_write(struct forecast *f, const char *name)
@@ -140,7 +129,7 @@ bool forecast_writes(struct forecast *f, const struct git_answer *names)
 void forecast_recheck(struct forecast *f, const char *incoming)
 {
 	if (f->checks_writes)
-		git_outcome_expect(f->source, incoming);
+		git_recheck(f->source, incoming);
 }
 
 void forecast_loses(struct forecast *f, const char *what, const struct strv *names)

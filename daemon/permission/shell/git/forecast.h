@@ -1,7 +1,7 @@
 /* One Git command's forecast while it is being made. Others use forecast_verdict.h. */
 #pragma once
 
-#include "daemon/permission/shell/git/facts.h"
+#include "common/file.h"
 #include "daemon/permission/shell/git/forecast_verdict.h"
 
 #define HAS(letters, names) OPTION(&f->git->options, letters, names)
@@ -34,8 +34,6 @@ struct pathspecs {
 struct pathspecs forecast_pathspecs(const struct forecast *f, size_t first_operand);
 void drop_pathspecs(struct pathspecs *s);
 
-/* Leaves errno if not. */
-bool forecast_exists(const char *directory, const char *name);
 /* A word's text; NULL if there is none, it is not known, or Git would take it for an option. */
 const char *forecast_word(const struct arg *arg);
 /* The same for an operand, with `otherwise` if there are fewer. */

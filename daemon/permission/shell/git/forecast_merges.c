@@ -9,17 +9,17 @@
 static void write_difference(struct forecast *f, const char *from, const char *to)
 {
 	if (f->checks_writes && from && to)
-		forecast_writes(f, git_paths_diff(f->source, WORDS(from, to), NULL));
+		forecast_writes(f, git_diff(f->source, WORDS(from, to), NULL));
 }
 
 /* The files that some commits change, or the commits of ranges. */
 static void write_commits(struct forecast *f, const struct strv *revisions)
 {
-	forecast_writes(f, git_paths_ask(f->source,
-					 WORDS("log", "-z", "--no-walk", "--format=", "--name-only",
-					       "--no-renames", "--diff-merges=first-parent",
-					       "--ignore-submodules=all"),
-					 revisions));
+	forecast_writes(f, git_ask(f->source,
+				   WORDS("log", "-z", "--no-walk", "--format=", "--name-only",
+					 "--no-renames", "--diff-merges=first-parent",
+					 "--ignore-submodules=all"),
+				   revisions));
 }
 
 static const char *commit_to_write(struct forecast *f, const char *revision)
@@ -44,8 +44,8 @@ static void write_merge(struct forecast *f, const char *revision)
 		return;
 	const char *range = ARENA_FORMAT(f->arena, "%s...%s", head, commit);
 	AUTO(strv) struct strv written = { 0 };
-	git_paths_select(&git_paths_diff(f->source, WORDS(range), NULL)->items, true,
-			 &git_paths_diff(f->source, WORDS(head, commit), NULL)->items, &written);
+	git_paths_select(&git_diff(f->source, WORDS(range), NULL)->items, true,
+			 &git_diff(f->source, WORDS(head, commit), NULL)->items, &written);
 	forecast_writes(f, &(struct git_answer){ true, written });
 }
 
@@ -54,9 +54,9 @@ static void write_changed(struct forecast *f, const struct pathspecs *paths, boo
 {
 	if (!f->checks_writes || f->earlier->files_changed || !paths->exact)
 		return;
-	forecast_writes(f, git_paths_diff(f->source, WORDS("--cached", "HEAD"), &paths->items));
+	forecast_writes(f, git_diff(f->source, WORDS("--cached", "HEAD"), &paths->items));
 	if (!staged_only)
-		forecast_writes(f, git_paths_diff(f->source, WORDS(NULL), &paths->items));
+		forecast_writes(f, git_diff(f->source, WORDS(NULL), &paths->items));
 }
 
 static void write_autostash(struct forecast *f)
@@ -94,7 +94,7 @@ static void write_rebase(struct forecast *f, const char *upstream, const char *o
 	const char *tip = str_eq(branch, "HEAD") ? head : commit_to_write(f, branch);
 	if (!base || !tip)
 		return;
-	const struct git_answer *ahead = git_paths_ask(
+	const struct git_answer *ahead = git_ask(
 		f->source, WORDS("rev-list", "--max-count=1", base, "--not", tip, "--"), NULL);
 	if (!ahead->items.count && !forced) {
 		write_difference(f, head, tip);
@@ -103,10 +103,9 @@ static void write_rebase(struct forecast *f, const char *upstream, const char *o
 	write_difference(f, head, base);
 	const char *since = commit_to_write(f, upstream);
 	if (since)
-		forecast_writes(f,
-				git_paths_diff(f->source,
-					       WORDS(ARENA_FORMAT(f->arena, "%s...%s", since, tip)),
-					       NULL));
+		forecast_writes(f, git_diff(f->source,
+					    WORDS(ARENA_FORMAT(f->arena, "%s...%s", since, tip)),
+					    NULL));
 }
 
 void merge_rebase(struct forecast *f)
@@ -173,8 +172,8 @@ void merge_patch(struct forecast *f)
 		source.directory = f->repo.worktree;
 	if (f->checks_writes && files.exact && files.items.count &&
 	    !HAS("p", "cached directory include exclude")) {
-		const struct git_answer *lines = git_paths_ask(
-			source, WORDS("apply", "--numstat", "-z", "--"), &files.items);
+		const struct git_answer *lines =
+			git_ask(source, WORDS("apply", "--numstat", "-z", "--"), &files.items);
 		STRV_EACH (line, &lines->items) {
 			const char *name = line + strspn(line, "0123456789-");
 			name += *name == '\t';
@@ -201,10 +200,10 @@ static void write_stashed(struct forecast *f, const char *name, bool from_base)
 	if (from_base)
 		write_difference(f, forecast_head(f), base);
 	write_difference(f, base, stash);
-	forecast_writes(f, git_paths_ask(f->source,
-					 WORDS("ls-tree", "-z", "-r", "--name-only", "--full-tree",
-					       untracked),
-					 NULL));
+	forecast_writes(
+		f, git_ask(f->source,
+			   WORDS("ls-tree", "-z", "-r", "--name-only", "--full-tree", untracked),
+			   NULL));
 }
 
 static void write_stashing(struct forecast *f, const char *action)
@@ -218,10 +217,10 @@ static void write_stashing(struct forecast *f, const char *action)
 	if (!paths.items.count)
 		strv_add(&paths.items, ":/");
 	const char *ignored = HAS("a", "all") ? "--others" : "--exclude-standard";
-	forecast_writes(
-		f, git_paths_ask(f->source,
-				 WORDS("ls-files", "-z", "--full-name", "--others", ignored, "--"),
-				 &paths.items));
+	forecast_writes(f,
+			git_ask(f->source,
+				WORDS("ls-files", "-z", "--full-name", "--others", ignored, "--"),
+				&paths.items));
 }
 
 void merge_stash(struct forecast *f)
@@ -255,7 +254,7 @@ static void write_bisection(struct forecast *f, const char *bad, const char *goo
 	if (!bad || (!good && !resumes))
 		return;
 	const char *earlier = resumes ? "--glob=refs/bisect/good-*" : good;
-	const struct git_answer *middle = git_paths_ask(
+	const struct git_answer *middle = git_ask(
 		f->source,
 		WORDS("rev-list", "--bisect", bad, "--not", earlier, good ?: earlier, "--"), NULL);
 	if (middle->items.count && !str_eq(middle->items.items[0], bad))
@@ -267,13 +266,13 @@ void merge_bisect(struct forecast *f)
 	const struct options *o = &f->git->options;
 	const char *action = options_operand(o, 0), *first = forecast_operand(f, 1, "HEAD");
 	bool plain = f->checks_writes && !f->earlier->head_moved && !o->flag_count &&
-		     !o->has_dashes && !forecast_exists(f->repo.git_dir, "BISECT_HEAD");
+		     !o->has_dashes && !file_exists(f->repo.git_dir, "BISECT_HEAD");
 	if (plain && str_eq(action, "start") && o->operands.count == 3)
 		write_bisection(f, first, forecast_operand(f, 2, NULL), false);
 	else if (plain && str_eq(action, "good") && o->operands.count < 3)
 		write_bisection(f, "refs/bisect/bad", first, true);
 	else if (plain && str_eq(action, "bad") &&
-		 forecast_exists(f->repo.git_dir, "BISECT_EXPECTED_REV"))
+		 file_exists(f->repo.git_dir, "BISECT_EXPECTED_REV"))
 		write_bisection(f, first, NULL, true);
 	forecast_recheck(f, NULL);
 	forecast_move_head(f, NULL, NULL);

@@ -18,7 +18,7 @@ static const struct pathspecs whole_tree = { .exact = true };
 static const struct git_answer *diff(const struct forecast *f, const struct overwrite *o,
 				     const char *const *words)
 {
-	return git_paths_diff(f->source, words, &o->paths->items);
+	return git_diff(f->source, words, &o->paths->items);
 }
 
 static bool add_diff(const struct forecast *f, const struct overwrite *o, const char *const *words,
@@ -34,15 +34,15 @@ static bool add_diff(const struct forecast *f, const struct overwrite *o, const 
 static bool overlooks_changes(const struct forecast *f, const struct overwrite *o)
 {
 	const struct strv *paths = &o->paths->items;
-	const struct git_answer *entries = git_paths_ask(
+	const struct git_answer *entries = git_ask(
 		f->source, WORDS("ls-files", "-z", "-v", "--", paths->count ? NULL : ":/"), paths);
 	STRV_EACH (entry, &entries->items)
 		if (islower((unsigned char)*entry))
 			return true;
-	if (!f->source.facts || !forecast_exists(f->repo.worktree, ".gitmodules"))
+	if (!f->source.facts || !file_exists(f->repo.worktree, ".gitmodules"))
 		return false;
 	const struct git_answer *recurses =
-		git_paths_ask(f->source, WORDS("config", "--bool", "submodule.recurse"), NULL);
+		git_ask(f->source, WORDS("config", "--bool", "submodule.recurse"), NULL);
 	return HAS(NULL, "recurse-submodules") || strv_has(&recurses->items, "true");
 }
 
@@ -86,7 +86,7 @@ static void judge_losses(struct forecast *f, const struct overwrite *o, const ch
 	if (!add_diff(f, o, WORDS("--cached", "--diff-filter=D", commit), &missing))
 		forecast_may_lose(f, UNTRACKED);
 	STRV_EACH (name, &missing)
-		if (forecast_exists(f->repo.worktree, name) || errno == ENOTDIR)
+		if (file_exists(f->repo.worktree, name) || errno == ENOTDIR)
 			strv_add(&untracked, name);
 	forecast_loses(f, UNTRACKED, &untracked);
 }
@@ -94,10 +94,10 @@ static void judge_losses(struct forecast *f, const struct overwrite *o, const ch
 /* A reset goes by the time stamps in the index, and writes a file that was only touched, too. */
 static void foresee_refreshes(struct forecast *f)
 {
-	forecast_writes(f, git_paths_ask(f->source,
-					 WORDS("diff-files", "-z", "--name-only",
-					       "--ignore-submodules=all"),
-					 NULL));
+	forecast_writes(f,
+			git_ask(f->source,
+				WORDS("diff-files", "-z", "--name-only", "--ignore-submodules=all"),
+				NULL));
 	if (f->unwritable.count)
 		f->remedy =
 			"They are unchanged but for their time stamps, so run `git update-index "
@@ -146,7 +146,7 @@ static void change_tree(struct forecast *f, const char *revision, bool forced)
 		return;
 	const char *head = forecast_head(f), *commit = forecast_commit(f, revision);
 	if (!head || !commit ||
-	    !forecast_writes(f, git_paths_diff(f->source, WORDS(head, commit), NULL)) ||
+	    !forecast_writes(f, git_diff(f->source, WORDS(head, commit), NULL)) ||
 	    f->earlier->committed)
 		forecast_recheck(f, NULL);
 }
@@ -158,8 +158,7 @@ static const char *guess_revision(struct forecast *f, const char *name)
 		return name;
 	const char *pattern = ARENA_FORMAT(f->arena, "refs/remotes/*/%s", name);
 	const struct strv *found =
-		&git_paths_ask(f->source, WORDS("for-each-ref", "--format=%(refname)", pattern),
-			       NULL)
+		&git_ask(f->source, WORDS("for-each-ref", "--format=%(refname)", pattern), NULL)
 			 ->items;
 	return found->count == 1 && !strpbrk(name, "*?[") ? found->items[0] : name;
 }
@@ -208,9 +207,8 @@ void overwrite_switch(struct forecast *f)
 {
 	/* Unlike that of checkout, this --orphan removes every tracked file. */
 	if (HAS(NULL, "orphan") && f->checks_writes)
-		forecast_writes(f,
-				git_paths_ask(f->source,
-					      WORDS("ls-files", "-z", "--full-name", ":/"), NULL));
+		forecast_writes(
+			f, git_ask(f->source, WORDS("ls-files", "-z", "--full-name", ":/"), NULL));
 	switch_branch(f, HAS("cC", "create orphan"), HAS("C", NULL));
 }
 
@@ -220,7 +218,7 @@ static bool looks_like_path(const struct forecast *f, const char *word)
 	char *place = f->source.facts ? git_facts_place(f->source.facts, f->source.directory, ".")
 				      : xstrdup(f->source.directory);
 	return *word == '.' || *word == ':' || str_ends(word, "/") || strpbrk(word, "*?" HOLE) ||
-	       (*place == '/' && forecast_exists(place, word));
+	       (*place == '/' && file_exists(place, word));
 }
 
 static void check_out_paths(struct forecast *f, bool has_revision)
@@ -284,8 +282,8 @@ void overwrite_reset(struct forecast *f)
 		return;
 	}
 	if (HAS(NULL, "merge") && f->checks_losses) {
-		const struct git_answer *staged = git_paths_diff(
-			f->source, WORDS("--cached", "--diff-filter=du", "HEAD"), NULL);
+		const struct git_answer *staged =
+			git_diff(f->source, WORDS("--cached", "--diff-filter=du", "HEAD"), NULL);
 		forecast_loses(f, UNCOMMITTED, &staged->items);
 	}
 	change_tree(f, revision, HAS(NULL, "hard"));

@@ -7,9 +7,8 @@
 static void write_tracked(struct forecast *f, const struct pathspecs *paths)
 {
 	if (f->checks_writes && paths->exact && paths->items.count)
-		forecast_writes(f, git_paths_ask(f->source,
-						 WORDS("ls-files", "-z", "--full-name", "--"),
-						 &paths->items));
+		forecast_writes(f, git_ask(f->source, WORDS("ls-files", "-z", "--full-name", "--"),
+					   &paths->items));
 	else
 		forecast_recheck(f, NULL);
 	f->earlier->files_changed = true;
@@ -17,10 +16,10 @@ static void write_tracked(struct forecast *f, const struct pathspecs *paths)
 
 static bool names_submodule(const struct forecast *f, const struct pathspecs *paths)
 {
-	if (!forecast_exists(f->repo.worktree, ".gitmodules"))
+	if (!file_exists(f->repo.worktree, ".gitmodules"))
 		return false;
 	const struct git_answer *entries =
-		git_paths_ask(f->source, WORDS("ls-files", "-z", "--stage", "--"), &paths->items);
+		git_ask(f->source, WORDS("ls-files", "-z", "--stage", "--"), &paths->items);
 	STRV_EACH (entry, &entries->items)
 		if (str_after(entry, "160000 "))
 			return true;
@@ -31,10 +30,10 @@ static bool names_submodule(const struct forecast *f, const struct pathspecs *pa
 static void judge_status(struct forecast *f, struct git_source source, const struct strv *pathspecs)
 {
 	const struct git_answer *entries =
-		git_paths_ask(source,
-			      WORDS("status", "-z", "--porcelain", "--no-renames",
-				    "--untracked-files=normal", "--ignore-submodules=dirty", "--"),
-			      pathspecs);
+		git_ask(source,
+			WORDS("status", "-z", "--porcelain", "--no-renames",
+			      "--untracked-files=normal", "--ignore-submodules=dirty", "--"),
+			pathspecs);
 	AUTO(strv) struct strv names = { 0 };
 	STRV_EACH (entry, &entries->items)
 		if (strlen(entry) > 3 && !str_after(entry, " D") && !str_after(entry, "D "))
@@ -78,11 +77,11 @@ void removal_mv(struct forecast *f)
 	for (size_t i = 0; target && paths.exact && i + 1 < count; i++) {
 		const char *name = target;
 		if (!*target ||
-		    forecast_exists(f->repo.worktree, ARENA_FORMAT(f->arena, "%s/.", target)))
+		    file_exists(f->repo.worktree, ARENA_FORMAT(f->arena, "%s/.", target)))
 			name = ARENA_FORMAT(f->arena, "%s%s%s", target, *target ? "/" : "",
 					    path_name(paths.items.items[i]));
 		forecast_write(f, name);
-		if (forecast_exists(f->repo.worktree, name))
+		if (file_exists(f->repo.worktree, name))
 			strv_push(&replaced, xformat(":(top,literal)%s", name));
 	}
 	if (HAS("f", "force") && (!target || !paths.exact || f->earlier->work_exposed))
@@ -114,8 +113,7 @@ static void find_cleaned(struct forecast *f, const struct pathspecs *paths, stru
 	}
 	strv_add(&rest, "--");
 	strv_extend(&rest, paths->items.items);
-	const struct git_answer *lines =
-		git_paths_ask(f->source, WORDS("clean", "--dry-run"), &rest);
+	const struct git_answer *lines = git_ask(f->source, WORDS("clean", "--dry-run"), &rest);
 	STRV_EACH (line, &lines->items) {
 		const char *name = str_after(line, "Would remove ");
 		if (name && *name == '"' && name[1])

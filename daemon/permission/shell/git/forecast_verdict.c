@@ -121,7 +121,7 @@ static void foresee(struct forecast *f, struct git_facts *facts, const struct ru
 	f->checks_writes = f->checks_writes && f->source.facts;
 	f->is_new = facts && told && !f->source.facts && f->earlier->made_repository;
 	AUTO(mem) char *place = f->is_new ? git_facts_place(facts, f->source.directory, ".") : NULL;
-	bool holds_nothing = place && !forecast_exists(place, ".") && !f->earlier->work_exposed &&
+	bool holds_nothing = place && !file_exists(place, ".") && !f->earlier->work_exposed &&
 			     see != history_push;
 	see(f);
 	f->loss = holds_nothing ? NULL : f->loss;

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "daemon/permission/gate.h"
+#include "daemon/permission/shell/git/facts.h"
 #include "daemon/permission/shell/git/line.h"
-#include "daemon/process/git_facts.h"
 
 /* What the line's earlier commands will have changed by the time the next one runs, since the facts
  * are of the time before the line. Zeroed is nothing. */
