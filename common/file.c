@@ -1,5 +1,7 @@
 /* Files and trees on the disk. */
 #include "common/file.h"
+#include "common/draft.h"
+#include "common/link_walk.h"
 
 #include "common/id.h"
 #include "common/mem.h"
@@ -10,11 +12,9 @@
 #include <glob.h>
 #include <linux/openat2.h>
 #include <poll.h>
-#include <stdio.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/xattr.h>
 
 bool file_read_fd(int fd, size_t max, struct buf *out, struct err *e)
 {
@@ -71,43 +71,17 @@ void file_sync_directory(int parent, const char *name)
 
 bool file_replace(const char *path, const void *data, size_t size, mode_t mode, struct err *e)
 {
-	AUTO(mem) char *draft = xformat("%s.XXXXXX", path);
-	AUTO(fd) int fd = mkostemp(draft, O_CLOEXEC);
-	if (fd >= 0 && file_write_all(fd, data, size) && fchmod(fd, mode) == 0 && file_sync(fd) &&
-	    rename(draft, path) == 0) {
-		AUTO(mem) char *directory = path_parent(path);
-		file_sync_directory(AT_FDCWD, directory);
-		return true;
-	}
-	err_set(e, ERR_IO, errno, "cannot write %s", path);
-	if (fd >= 0)
+	AUTO(mem) char *draft = xformat("%s.%s", path, id_new("tmp").text);
+	AUTO(mem) char *directory = path_parent(path);
+	struct draft_content content = { data, size, S_IFREG | mode, .exact = true };
+	if (!draft_write(AT_FDCWD, draft, &content, -1) ||
+	    !draft_place(AT_FDCWD, draft, path, DRAFT_REPLACE)) {
+		err_set(e, ERR_IO, errno, "cannot write %s", path);
 		unlink(draft);
-	return false;
-}
-
-static bool copy_extended_attributes(int from, int to)
-{
-	static const char acl[] = "system.posix_acl_access";
-	if (fgetxattr(to, acl, NULL, 0) > 0 && fremovexattr(to, acl) < 0) /* an inherited one */
 		return false;
-	ssize_t size = flistxattr(from, NULL, 0);
-	if (size <= 0)
-		return size == 0 || errno == ENOTSUP;
-	AUTO(mem) char *names = xalloc(size + 1), *value = xalloc(XATTR_SIZE_MAX);
-	size = flistxattr(from, names, size);
-	for (const char *name = names; size > 0 && name < names + size; name += strlen(name) + 1) {
-		ssize_t length = fgetxattr(from, name, value, XATTR_SIZE_MAX);
-		if (length < 0 || fsetxattr(to, name, value, length, 0) < 0)
-			return false;
 	}
-	return size >= 0;
-}
-
-bool file_copy_attributes(int from, const struct stat *st, int to)
-{
-	bool owned = fchown(to, st->st_uid, st->st_gid) == 0;
-	bool extended = copy_extended_attributes(from, to);
-	return fchmod(to, st->st_mode & (owned ? ALLPERMS : ACCESSPERMS)) == 0 && owned && extended;
+	file_sync_directory(AT_FDCWD, directory);
+	return true;
 }
 
 bool file_make_dirs(const char *path, mode_t mode, struct err *e)
@@ -187,18 +161,18 @@ bool file_remove_tree(const char *path, struct err *e)
 	return remove_at(AT_FDCWD, path) || fail(e, ERR_IO, errno, "cannot remove %s", path);
 }
 
-static char *real_path(const char *path, int *links_left)
+/* Appends the links that it follows to `links`, unless that is NULL. */
+static char *resolve(const char *path, struct strv *links)
 {
-	char *real = realpath(path, NULL);
-	if (real || str_eq(path, "/"))
-		return real ?: xstrdup(path);
-	AUTO(mem) char *parent = path_parent(path);
-	AUTO(mem) char *real_parent = real_path(parent, links_left);
-	AUTO(mem) char *target = xalloc(PATH_MAX);
-	if (readlink(path, target, PATH_MAX - 1) < 0 || --*links_left < 0)
-		return path_join(real_parent, path_name(path));
-	AUTO(mem) char *followed = path_clean(real_parent, target);
-	return real_path(followed, links_left);
+	AUTO(link_walk) struct link_walk w = link_walk_start("/", path);
+	while (!link_walk_is_spent(&w) && link_walk_next(&w)) {
+		AUTO(mem) char *target = link_read(w.path.data);
+		if (target && links)
+			strv_add_once(links, w.path.data);
+		if (target)
+			link_walk_follow(&w, target);
+	}
+	return link_walk_result(&w);
 }
 
 char *file_real_path(const char *path)
@@ -206,38 +180,18 @@ char *file_real_path(const char *path)
 	/* Most paths hold no link, and this finds that out in one walk. */
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS };
 	AUTO(fd) int fd = syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
-	int links_left = MAXSYMLINKS;
-	return fd >= 0 || errno == ENOENT ? xstrdup(path) : real_path(path, &links_left);
+	return fd >= 0 || errno == ENOENT ? xstrdup(path) : resolve(path, NULL);
 }
 
 char *file_path_of(int fd)
 {
 	AUTO(mem) char *handle = xformat("/proc/self/fd/%d", fd);
-	char path[PATH_MAX];
-	ssize_t size = readlink(handle, path, sizeof(path));
-	return size > 0 ? xstrndup(path, size) : NULL;
+	return link_read(handle);
 }
 
 void file_find_links(const char *path, struct strv *out)
 {
-	AUTO(mem) char *at = xstrdup("/");
-	AUTO(mem) char *way = xstrdup(path);
-	char target[PATH_MAX];
-	int links_left = MAXSYMLINKS;
-	for (char *rest = way; rest;) {
-		AUTO(mem) char *next = path_clean(at, strsep(&rest, "/"));
-		ssize_t size = readlink(next, target, sizeof(target));
-		if (size <= 0 || --links_left < 0) {
-			free(at);
-			at = TAKE(next, NULL);
-			continue;
-		}
-		strv_add_once(out, next);
-		if (*target == '/')
-			at[1] = 0;
-		rest = xformat("%.*s/%s", (int)size, target, rest ?: "");
-		free(TAKE(way, rest));
-	}
+	free(resolve(path, out));
 }
 
 void file_find_matches(const char *pattern, struct strv *out)

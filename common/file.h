@@ -19,9 +19,6 @@ bool file_sync(int fd);
 void file_sync_directory(int parent, const char *name);
 /* Gives path this content and mode, atomically and durably. */
 bool file_replace(const char *path, const void *data, size_t size, mode_t mode, struct err *e);
-/* Gives `to` the owner, extended attributes and mode of `from`, which st describes. Copies all that
- * it can, and says whether that was everything. */
-bool file_copy_attributes(int from, const struct stat *st, int to);
 /* Makes a directory and its missing parents. */
 bool file_make_dirs(const char *path, mode_t mode, struct err *e);
 /* Makes a directory that only this user can enter. One that belongs to another is ERR_DENIED. */

@@ -3,13 +3,13 @@
 
 #include "common/file.h"
 #include "common/id.h"
+#include "common/link_walk.h"
 #include "common/log.h"
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/base/host.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <sys/stat.h>
 
 #define PREFIX ".zuno-"
@@ -50,6 +50,15 @@ void drop_draft(char **name)
 	errno = problem;
 }
 
+void draft_discard(int directory, char **name)
+{
+	int problem = errno;
+	if (*name)
+		unlinkat(directory, *name, 0);
+	drop_draft(name);
+	errno = problem;
+}
+
 void drafts_recover(void)
 {
 	AUTO(mem) char *notes = note_path("");
@@ -59,10 +68,10 @@ void drafts_recover(void)
 	file_list(notes, &names);
 	STRV_EACH (name, &names) {
 		AUTO(mem) char *note = note_path(name), *draft = path_join(note, name);
-		char place[PATH_MAX] = { 0 };
+		AUTO(mem) char *place = link_read(note);
 		if (str_after(name, PREFIX))
 			removed += unlink(draft) == 0;
-		else if (str_after(name, MADE) && readlink(note, place, sizeof(place) - 1) > 0)
+		else if (str_after(name, MADE) && place)
 			strv_add(&made, place);
 	}
 	/* A directory sorts before those in it. */

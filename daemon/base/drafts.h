@@ -9,6 +9,8 @@ char *draft_name(int directory);
 char *draft_directory(int parent, const char *name);
 /* Frees the name. The file is the caller's to rename or remove first. */
 void drop_draft(char **name);
+/* Removes the file, if there is one, and frees the name. Both keep errno. */
+void draft_discard(int directory, char **name);
 
 /* Removes the drafts of an earlier daemon. Blocks. */
 void drafts_recover(void);

@@ -3,6 +3,7 @@ daemon_sources += files(
   'drafts.c',
   'file_clock.c',
   'file_names.c',
+  'handles.c',
   'host.c',
   'lane.c',
   'library.c',

@@ -5,9 +5,11 @@
  * worked, by this daemon or, from the journal, by the next. */
 #include "daemon/files/commit.h"
 
+#include "common/draft.h"
 #include "common/file.h"
 #include "common/mem.h"
 #include "daemon/base/drafts.h"
+#include "daemon/base/handles.h"
 #include "daemon/files/commit_journal.h"
 
 #include <fcntl.h>
@@ -68,33 +70,25 @@ static struct step *stage_overwrite(struct staging *g, int directory, const char
 	return s;
 }
 
-static int create_at(int directory, const char *name)
-{
-	return openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-}
-
 /* Makes a copy to rename over the file, so that no reader and no crash sees half of it. False,
  * with nothing changed, if the copy could not stand in for the file in every way. */
-static bool stage_copy(struct staging *g, const struct file_change *f, int old,
-		       const struct stat *st)
+static bool stage_copy(struct staging *g, const struct file_change *f, int old)
 {
-	const struct buf *content = &f->after.content;
+	struct draft_content content = { f->after.content.data, f->after.content.size,
+					 .exact = true };
 	const char *name = f->path->rest;
 	AUTO(draft) char *draft = draft_name(f->path->directory);
 	AUTO(draft) char *backup = draft_name(f->path->directory);
-	AUTO(fd) int directory = copy_fd(f->path->directory), fd = create_at(directory, draft);
-	if (fd < 0)
+	AUTO(fd) int directory = copy_fd(f->path->directory);
+	if (!draft_write(directory, draft, &content, old) ||
+	    linkat(directory, name, directory, backup, 0) < 0) {
+		draft_discard(directory, &draft);
 		return false;
-	if (file_write_all(fd, content->data, content->size) && file_copy_attributes(old, st, fd) &&
-	    file_sync(fd) && close(TAKE(fd, -1)) == 0 &&
-	    linkat(directory, name, directory, backup, 0) == 0) {
-		struct step *s = add_step(g, STEP_REPLACE, TAKE(directory, -1), name, f, f);
-		s->draft = TAKE(draft, NULL);
-		s->backup = TAKE(backup, NULL);
-		return true;
 	}
-	unlinkat(directory, draft, 0);
-	return false;
+	struct step *s = add_step(g, STEP_REPLACE, TAKE(directory, -1), name, f, f);
+	s->draft = TAKE(draft, NULL);
+	s->backup = TAKE(backup, NULL);
+	return true;
 }
 
 static bool stage_update(struct staging *g, const struct file_change *f, struct err *e)
@@ -108,7 +102,7 @@ static bool stage_update(struct staging *g, const struct file_change *f, struct 
 		return cannot_write(f, e);
 	bool in_place = st.st_nlink > 1 || step_is_one_write(slice_of_buf(&f->before.content),
 							     slice_of_buf(&f->after.content));
-	return (!in_place && stage_copy(g, f, old, &st)) ||
+	return (!in_place && stage_copy(g, f, old)) ||
 	       stage_overwrite(g, f->path->directory, f->path->rest, f, f, e);
 }
 
@@ -136,7 +130,7 @@ static int make_parents(struct staging *g, const struct pinned *p, const char **
 		AUTO(mem) char *segment = xstrndup(*name, slash - *name);
 		AUTO(fd) int parent = TAKE(held, -1);
 		if (make_directory(g, parent, segment))
-			held = pinned_step(parent, segment);
+			held = hold_directory(parent, segment);
 	}
 	return TAKE(held, -1);
 }
@@ -161,7 +155,6 @@ static bool stage_linked_move(struct staging *g, int directory, const struct fil
 static bool stage_creation(struct staging *g, const struct file_change *f, struct err *e)
 {
 	const struct file_change *origin = f->moved_from;
-	const struct buf *content = &f->after.content;
 	AUTO(fd) int old = -1;
 	struct stat st;
 	if (origin && !reopen(origin, O_RDONLY, &old, &st, e))
@@ -175,15 +168,9 @@ static bool stage_creation(struct staging *g, const struct file_change *f, struc
 	if (origin && !origin->after.exists && st.st_nlink > 1 &&
 	    link_beside(origin, s->directory, s->draft))
 		return stage_linked_move(g, s->directory, f, e);
-	AUTO(fd) int fd = create_at(s->directory, s->draft);
-	if (fd < 0 || !file_write_all(fd, content->data, content->size))
-		return cannot_write(f, e);
-	/* Some file systems keep neither modes nor owners. */
-	if (origin)
-		file_copy_attributes(old, &st, fd);
-	else
-		fchmod(fd, f->mode & ~g->umask);
-	return (file_sync(fd) && close(TAKE(fd, -1)) == 0) || cannot_write(f, e);
+	struct draft_content content = { f->after.content.data, f->after.content.size,
+					 .mode = origin ? 0 : S_IFREG | (f->mode & ~g->umask) };
+	return draft_write(s->directory, s->draft, &content, old) || cannot_write(f, e);
 }
 
 static bool stage_removal(struct staging *g, const struct file_change *f, struct err *e)

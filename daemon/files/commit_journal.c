@@ -5,8 +5,8 @@
 #include "common/id.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/base/handles.h"
 #include "daemon/base/host.h"
-#include "daemon/files/pinned.h"
 #include "proto/wire.h"
 
 #include <fcntl.h>
@@ -83,17 +83,6 @@ void step_journal_find(struct strv *out)
 	}
 }
 
-/* The place had no link in it, so one that is there now leads where nothing was approved. */
-static int hold(char *place)
-{
-	int held = place ? pinned_step(AT_FDCWD, "/") : -1;
-	for (const char *segment; held >= 0 && (segment = strsep(&place, "/"));) {
-		AUTO(fd) int parent = held;
-		held = pinned_step(parent, *segment ? segment : ".");
-	}
-	return held;
-}
-
 static void get_version(struct wire *w, const struct step *s, struct slice *content,
 			struct digest *digest)
 {
@@ -119,7 +108,8 @@ static void get_step(struct wire *w, struct step_record *r)
 	AUTO(mem) char *name = wire_get_str(w);
 	if ((w->bad |= !path || !name || kind >= STEP_KINDS))
 		return;
-	struct step *s = steps_add(&r->steps, kind, path, hold(place), name);
+	int directory = place ? hold_directory(AT_FDCWD, place) : -1;
+	struct step *s = steps_add(&r->steps, kind, path, directory, name);
 	struct recorded_step *more = PUSH(r->more, count);
 	s->draft = wire_get_str(w);
 	s->backup = wire_get_str(w);

@@ -9,14 +9,14 @@
 #include "common/id.h"
 #include "common/log.h"
 #include "common/mem.h"
+#include "daemon/base/handles.h"
 #include "daemon/files/commit_journal.h"
-#include "daemon/files/pinned.h"
 #include "daemon/format/edit/replace.h"
 
 #include <fcntl.h>
 #include <sys/param.h>
 
-enum { SECTOR = 512, NAMED_MAX = 20, AWAITED_DAYS = 30 };
+enum { SECTOR = 512, NAMED_MAX = 20, AWAITED_DAYS = 30, CONTENT_MAX = 2 * EDIT_SIZE_MAX };
 
 enum state { OTHER, OLD, NEW, TORN };
 
@@ -29,19 +29,6 @@ struct finding {
 static bool exists(const struct step *s, const char *name)
 {
 	return name && faccessat(s->directory, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
-}
-
-/* -1 unless it is a regular file that can be read whole. */
-static int load(const struct step *s, const char *name, int access, struct buf *content)
-{
-	struct stat st;
-	struct err ignored;
-	if (fstatat(s->directory, name, &st, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(st.st_mode) ||
-	    pinned_is_locked_by_us(&st))
-		return -1;
-	AUTO(fd) int fd = openat(s->directory, name, access | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	return fd >= 0 && file_read_fd(fd, 2 * EDIT_SIZE_MAX, content, &ignored) ? TAKE(fd, -1)
-										 : -1;
 }
 
 /* A file that is also overwritten, as a moved hard link is, is judged by that step alone. */
@@ -62,7 +49,7 @@ static bool holds(const struct steps *all, const struct step *s, const char *nam
 	if (!*version->hex)
 		return s->directory >= 0 && !exists(s, name);
 	AUTO(buf) struct buf content = { 0 };
-	AUTO(fd) int fd = load(s, name, O_RDONLY, &content);
+	AUTO(fd) int fd = open_and_read(s->directory, name, O_RDONLY, CONTENT_MAX, &content);
 	return fd >= 0 && (is_overwritten(all, s, name) ||
 			   str_eq(digest_of(buf_str(&content), content.size).hex, version->hex));
 }
@@ -112,7 +99,7 @@ static struct finding examine_overwrite(struct step *s, const struct recorded_st
 {
 	AUTO(buf) struct buf content = { 0 };
 	struct finding f = { .reached = r->begun };
-	if ((s->file = load(s, s->name, O_RDWR, &content)) < 0)
+	if ((s->file = open_and_read(s->directory, s->name, O_RDWR, CONTENT_MAX, &content)) < 0)
 		return f;
 	struct slice now = slice_of_buf(&content);
 	f.state = slice_eq(now, s->new)		 ? NEW

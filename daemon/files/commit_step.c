@@ -1,13 +1,12 @@
 /* The steps by which changes to files become visible, and taking them back. */
 #include "daemon/files/commit_step.h"
 
+#include "common/draft.h"
 #include "common/file.h"
 #include "common/mem.h"
 #include "daemon/base/drafts.h"
 
-#include <fcntl.h>
 #include <linux/magic.h>
-#include <stdio.h>
 #include <sys/param.h>
 #include <sys/vfs.h>
 
@@ -83,27 +82,15 @@ static bool cut(const struct step *s, size_t size)
 	return done;
 }
 
-/* Never over a file that has appeared meanwhile. NFS does not know the flag. Sets errno. */
-static bool give_name(const struct step *s, const char *from)
-{
-	if (renameat2(s->directory, from, s->directory, s->name, RENAME_NOREPLACE) == 0)
-		return true;
-	if (errno != EINVAL)
-		return false;
-	bool absent = faccessat(s->directory, s->name, F_OK, AT_SYMLINK_NOFOLLOW) < 0;
-	errno = EEXIST;
-	return absent && renameat(s->directory, from, s->directory, s->name) == 0;
-}
-
 static bool take(struct step *s, int progress)
 {
 	switch (s->kind) {
 	case STEP_CREATE:
-		return (s->taken = give_name(s, s->draft));
+		return (s->taken = draft_place(s->directory, s->draft, s->name, DRAFT_CREATE));
 	case STEP_REPLACE:
-		return (s->taken = renameat(s->directory, s->draft, s->directory, s->name) == 0);
+		return (s->taken = draft_place(s->directory, s->draft, s->name, DRAFT_REPLACE));
 	case STEP_REMOVE:
-		return (s->taken = renameat(s->directory, s->name, s->directory, s->backup) == 0);
+		return (s->taken = draft_place(s->directory, s->name, s->backup, DRAFT_REPLACE));
 	default:
 		return overwrite(s, progress);
 	}
@@ -139,9 +126,9 @@ static bool take_back(const struct step *s)
 	case STEP_CREATE:
 		return unlinkat(s->directory, s->name, 0) == 0;
 	case STEP_REPLACE:
-		return renameat(s->directory, s->backup, s->directory, s->name) == 0;
+		return draft_place(s->directory, s->backup, s->name, DRAFT_REPLACE);
 	case STEP_REMOVE:
-		return give_name(s, s->backup);
+		return draft_place(s->directory, s->backup, s->name, DRAFT_CREATE);
 	default:
 		return rewrite(s->file, s->new, s->old) && file_sync(s->file) &&
 		       cut(s, s->old.size);
@@ -175,19 +162,12 @@ void steps_sync(const struct steps *all)
 	}
 }
 
-static void discard(int directory, char **name)
-{
-	if (*name)
-		unlinkat(directory, *name, 0);
-	drop_draft(name);
-}
-
 void drop_steps(struct steps *all)
 {
 	while (all->count) {
 		struct step *s = &all->items[--all->count];
-		discard(s->directory, &s->draft);
-		discard(s->directory, &s->backup);
+		draft_discard(s->directory, &s->draft);
+		draft_discard(s->directory, &s->backup);
 		drop_fd(&s->directory);
 		drop_fd(&s->file);
 		free(s->name);

@@ -4,7 +4,7 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/base/host.h"
+#include "daemon/base/handles.h"
 #include "daemon/files/path_walk.h"
 #include "daemon/permission/path_rules.h"
 #include "daemon/permission/verdict.h"
@@ -14,11 +14,6 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
-
-int pinned_step(int parent, const char *name)
-{
-	return openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-}
 
 /* A clause to follow the path, if no file tool may so much as look at it; otherwise NULL. */
 static const char *why_unseen(const struct pinned *p, const char *path, const char *real)
@@ -73,36 +68,29 @@ static int open_root(const struct pinned *p, const char **below)
 	return fd;
 }
 
-/* Descends a segment at a time. The path has no links, so any that is met is new, and stops it. */
-static void descend(struct pinned *p, int take_start, const char *rest, enum pin_use use)
+/* The path has no links, so any that is met is new, and stops the descent. What is missing may yet
+ * be made, and the last segment may be a file. */
+static void descend(struct pinned *p, int start, const char *path, enum pin_use use)
 {
-	AUTO(fd) int held = take_start;
-	int problem = held < 0 ? errno : 0;
-	while (!problem && *rest && (use == PIN_BROWSE || strchr(rest, '/'))) {
-		size_t size = strcspn(rest, "/");
-		AUTO(mem) char *segment = xstrndup(rest, size);
-		int next = pinned_step(held, segment);
-		if (next < 0) {
-			problem = errno == ENOENT || !rest[size] ? 0 : errno;
-			break;
-		}
-		drop_fd(&held);
-		held = next;
-		rest += size + (rest[size] == '/');
-	}
-	p->rest = xstrdup(rest);
-	p->problem = problem;
-	p->directory = problem ? -1 : TAKE(held, -1);
-	if (problem || strchr(rest, '/') ||
-	    fstatat(p->directory, rest, &p->st, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) < 0)
+	struct descent d = hold_deepest(start, path, use == PIN_BROWSE);
+	bool nested = strchr(d.rest, '/');
+	p->rest = xstrdup(d.rest);
+	p->directory = d.directory;
+	p->problem = d.directory < 0 || (nested && d.problem != ENOENT) ? d.problem : 0;
+	if (p->problem)
+		drop_fd(&p->directory);
+	if (p->problem || nested ||
+	    fstatat(p->directory, d.rest, &p->st, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) < 0)
 		p->st.st_mode = 0;
 }
 
 static void hold(struct pinned *p, enum pin_use use)
 {
 	const char *rest;
-	int root = open_root(p, &rest);
+	AUTO(fd) int root = open_root(p, &rest);
+	int cause = errno;
 	descend(p, root, rest, use);
+	p->problem = root < 0 ? cause : p->problem;
 }
 
 static void locate(struct pinned *p, const char *spelled, enum pin_use use, bool host_view)
@@ -223,19 +211,6 @@ static bool cannot_open(const struct pinned *p, int cause, struct err *e)
 			       : fail(e, ERR_IO, cause, "cannot open %s", p->path);
 }
 
-bool pinned_is_locked_by_us(const struct stat *st)
-{
-	static const char *const names[] = { "zuno.db", "zuno.db-wal", "zuno.db-shm",
-					     "daemon.lock" };
-	for (size_t i = 0; st->st_nlink > 1 && i < COUNT(names); i++) {
-		AUTO(mem) char *path = path_join(host.dirs.data, names[i]);
-		struct stat ours;
-		if (stat(path, &ours) == 0 && file_is_same(st, &ours))
-			return true;
-	}
-	return false;
-}
-
 /* Procfs may be mounted anywhere. */
 static bool check_not_procfs(const struct pinned *p, int fd, struct err *e)
 {
@@ -254,7 +229,7 @@ static bool check_regular(const struct pinned *p, const struct stat *st, struct 
 	if (!S_ISREG(st->st_mode))
 		return fail(e, ERR_INVALID, 0,
 			    "%s is not a regular file, but a FIFO, a socket or a device", p->path);
-	return !pinned_is_locked_by_us(st) ||
+	return !is_locked_by_daemon(st) ||
 	       fail(e, ERR_DENIED, 0, "%s is another name for one of Zuno's own files", p->path);
 }
 
@@ -267,9 +242,7 @@ bool pinned_open(const struct pinned *p, int access, int *fd, struct stat *st, s
 		return cannot_open(p, errno, e);
 	if (!check_regular(p, st, e))
 		return false;
-	AUTO(fd)
-	int file = openat(p->directory, p->rest,
-			  access | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	AUTO(fd) int file = open_seen_file(p->directory, p->rest, access);
 	if (file < 0 || fstat(file, st) < 0)
 		return cannot_open(p, errno, e);
 	if (!check_regular(p, st, e) || !check_not_procfs(p, file, e))
@@ -323,7 +296,7 @@ struct pinned *pinned_below(const struct pinned *p, const char *relative)
 	if (below->is_private)
 		hold(below, PIN_READ);
 	else
-		descend(below, fcntl(p->directory, F_DUPFD_CLOEXEC, 0), relative, PIN_READ);
+		descend(below, p->directory, relative, PIN_READ);
 	return below;
 }
 

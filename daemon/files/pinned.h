@@ -62,8 +62,3 @@ bool pinned_check_name(const struct pinned *p, struct err *e);
 struct pinned *pinned_below(const struct pinned *p, const char *relative);
 /* Whether a listing may show the name of what is below the directory, or a search its content. */
 bool pinned_shows(const struct pinned *p, const char *relative, bool is_directory, bool content);
-
-/* Holds the directory `name` in `parent`, and follows no link. -1 and errno on failure. */
-int pinned_step(int parent, const char *name);
-/* Whether merely opening and closing a file, by any name, would drop the daemon's locks on it. */
-bool pinned_is_locked_by_us(const struct stat *st);

@@ -4,7 +4,7 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/files/pinned.h"
+#include "daemon/base/handles.h"
 #include "daemon/secrets/parse.h"
 
 #include <fcntl.h>
@@ -20,15 +20,11 @@ struct source_file {
 bool secret_sources_read(const char *path, size_t max, struct buf *out)
 {
 	const char *name = path_name(path);
-	struct stat st;
-	struct err ignored;
 	buf_cut(out, 0);
-	if (lstat(path, &st) < 0 || !S_ISREG(st.st_mode) || !st.st_size ||
-	    (size_t)st.st_size > max || str_after(name, "zuno.db") || str_eq(name, "daemon.lock") ||
-	    pinned_is_locked_by_us(&st))
+	if (str_after(name, "zuno.db") || str_eq(name, "daemon.lock"))
 		return false;
-	AUTO(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
-	return fd >= 0 && file_read_fd(fd, max, out, &ignored);
+	AUTO(fd) int fd = open_and_read(AT_FDCWD, path, O_RDONLY, max, out);
+	return fd >= 0;
 }
 
 static void remove_file(struct secret_sources *s, size_t index)

@@ -5,7 +5,6 @@
 #include "common/mem.h"
 #include "common/text.h"
 #include "daemon/base/file_clock.h"
-#include "daemon/files/pinned.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -14,24 +13,6 @@
 #include <sys/vfs.h>
 
 enum { SMALL_MAX = 256 << 10 };
-
-int hold_parent(int root, const char *path)
-{
-	int held = pinned_step(root, ".");
-	for (const char *slash; held >= 0 && (slash = strchr(path, '/')); path = slash + 1) {
-		AUTO(mem) char *segment = xstrndup(path, slash - path);
-		AUTO(fd) int parent = held;
-		held = pinned_step(parent, segment);
-	}
-	return held;
-}
-
-int hold_root(const char *directory)
-{
-	AUTO(fd) int top = pinned_step(AT_FDCWD, "/");
-	AUTO(mem) char *inside = xformat(".%s%s", directory, directory[1] ? "/" : "");
-	return hold_parent(top, inside);
-}
 
 bool file_state_stat(int directory, const char *name, struct stat *st)
 {
@@ -55,11 +36,6 @@ bool file_state_born_before(int directory, const char *name, int64_t time)
 	       st.stx_mask & STATX_BTIME && file_time_statx(st.stx_btime) < time;
 }
 
-static int open_to_read(int directory, const char *name)
-{
-	return openat(directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-}
-
 /* These refuse a lease that their server has not offered, whoever has the file open. */
 static bool is_on_network(int fd)
 {
@@ -74,7 +50,7 @@ static bool is_on_network(int fd)
  * database's lock is all that can be seen. */
 bool file_state_is_in_use(int directory, const char *name)
 {
-	AUTO(fd) int fd = open_to_read(directory, name);
+	AUTO(fd) int fd = open_seen_file(directory, name, O_RDONLY);
 	/* A writer that comes before the close breaks the lease with a signal, by default a fatal
 	 * one. SIGURG is ignored. */
 	if (fd < 0 || fcntl(fd, F_SETSIG, SIGURG) < 0 || fcntl(fd, F_SETLEASE, F_RDLCK) == 0)
@@ -97,9 +73,9 @@ enum gap file_state_read(int directory, const char *name, const struct stat *st,
 		return GAP_SPECIAL;
 	if (st->st_size > CAPTURED_FILE_MAX)
 		return GAP_LARGE;
-	if (pinned_is_locked_by_us(st))
+	if (is_locked_by_daemon(st))
 		return GAP_HIDDEN;
-	AUTO(fd) int fd = open_to_read(directory, name);
+	AUTO(fd) int fd = open_seen_file(directory, name, O_RDONLY);
 	struct stat opened;
 	struct err e;
 	if (fd < 0 || fstat(fd, &opened) < 0 || !S_ISREG(opened.st_mode))

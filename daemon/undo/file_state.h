@@ -1,16 +1,12 @@
 /* Looking at one file through its directory, following no link. Everything here blocks. */
 #pragma once
 
+#include "daemon/base/handles.h"
 #include "daemon/undo/ledger.h"
 
 #include <sys/stat.h>
 
 enum { CAPTURED_FILE_MAX = 64 << 20 };
-
-/* Holds a canonical absolute directory, or the one that a path below `root` is in, with O_PATH.
- * -1 and errno on failure. */
-int hold_root(const char *directory);
-int hold_parent(int root, const char *path);
 
 /* Zeroes *st if nothing is there, or if hold_parent has just found no directory. Leaves
  * errno on failure. */

@@ -9,6 +9,7 @@
 #include "daemon/undo/file_state.h"
 #include "daemon/undo/space.h"
 
+#include <fcntl.h>
 #include <malloc.h>
 
 enum { LONG_TASK_NS = 20000000 };
@@ -107,7 +108,7 @@ void workspace_submit(struct workspace *w, struct ledger_task *t)
 
 bool workspace_find_root(struct workspace *w, const char *directory, bool keep, struct err *e)
 {
-	AUTO(fd) int named = hold_root(directory);
+	AUTO(fd) int named = hold_directory(AT_FDCWD, directory);
 	if (keep && w->root >= 0) {
 		struct stat held, found;
 		return named < 0 ||

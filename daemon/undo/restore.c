@@ -1,6 +1,7 @@
 /* Putting files back as a ledger has them. */
 #include "daemon/undo/restore.h"
 
+#include "common/draft.h"
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
@@ -9,7 +10,6 @@
 #include "daemon/undo/file_state.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 
 /* One path, reached through its directory. */
 struct place {
@@ -99,33 +99,20 @@ static enum restore_result clear(struct place *p)
 static bool write_draft(const struct place *p, const char *draft)
 {
 	AUTO(buf) struct buf bytes = { 0 };
-	mode_t mode = p->change->old.mode;
-	if (!ledger_load(p->ledger, &p->change->old.digest, &bytes)) {
+	const struct state *old = &p->change->old;
+	if (!ledger_load(p->ledger, &old->digest, &bytes)) {
 		errno = EIO;
 		return false;
 	}
-	if (S_ISLNK(mode))
-		return symlinkat(buf_str(&bytes), p->directory, draft) == 0;
-	AUTO(fd)
-	int fd = openat(p->directory, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (fd < 0 || !file_write_all(fd, bytes.data, bytes.size))
-		return false;
-	AUTO(fd)
-	int present = S_ISREG(p->st.st_mode)
-			      ? openat(p->directory, p->name,
-				       O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
-			      : -1;
-	if (present >= 0)
-		file_copy_attributes(present, &p->st, fd);
-	fchmod(fd, mode & ALLPERMS); /* some file systems keep no modes */
+	struct draft_content content = { buf_str(&bytes), bytes.size, old->mode,
+					 .unsynced = !p->st.st_mode };
 	/* Build output gets its old time back, or `make` would take it for newer than its sources.
 	 * Anything else is a change that a build must notice. */
-	int64_t written_at = p->change->old.written_at;
-	struct timespec then = file_timespec(written_at);
-	if (written_at && memchr(buf_str(&bytes), 0, bytes.size))
-		futimens(fd, (struct timespec[]){ { .tv_nsec = UTIME_OMIT }, then });
-	/* After a loss of power, a rename may have reached the disk before the data did. */
-	return (!p->st.st_mode || fsync(fd) == 0) && close(TAKE(fd, -1)) == 0;
+	if (memchr(content.data, 0, content.size))
+		content.written = file_timespec(old->written_at);
+	AUTO(fd)
+	int present = S_ISREG(p->st.st_mode) ? open_seen_file(p->directory, p->name, O_RDONLY) : -1;
+	return draft_write(p->directory, draft, &content, present);
 }
 
 /* Always by a rename: writing in place would also change a hard link's other names, wherever they
@@ -133,17 +120,13 @@ static bool write_draft(const struct place *p, const char *draft)
 static enum restore_result put_file(const struct place *p)
 {
 	AUTO(draft) char *draft = draft_name(p->directory);
-	enum restore_result result = RESTORE_FAILED;
-	if (write_draft(p, draft)) {
-		if (!is_as_seen(p))
-			result = RESTORE_CONFLICT;
-		else if (renameat(p->directory, draft, p->directory, p->name) == 0)
-			return RESTORE_DONE;
-	}
-	int problem = errno;
-	unlinkat(p->directory, draft, 0);
-	errno = problem;
-	return result;
+	if (!write_draft(p, draft))
+		return RESTORE_FAILED;
+	bool unchanged = is_as_seen(p);
+	if (unchanged && draft_place(p->directory, draft, p->name, DRAFT_REPLACE))
+		return RESTORE_DONE;
+	draft_discard(p->directory, &draft);
+	return unchanged ? RESTORE_FAILED : RESTORE_CONFLICT;
 }
 
 bool restore_needs_clearing(const struct change *c)

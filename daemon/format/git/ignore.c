@@ -1,9 +1,9 @@
 /* Git's ignore rules. */
 #include "daemon/format/git/ignore.h"
 
-#include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/base/handles.h"
 #include "daemon/format/edit/lines.h"
 
 #include <fcntl.h>
@@ -70,13 +70,9 @@ void ignore_parse(struct ignore *i, const char *text, size_t size)
 
 void ignore_read(struct ignore *i, int directory, const char *name)
 {
-	struct stat st;
-	struct err e;
-	if (fstatat(directory, name, &st, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(st.st_mode))
-		return;
-	AUTO(fd) int fd = openat(directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	AUTO(buf) struct buf text = { 0 };
-	if (fd >= 0 && file_read_fd(fd, IGNORE_FILE_MAX, &text, &e))
+	AUTO(fd) int fd = open_and_read(directory, name, O_RDONLY, IGNORE_FILE_MAX, &text);
+	if (fd >= 0)
 		ignore_parse(i, buf_str(&text), text.size);
 }
 
