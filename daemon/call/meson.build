@@ -12,6 +12,7 @@ daemon_sources += files(
   'pending_request.c',
   'permission_report.c',
   'record.c',
+  'search.c',
   'standing_answers.c',
   'tool.c',
   'tool_table.c',

@@ -10,6 +10,5 @@ daemon_sources += files(
   'instructions.c',
   'path_walk.c',
   'pinned.c',
-  'ripgrep.c',
   'seen.c',
 )

@@ -1,7 +1,7 @@
 /* The `glob` tool: finds files by name. */
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/files/ripgrep.h"
+#include "daemon/call/search.h"
 
 /* In a pattern that leaves the directory, the place to judge is what precedes any wildcard. */
 static bool plan(struct call *c, struct err *e)

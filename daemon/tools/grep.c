@@ -1,5 +1,5 @@
 /* The `grep` tool: finds lines by a regular expression. */
-#include "daemon/files/ripgrep.h"
+#include "daemon/call/search.h"
 
 static bool plan(struct call *c, struct err *e)
 {

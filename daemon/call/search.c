@@ -1,5 +1,5 @@
 /* Running ripgrep for `grep` and `glob`. */
-#include "daemon/files/ripgrep.h"
+#include "daemon/call/search.h"
 
 #include "common/byte_stream.h"
 #include "common/mem.h"
