@@ -200,32 +200,56 @@ static bool take_formatted(struct call *c, UNUSED struct err *e)
 	return true;
 }
 
+static struct change_set set_of(struct call *c)
+{
+	const struct changes *set = c->state;
+	return (struct change_set){ .authority = c->authority,
+				    .verdict = &c->verdict,
+				    .permission = c->tool->permission,
+				    .files = set->files,
+				    .count = set->count,
+				    .report = &c->output };
+}
+
+static void changes_on_diagnosed(void *data)
+{
+	call_complete(data);
+}
+
 static void diagnose(struct call *c)
 {
 	struct changes *set = c->state;
+	struct change_set changed = set_of(c);
 	formatting_free(TAKE(set->formatting, NULL));
-	if (set->publishes || set->cancelled || !(set->diagnostics = diagnostics_start(set)))
+	if (set->publishes || set->cancelled ||
+	    !(set->diagnostics = diagnostics_start(&changed, changes_on_diagnosed, c)))
 		call_complete(c);
 }
 
-static void changes_on_formatted(struct call *c)
+static void changes_on_formatted(void *data)
 {
-	call_work(c, take_formatted, diagnose);
+	call_work(data, take_formatted, diagnose);
 }
 
 static void changes_on_applied(struct call *c)
 {
 	struct changes *set = c->state;
-	if (set->formatting)
-		formatting_run(set->formatting, changes_on_formatted);
-	else
+	if (!set->formatting || !formatting_run(set->formatting, changes_on_formatted))
 		diagnose(c);
+}
+
+static void changes_on_free(void *data)
+{
+	call_resume(data);
 }
 
 bool changes_waits(struct call *c)
 {
 	struct changes *set = c->state;
-	return !set->publishes && formatting_waits(set);
+	struct change_set changed = set_of(c);
+	if (!set->publishes)
+		set->formatting = formatting_claim(&changed, changes_on_free, c);
+	return formatting_waits(set->formatting);
 }
 
 void changes_run(struct call *c)

@@ -1,9 +1,10 @@
-/* Running ripgrep for `grep` and `glob`. */
+/* The call path of `grep` and `glob`, which runs ripgrep. */
 #include "daemon/call/search.h"
 
 #include "common/byte_stream.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/call/masking.h"
 #include "daemon/files/grep_hits.h"
 #include "daemon/process/launch.h"
 
@@ -144,9 +145,20 @@ static bool check_outcome(const struct search *s, const struct outcome *o, struc
 	}
 }
 
+static bool is_unmasked(const void *data, const char *name)
+{
+	const struct search *s = data;
+	if (*s->root->rest)
+		return masking_is_lifted(s->call, json_str(s->call->input, "path"), s->root->path);
+	AUTO(mem) char *path = path_clean(s->root->path, name);
+	return masking_is_lifted(s->call, path, path);
+}
+
 static bool show(struct call *c, UNUSED struct err *e)
 {
-	hits_show(&((struct search *)c->state)->hits, c);
+	struct search *s = c->state;
+	hits_show(&s->hits, c->secrets, is_unmasked, s, &c->output);
+	c->output_cleared = true;
 	return true;
 }
 

@@ -11,8 +11,10 @@
 #include "daemon/format/edit/replace.h"
 #include "daemon/process/launch.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <sys/queue.h>
+#include <uv.h>
 
 #define PLACEHOLDER "$FILE"
 #define KEPT "the change is kept, unformatted"
@@ -20,55 +22,38 @@
 enum { TIMEOUT_MS = 10 * 1000, COMPLAINT_KEPT = 1000, TOLD_MAX = 8 << 10 };
 
 /* One formatter on one file. */
-struct job {
+struct pass {
 	struct program program;
 	struct file_change *file;
 };
 
 struct formatting {
 	TAILQ_ENTRY(formatting) link;
-	struct changes *set;
-	struct job *jobs;
+	struct change_set set;
+	struct pass *passes;
 	size_t count, next;
-	enum { CLAIM_WAITING, CLAIM_RESUMED, CLAIM_HELD } claim;
-	formatting_cb *done;
+	enum { CLAIM_WAITING, CLAIM_TOLD, CLAIM_HELD } claim;
+	formatting_cb *on_free, *done;
+	void *data;
 	bool cancelled;
 	struct strv broken; /* formatters that would fail for any file, and are not run again */
 
-	/* Of the job that is under way. */
-	const struct job *job;
+	/* Of the pass that is under way. */
+	const struct pass *pass;
 	struct process *process;
 	struct byte_stream *said;
 	struct buf failure; /* empty if there was none */
+	uv_work_t settling;
 };
 
 /* In the order of their claims. */
 static TAILQ_HEAD(, formatting) claims = TAILQ_HEAD_INITIALIZER(claims);
 
-static struct formatting *formatting_new(struct changes *set)
-{
-	struct job *jobs = NULL;
-	size_t count = 0;
-	json_object *formatters = config_get(set->call->authority->config, "formatter");
-	for (size_t i = 0; i < set->count; i++)
-		JSON_MEMBERS (name, entry, formatters) {
-			struct job job = { { name, entry }, set->files[i] };
-			if (program_serves(&job.program, job.file->path->path))
-				*PUSH(jobs, count) = job;
-		}
-	if (!count)
-		return NULL;
-	struct formatting *f = NEW(struct formatting);
-	*f = (struct formatting){ .set = set, .jobs = jobs, .count = count };
-	TAILQ_INSERT_TAIL(&claims, f, link);
-	return f;
-}
-
 static bool overlap(const struct formatting *a, const struct formatting *b)
 {
 	for (size_t i = 0; i < a->count; i++)
 		for (size_t j = 0; j < b->count; j++)
-			if (str_eq(a->jobs[i].file->path->real, b->jobs[j].file->path->real))
+			if (str_eq(a->passes[i].file->path->real, b->passes[j].file->path->real))
 				return true;
 	return false;
 }
@@ -82,34 +67,36 @@ static bool is_blocked(const struct formatting *f)
 	return false;
 }
 
-/* A call that resumes is planned again and makes a new claim, so the search starts over. */
-static void resume_waiting(void)
+struct formatting *formatting_claim(const struct change_set *set, formatting_cb *on_free,
+				    void *data)
 {
-	for (struct formatting *f = TAILQ_FIRST(&claims); f;) {
-		if (f->claim != CLAIM_WAITING || is_blocked(f)) {
-			f = TAILQ_NEXT(f, link);
-			continue;
+	AUTO(mem) struct formatting *f = NEW(struct formatting);
+	*f = (struct formatting){ .set = *set, .on_free = on_free, .data = data };
+	for (size_t i = 0; i < set->count; i++)
+		JSON_MEMBERS (name, entry, config_get(set->authority->config, "formatter")) {
+			struct pass pass = { { name, entry }, set->files[i] };
+			if (program_serves(&pass.program, pass.file->path->path))
+				*PUSH(f->passes, f->count) = pass;
 		}
-		f->claim = CLAIM_RESUMED;
-		call_resume(f->set->call);
-		f = TAILQ_FIRST(&claims);
-	}
+	if (!f->count)
+		return NULL;
+	f->claim = is_blocked(f) ? CLAIM_WAITING : CLAIM_HELD;
+	TAILQ_INSERT_TAIL(&claims, f, link);
+	return TAKE(f, NULL);
 }
 
-bool formatting_waits(struct changes *set)
+bool formatting_waits(const struct formatting *f)
 {
-	struct formatting *f = set->formatting = formatting_new(set);
-	if (f && !is_blocked(f))
-		f->claim = CLAIM_HELD;
-	return f && f->claim == CLAIM_WAITING;
+	return f && f->claim != CLAIM_HELD;
 }
 
 /* The formatter may have put another file in its place, so the path is authorized anew. */
-static bool reload(const struct call *c, const char *path, struct file_change *now, struct err *e)
+static bool reload(const struct change_set *set, const char *path, struct file_change *now,
+		   struct err *e)
 {
 	AUTO(verdict) struct verdict v = { 0 };
 	AUTO(fd) int fd = -1;
-	if (!pinned_new(c->authority, path, PIN_WRITE, c->tool->permission, &v, &now->path, e))
+	if (!pinned_new(set->authority, path, PIN_WRITE, set->permission, &v, &now->path, e))
 		return false;
 	if (verdict_denies(&v) || !str_eq(now->path->path, path))
 		return fail(e, ERR_CONFLICT, 0, "%s has become a symbolic link", path);
@@ -121,9 +108,9 @@ static bool reload(const struct call *c, const char *path, struct file_change *n
 
 static void tell_failure(struct formatting *f, const char *consequence)
 {
-	struct buf *out = &f->set->call->output;
-	const char *title = pinned_title(f->job->file->path);
-	buf_printf(out, "\nFormatter \"%s\" failed on ", f->job->program.name);
+	struct buf *out = f->set.report;
+	const char *title = pinned_title(f->pass->file->path);
+	buf_printf(out, "\nFormatter \"%s\" failed on ", f->pass->program.name);
 	text_add_visible(out, title, strlen(title), "");
 	buf_printf(out, " (%s): %s", consequence, buf_str(&f->failure));
 }
@@ -131,25 +118,25 @@ static void tell_failure(struct formatting *f, const char *consequence)
 /* The model's next edit has to match the formatted text. */
 static void adopt(struct formatting *f, struct file_change *now)
 {
-	struct file_change *file = f->job->file;
-	struct buf *out = &f->set->call->output;
+	struct file_change *file = f->pass->file;
+	struct buf *out = f->set.report;
 	const char *title = pinned_title(file->path);
 	struct slice given = slice_of_buf(&file->after.content),
 		     formatted = slice_of_buf(&now->before.content);
 	if (slice_eq(given, formatted))
 		return;
-	buf_printf(out, "\nFormatter \"%s\" changed it further:\n", f->job->program.name);
+	buf_printf(out, "\nFormatter \"%s\" changed it further:\n", f->pass->program.name);
 	diff_unified(out, title, given, title, formatted, TOLD_MAX);
 	change_set(file, TAKE(now->before.content, (struct buf){ 0 }));
 }
 
 static bool restore(struct formatting *f, struct file_change *now, struct err *e)
 {
-	const struct file_change *file = f->job->file;
+	const struct file_change *file = f->pass->file;
 	now->after = file->after;
 	now->mode = file->st.st_mode & ACCESSPERMS;
 	return !change_matters(now) ||
-	       commit_changes(&now, 1, f->set->call->authority->invocation->umask, e);
+	       commit_changes(&now, 1, f->set.authority->invocation->umask, e);
 }
 
 static bool is_blank(const struct file_state *state)
@@ -158,47 +145,52 @@ static bool is_blank(const struct file_state *state)
 }
 
 /* Off the loop. Whatever went wrong, the call has done what it was asked. */
-static bool settle(struct call *c, struct err *e)
+static void settle(uv_work_t *work)
 {
-	struct formatting *f = ((struct changes *)c->state)->formatting;
-	struct file_change *file = f->job->file, now = { 0 };
-	bool sound = reload(c, file->path->path, &now, e);
+	struct formatting *f = OWNER(work, struct formatting, settling);
+	struct err e;
+	struct file_change *file = f->pass->file, now = { 0 };
+	bool sound = reload(&f->set, file->path->path, &now, &e);
 	if (sound && !f->failure.size &&
 	    (!now.before.exists || (is_blank(&now.before) && !is_blank(&file->after))))
 		buf_add_str(&f->failure, "it left nothing of the file");
 	if (sound && !f->failure.size)
 		adopt(f, &now);
-	else if (sound && (sound = restore(f, &now, e)))
+	else if (sound && (sound = restore(f, &now, &e)))
 		tell_failure(f, KEPT);
 	if (sound) {
 		file->st = now.st;
 	} else {
-		buf_printf(&f->failure, "%s%s", f->failure.size ? "; " : "", e->msg);
+		buf_printf(&f->failure, "%s%s", f->failure.size ? "; " : "", e.msg);
 		tell_failure(f, "`read` the file to see what it holds");
 	}
 	drop_buf(&now.before.content);
 	pinned_free(now.path);
-	return true;
 }
 
-static void run_next(struct call *c);
+static void formatting_on_settled(uv_work_t *work, UNUSED int status)
+{
+	struct formatting *f = OWNER(work, struct formatting, settling);
+	if (!formatting_run(f, f->done))
+		f->done(f->data);
+}
 
-static void job_on_started(void *data, int take_fds[STREAM_COUNT])
+static void pass_on_started(void *data, int take_fds[STREAM_COUNT])
 {
 	byte_stream_attach(((struct formatting *)data)->said, TAKE(take_fds[STREAM_OUT], -1), -1);
 	for (size_t i = 0; i < STREAM_COUNT; i++)
 		drop_fd(&take_fds[i]);
 }
 
-static void job_on_note(void *data, const char *note)
+static void pass_on_note(void *data, const char *note)
 {
-	buf_printf(&((struct formatting *)data)->set->call->output, "\n%s", note);
+	buf_printf(((struct formatting *)data)->set.report, "\n%s", note);
 }
 
-static void job_on_exit(void *data, const struct outcome *o)
+static void pass_on_exit(void *data, const struct outcome *o)
 {
 	struct formatting *f = data;
-	const struct program *p = &f->job->program;
+	const struct program *p = &f->pass->program;
 	AUTO(mem) char *said = byte_stream_tail_text(f->said);
 	byte_stream_close(TAKE(f->said, NULL));
 	f->process = NULL;
@@ -209,15 +201,15 @@ static void job_on_exit(void *data, const struct outcome *o)
 	}
 	if (o->kind != OUTCOME_EXITED && o->kind != OUTCOME_SIGNALED)
 		strv_add(&f->broken, p->name);
-	call_work(f->set->call, settle, run_next);
+	uv_queue_work(uv_default_loop(), &f->settling, settle, formatting_on_settled);
 }
 
 /* The path is absolute, so it cannot pass for an option. */
-static void build_argv(const struct job *job, struct strv *argv)
+static void build_argv(const struct pass *pass, struct strv *argv)
 {
-	const char *path = job->file->path->path;
+	const char *path = pass->file->path->path;
 	bool named = false;
-	JSON_EACH (item, json_at(job->program.entry, "command")) {
+	JSON_EACH (item, json_at(pass->program.entry, "command")) {
 		struct buf word = { 0 };
 		const char *rest = json_object_get_string(item);
 		for (const char *at; (at = strstr(rest, PLACEHOLDER));
@@ -232,46 +224,40 @@ static void build_argv(const struct job *job, struct strv *argv)
 		strv_add(argv, path);
 }
 
-static bool start_job(struct formatting *f)
+static bool start_pass(struct formatting *f)
 {
-	static const struct process_ops ops = { job_on_started, job_on_note, job_on_exit };
-	json_object *entry = f->job->program.entry;
+	static const struct process_ops ops = { pass_on_started, pass_on_note, pass_on_exit };
+	json_object *entry = f->pass->program.entry;
 	AUTO(strv) struct strv argv = { 0 };
-	build_argv(f->job, &argv);
+	build_argv(f->pass, &argv);
 	struct launch launch = { .argv = &argv,
 				 .stdio = STDIO_MERGED,
 				 .timeout_ms = json_int(entry, "timeout", TIMEOUT_MS),
 				 .unattended = true,
 				 .environment = json_at(entry, "environment") };
-	struct call *c = f->set->call;
 	struct err e;
 	drop_buf(&f->failure);
-	if ((f->process = launch_start(c->authority, &c->verdict, &launch, &ops, f, &e))) {
+	if ((f->process = launch_start(f->set.authority, f->set.verdict, &launch, &ops, f, &e))) {
 		f->said = byte_stream_new_tail(COMPLAINT_KEPT);
 		return true;
 	}
 	buf_add_str(&f->failure, e.msg);
 	tell_failure(f, KEPT);
-	strv_add(&f->broken, f->job->program.name);
+	strv_add(&f->broken, f->pass->program.name);
 	return false;
 }
 
-static void run_next(struct call *c)
+bool formatting_run(struct formatting *f, formatting_cb *done)
 {
-	struct formatting *f = ((struct changes *)c->state)->formatting;
-	while (!f->cancelled && f->next < f->count) {
-		f->job = &f->jobs[f->next++];
-		if (change_wrote_content(f->job->file) &&
-		    !strv_has(&f->broken, f->job->program.name) && start_job(f))
-			return;
-	}
-	f->done(c);
-}
-
-void formatting_run(struct formatting *f, formatting_cb *done)
-{
+	assert(f->claim == CLAIM_HELD);
 	f->done = done;
-	run_next(f->set->call);
+	while (!f->cancelled && f->next < f->count) {
+		f->pass = &f->passes[f->next++];
+		if (change_wrote_content(f->pass->file) &&
+		    !strv_has(&f->broken, f->pass->program.name) && start_pass(f))
+			return true;
+	}
+	return false;
 }
 
 void formatting_cancel(struct formatting *f)
@@ -288,9 +274,11 @@ void formatting_free(struct formatting *f)
 	TAILQ_REMOVE(&claims, f, link);
 	drop_strv(&f->broken);
 	drop_buf(&f->failure);
-	free(f->jobs);
-	bool held = f->claim == CLAIM_HELD;
+	free(f->passes);
 	free(f);
-	if (held)
-		resume_waiting();
+	TAILQ_FOREACH (f, &claims, link)
+		if (f->claim == CLAIM_WAITING && !is_blocked(f)) {
+			f->claim = CLAIM_TOLD;
+			f->on_free(f->data);
+		}
 }

@@ -1,20 +1,23 @@
 /* Running the configured formatters over the files that a call has changed. */
 #pragma once
 
-#include "daemon/call/file_changes.h"
+#include "daemon/files/change_set.h"
 
 struct formatting;
 
-typedef void formatting_cb(struct call *c);
+typedef void formatting_cb(void *data);
 
-/* Makes set->formatting, if a formatter serves any of the files, and holds them until
- * formatting_free. True if the call must wait, as in a tool's `waits`, since another holds one:
- * a formatter that is still at work would write over this call's change. */
-bool formatting_waits(struct changes *set);
-/* For a set that has been committed. Each file's `after` and `st` follow what is on the disk, and
- * the call's output tells what happened. A formatter that fails leaves its file as it found it.
- * `done` fires once, at once or later. */
-void formatting_run(struct formatting *f, formatting_cb *done);
+/* NULL if no formatter serves any of the files. Otherwise it holds them until formatting_free,
+ * since a formatter that is still at work would write over the next change. If another holds one
+ * already, this one only waits: on_free fires when that is over, and the owner starts anew. */
+struct formatting *formatting_claim(const struct change_set *set, formatting_cb *on_free,
+				    void *data);
+/* Accepts NULL. */
+bool formatting_waits(const struct formatting *f);
+/* Once the set is committed. Each file's `after` and `st` follow what is on the disk, and the
+ * report tells what happened. A formatter that fails leaves its file as it found it. False if no
+ * formatter is at work; otherwise `done` fires once, later. */
+bool formatting_run(struct formatting *f, formatting_cb *done);
 /* Has formatting_run end soon. */
 void formatting_cancel(struct formatting *f);
 /* Not during formatting_run. Accepts NULL. */

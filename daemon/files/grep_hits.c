@@ -4,9 +4,9 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/base/file_names.h"
-#include "daemon/call/masking.h"
 #include "daemon/files/grep_verify.h"
 #include "daemon/mask/private_keys.h"
+#include "daemon/process/output_spool.h"
 
 #include <sys/param.h>
 
@@ -119,40 +119,31 @@ static void add_masked(const struct secrets *s, const struct witness *file, cons
 	mask_range(s, line, size, line.size, out);
 }
 
-static bool is_lifted(const struct hits *h, const struct call *c, const char *name)
-{
-	if (*h->root->rest)
-		return masking_is_lifted(c, json_str(c->input, "path"), h->root->path);
-	AUTO(mem) char *path = path_clean(h->root->path, name);
-	return masking_is_lifted(c, path, path);
-}
-
 static bool is_confirmed(const struct witness *file, const struct hit *hit)
 {
 	struct slice start = { buf_str(&hit->line), MIN(hit->line.size, CHECKED_MAX) };
 	return witness_confirms(file, hit->offset, start);
 }
 
-void hits_show(struct hits *h, struct call *c)
+void hits_show(struct hits *h, const struct secrets *secrets, hits_unmasked_fn *is_unmasked,
+	       const void *data, struct buf *out)
 {
-	struct buf *out = &c->output;
-	c->output_cleared = true;
 	if (h->count)
 		qsort(h->items, h->count, sizeof(*h->items), by_name);
 	size_t shown = 0;
 	for (size_t i = 0; i < h->count;) {
 		const char *name = h->items[i].name;
 		AUTO(witness) struct witness file = witness_of(h->root, name, h->with_lines);
-		bool lifted = !h->with_lines || is_lifted(h, c, name);
+		bool lifted = !h->with_lines || is_unmasked(data, name);
 		for (; i < h->count && str_eq(h->items[i].name, name); i++) {
 			const struct hit *hit = &h->items[i];
 			if (h->with_lines ? !is_confirmed(&file, hit) : !file.exists)
 				continue;
-			mask_range(c->secrets, slice_of(hit->label), 0, strlen(hit->label), out);
+			mask_range(secrets, slice_of(hit->label), 0, strlen(hit->label), out);
 			if (lifted)
 				buf_add(out, hit->line.data, hit->line.size);
 			else
-				add_masked(c->secrets, &file, hit, out);
+				add_masked(secrets, &file, hit, out);
 			buf_add_char(out, '\n');
 			shown++;
 		}

@@ -1,8 +1,8 @@
 /* Reading ripgrep's output into a bounded, sorted result. */
 #pragma once
 
-#include "daemon/call/tool.h"
 #include "daemon/files/pinned.h"
+#include "daemon/mask/mask.h"
 
 /* Zeroed but for the first two members. */
 struct hits {
@@ -17,9 +17,12 @@ struct hits {
 	bool last_shown, name_broken;
 };
 
+/* Whether the user lets a file, named as ripgrep names it, be shown unmasked. */
+typedef bool hits_unmasked_fn(const void *data, const char *name);
+
 void hits_take(struct hits *h, const char *data, size_t size);
-/* Makes them the call's output, masked. A file that the rules keep from view leaves no trace here,
- * not even in a count. Nor does what the root's handle does not lead to, and checking that blocks.
- */
-void hits_show(struct hits *h, struct call *c);
+/* Appends them, masked. A file that the rules keep from view leaves no trace here, not even in a
+ * count. Nor does a hit that the root's handle does not lead to. Blocks, to check that. */
+void hits_show(struct hits *h, const struct secrets *secrets, hits_unmasked_fn *is_unmasked,
+	       const void *data, struct buf *out);
 void drop_hits(struct hits *h);

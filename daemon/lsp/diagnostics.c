@@ -26,7 +26,9 @@ struct check {
 };
 
 struct diagnostics {
-	struct call *call;
+	struct change_set set;
+	void (*done)(void *data);
+	void *data;
 	struct check **checks;
 	size_t count, open;
 	size_t size; /* of the texts, which are prepared on the loop */
@@ -34,21 +36,21 @@ struct diagnostics {
 
 static void note_unchecked(const struct check *k, const char *problem)
 {
-	buf_printf(&k->owner->call->output, "\n[Not fully checked by language server \"%s\": %s]",
+	buf_printf(k->owner->set.report, "\n[Not fully checked by language server \"%s\": %s]",
 		   k->program.name, problem);
 }
 
 static void report(const struct check *k)
 {
-	struct call *c = k->owner->call;
+	const struct change_set *set = &k->owner->set;
 	AUTO(buf) struct buf lines = { 0 };
 	bool compared = true;
 	for (const struct subject *s = k->subjects; s < k->subjects + k->count; s++) {
 		compared &= !s->before.source.path || s->before.diagnostics;
-		findings_describe(c->authority, &s->before, &s->after, &lines);
+		findings_describe(set->authority, &s->before, &s->after, &lines);
 	}
 	if (lines.size)
-		buf_printf(&c->output, "\n\n%s from %s:\n%.*s",
+		buf_printf(set->report, "\n\n%s from %s:\n%.*s",
 			   compared ? "New diagnostics" : "Diagnostics, some perhaps older,",
 			   k->program.name, (int)lines.size - 1, lines.data);
 }
@@ -61,7 +63,7 @@ static void check_end(struct check *k, const char *problem)
 		note_unchecked(k, problem);
 	visit_close(TAKE(k->visit, NULL));
 	if (!--d->open)
-		call_complete(d->call);
+		d->done(d->data);
 }
 
 static void check_on_failed(void *data, const char *problem)
@@ -138,7 +140,7 @@ static struct check *check_for(struct diagnostics *d, const struct program *p)
 
 static void add_file(struct diagnostics *d, const struct file_change *f)
 {
-	const struct authority *a = d->call->authority;
+	const struct authority *a = d->set.authority;
 	const char *path = f->path->path;
 	struct program p = program_for(a->config, "lsp", path);
 	if (!p.entry || !wait_ms(&p) || !change_wrote_content(f) || !may_check(a, f->path))
@@ -165,7 +167,7 @@ static void check_start(struct check *k)
 	AUTO(strv) struct strv paths = { 0 };
 	for (size_t i = 0; i < k->count; i++)
 		strv_add(&paths, k->subjects[i].after.source.path);
-	struct visit_request request = { k->owner->call->authority, k->program, &paths,
+	struct visit_request request = { k->owner->set.authority, k->program, &paths,
 					 .timeout_ms = wait_ms(&k->program) };
 	struct err e;
 	if (k->overflowed)
@@ -178,12 +180,13 @@ static void check_start(struct check *k)
 		note_unchecked(k, e.msg);
 }
 
-struct diagnostics *diagnostics_start(const struct changes *set)
+struct diagnostics *diagnostics_start(const struct change_set *set, void (*done)(void *data),
+				      void *data)
 {
-	if (!program_for(set->call->authority->config, "lsp", NULL).entry)
+	if (!program_for(set->authority->config, "lsp", NULL).entry)
 		return NULL;
 	struct diagnostics *d = NEW(struct diagnostics);
-	d->call = set->call;
+	*d = (struct diagnostics){ .set = *set, .done = done, .data = data };
 	for (size_t i = 0; i < set->count; i++)
 		add_file(d, set->files[i]);
 	for (size_t i = 0; i < d->count; i++)
