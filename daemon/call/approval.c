@@ -2,7 +2,6 @@
 #include "daemon/call/approval.h"
 
 #include "common/mem.h"
-#include "daemon/call/ask_wording.h"
 #include "daemon/call/standing_answers.h"
 #include "daemon/store/events.h"
 #include "daemon/store/requests.h"
@@ -178,9 +177,7 @@ bool approval_stands(const struct approval *a, struct err *e)
 static json_object *request_json(const struct approval *a, const struct concern *cause)
 {
 	const struct ask *ask = &a->open;
-	const struct ask_subject *s =
-		&(struct ask_subject){ json_str(a->about, "callID"), json_str(a->about, "tool"),
-				       json_str(a->about, "title"), json_at(a->about, "preview") };
+	const struct ask_subject *s = &a->subject;
 	json_object *body = pending_body("per", a->asker,
 					 json_strings("permission", ask->permission, "callID",
 						      s->call_id, "tool", s->tool, "title",
@@ -214,12 +211,13 @@ static bool raise_ask(struct approval *a, const struct ask *ask, struct err *e)
 	return store_commit(e);
 }
 
-void approval_describe(struct approval *a, json_object *take_about)
+void approval_describe(struct approval *a, struct ask_subject take_subject)
 {
-	json_object *then = json_at(a->about, "preview"), *now = json_at(take_about, "preview");
+	json_object *then = a->subject.preview, *now = take_subject.preview;
 	if (then && now && !json_object_equal(then, now))
 		forget_answers(a);
-	json_object_put(TAKE(a->about, take_about));
+	json_object_put(then);
+	a->subject = take_subject;
 }
 
 bool approval_admit(struct approval *a)
@@ -245,7 +243,7 @@ enum approval_state approval_advance(struct approval *a, struct err *e)
 void drop_approval(struct approval *a)
 {
 	assert(!a->pending.body);
-	drop_json(&a->about);
+	drop_json(&a->subject.preview);
 	drop_json(&a->responses);
 	drop_ask(&a->open);
 	forget_answers(a);

@@ -1,6 +1,7 @@
 /* Getting each of a verdict's asks answered, one after another. */
 #pragma once
 
+#include "daemon/call/ask_wording.h"
 #include "daemon/call/pending_request.h"
 #include "daemon/permission/gate.h"
 
@@ -13,7 +14,7 @@ struct approval {
 	/* The request that it waited on has been answered: see to approval_stands first. */
 	void (*on_answer)(struct approval *a, json_object *request);
 
-	json_object *about;
+	struct ask_subject subject;
 	json_object *responses; /* for the audit trail, and never read here */
 	struct err refusal;	/* zeroed unless a request was rejected */
 	struct answer_given *answers;
@@ -24,9 +25,9 @@ struct approval {
 
 enum approval_state { APPROVAL_REFUSED, APPROVAL_GIVEN, APPROVAL_WAITING };
 
-/* Sets the members for every request, which say what is asked about. Answers that were given to
- * another `preview` no longer count. */
-void approval_describe(struct approval *a, json_object *take_about);
+/* Says what the verdict asks about. It takes the preview, and borrows the strings for the
+ * approval_advance that follows. Answers that were given to another preview no longer count. */
+void approval_describe(struct approval *a, struct ask_subject take_subject);
 /* Admits the verdict if it does not deny, and the answers so far cover all that it asks. */
 bool approval_admit(struct approval *a);
 /* Asks for what they do not cover, as far as it can without a reply. When refused, e says why. */

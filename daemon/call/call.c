@@ -293,14 +293,11 @@ static void state_on_answer(struct approval *a, json_object *request)
 		call_fail(&s->call, &e);
 }
 
-static json_object *describe(struct call *c)
+static struct ask_subject describe(struct call *c)
 {
-	json_object *about =
-		json_strings("callID", c->id.text, "tool", c->tool->name, "title", c->title);
 	json_object *preview = c->tool->preview ? c->tool->preview(c) : NULL;
-	if (preview) /* an MCP client may be the one to show it */
-		mask_json(c->secrets, json_set(about, "preview", preview));
-	return about;
+	mask_json(c->secrets, preview); /* an MCP client may be the one to show it */
+	return (struct ask_subject){ c->id.text, c->tool->name, c->title, preview };
 }
 
 static enum progress ask(struct call_state *s, struct err *e)
