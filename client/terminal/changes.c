@@ -16,6 +16,9 @@ static void diff_on_page(struct app *app, json_object *reply, UNUSED json_object
 		layout_wrap(&rows, title.data, screen_width(),
 			    (struct margins){ "± ", "  ", false });
 		block_add_diff(&rows, json_at(file, "hunks"), false, SIZE_MAX, screen_width());
+		if (!json_at(file, "hunks")) /* from a server that sends only the text */
+			block_add_output(&rows, json_str(file, "diff") ?: "", SIZE_MAX,
+					 screen_width());
 		transcript_print(&app->transcript, &rows);
 	}
 	if (json_at(reply, "next")) {

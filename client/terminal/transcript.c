@@ -173,6 +173,8 @@ static void print_call(struct transcript *t, const struct call_facts *c, const c
 	block_add_call(&rows, c->completed && !c->exit ? GREEN "✓" : RED "✗", c, screen_width());
 	block_add_output(&rows, output ?: "", SIZE_MAX, screen_width());
 	block_add_diff(&rows, c->hunks, false, DIFF_LINES, screen_width());
+	if (!c->hunks && c->diff) /* from a server that sends only the text */
+		block_add_output(&rows, c->diff, SIZE_MAX, screen_width());
 	block_add_todos(&rows, c->todos, screen_width());
 	if (!t->listing)
 		screen_gap();
