@@ -4,6 +4,7 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/permission/secret_files.h"
 #include "daemon/sandbox/policy.h"
 #include "daemon/undo/file_state.h"
 #include "daemon/undo/selection.h"
@@ -100,8 +101,9 @@ static enum restore_result decide(const struct change *c, const struct state *no
 		return RESTORE_NO_COPY;
 	if (c->new.gap == GAP_UNREADABLE && as_expected && c->old.mode != c->new.mode)
 		return RESTORE_DONE;
+	/* Under another name, a secret file would escape the rules that guard and ignore it. */
 	if (c->new.gap)
-		return c->secret ? RESTORE_NEEDLESS : RESTORE_BESIDE;
+		return c->secret || secret_file_of(c->path) ? RESTORE_NEEDLESS : RESTORE_BESIDE;
 	if (c->old.gap)
 		return c->old.gap == GAP_UNREADABLE && as_expected && c->old.mode != c->new.mode
 			       ? RESTORE_DONE
@@ -116,6 +118,18 @@ static bool is_in_use(int directory, const char *name, const struct state *now)
 	return (S_ISREG(now->mode) && file_state_is_in_use(directory, name)) ||
 	       (database && file_state_stat(directory, database, &st) && S_ISREG(st.st_mode) &&
 		file_state_is_in_use(directory, database));
+}
+
+/* Whether the name for the earlier version is free, or has that version already. */
+static bool has_room_beside(int directory, const char *name, const struct state *earlier)
+{
+	AUTO(mem) char *beside = xformat("%s" BESIDE_SUFFIX, name);
+	AUTO(buf) struct buf bytes = { 0 };
+	struct stat st;
+	if (!file_state_stat(directory, beside, &st) || !st.st_mode)
+		return true;
+	struct state there = file_state_of(directory, beside, &st, &bytes);
+	return state_eq(&there, earlier);
 }
 
 static struct restoration look_at(struct restore_plan *plan, const struct foresight *f,
@@ -149,6 +163,8 @@ static struct restoration look_at(struct restore_plan *plan, const struct foresi
 		result = RESTORE_IN_USE;
 	else if (!locked && directory < 0 && !will_be(plan, parent, S_IFDIR))
 		result = result == RESTORE_BESIDE ? RESTORE_NEEDLESS : RESTORE_CONFLICT;
+	else if (result == RESTORE_BESIDE && !has_room_beside(directory, name, &c->old))
+		return (struct restoration){ RESTORE_FAILED, EEXIST };
 	else if (result == RESTORE_DONE && f->keeps && !locked && state_has_content(&now))
 		ledger_rescue(plan->ledger, &now.digest, &bytes);
 	return (struct restoration){ .result = result };

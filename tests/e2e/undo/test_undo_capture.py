@@ -123,17 +123,19 @@ def test_a_file_that_something_uncaptured_replaced_comes_back_beside_it(zuno, mo
         assert (zuno.workspace / "f.before-turn").read_text() == "first\n"
         assert session.post("/redo")["conflicts"] == [] and path.lstat() == left
     mine = zuno.write("f.before-turn", "mine\n")
-    assert "File exists" in gaps(session.post("/undo")) and mine.read_text() == "mine\n"
+    for body in {"dryRun": True}, {}:
+        assert "File exists" in gaps(session.post("/undo", body)) and mine.read_text() == "mine\n"
 
 
-def test_a_file_that_may_not_be_read_gets_no_second_name(zuno, model):
-    zuno.configure(permission={"rules": {"read": {"*.key": "deny"}}})
-    zuno.write("a.key", "classified\n")
-    zuno.write("script", "truncate -s 70M a.key")
+@pytest.mark.parametrize("name", ["a.mine", "prod.env"])
+def test_a_secret_file_gets_no_second_name(zuno, model, name):
+    zuno.configure(permission={"rules": {"read": {"*.mine": "deny"}}})
+    zuno.write(name, "classified\n")
+    zuno.write("script", f"truncate -s 70M {name}")
     session = zuno.session()
     turn(session, model, shell("sh script"))
-    assert "64 MiB were not captured: a.key" in gaps(session.post("/undo"))
-    assert sorted(os.listdir(zuno.workspace)) == ["a.key", "script"]
+    assert f"64 MiB were not captured: {name}" in gaps(session.post("/undo"))
+    assert sorted(os.listdir(zuno.workspace)) == [name, "script"]
 
 
 def test_a_file_that_was_made_unreadable_gets_its_mode_back(zuno, model):
