@@ -51,6 +51,7 @@ if not llhttp.found()
 endif
 
 subdir('common')
+subdir('common/net')
 subdir('proto')
 subdir('broker')
 subdir('daemon')

@@ -11,7 +11,6 @@ subdir('life')
 subdir('lsp')
 subdir('mask')
 subdir('mcp')
-subdir('net')
 subdir('permission')
 subdir('process')
 subdir('provider')
@@ -21,7 +20,7 @@ subdir('store')
 subdir('tools')
 subdir('undo')
 
-daemon_needs = [proto, common_json, common_privilege, curl, llhttp, nettle, seccomp, sqlite, threads, xml, yaml]
+daemon_needs = [proto, common_json, common_net, common_privilege, llhttp, nettle, seccomp, sqlite, threads, xml, yaml]
 daemon = declare_dependency(
   dependencies: daemon_needs,
   link_with: static_library('daemon', daemon_sources, dependencies: daemon_needs),

@@ -2,8 +2,8 @@
 #include "daemon/mcp/http.h"
 
 #include "common/mem.h"
+#include "common/net/transfer.h"
 #include "common/sse.h"
-#include "daemon/net/transfer.h"
 
 #include <sys/queue.h>
 #include <uv.h>

@@ -2,9 +2,9 @@
 #include "daemon/provider/attempt.h"
 
 #include "common/mem.h"
+#include "common/net/transfer.h"
 #include "common/sse.h"
 #include "common/text.h"
-#include "daemon/net/transfer.h"
 #include "daemon/provider/surface.h"
 
 #include <sys/param.h>

@@ -1,7 +1,7 @@
 /* A history on its way to a model: taking messages in, and trying until a reply is whole. */
 #include "common/id.h"
 #include "common/mem.h"
-#include "daemon/net/transfer.h"
+#include "common/net/transfer.h"
 #include "daemon/provider/attempt.h"
 
 #include <sys/param.h>

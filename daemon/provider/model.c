@@ -2,7 +2,7 @@
 #include "daemon/provider/model.h"
 
 #include "common/mem.h"
-#include "daemon/net/url.h"
+#include "common/net/url.h"
 #include "daemon/provider/surface.h"
 
 enum {

@@ -1,9 +1,9 @@
 /* The three tools for the resources of MCP servers, all under the `read` permission. */
 #include "common/file.h"
 #include "common/mem.h"
+#include "common/net/url.h"
 #include "daemon/call/mcp_tools.h"
 #include "daemon/mcp/content.h"
-#include "daemon/net/url.h"
 
 /* A call's request to one server. */
 struct part {

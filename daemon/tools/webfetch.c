@@ -6,11 +6,11 @@
 #include "common/address.h"
 #include "common/image.h"
 #include "common/mem.h"
+#include "common/net/transfer.h"
+#include "common/net/url.h"
 #include "daemon/call/standing_answers.h"
 #include "daemon/call/tool.h"
 #include "daemon/format/html.h"
-#include "daemon/net/transfer.h"
-#include "daemon/net/url.h"
 #include "daemon/permission/rules.h"
 
 #include <unistr.h>

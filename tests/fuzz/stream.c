@@ -1,9 +1,9 @@
 /* A model's answer: server-sent events, read by each provider's decoder. No request is sent. */
 #include "tests/fuzz/fuzz.h"
 
+#include "common/net/transfer.h"
 #include "common/sse.h"
 #include "common/text.h"
-#include "daemon/net/transfer.h"
 #include "daemon/provider/attempt.h"
 #include "daemon/provider/surface.h"
 

@@ -4,7 +4,7 @@
 #include "common/buf.h"
 #include "common/file.h"
 #include "common/mem.h"
-#include "daemon/net/transfer.h"
+#include "common/net/transfer.h"
 
 #include <netdb.h>
 #include <uv.h>

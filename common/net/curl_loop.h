@@ -1,5 +1,5 @@
-/* libcurl's multi interface on the daemon's loop. Connections and the CA store are shared by all
- * transfers. For daemon/net/transfer.c alone. */
+/* libcurl's multi interface on the default loop. Connections and the CA store are shared by all
+ * transfers. For common/net/transfer.c alone. */
 #pragma once
 
 #include <curl/curl.h>

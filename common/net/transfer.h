@@ -1,4 +1,4 @@
-/* One outgoing HTTP or HTTPS request, on the daemon's loop. Redirects are never followed. */
+/* One outgoing HTTP or HTTPS request, on the default loop. Redirects are never followed. */
 #pragma once
 
 #include "common/err.h"

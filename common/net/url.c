@@ -1,5 +1,5 @@
 /* URLs as libcurl reads them. */
-#include "daemon/net/url.h"
+#include "common/net/url.h"
 
 #include "common/mem.h"
 

@@ -1,5 +1,5 @@
-/* libcurl's multi interface on the daemon's loop. */
-#include "daemon/net/curl_loop.h"
+/* libcurl's multi interface on the default loop. */
+#include "common/net/curl_loop.h"
 
 #include "common/mem.h"
 

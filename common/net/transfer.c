@@ -2,14 +2,14 @@
  *
  * libcurl forbids most calls from within its callbacks, so these only take notes, and owners hear
  * of them once libcurl has returned. */
-#include "daemon/net/transfer.h"
+#include "common/net/transfer.h"
 
 #include "common/address.h"
 #include "common/buf.h"
 #include "common/mem.h"
+#include "common/net/curl_loop.h"
+#include "common/net/url.h"
 #include "common/path.h"
-#include "daemon/net/curl_loop.h"
-#include "daemon/net/url.h"
 
 #include <sys/param.h>
 #include <sys/queue.h>

@@ -1,5 +1,0 @@
-daemon_sources += files(
-  'curl_loop.c',
-  'transfer.c',
-  'url.c',
-)
