@@ -7,6 +7,7 @@
 #include "common/mem.h"
 
 #include <ctype.h>
+#include <uv.h>
 
 static int connect_or_start(UNUSED const struct api *api, struct err *e)
 {
@@ -83,9 +84,36 @@ static bool await_reply(struct exchange *x, struct err *e)
 	}
 }
 
+struct fetch {
+	json_object **reply;
+	struct err *failure;
+	bool done, good;
+};
+
+static void fetch_on_done(void *data, json_object *reply, const struct err *e)
+{
+	struct fetch *f = data;
+	f->done = true;
+	f->good = !e;
+	if (e)
+		*f->failure = *e;
+	else
+		*f->reply = json_object_get(reply);
+	uv_stop(uv_default_loop());
+}
+
 bool api_fetch(struct api *api, const char *method, const char *path, json_object *body,
 	       json_object **reply, struct err *e)
 {
+	if (api->start_transfer) {
+		static const struct api_ops ops = { .on_done = fetch_on_done };
+		struct fetch f = { reply, e, false, false };
+		struct api_request *r = api_start(api, method, path, body, &ops, &f, e);
+		while (!f.done)
+			uv_run(uv_default_loop(), UV_RUN_ONCE);
+		api_close(r);
+		return f.good;
+	}
 	AUTO(exchange) struct exchange x = { 0 };
 	return exchange_start(&x, api, method, path, "", body, e) && await_reply(&x, e) &&
 	       exchange_reply(&x, reply, e);

@@ -3,11 +3,18 @@
 
 #include "client/http.h"
 #include "common/json.h"
+#include "common/net/transfer.h"
 
 /* A daemon, and the way to it. It must outlive its calls. */
 struct api {
 	/* Gives a connected socket, or -1. Blocks. */
 	int (*connect)(const struct api *api, struct err *e);
+	/* For a daemon on TCP, these two stand in place of `connect`. They are pointers so that
+	 * only the program which sets them needs libcurl. */
+	struct transfer *(*start_transfer)(const struct api *api, const char *method,
+					   const char *path, json_object *body,
+					   const struct transfer_ops *ops, void *data);
+	void (*close_transfer)(struct transfer *t);
 	void *data;
 	struct buf headers; /* whole lines, for every request */
 	struct http *idle;
@@ -28,7 +35,8 @@ void api_add_query(struct buf *path, const char *name, const char *value);
 /* /api/session/ID, escaped, followed by `route`. The caller frees it. */
 char *api_session_path(const char *id, const char *route);
 
-/* These block. body may be NULL. A refusal by the daemon becomes e. */
+/* These block, and for a daemon on TCP they run the default loop meanwhile. body may be NULL. A
+ * refusal by the daemon becomes e. */
 /* The caller owns *reply, the whole body. */
 bool api_fetch(struct api *api, const char *method, const char *path, json_object *body,
 	       json_object **reply, struct err *e);

@@ -9,6 +9,8 @@ enum { EVENT_MAX = 256 << 20 };
 
 struct api_request {
 	uv_poll_t poll;
+	struct transfer *transfer; /* for a daemon on TCP, in place of `poll` */
+	uv_idle_t release;	   /* its closing frees a request that has a transfer */
 	struct exchange exchange;
 	struct sse sse;
 	const struct api_ops *ops;
@@ -22,6 +24,7 @@ static void request_on_readable(uv_poll_t *poll, int status, int events);
 static void watch(struct api_request *r)
 {
 	r->state = REQUEST_READING;
+	r->poll.data = r;
 	r->heard_ms = uv_now(uv_default_loop());
 	if (uv_poll_init(uv_default_loop(), &r->poll, r->exchange.http->fd) < 0)
 		abort(); /* only for a descriptor that is no socket, or is watched already */
@@ -38,7 +41,7 @@ static void request_free(struct api_request *r)
 /* A poll handle serves one descriptor, so a repeat waits for it to close. */
 static void request_on_close(uv_handle_t *handle)
 {
-	struct api_request *r = OWNER(handle, struct api_request, poll);
+	struct api_request *r = handle->data;
 	struct err e;
 	if (r->state == REQUEST_CLOSED) {
 		request_free(r);
@@ -52,6 +55,8 @@ static void request_on_close(uv_handle_t *handle)
 
 static bool deliver_events(struct api_request *r, struct err *e)
 {
+	if (!r->ops->on_event || r->exchange.http->status != 200)
+		return true;
 	AUTO(buf) struct buf body = TAKE(r->exchange.http->body, (struct buf){ 0 });
 	const char *at = buf_str(&body), *end = at + body.size;
 	enum sse_status status;
@@ -68,12 +73,11 @@ static bool deliver_events(struct api_request *r, struct err *e)
 
 static void request_on_readable(uv_poll_t *poll, UNUSED int status, UNUSED int events)
 {
-	struct api_request *r = OWNER(poll, struct api_request, poll);
+	struct api_request *r = poll->data;
 	struct err e;
 	r->heard_ms = uv_now(poll->loop);
 	enum exchange_step step = exchange_receive(&r->exchange, &e);
-	if (step != EXCHANGE_FAILED && r->ops->on_event && r->exchange.http->status == 200 &&
-	    !deliver_events(r, &e))
+	if (step != EXCHANGE_FAILED && !deliver_events(r, &e))
 		step = EXCHANGE_FAILED;
 	if (r->state == REQUEST_CLOSED)
 		return;
@@ -91,12 +95,58 @@ static void request_on_readable(uv_poll_t *poll, UNUSED int status, UNUSED int e
 	}
 }
 
+static void transfer_on_headers(void *data, int status)
+{
+	((struct api_request *)data)->exchange.http->status = status;
+}
+
+static void transfer_on_data(void *data, const char *bytes, size_t size)
+{
+	struct api_request *r = data;
+	struct http *reply = r->exchange.http;
+	struct err e;
+	r->heard_ms = uv_now(uv_default_loop());
+	if (http_add_body(reply, bytes, size, &e) && deliver_events(r, &e))
+		return;
+	r->exchange.api->close_transfer(TAKE(r->transfer, NULL));
+	r->ops->on_done(r->data, NULL, &e);
+}
+
+static void transfer_on_done(void *data, const struct err *failure)
+{
+	struct api_request *r = data;
+	AUTO(json) json_object *reply = NULL;
+	struct err e;
+	bool good = false;
+	if (failure && failure->kind == ERR_CONFIG)
+		err_set(&e, ERR_DENIED, 0, "the server's certificate is not trusted: %s",
+			failure->msg);
+	else if (failure)
+		err_set(&e, ERR_IO, 0, "cannot reach the server: %s", failure->msg);
+	else if (r->exchange.http->status >= 300)
+		exchange_refusal(&r->exchange, &e);
+	else
+		good = exchange_reply(&r->exchange, &reply, &e);
+	r->ops->on_done(r->data, reply, good ? NULL : &e);
+}
+
 struct api_request *api_start(struct api *api, const char *method, const char *path,
 			      json_object *body, const struct api_ops *ops, void *data,
 			      struct err *e)
 {
 	struct api_request *r = NEW(struct api_request);
 	*r = (struct api_request){ .sse.max = EVENT_MAX, .ops = ops, .data = data };
+	if (api->start_transfer) {
+		static const struct transfer_ops transfer_ops = { .on_headers = transfer_on_headers,
+								  .on_data = transfer_on_data,
+								  .on_done = transfer_on_done };
+		r->exchange = (struct exchange){ .api = api, .http = http_new(-1) };
+		r->heard_ms = uv_now(uv_default_loop());
+		r->transfer = api->start_transfer(api, method, path, body, &transfer_ops, r);
+		uv_idle_init(uv_default_loop(), &r->release);
+		r->release.data = r;
+		return r;
+	}
 	if (!exchange_start(&r->exchange, api, method, path, "", body, e)) {
 		request_free(r);
 		return NULL;
@@ -114,7 +164,11 @@ void api_close(struct api_request *r)
 {
 	if (r->state == REQUEST_UNWATCHED)
 		return request_free(r);
+	bool on_tcp = r->exchange.api->start_transfer;
+	if (on_tcp)
+		r->exchange.api->close_transfer(r->transfer);
 	if (TAKE(r->state, REQUEST_CLOSED) == REQUEST_READING)
-		uv_close((uv_handle_t *)&r->poll, request_on_close);
+		uv_close(on_tcp ? (uv_handle_t *)&r->release : (uv_handle_t *)&r->poll,
+			 request_on_close);
 	drop_exchange(&r->exchange);
 }

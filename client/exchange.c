@@ -49,8 +49,7 @@ bool exchange_reply(const struct exchange *x, json_object **reply, struct err *e
 	       fail(e, ERR_IO, 0, "cannot read the daemon's reply: %s", e->msg);
 }
 
-/* Fills e from an error reply. True if the daemon is making way for another. */
-static bool read_refusal(const struct exchange *x, struct err *e)
+bool exchange_refusal(const struct exchange *x, struct err *e)
 {
 	AUTO(json) json_object *reply = NULL;
 	exchange_reply(x, &reply, e);
@@ -73,7 +72,7 @@ enum exchange_step exchange_receive(struct exchange *x, struct err *e)
 	else if (x->http->status < 300)
 		return EXCHANGE_DONE;
 	else
-		untouched = read_refusal(x, e);
+		untouched = exchange_refusal(x, e);
 	return untouched && x->attempts < ATTEMPTS_MAX ? EXCHANGE_REPEAT : EXCHANGE_FAILED;
 }
 

@@ -27,5 +27,7 @@ enum exchange_step exchange_receive(struct exchange *x, struct err *e);
 bool exchange_repeat(struct exchange *x, struct err *e);
 /* The body of a whole reply, which the caller owns; NULL if it is empty. */
 bool exchange_reply(const struct exchange *x, json_object **reply, struct err *e);
+/* Fills e from a whole reply that is an error. True if the daemon is making way for another. */
+bool exchange_refusal(const struct exchange *x, struct err *e);
 /* Keeps the connection for the next exchange, if it can serve one. */
 void drop_exchange(struct exchange *x);

@@ -14,13 +14,20 @@ static int http_on_head(llhttp_t *parser)
 	return 0;
 }
 
+#define TOO_LARGE "it is over 512 MiB"
+
+bool http_add_body(struct http *h, const char *data, size_t size, struct err *e)
+{
+	buf_add(&h->body, data, size);
+	return h->body.size <= BODY_MAX ||
+	       fail(e, ERR_IO, 0, "cannot read the daemon's reply: " TOO_LARGE);
+}
+
 static int http_on_body(llhttp_t *parser, const char *data, size_t size)
 {
-	struct http *h = OWNER(parser, struct http, parser);
-	buf_add(&h->body, data, size);
-	if (h->body.size <= BODY_MAX)
+	if (http_add_body(OWNER(parser, struct http, parser), data, size, &(struct err){ 0 }))
 		return 0;
-	llhttp_set_error_reason(parser, "it is over 512 MiB");
+	llhttp_set_error_reason(parser, TOO_LARGE);
 	return HPE_USER;
 }
 

@@ -24,3 +24,5 @@ void drop_http(struct http **h);
 bool http_send(struct http *h, const struct buf *request, struct err *e);
 /* Reads once, which blocks unless the socket is readable. An early end is a failure. */
 bool http_receive(struct http *h, struct err *e);
+/* Adds to the body of a reply that arrives in another way. Fails once that is too large. */
+bool http_add_body(struct http *h, const char *data, size_t size, struct err *e);

@@ -28,13 +28,7 @@ terminal_sources = files(
   'view.c',
 )
 
-terminal_needs = [
-  client,
-  dependency('libedit'),
-  dependency('md4c'),
-  dependency('openssl', version: '>=3.0'),
-  threads,
-]
+terminal_needs = [client, common_net, dependency('libedit'), dependency('md4c')]
 terminal = declare_dependency(
   dependencies: terminal_needs,
   link_with: static_library('terminal', terminal_sources, dependencies: terminal_needs),

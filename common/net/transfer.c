@@ -11,12 +11,16 @@
 #include "common/net/url.h"
 #include "common/path.h"
 
+#include <netinet/tcp.h>
 #include <sys/param.h>
 #include <sys/queue.h>
 #include <uv.h>
 
 enum {
 	CONNECT_TIMEOUT_MS = 30000,
+	IMPATIENT_CONNECT_MS = 10000,
+	IMPATIENT_PROBE_SECONDS = 5,
+	IMPATIENT_SILENCE_MS = 25000,
 	LINGER_MS = 1000,
 	LINGER_SIZE_MAX = 64 * 1024,
 	UPLOAD_BUFFER_SIZE = 512 * 1024,
@@ -244,17 +248,28 @@ static void use_request(struct transfer *t, const struct transfer_request *r)
 	curl_easy_setopt(t->easy, CURLOPT_SEEKDATA, t);
 }
 
-static void use_connection(struct transfer *t, int64_t timeout_ms)
+static int limit_silence(UNUSED void *data, curl_socket_t fd, UNUSED curlsocktype purpose)
 {
-	long alone = t->ops->admit != NULL;
+	setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){ IMPATIENT_PROBE_SECONDS }, sizeof(int));
+	setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &(int){ IMPATIENT_PROBE_SECONDS }, sizeof(int));
+	setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){ IMPATIENT_SILENCE_MS }, sizeof(int));
+	return CURL_SOCKOPT_OK;
+}
+
+static void use_connection(struct transfer *t, const struct transfer_request *r)
+{
+	long alone = t->ops->admit || r->impatient;
+	if (r->impatient)
+		curl_easy_setopt(t->easy, CURLOPT_SOCKOPTFUNCTION, limit_silence);
 	curl_easy_setopt(t->easy, CURLOPT_PROTOCOLS_STR, "http,https");
 	curl_easy_setopt(t->easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
 	curl_easy_setopt(t->easy, CURLOPT_TCP_KEEPALIVE, 1L);
 	curl_easy_setopt(t->easy, CURLOPT_NOSIGNAL, 1L);
 	/* Otherwise ending a transfer waits for the thread that looks its host up. */
 	curl_easy_setopt(t->easy, CURLOPT_QUICK_EXIT, 1L);
-	curl_easy_setopt(t->easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
-	curl_easy_setopt(t->easy, CURLOPT_TIMEOUT_MS, (long)timeout_ms);
+	curl_easy_setopt(t->easy, CURLOPT_CONNECTTIMEOUT_MS,
+			 (long)(r->impatient ? IMPATIENT_CONNECT_MS : CONNECT_TIMEOUT_MS));
+	curl_easy_setopt(t->easy, CURLOPT_TIMEOUT_MS, (long)r->timeout_ms);
 	curl_easy_setopt(t->easy, CURLOPT_FRESH_CONNECT, alone);
 	curl_easy_setopt(t->easy, CURLOPT_FORBID_REUSE, alone);
 	curl_easy_setopt(t->easy, CURLOPT_OPENSOCKETFUNCTION, on_open);
@@ -284,7 +299,7 @@ struct transfer *transfer_start(const struct transfer_request *request,
 	curl_easy_setopt(t->easy, CURLOPT_WRITEFUNCTION, on_write);
 	curl_easy_setopt(t->easy, CURLOPT_WRITEDATA, t);
 	use_request(t, request);
-	use_connection(t, request->timeout_ms);
+	use_connection(t, request);
 	use_route(t, request);
 	use_authorities(t->easy, request->env);
 	curl_multi_add_handle(multi, t->easy);

@@ -18,6 +18,10 @@ struct transfer_request {
 	 */
 	const char *address;
 	bool direct; /* use no proxy */
+	/* For a link that may drop while a person waits. The request gets a connection of its own,
+	 * so libcurl never sends it twice, and fails once the peer has been silent for 25 seconds.
+	 */
+	bool impatient;
 	/* Copied. With a size and no body, `read_body` supplies the bytes. */
 	const char *body;
 	uint64_t body_size;
