@@ -24,10 +24,11 @@ enum { CLAIM_ATTEMPTS = 20, ANSWER_MAX = 16 << 10, CLAIM_PAUSE_MS = 10, REVIEW_M
 static int lock = -1, held_directory = -1;
 static char *lock_path;
 static struct stat lock_file;
-static bool closed, ousted;
+static bool resigned;
+static bool ousted; /* our lock file was removed, and another daemon has made its own */
 static uv_fs_event_t lock_watch;
 static uv_timer_t review;
-static bool fixed_is_inherited;
+static bool socket_from_systemd; /* systemd holds the socket in the data directory */
 /* The sockets that we made. Another may have taken a name since, as a systemd unit does. */
 static struct {
 	char *path;
@@ -56,7 +57,7 @@ static bool ask_to_leave(int fd, struct err *e)
 /* The data directory's socket may be the one that systemd has just handed to us. */
 static int find_predecessor(struct err *e)
 {
-	if (!fixed_is_inherited)
+	if (!socket_from_systemd)
 		return launch_find(&host.dirs, e);
 	AUTO(fd) int turn = lock_take_turn(host.dirs.data, true, e);
 	AUTO(mem) char *socket = lock_read_socket(host.dirs.data);
@@ -109,13 +110,14 @@ static bool has_lock(void)
 	return stat(lock_path, &st) == 0 && file_is_same(&st, &lock_file);
 }
 
-/* While there is no directory we leave it so, but look out for a daemon that makes a new one. */
+/* A data directory that the user has removed is not made again until something must be stored. But
+ * if it reappears, another daemon may own it, and this one must notice. */
 static void review_on_time(UNUSED uv_timer_t *timer)
 {
 	struct err logged;
-	if (closed || has_lock())
+	if (resigned || has_lock())
 		uv_timer_stop(&review);
-	else if (access(host.dirs.data, F_OK) == 0 && !residence_keep(&logged))
+	else if (access(host.dirs.data, F_OK) == 0 && !datadir_verify(&logged))
 		store_check(&logged);
 }
 
@@ -133,10 +135,10 @@ static void announce(void)
 	uv_fs_event_start(&lock_watch, lock_on_change, lock_path, 0);
 }
 
-bool residence_claim(int take_turn, bool activated, struct err *e)
+bool datadir_claim(int take_turn, bool activated, struct err *e)
 {
 	lock = take_turn;
-	fixed_is_inherited = activated;
+	socket_from_systemd = activated;
 	lock_path = path_join(host.dirs.data, DAEMON_LOCK);
 	uv_fs_event_init(uv_default_loop(), &lock_watch);
 	uv_timer_init(uv_default_loop(), &review);
@@ -161,7 +163,7 @@ static bool listen_at(const char *path, struct err *e)
 	return true;
 }
 
-/* `su` leaves behind the one of another user. */
+/* The runtime directory is not used if it is another user's, as it is after `su`. */
 static char *listen_in_runtime_dir(void)
 {
 	AUTO(mem) char *parent = path_parent(host.dirs.runtime);
@@ -177,12 +179,12 @@ static char *listen_in_runtime_dir(void)
 	return NULL;
 }
 
-bool residence_open(struct err *e)
+bool datadir_listen(struct err *e)
 {
 	AUTO(mem) char *fixed = path_join(host.dirs.data, DAEMON_SOCKET);
 	host.socket = listen_in_runtime_dir();
 	/* Not every file system can hold a socket; one of the two is enough. */
-	if (!fixed_is_inherited && !listen_at(fixed, e) && !host.socket)
+	if (!socket_from_systemd && !listen_at(fixed, e) && !host.socket)
 		return false;
 	host.socket = host.socket ?: TAKE(fixed, NULL);
 	announce();
@@ -203,16 +205,16 @@ static bool reclaim(struct err *e)
 	}
 	AUTO(mem) char *fixed = path_join(host.dirs.data, DAEMON_SOCKET);
 	struct err problem;
-	if (!(fixed_is_inherited && access(fixed, F_OK) == 0) && !listen_at(fixed, &problem))
+	if (!(socket_from_systemd && access(fixed, F_OK) == 0) && !listen_at(fixed, &problem))
 		log_line(LOG_WARNING, "%s", problem.msg);
 	announce();
 	log_line(LOG_WARNING, "%s was removed, and has been made again", lock_path);
 	return true;
 }
 
-bool residence_keep(struct err *e)
+bool datadir_verify(struct err *e)
 {
-	if (!ousted && (has_lock() || (!closed && reclaim(e))))
+	if (!ousted && (has_lock() || (!resigned && reclaim(e))))
 		return true;
 	if (ousted) {
 		life_leave();
@@ -220,13 +222,14 @@ bool residence_keep(struct err *e)
 			    "%s was removed while zunod ran, and another zunod has taken its place",
 			    host.dirs.data);
 	}
-	return closed ? fail(e, ERR_IO, 0, "%s has been removed", lock_path)
-		      : fail_in(e, "nothing can be stored, because %s has been removed", lock_path);
+	return resigned ? fail(e, ERR_IO, 0, "%s has been removed", lock_path)
+			: fail_in(e, "nothing can be stored, because %s has been removed",
+				  lock_path);
 }
 
-void residence_close(void)
+void datadir_resign(void)
 {
-	closed = true;
+	resigned = true;
 	lock_resign(lock);
 	for (size_t i = 0; i < made_count; i++) {
 		struct stat st;

@@ -74,7 +74,7 @@ static void leave_within(uint64_t finish_ms)
 	notify_systemd("STOPPING=1");
 	next_stage(finish_ms);
 	keep_sessions();
-	residence_close();
+	datadir_resign();
 	uv_prepare_start(&life.progress, life_on_progress);
 }
 

@@ -144,7 +144,7 @@ bool start_daemon(const struct options *o, struct err *e)
 		return false;
 	bool tcp = server_urls()->count;
 	if ((tcp && !open_remote(o, e)) ||
-	    !residence_claim(o->on_demand ? LAUNCH_LOCK_FD : -1, activated, e))
+	    !datadir_claim(o->on_demand ? LAUNCH_LOCK_FD : -1, activated, e))
 		return false;
 
 	/* The broker starts up beside us, and keeps the descriptor limit that commands expect. */
@@ -157,9 +157,9 @@ bool start_daemon(const struct options *o, struct err *e)
 					  : LIFE_FOREGROUND,
 		   !tcp && (o->on_demand || activated));
 	if (!seal_process(e) || (tcp && !open_password(e)) || !store_open(host.dirs.data, e) ||
-	    !agent_recover(e) || !residence_open(e))
+	    !agent_recover(e) || !datadir_listen(e))
 		return false;
-	store_watch_directory(residence_keep);
+	store_watch_directory(datadir_verify);
 	caches_prune_daily();
 	if (tcp)
 		announce_tcp();
