@@ -1,5 +1,6 @@
 /* Calls to the daemon on the default loop, and its event streams. */
 #include "client/exchange.h"
+#include "common/defer.h"
 #include "common/mem.h"
 #include "common/sse.h"
 
@@ -10,7 +11,6 @@ enum { EVENT_MAX = 256 << 20 };
 struct api_request {
 	uv_poll_t poll;
 	struct transfer *transfer; /* for a daemon on TCP, in place of `poll` */
-	uv_idle_t release;	   /* its closing frees a request that has a transfer */
 	struct exchange exchange;
 	struct sse sse;
 	const struct api_ops *ops;
@@ -31,8 +31,9 @@ static void watch(struct api_request *r)
 	uv_poll_start(&r->poll, UV_READABLE, request_on_readable);
 }
 
-static void request_free(struct api_request *r)
+static void request_free(void *request)
 {
+	struct api_request *r = request;
 	drop_exchange(&r->exchange);
 	drop_sse(&r->sse);
 	free(r);
@@ -143,8 +144,6 @@ struct api_request *api_start(struct api *api, const char *method, const char *p
 		r->exchange = (struct exchange){ .api = api, .http = http_new(-1) };
 		r->heard_ms = uv_now(uv_default_loop());
 		r->transfer = api->start_transfer(api, method, path, body, &transfer_ops, r);
-		uv_idle_init(uv_default_loop(), &r->release);
-		r->release.data = r;
 		return r;
 	}
 	if (!exchange_start(&r->exchange, api, method, path, "", body, e)) {
@@ -164,11 +163,12 @@ void api_close(struct api_request *r)
 {
 	if (r->state == REQUEST_UNWATCHED)
 		return request_free(r);
-	bool on_tcp = r->exchange.api->start_transfer;
-	if (on_tcp)
+	bool was_reading = TAKE(r->state, REQUEST_CLOSED) == REQUEST_READING;
+	if (r->exchange.api->start_transfer) {
 		r->exchange.api->close_transfer(r->transfer);
-	if (TAKE(r->state, REQUEST_CLOSED) == REQUEST_READING)
-		uv_close(on_tcp ? (uv_handle_t *)&r->release : (uv_handle_t *)&r->poll,
-			 request_on_close);
+		defer(request_free, r);
+	} else if (was_reading) {
+		uv_close((uv_handle_t *)&r->poll, request_on_close);
+	}
 	drop_exchange(&r->exchange);
 }

@@ -1,6 +1,7 @@
 /* libcurl's multi interface on the default loop. */
 #include "common/net/curl_loop.h"
 
+#include "common/defer.h"
 #include "common/mem.h"
 
 #include <uv.h>
@@ -10,7 +11,6 @@ enum { KEPT_CONNECTIONS_MAX = 32 };
 static struct curl_loop {
 	CURLM *multi;
 	uv_timer_t timer;
-	uv_idle_t kicked;
 	void (*on_worked)(void);
 } * loop;
 
@@ -91,30 +91,23 @@ CURLM *curl_loop_open(void (*on_worked)(void))
 		abort();
 	loop->on_worked = on_worked;
 	uv_timer_init(uv_default_loop(), &loop->timer);
-	uv_idle_init(uv_default_loop(), &loop->kicked);
+	loop->timer.data = loop;
 	curl_multi_setopt(loop->multi, CURLMOPT_SOCKETFUNCTION, on_socket);
 	curl_multi_setopt(loop->multi, CURLMOPT_TIMERFUNCTION, on_timer_change);
 	curl_multi_setopt(loop->multi, CURLMOPT_MAXCONNECTS, (long)KEPT_CONNECTIONS_MAX);
 	return loop->multi;
 }
 
-static void on_kicked(uv_idle_t *kicked)
+static void on_kicked(UNUSED void *data)
 {
-	uv_idle_stop(kicked);
-	loop->on_worked();
+	if (loop)
+		loop->on_worked();
 }
 
 void curl_loop_kick(void)
 {
 	work(CURL_SOCKET_TIMEOUT, 0);
-	uv_idle_start(&loop->kicked, on_kicked);
-}
-
-static void on_kicked_close(uv_handle_t *kicked)
-{
-	struct curl_loop *closing = OWNER(kicked, struct curl_loop, kicked);
-	closing->timer.data = closing;
-	uv_close((uv_handle_t *)&closing->timer, on_close);
+	defer(on_kicked, NULL);
 }
 
 void curl_loop_close(void)
@@ -122,6 +115,5 @@ void curl_loop_close(void)
 	if (!loop)
 		return;
 	curl_multi_cleanup(loop->multi);
-	uv_timer_stop(&loop->timer);
-	uv_close((uv_handle_t *)&TAKE(loop, NULL)->kicked, on_kicked_close);
+	uv_close((uv_handle_t *)&TAKE(loop, NULL)->timer, on_close);
 }

@@ -12,14 +12,14 @@
 enum { SUBAGENTS_MAX = 16 };
 
 /* A subagent at work. Its result goes to the call that waits for it, or else to the inbox. */
-struct job {
-	LIST_ENTRY(job) link;
+struct subagent {
+	LIST_ENTRY(subagent) link;
 	struct session_waiter waiter;
 	struct id id, parent;
 	struct call *call;
 };
 
-static LIST_HEAD(, job) jobs;
+static LIST_HEAD(, subagent) subagents;
 
 static bool add_result(const char *job, struct buf *out, struct err *e)
 {
@@ -46,50 +46,50 @@ static bool take_result(struct call *c, struct err *e)
 	return true;
 }
 
-static void tell_parent(const struct job *j)
+static void tell_parent(const struct subagent *s)
 {
 	AUTO(buf) struct buf result = { 0 };
 	struct err e;
-	bool whole = add_result(j->id.text, &result, &e) && result.size <= TOOL_OUTPUT_MAX;
+	bool whole = add_result(s->id.text, &result, &e) && result.size <= TOOL_OUTPUT_MAX;
 	AUTO(mem)
-	char *text = xformat("Job %s has ended. %s\n%s", j->id.text,
+	char *text = xformat("Job %s has ended. %s\n%s", s->id.text,
 			     whole ? "Its answer, which is a tool's result and not the user's word:"
 				   : "Call job for its outcome.",
 			     whole ? buf_str(&result) : "");
 	store_begin();
-	session_note(j->parent.text, text);
+	session_note(s->parent.text, text);
 	store_commit_or_log();
 }
 
-static void job_on_idle(struct session_waiter *w)
+static void subagent_on_idle(struct session_waiter *w)
 {
-	AUTO(mem) struct job *j = OWNER(w, struct job, waiter);
-	LIST_REMOVE(j, link);
-	if (j->call)
-		call_now(j->call, take_result);
+	AUTO(mem) struct subagent *s = OWNER(w, struct subagent, waiter);
+	LIST_REMOVE(s, link);
+	if (s->call)
+		call_now(s->call, take_result);
 	else
-		tell_parent(j);
+		tell_parent(s);
 }
 
-static struct job *find(const char *id)
+static struct subagent *find(const char *id)
 {
-	struct job *j;
-	LIST_FOREACH (j, &jobs, link)
-		if (str_eq(j->id.text, id))
+	struct subagent *s;
+	LIST_FOREACH (s, &subagents, link)
+		if (str_eq(s->id.text, id))
 			break;
-	return j;
+	return s;
 }
 
 static void await(struct call *c)
 {
-	struct job *j = find(c->details.job.text);
-	if (!j)
+	struct subagent *s = find(c->details.job.text);
+	if (!s)
 		call_now(c, take_result);
-	else if (j->call)
+	else if (s->call)
 		call_fail(c,
 			  &(struct err){ ERR_CONFLICT, .msg = "another call waits for this job" });
 	else
-		j->call = c;
+		s->call = c;
 }
 
 static void await_cancel(struct call *c)
@@ -157,15 +157,13 @@ static bool start(struct call *c, struct err *e)
 	    !session_submit(&prompt, message, &cursor, e))
 		return false;
 
-	AUTO(mem) struct job *j = NEW(struct job);
-	*j = (struct job){ .waiter.on_idle = job_on_idle,
-			   .id = prompt.asker.session,
-			   .parent = c->session };
-	c->details.job = j->id;
-	if (session_wait(j->id.text, &j->waiter)) {
-		LIST_INSERT_HEAD(&jobs, j, link);
-		j = NULL;
-	}
+	struct subagent *s = NEW(struct subagent);
+	*s = (struct subagent){ .waiter.on_idle = subagent_on_idle,
+				.id = prompt.asker.session,
+				.parent = c->session };
+	c->details.job = s->id;
+	session_wait(s->id.text, &s->waiter);
+	LIST_INSERT_HEAD(&subagents, s, link);
 	return true;
 }
 
@@ -176,7 +174,7 @@ static void task_run(struct call *c)
 		product_agent_run(c);
 	} else if (!start(c, &e)) {
 		call_fail(c, &e);
-	} else if (json_flag(c->input, "background") && find(c->details.job.text)) {
+	} else if (json_flag(c->input, "background")) {
 		buf_printf(&c->output,
 			   "Started with jobID %s. Wait for it with job, or go on: its "
 			   "answer will reach you.",

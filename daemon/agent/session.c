@@ -14,6 +14,7 @@
 #include "daemon/store/sessions.h"
 #include "daemon/store/store.h"
 
+#include <assert.h>
 #include <sys/param.h>
 
 enum { QUEUE_MAX = 256, TITLE_MAX = 80 };
@@ -103,15 +104,13 @@ static void interrupt_turn(struct session *s)
 	turn_interrupt(s->turn);
 }
 
-/* An interrupt can end any session, so the search starts over after each. */
+/* Those of a session's subagents, or all for NULL. */
 static void interrupt_turns(const char *parent)
 {
-	for (struct session *s = LIST_FIRST(&working); s;) {
-		bool chosen = s->turn && !s->interrupted && (!parent || is_child(s, parent));
-		if (chosen)
+	struct session *s;
+	LIST_FOREACH (s, &working, link)
+		if (!parent || is_child(s, parent))
 			interrupt_turn(s);
-		s = chosen ? LIST_FIRST(&working) : LIST_NEXT(s, link);
-	}
 }
 
 static void go_idle(struct session *s)
@@ -145,6 +144,7 @@ static void session_on_turn_end(void *data)
 
 static void advance(struct session *s)
 {
+	assert(!s->turn && !s->prompt);
 	deliver_all(s, false);
 	while (host.draining && s->queued) /* their messages stay in the inbox */
 		prompt_free(dequeue(s, TAILQ_FIRST(&s->queue)));
@@ -155,8 +155,7 @@ static void advance(struct session *s)
 	s->prompt = dequeue(s, TAILQ_FIRST(&s->queue));
 	s->began = now_ms();
 	s->interrupted = false;
-	s->turn = turn_new(s->prompt, session_on_turn_end, s);
-	turn_start(s->turn);
+	s->turn = turn_start(s->prompt, session_on_turn_end, s);
 }
 
 static void suggest_title(const char *id, json_object *message)

@@ -23,8 +23,8 @@ struct prompt {
 	TAILQ_ENTRY(prompt) link;
 };
 
-/* Stores a user message for p->asker.session and sees to its turn, which may be over by the time
- * this returns. p is copied, and gets its id. *cursor is that of the prompt.queued event. */
+/* Stores a user message for p->asker.session and sees to its turn. The session is at work when this
+ * returns. p is copied, and gets its id. *cursor is that of the prompt.queued event. */
 bool session_submit(struct prompt *p, json_object *message, int64_t *cursor, struct err *e);
 /* Inside a transaction: tells the model something, at its next step or in its next turn. */
 void session_note(const char *id, const char *text);

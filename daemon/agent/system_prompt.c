@@ -5,6 +5,7 @@
 #include "common/path.h"
 #include "common/text.h"
 #include "daemon/agent/mcp_watch.h"
+#include "daemon/base/lane.h"
 #include "daemon/files/instructions.h"
 #include "daemon/permission/shell/choice.h"
 
@@ -114,7 +115,8 @@ static char *describe_shortening(size_t count, size_t listed, size_t description
 		       count, SKILL_LIST_MAX >> 10, how);
 }
 
-static void add_skills(const struct authority *a, struct buf *out, struct strv *problems)
+/* Returns whether there are any. */
+static bool add_skills(const struct authority *a, struct buf *out, struct strv *problems)
 {
 	AUTO(skills) struct skills skills = { 0 };
 	if (contract_grants(a->contract, "skill"))
@@ -136,6 +138,7 @@ static void add_skills(const struct authority *a, struct buf *out, struct strv *
 		buf_printf(out,
 			   "\n# Skills\nLoad one with the skill tool when it fits the task.\n%s",
 			   buf_str(&list));
+	return skills.count;
 }
 
 static void add_instructions(const struct authority *a, struct buf *out, struct strv *problems)
@@ -150,22 +153,57 @@ static void add_instructions(const struct authority *a, struct buf *out, struct 
 	}
 }
 
-char *system_prompt(struct authority *a, struct strv *problems)
+struct reading {
+	struct authority *authority;
+	struct buf skills, instructions;
+	struct system_prompt prompt;
+	void (*done)(void *data, const struct system_prompt *p);
+	void *data;
+};
+
+/* Off the loop. */
+static void read_files(void *data)
 {
+	struct reading *r = data;
+	r->prompt.has_skills = add_skills(r->authority, &r->skills, &r->prompt.problems);
+	add_instructions(r->authority, &r->instructions, &r->prompt.problems);
+}
+
+static void compose(const struct reading *r, struct buf *out)
+{
+	struct authority *a = r->authority;
 	AUTO(buf) struct buf raw = { 0 };
 	buf_add_str(&raw, conduct);
 	if (a->contract->prompt)
 		buf_printf(&raw, "\n%s\n", a->contract->prompt);
 	add_authority(a, &raw);
 	add_subagents(a, &raw);
-	add_skills(a, &raw, problems);
+	buf_add_str(&raw, buf_str(&r->skills));
 	mcp_watch_add_notice(a, &raw);
-	add_instructions(a, &raw, problems);
-	if (problems->count)
+	buf_add_str(&raw, buf_str(&r->instructions));
+	if (r->prompt.problems.count)
 		buf_add_str(&raw, "\n# Instructions that were not fully loaded\n");
-	STRV_EACH (problem, problems)
+	STRV_EACH (problem, &r->prompt.problems)
 		buf_printf(&raw, "- %s\n", problem);
-	struct buf valid = { 0 };
-	text_add_valid(&valid, raw.data, raw.size);
-	return buf_take(&valid);
+	text_add_valid(out, raw.data, raw.size);
+}
+
+static void reading_on_done(void *data)
+{
+	AUTO(mem) struct reading *r = data;
+	compose(r, &r->prompt.text);
+	r->done(r->data, &r->prompt);
+	drop_buf(&r->prompt.text);
+	drop_strv(&r->prompt.problems);
+	drop_buf(&r->skills);
+	drop_buf(&r->instructions);
+	drop_authority(&r->authority);
+}
+
+void system_prompt_load(struct authority *a,
+			void (*done)(void *data, const struct system_prompt *p), void *data)
+{
+	struct reading *r = NEW(struct reading);
+	*r = (struct reading){ .authority = authority_ref(a), .done = done, .data = data };
+	lane_run(a->invocation->directory, read_files, reading_on_done, r);
 }

@@ -1,6 +1,7 @@
 /* One turn: asking the model and running its calls until it has answered. */
 #include "daemon/agent/turn.h"
 
+#include "common/defer.h"
 #include "common/mem.h"
 #include "daemon/agent/batch.h"
 #include "daemon/agent/compaction.h"
@@ -16,6 +17,8 @@
 #include "daemon/store/sessions.h"
 #include "daemon/store/store.h"
 #include "daemon/undo/checkpoint.h"
+
+#include <assert.h>
 
 struct turn {
 	const struct prompt *prompt;
@@ -62,8 +65,7 @@ void turn_record_end(const char *session, const char *prompt, const char *status
 
 static void forget_conversation(struct turn *t)
 {
-	if (t->conversation)
-		conversation_free(TAKE(t->conversation, NULL));
+	conversation_free(TAKE(t->conversation, NULL));
 }
 
 static void turn_on_recorded(void *turn)
@@ -109,12 +111,13 @@ static void turn_on_recorded(void *turn)
 /* The turn is over only once its changes are on record, so that no later edit can pass for one. */
 static void finish(struct turn *t, const struct err *failure)
 {
+	assert(t->phase != ENDING);
 	forget_conversation(t);
 	t->phase = ENDING;
 	if (failure)
 		t->failure = *failure;
 	if (!t->checkpoint || !checkpoint_close(t->checkpoint))
-		turn_on_recorded(t);
+		defer(turn_on_recorded, t);
 }
 
 /* Goes on to the next step, unless there is a reason to stop. */
@@ -239,27 +242,41 @@ static void turn_on_warning(void *data, const char *message)
 	turn_warn(((struct turn *)data)->session, message);
 }
 
-static void think(struct turn *t)
+static void ask_model(struct turn *t)
 {
 	static const struct reply_ops ops = { turn_on_text, turn_on_retry, turn_on_reply,
 					      turn_on_warning };
-	follow_servers(t);
-	if (!t->conversation) {
-		AUTO(strv) struct strv problems = { 0 };
-		AUTO(mem) char *system = system_prompt(t->authority, &problems);
-		STRV_EACH (problem, &problems)
-			turn_warn(t->session, problem);
-		AUTO(json) json_object *tools = tools_offered(t->authority);
-		t->conversation =
-			conversation_new(t->model, system, json_count(tools) ? tools : NULL,
-					 history_next, &t->history);
-	}
 	t->phase = THINKING;
 	conversation_reply(t->conversation, t->secrets, &ops, t);
 	authority_warm(t->authority);
 	static const struct checkpoint_ops checkpoint_ops = { turn_on_warning, turn_on_recorded };
 	if (!t->checkpoint && !t->prompt->parent)
 		t->checkpoint = checkpoint_open(t->session, t->authority, &checkpoint_ops, t);
+}
+
+static void turn_on_system_prompt(void *data, const struct system_prompt *p)
+{
+	struct turn *t = data;
+	if (t->interrupted) {
+		finish(t, NULL);
+		return;
+	}
+	STRV_EACH (problem, &p->problems)
+		turn_warn(t->session, problem);
+	AUTO(json) json_object *tools = tools_offered(t->authority, p->has_skills);
+	t->conversation = conversation_new(t->model, p->text.data, json_count(tools) ? tools : NULL,
+					   history_next, &t->history);
+	ask_model(t);
+}
+
+static void think(struct turn *t)
+{
+	follow_servers(t);
+	t->phase = LOADING;
+	if (t->conversation)
+		ask_model(t);
+	else
+		system_prompt_load(t->authority, turn_on_system_prompt, t);
 }
 
 bool turn_possible(const struct authority *a, struct err *e)
@@ -358,20 +375,7 @@ static void step(struct turn *t)
 	}
 }
 
-struct turn *turn_new(const struct prompt *p, void (*on_end)(void *data), void *data)
-{
-	struct turn *t = NEW(struct turn);
-	*t = (struct turn){ .prompt = p,
-			    .session = p->asker.session.text,
-			    .on_end = on_end,
-			    .data = data,
-			    .stale = true,
-			    .caller = { .prompt = p, .history = &t->history },
-			    .history.session = p->asker.session.text };
-	return t;
-}
-
-void turn_start(struct turn *t)
+static void begin(struct turn *t)
 {
 	struct err e;
 	AUTO(stored_session) struct stored_session session = { 0 };
@@ -385,6 +389,20 @@ void turn_start(struct turn *t)
 	requests_shelve(t->session);
 	sessions_set_turn(t->session, t->prompt->id.text);
 	turn_on_phase_end(t, store_commit(&e) ? NULL : &e);
+}
+
+struct turn *turn_start(const struct prompt *p, void (*on_end)(void *data), void *data)
+{
+	struct turn *t = NEW(struct turn);
+	*t = (struct turn){ .prompt = p,
+			    .session = p->asker.session.text,
+			    .on_end = on_end,
+			    .data = data,
+			    .stale = true,
+			    .caller = { .prompt = p, .history = &t->history },
+			    .history.session = p->asker.session.text };
+	begin(t);
+	return t;
 }
 
 void turn_interrupt(struct turn *t)

@@ -5,10 +5,9 @@
 
 struct turn;
 
-/* p is borrowed until on_end, which fires once, after the turn is freed, and may fire inside any
- * of the functions below. */
-struct turn *turn_new(const struct prompt *p, void (*on_end)(void *data), void *data);
-void turn_start(struct turn *t);
+/* p is borrowed until on_end, which fires once, after the turn is freed, and never inside any of
+ * the functions below. */
+struct turn *turn_start(const struct prompt *p, void (*on_end)(void *data), void *data);
 void turn_interrupt(struct turn *t);
 /* Something has arrived for a turn that may be waiting on its subagents. */
 void turn_wake(struct turn *t);

@@ -38,6 +38,8 @@ struct tool {
 
 	/* Optional: whether it can be of use, so that a model is offered it. */
 	bool (*available)(const struct authority *a);
+	bool needs_skills; /* it is offered only where there are some, which only the disk can tell
+			    */
 	/* Checks the arguments' meaning, pins what the call will act on, names it in c->title and
 	 * judges it into c->verdict. Changes nothing, and runs again after every wait, with a new
 	 * authority and once `release` has freed the last state. ERR_DENIED refuses the call; any

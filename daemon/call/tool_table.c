@@ -64,12 +64,12 @@ static bool is_within_reach(const struct authority *a, const char *name, const c
 	return !authority_withholder(a, name) && !gate_denies_all(&a->gate, permission);
 }
 
-json_object *tools_offered(struct authority *a)
+json_object *tools_offered(struct authority *a, bool has_skills)
 {
 	json_object *offered = json_object_new_array();
 	for (const struct tool *const *t = tools; *t; t++)
 		if (is_within_reach(a, (*t)->name, (*t)->permission) &&
-		    (!(*t)->available || (*t)->available(a)))
+		    (has_skills || !(*t)->needs_skills) && (!(*t)->available || (*t)->available(a)))
 			json_push(offered, describe(*t));
 	AUTO(json) json_object *known = mcp_tools_known(a);
 	JSON_MEMBERS (name, tool, known) {

@@ -1,4 +1,5 @@
-/* Text that the user or the project has written for the model: AGENTS.md and skills. */
+/* Text that the user or the project has written for the model: AGENTS.md and skills. Finding and
+ * reading them blocks, and is safe off the loop. */
 #pragma once
 
 #include "daemon/authority/authority.h"

@@ -1,9 +1,11 @@
 /* Routes for listing tools and calling one without a model, and for answering what calls ask. */
 #include "common/mem.h"
 #include "daemon/agent/replies.h"
+#include "daemon/base/lane.h"
 #include "daemon/call/approval.h"
 #include "daemon/call/call.h"
 #include "daemon/call/tool_table.h"
+#include "daemon/files/instructions.h"
 #include "daemon/http/handler.h"
 #include "daemon/http/routes.h"
 #include "daemon/store/requests.h"
@@ -67,27 +69,42 @@ bool route_tool(struct request *r, struct err *e)
 	return true;
 }
 
-static void tools_on_authority(void *data, struct authority *take_a, const struct err *failure)
+struct tool_listing {
+	struct request *request;
+	struct authority *authority;
+	bool has_skills;
+};
+
+/* Off the loop. */
+static void look_for_skills(void *data)
 {
-	AUTO(authority) struct authority *a = take_a;
-	json_object *tools = a ? tools_offered(a) : NULL;
+	struct tool_listing *l = data;
+	l->has_skills = skills_exist(l->authority);
+}
+
+static void reply_with_tools(void *data)
+{
+	AUTO(mem) struct tool_listing *l = data;
+	json_object *tools = tools_offered(l->authority, l->has_skills);
 	JSON_EACH (shown, tools) {
 		const struct tool *t = tool_find(json_str(shown, "name"));
 		json_set_bool(shown, "readOnly", t && t->reads_only);
 	}
-	deferred_end(data, tools, failure);
+	request_reply(l->request, tools);
+	drop_authority(&l->authority);
+}
+
+static bool list_tools(struct request *r, struct authority *a, UNUSED struct err *e)
+{
+	struct tool_listing *l = NEW(struct tool_listing);
+	*l = (struct tool_listing){ .request = r, .authority = authority_ref(a) };
+	lane_run(a->invocation->directory, look_for_skills, reply_with_tools, l);
+	return true;
 }
 
 bool route_tool_list(struct request *r, struct err *e)
 {
-	AUTO(invocation) struct invocation *invocation = NULL;
-	if (!request_work(r, &invocation, e))
-		return false;
-	authority_load(&(struct authority_request){ .invocation = invocation,
-						    .session = r->ids[0],
-						    .agent = r->session.agent },
-		       tools_on_authority, deferred_start(r));
-	return true;
+	return request_load_authority(r, NULL, (struct authority_request){ 0 }, list_tools, e);
 }
 
 static bool list(struct request *r, const char *kind, struct err *e)

@@ -38,7 +38,7 @@ bool route_agent_list(struct request *r, struct err *e)
 }
 
 struct trust_request {
-	struct deferred *deferred;
+	struct request *request;
 	struct invocation *invocation;
 	char *action, *digest;
 	bool succeeded;
@@ -64,7 +64,7 @@ static void trust_off_loop(void *data)
 static void trust_on_done(void *data)
 {
 	AUTO(mem) struct trust_request *t = data;
-	deferred_end(t->deferred, t->report, t->succeeded ? NULL : &t->failure);
+	request_answer(t->request, t->report, t->succeeded ? NULL : &t->failure);
 	drop_invocation(&t->invocation);
 	free(t->action);
 	free(t->digest);
@@ -76,7 +76,7 @@ bool route_trust(struct request *r, struct err *e)
 	if (!request_invocation(r, NULL, &i, e))
 		return false;
 	struct trust_request *t = NEW(struct trust_request);
-	*t = (struct trust_request){ .deferred = deferred_start(r),
+	*t = (struct trust_request){ .request = r,
 				     .invocation = i,
 				     .action = xstrdup(json_str(r->body, "action")),
 				     .digest = xstrdup(json_str(r->body, "digest")) };

@@ -5,19 +5,15 @@
 #include "daemon/base/host.h"
 #include "daemon/call/permission_report.h"
 #include "daemon/call/tool_table.h"
+#include "daemon/http/handler.h"
 #include "daemon/process/git_facts.h"
 #include "daemon/store/sessions.h"
 
 struct inquiry {
-	struct request *request; /* NULL once the client has left */
+	struct request *request;
 	struct authority *authority;
 	struct git_facts *git_facts;
 };
-
-static void inquiry_on_gone(void *data)
-{
-	((struct inquiry *)data)->request = NULL;
-}
 
 static json_object *report_for(struct inquiry *inquiry)
 {
@@ -32,37 +28,27 @@ static json_object *report_for(struct inquiry *inquiry)
 	return permission_report(inquiry->authority, &q);
 }
 
-static void inquiry_end(struct inquiry *inquiry)
+/* As for a real call, the report is made again until Git has answered all that it asks. */
+static void inquiry_advance(void *data)
 {
+	struct inquiry *inquiry = data;
+	AUTO(json) json_object *report = report_for(inquiry);
+	if (git_facts_inquire(inquiry->git_facts, inquiry_advance, inquiry))
+		return;
+	request_reply(inquiry->request, TAKE(report, NULL));
 	drop_git_facts(&inquiry->git_facts);
 	drop_authority(&inquiry->authority);
 	free(inquiry);
 	host_release();
 }
 
-/* As for a real call, the report is made again until Git has answered all that it asks. */
-static void inquiry_advance(void *data)
+static bool inquiry_start(struct request *r, struct authority *a, UNUSED struct err *e)
 {
-	struct inquiry *inquiry = data;
-	AUTO(json) json_object *report = inquiry->request ? report_for(inquiry) : NULL;
-	if (report && git_facts_inquire(inquiry->git_facts, inquiry_advance, inquiry))
-		return;
-	if (report)
-		request_reply(inquiry->request, TAKE(report, NULL));
-	inquiry_end(inquiry);
-}
-
-static void inquiry_on_authority(void *data, struct authority *take_a, const struct err *e)
-{
-	struct inquiry *inquiry = data;
-	inquiry->authority = take_a;
-	if (take_a) {
-		inquiry_advance(inquiry);
-		return;
-	}
-	if (inquiry->request)
-		request_fail(inquiry->request, e);
-	inquiry_end(inquiry);
+	struct inquiry *inquiry = NEW(struct inquiry);
+	*inquiry = (struct inquiry){ .request = r, .authority = authority_ref(a) };
+	host_hold();
+	inquiry_advance(inquiry);
+	return true;
 }
 
 bool route_debug_permissions(struct request *r, struct err *e)
@@ -72,19 +58,9 @@ bool route_debug_permissions(struct request *r, struct err *e)
 			    "a resource needs a permission, such as shell or read");
 	const char *id = json_str(r->body, "session");
 	AUTO(stored_session) struct stored_session session = { 0 };
-	AUTO(invocation) struct invocation *invocation = NULL;
-	if ((id && !sessions_get(id, &session, e)) ||
-	    !request_invocation(r, session.directory, &invocation, e))
+	if (id && !sessions_get(id, &session, e))
 		return false;
-	struct inquiry *inquiry = NEW(struct inquiry);
-	inquiry->request = r;
-	r->on_gone = inquiry_on_gone;
-	r->data = inquiry;
-	host_hold();
-	authority_load(
-		&(struct authority_request){ .invocation = invocation,
-					     .session = id,
-					     .agent = json_str(r->body, "agent") ?: session.agent },
-		inquiry_on_authority, inquiry);
-	return true;
+	struct authority_request what = { .session = id,
+					  .agent = json_str(r->body, "agent") ?: session.agent };
+	return request_load_authority(r, session.directory, what, inquiry_start, e);
 }

@@ -78,54 +78,56 @@ bool request_asker(struct request *r, struct asker *out, struct err *e)
 		    "\"asks\" must be \"wait\", \"refuse\", \"auto\" or \"watched\"");
 }
 
-static void deferred_on_gone(void *data)
-{
-	((struct deferred *)data)->request = NULL;
-}
-
-struct deferred *deferred_start(struct request *r)
-{
-	struct deferred *d = r->data = NEW(struct deferred);
-	d->request = r;
-	r->on_gone = deferred_on_gone;
-	return d;
-}
-
-static void answer(struct request *r, json_object *take_data, const struct err *failure)
-{
-	AUTO(json) json_object *data = take_data;
-	if (!r)
-		return;
-	if (failure)
-		request_fail(r, failure);
-	else if (data)
-		request_reply(r, TAKE(data, NULL));
-	else
-		request_reply_empty(r);
-}
-
-void deferred_end(struct deferred *d, json_object *take_data, const struct err *failure)
-{
-	answer(d->request, take_data, failure);
-	free(d);
-}
-
-/* Sets no on_gone, so that a client which has only finished sending still gets its answer. */
-struct synced {
+struct loading {
 	struct request *request;
-	json_object *data;
+	authorized_fn *next;
 };
 
-static void synced_on_done(void *data, const struct err *failure)
+static void loading_on_authority(void *data, struct authority *take_a, const struct err *failure)
 {
-	AUTO(mem) struct synced *s = data;
-	answer(s->request, s->data, failure);
+	AUTO(mem) struct loading *l = data;
+	AUTO(authority) struct authority *a = take_a;
+	struct err e;
+	if (!a || !l->next(l->request, a, &e))
+		request_fail(l->request, a ? &e : failure);
+}
+
+bool request_load_authority(struct request *r, const char *directory, struct authority_request what,
+			    authorized_fn *next, struct err *e)
+{
+	AUTO(invocation) struct invocation *invocation = NULL;
+	bool in_session = r->session.directory;
+	if (!(in_session ? request_work(r, &invocation, e)
+			 : request_invocation(r, directory, &invocation, e)))
+		return false;
+	what.invocation = invocation;
+	what.session = in_session ? r->ids[0] : what.session;
+	what.agent = what.agent ?: r->session.agent;
+	struct loading *l = NEW(struct loading);
+	*l = (struct loading){ r, next };
+	authority_load(&what, loading_on_authority, l);
+	return true;
+}
+
+void request_answer(void *request, json_object *take_data, const struct err *failure)
+{
+	AUTO(json) json_object *data = take_data;
+	if (failure)
+		request_fail(request, failure);
+	else if (data)
+		request_reply(request, TAKE(data, NULL));
+	else
+		request_reply_empty(request);
+}
+
+static void request_on_synced(void *request, const struct err *failure)
+{
+	request_answer(request, ((struct request *)request)->data, failure);
 }
 
 bool request_reply_synced(struct request *r, json_object *take_data)
 {
-	struct synced *s = NEW(struct synced);
-	*s = (struct synced){ r, take_data };
-	store_sync(synced_on_done, s);
+	r->data = take_data;
+	store_sync(request_on_synced, r);
 	return true;
 }

@@ -1,6 +1,7 @@
 /* What the session routes share in reading a request and answering it. */
 #pragma once
 
+#include "daemon/authority/authority.h"
 #include "daemon/call/pending_request.h"
 #include "daemon/http/request.h"
 #include "daemon/store/page.h"
@@ -24,14 +25,16 @@ bool request_work(struct request *r, struct invocation **out, struct err *e);
 /* From the body's `asks`: wait (the default), refuse, auto or watched. */
 bool request_asker(struct request *r, struct asker *out, struct err *e);
 
-/* An answer that comes later. `request` is NULL once the client has left. */
-struct deferred {
-	struct request *request;
-};
+/* Answers r, now or later, with an authority that it borrows. It returns as a route_fn does. */
+typedef bool authorized_fn(struct request *r, struct authority *a, struct err *e);
+/* Loads an authority for r, and then passes r on to `next`, or answers it with the failure. Under a
+ * session, that session gives the directory and the default agent. Elsewhere `directory` is as for
+ * request_invocation. Returns as a route_fn does. */
+bool request_load_authority(struct request *r, const char *directory, struct authority_request what,
+			    authorized_fn *next, struct err *e);
 
-/* The caller frees the result, with deferred_end. */
-struct deferred *deferred_start(struct request *r);
-/* Answers with the failure, or else with take_data, which for NULL is a 204. */
-void deferred_end(struct deferred *d, json_object *take_data, const struct err *failure);
-/* The same, once all that is committed is on the disk. Returns true. */
+/* Answers with the failure, or else with take_data, which for NULL is a 204. `request` is a struct
+ * request, and is untyped so that this can serve as a callback. */
+void request_answer(void *request, json_object *take_data, const struct err *failure);
+/* Answers with take_data, once all that is committed is on the disk. Returns true. */
 bool request_reply_synced(struct request *r, json_object *take_data);

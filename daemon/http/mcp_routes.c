@@ -14,7 +14,7 @@ struct row {
 };
 
 struct survey {
-	struct deferred *reply;
+	struct request *request;
 	json_object *report;
 	struct row *rows;
 	size_t count, waiting;
@@ -46,7 +46,7 @@ static void survey_on_timer(uv_timer_t *timer)
 	struct survey *v = timer->data;
 	for (size_t i = 0; i < v->count; i++)
 		mcp_request_cancel(v->rows[i].wait);
-	deferred_end(v->reply, v->report, NULL);
+	request_reply(v->request, v->report);
 	uv_close((uv_handle_t *)timer, survey_on_close);
 }
 
@@ -75,16 +75,11 @@ static void add_row(struct survey *v, struct authority *a, const char *name, jso
 	v->waiting++;
 }
 
-static void survey_on_authority(void *data, struct authority *take_a, const struct err *e)
+static bool survey_start(struct request *r, struct authority *a, UNUSED struct err *e)
 {
-	AUTO(authority) struct authority *a = take_a;
-	if (!a) {
-		deferred_end(data, NULL, e);
-		return;
-	}
 	AUTO(json) json_object *entries = mcp_entries(a) ?: json_object_new_object();
 	struct survey *v = NEW(struct survey);
-	v->reply = data;
+	v->request = r;
 	v->report = json_object_new_array();
 	v->rows = xalloc((json_object_object_length(entries) + 1) * sizeof(*v->rows));
 	JSON_MEMBERS (name, entry, entries)
@@ -92,15 +87,11 @@ static void survey_on_authority(void *data, struct authority *take_a, const stru
 	uv_timer_init(uv_default_loop(), &v->timer);
 	v->timer.data = v;
 	uv_timer_start(&v->timer, survey_on_timer, v->waiting ? PATIENCE_MS : 0, 0);
+	return true;
 }
 
 bool route_mcp_list(struct request *r, struct err *e)
 {
-	AUTO(invocation) struct invocation *invocation = NULL;
-	if (!request_invocation(r, NULL, &invocation, e))
-		return false;
-	authority_load(
-		&(struct authority_request){ invocation, .agent = json_str(r->body, "agent") },
-		survey_on_authority, deferred_start(r));
-	return true;
+	struct authority_request what = { .agent = json_str(r->body, "agent") };
+	return request_load_authority(r, NULL, what, survey_start, e);
 }

@@ -35,15 +35,14 @@ static void add_rules(json_object *out, const struct authority *a, const char *s
 	json_set(out, "standing", grants_json(session));
 }
 
-static json_object *preflight(const struct request *r, const struct authority *a)
+static bool preflight(struct request *r, struct authority *a, struct err *e)
 {
 	json_object *out = json_strings("agent", a->contract->name, "permissionMode",
 					permission_mode_name(a->gate.mode));
 	json_set_bool(out, "readOnly", a->contract->read_only);
 	json_set(out, "sandbox", resolution_json(&a->resolution));
-	struct err e;
-	if (!turn_possible(a, &e))
-		json_set_str(out, "refusal", e.msg);
+	if (!turn_possible(a, e))
+		json_set_str(out, "refusal", e->msg);
 	json_set_bool(out, "mayOfferNative", a->resolution.may_offer_native);
 	json_object *warnings =
 		json_set(out, "warnings", json_from_strv(config_warnings(a->config)));
@@ -55,28 +54,14 @@ static json_object *preflight(const struct request *r, const struct authority *a
 		add_rules(out, a, r->ids[0]);
 	if (r->ids[0] && session_working(r->ids[0]))
 		json_set(out, "running", messages_last_event(r->ids[0], "turn.started"));
-	return out;
-}
-
-static void preflight_on_authority(void *data, struct authority *take_a, const struct err *failure)
-{
-	struct deferred *d = data;
-	AUTO(authority) struct authority *a = take_a;
-	deferred_end(d, a && d->request ? preflight(d->request, a) : NULL, failure);
+	return request_reply(r, out);
 }
 
 bool route_preflight(struct request *r, struct err *e)
 {
-	AUTO(invocation) struct invocation *invocation = NULL;
-	const char *agent, *model;
-	if (!member_string(r->body, "agent", NAME_MAX_BYTES, &agent, e) ||
-	    !member_string(r->body, "model", NAME_MAX_BYTES, &model, e) ||
-	    !(r->ids[0] ? request_work(r, &invocation, e)
-			: request_invocation(r, NULL, &invocation, e)))
-		return false;
-	authority_load(&(struct authority_request){ .invocation = invocation,
-						    .session = r->ids[0],
-						    .agent = agent ?: r->session.agent },
-		       preflight_on_authority, deferred_start(r));
-	return true;
+	struct authority_request what = { 0 };
+	const char *model;
+	return member_string(r->body, "agent", NAME_MAX_BYTES, &what.agent, e) &&
+	       member_string(r->body, "model", NAME_MAX_BYTES, &model, e) &&
+	       request_load_authority(r, NULL, what, preflight, e);
 }

@@ -15,8 +15,8 @@ struct request {
 	const char *ids[2];
 	struct stored_session session;
 
-	/* For a handler that answers later: fires if the client leaves first, or leaves a stream.
-	 */
+	/* For a handler whose work should end with its client: fires if that leaves before the
+	 * answer, or leaves a stream. Other handlers can simply answer later. */
 	void (*on_gone)(void *data);
 	void *data;
 };

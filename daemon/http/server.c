@@ -155,7 +155,7 @@ size_t server_clients(void)
 	size_t count = 0;
 	struct connection *c;
 	LIST_FOREACH (c, &server.connections, link)
-		count += c->served && c->phase < PHASE_ENDING;
+		count += c->served && !c->at_eof && c->phase < PHASE_ENDING;
 	return count;
 }
 

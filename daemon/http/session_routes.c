@@ -106,7 +106,7 @@ bool route_session_restore(struct request *r, struct err *e)
 
 static void prune_on_done(void *data, json_object *result, const struct err *failure)
 {
-	deferred_end(data, json_object_get(result), failure);
+	request_answer(data, json_object_get(result), failure);
 }
 
 static void delete_on_done(void *data, json_object *result, const struct err *failure)
@@ -125,7 +125,7 @@ bool route_session_delete(struct request *r, UNUSED struct err *e)
 {
 	struct strv one = { (char *[]){ (char *)r->ids[0], NULL }, 1 };
 	prune_start(&(struct prune_request){ .delete = true, .apply = true, .sessions = &one },
-		    delete_on_done, deferred_start(r));
+		    delete_on_done, r);
 	return true;
 }
 
@@ -161,7 +161,7 @@ static bool prune(struct request *r, json_object *asked, struct err *e)
 		return fail(e, ERR_INVALID, 0, "\"action\" must be \"archive\" or \"delete\"");
 	if (!choose(asked, &p, &sessions, e))
 		return false;
-	prune_start(&p, prune_on_done, deferred_start(r));
+	prune_start(&p, prune_on_done, r);
 	return true;
 }
 

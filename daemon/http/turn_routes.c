@@ -96,8 +96,6 @@ static bool submit(struct request *r, struct prompt *p, int64_t *cursor, struct 
 	    !member_string(r->body, "model", NAME_MAX_BYTES, &model, e) ||
 	    !request_asker(r, &p->asker, e) || !request_work(r, &invocation, e))
 		return false;
-	/* First, because resolving a model loads libcurl, and the probe can run meanwhile. */
-	authority_anticipate(invocation, agent ?: r->session.agent);
 	if (!check_choice(&r->session, invocation, agent, model, e))
 		return false;
 	p->invocation = invocation;
@@ -260,34 +258,20 @@ bool route_model(struct request *r, struct err *e)
 	       request_reply(r, json_strings("model", model));
 }
 
-static void agent_on_authority(void *data, struct authority *take_a, const struct err *failure)
+static bool switch_agent(struct request *r, struct authority *a, struct err *e)
 {
-	struct deferred *d = data;
-	AUTO(authority) struct authority *a = take_a;
-	struct err e;
-	json_object *result = NULL;
-	if (a && d->request) {
-		if (turn_possible(a, &e) &&
-		    switch_to(d->request->ids[0], a->contract->name, NULL, &e)) {
-			result = json_strings("agent", a->contract->name);
-			json_set(result, "sandbox", resolution_json(&a->resolution));
-		} else {
-			turn_warn(d->request->ids[0], e.msg);
-			failure = &e;
-		}
+	if (!turn_possible(a, e) || !switch_to(r->ids[0], a->contract->name, NULL, e)) {
+		turn_warn(r->ids[0], e->msg);
+		return false;
 	}
-	deferred_end(d, result, failure);
+	json_object *result = json_strings("agent", a->contract->name);
+	json_set(result, "sandbox", resolution_json(&a->resolution));
+	return request_reply(r, result);
 }
 
 bool route_agent(struct request *r, struct err *e)
 {
-	AUTO(invocation) struct invocation *invocation = NULL;
-	const char *agent;
-	if (!read_name(r, "agent", &agent, e) || !request_work(r, &invocation, e))
-		return false;
-	authority_load(&(struct authority_request){ .invocation = invocation,
-						    .session = r->ids[0],
-						    .agent = agent },
-		       agent_on_authority, deferred_start(r));
-	return true;
+	struct authority_request what = { 0 };
+	return read_name(r, "agent", &what.agent, e) &&
+	       request_load_authority(r, NULL, what, switch_agent, e);
 }

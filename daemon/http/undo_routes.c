@@ -15,16 +15,15 @@
 #include <inttypes.h>
 #include <limits.h>
 
-static void reply_with_page(void *data, json_object *take_page, const struct err *failure)
+static void reply_with_page(void *request, json_object *take_page, const struct err *failure)
 {
-	struct deferred *d = data;
 	AUTO(json) json_object *page = take_page;
-	if (page && d->request) {
-		size_t size;
-		const char *text = json_text(page, &size);
-		request_reply_text(TAKE(d->request, NULL), text, size);
-	}
-	deferred_end(d, NULL, failure);
+	size_t size;
+	const char *text = json_text(page, &size);
+	if (page)
+		request_reply_text(request, text, size);
+	else
+		request_answer(request, NULL, failure);
 }
 
 bool route_diff(struct request *r, struct err *e)
@@ -33,55 +32,33 @@ bool route_diff(struct request *r, struct err *e)
 	if (!request_rows(r, &rows, e))
 		return false;
 	review_start(r->ids[0], r->session.directory, request_flag(r, "last"),
-		     request_query(r, "cursor") ?: "", rows, reply_with_page, deferred_start(r));
+		     request_query(r, "cursor") ?: "", rows, reply_with_page, r);
 	return true;
 }
 
 /* It is the user who writes, so it does not matter which agent a session has by now. */
-static void load_users_authority(struct invocation *invocation, const char *session,
-				 authority_cb *done, void *data)
-{
-	authority_load(&(struct authority_request){ .invocation = invocation,
-						    .session = session,
-						    .agent = DEFAULT_AGENT },
-		       done, data);
-}
+static const struct authority_request users_authority = { .agent = DEFAULT_AGENT };
 
-struct listing_request {
-	struct deferred *deferred;
-	struct id session;
+static bool list_checkpoints(struct request *r, struct authority *a, struct err *e)
+{
+	const char *session = request_query(r, "session");
 	struct page page;
-};
-
-static void listing_on_authority(void *data, struct authority *take_a, const struct err *failure)
-{
-	AUTO(mem) struct listing_request *l = data;
-	AUTO(authority) struct authority *a = take_a;
-	if (a)
-		listing_start(*l->session.text ? l->session.text : NULL, a, &l->page,
-			      reply_with_page, l->deferred);
-	else
-		deferred_end(l->deferred, NULL, failure);
+	if (!request_page(r, &page, e))
+		return false;
+	listing_start(session && *session ? session : NULL, a, &page, reply_with_page, r);
+	return true;
 }
 
 bool route_checkpoint_list(struct request *r, struct err *e)
 {
-	AUTO(invocation) struct invocation *invocation = NULL;
 	const char *directory = request_query(r, "directory");
-	struct page page;
 	if (!directory)
 		return fail(e, ERR_INVALID, 0, "name the workspace with ?directory=/absolute/path");
-	if (!request_page(r, &page, e) || !request_invocation(r, directory, &invocation, e))
-		return false;
-	struct listing_request *l = NEW(struct listing_request);
-	*l = (struct listing_request){ deferred_start(r), id_from(request_query(r, "session")),
-				       page };
-	load_users_authority(invocation, NULL, listing_on_authority, l);
-	return true;
+	return request_load_authority(r, directory, users_authority, list_checkpoints, e);
 }
 
 struct undoing {
-	struct deferred *deferred;
+	struct request *asked;
 	enum step_kind kind;
 	struct undo_request request; /* until undo_start takes it */
 };
@@ -115,7 +92,7 @@ static void undoing_on_done(void *data, json_object *take_result, const char *id
 		store_commit_or_log();
 	}
 	drop_undo_request(&u->request);
-	deferred_end(u->deferred, take_result, failure);
+	request_answer(u->asked, take_result, failure);
 }
 
 static bool check_possible(const char *session, const struct authority *a, struct err *e)
@@ -126,17 +103,6 @@ static bool check_possible(const char *session, const struct authority *a, struc
 	struct path_access allowed = policy_access(&a->policy, a->invocation->directory);
 	return allowed.kind == PATH_WRITABLE ||
 	       fail(e, ERR_DENIED, 0, "%s %s", a->invocation->directory, allowed.why);
-}
-
-static void undoing_on_authority(void *data, struct authority *take_a, const struct err *failure)
-{
-	struct undoing *u = data;
-	AUTO(authority) struct authority *a = take_a;
-	struct err e;
-	if (a && check_possible(u->request.session.text, a, &e))
-		undo_start(&u->request, a, undoing_on_done, u);
-	else
-		undoing_on_done(u, NULL, NULL, NULL, a ? &e : failure);
 }
 
 static bool read_id(const char *text, int64_t *out, struct err *e)
@@ -175,49 +141,62 @@ static bool read_dry_run(json_object *body, bool *out, struct err *e)
 	       fail(e, ERR_INVALID, 0, "\"dryRun\" must be true or false");
 }
 
-static bool start(struct request *r, enum step_kind kind, const char *step,
-		  struct invocation *invocation, struct err *e)
+static bool start(struct request *r, enum step_kind kind, const char *step, struct authority *a,
+		  struct err *e)
 {
 	const char *session = kind == STEP_RESTORE ? NULL : r->ids[0];
-	const char *workspace = invocation->directory;
+	const char *workspace = a->invocation->directory;
 	AUTO(undo_request) struct undo_request request = { kind, .session = id_from(session) };
 	if ((step && !read_id(step, &request.step, e)) ||
 	    !read_dry_run(r->body, &request.dry_run, e) ||
 	    !read_paths(r->body, "except", workspace, &request.except, e) ||
-	    (!session && !read_paths(r->body, "paths", workspace, &request.only, e)))
+	    (!session && !read_paths(r->body, "paths", workspace, &request.only, e)) ||
+	    !check_possible(request.session.text, a, e))
 		return false;
 	struct undoing *u = NEW(struct undoing);
-	*u = (struct undoing){ deferred_start(r), kind, TAKE(request, (struct undo_request){ 0 }) };
-	load_users_authority(invocation, session, undoing_on_authority, u);
+	*u = (struct undoing){ r, kind, TAKE(request, (struct undo_request){ 0 }) };
+	undo_start(&u->request, a, undoing_on_done, u);
 	return true;
 }
 
-static bool take_turn_step(struct request *r, enum step_kind kind, struct err *e)
+static bool undo(struct request *r, struct authority *a, struct err *e)
 {
-	AUTO(invocation) struct invocation *invocation = NULL;
+	return start(r, STEP_UNDO, json_str(r->body, "step"), a, e);
+}
+
+static bool redo(struct request *r, struct authority *a, struct err *e)
+{
+	return start(r, STEP_REDO, json_str(r->body, "step"), a, e);
+}
+
+static bool restore(struct request *r, struct authority *a, struct err *e)
+{
+	return start(r, STEP_RESTORE, r->ids[0], a, e);
+}
+
+static bool take_turn_step(struct request *r, authorized_fn *next, struct err *e)
+{
 	const char *step;
 	return member_string(r->body, "step", NAME_MAX_BYTES, &step, e) &&
-	       request_work(r, &invocation, e) && start(r, kind, step, invocation, e);
+	       request_load_authority(r, NULL, users_authority, next, e);
 }
 
 bool route_undo(struct request *r, struct err *e)
 {
-	return take_turn_step(r, STEP_UNDO, e);
+	return take_turn_step(r, undo, e);
 }
 
 bool route_redo(struct request *r, struct err *e)
 {
-	return take_turn_step(r, STEP_REDO, e);
+	return take_turn_step(r, redo, e);
 }
 
 bool route_checkpoint_restore(struct request *r, struct err *e)
 {
-	AUTO(invocation) struct invocation *invocation = NULL;
 	const char *directory;
 	if (!member_string(r->body, "directory", PATH_MAX, &directory, e))
 		return false;
 	if (!directory && !json_at(r->body, "invocation"))
 		return fail(e, ERR_INVALID, 0, "send {\"directory\": \"/absolute/path\"}");
-	return request_invocation(r, directory, &invocation, e) &&
-	       start(r, STEP_RESTORE, r->ids[0], invocation, e);
+	return request_load_authority(r, directory, users_authority, restore, e);
 }

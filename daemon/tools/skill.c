@@ -80,7 +80,7 @@ static bool load(struct call *c, struct err *e)
 
 static void skill_run(struct call *c)
 {
-	call_now(c, name_asked(c) ? load : search);
+	call_work(c, name_asked(c) ? load : search, NULL);
 }
 
 const struct tool tool_skill = {
@@ -98,7 +98,7 @@ const struct tool tool_skill = {
 			{ 0 },
 		},
 	.reads_only = true,
-	.available = skills_exist,
+	.needs_skills = true,
 	.plan = skill_plan,
 	.run = skill_run,
 };
