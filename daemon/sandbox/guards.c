@@ -46,7 +46,8 @@ static void guard_servers(struct resolved_policy *r, struct root_index *index)
 	}
 }
 
-/* One that is missing needs an entry only if a link gives it another name. */
+/* The file tools refuse a missing one by its name. It needs an entry here only where it lies behind
+ * a link, and so could be written under another name. */
 static void guard_autorun_file(struct resolved_policy *r, const char *path, bool linked)
 {
 	struct stat st;

@@ -7,9 +7,9 @@
 #include "common/text.h"
 #include "daemon/sandbox/lock_holder.h"
 #include "daemon/sandbox/policy.h"
-#include "daemon/sandbox/working_directories.h"
 
 #include <fnmatch.h>
+#include <limits.h>
 
 /* Files that hold a server's pid. Any other `*.pid` counts only beside a database's files, since
  * it may as well lie among sources. */
@@ -61,10 +61,23 @@ bool servers_may_lock_with(const char *name)
 	return str_ends(name, ".pid") || matches(pid_files, name) || matches(locked_files, name);
 }
 
+/* Appends the directory in which a process works, if that is under one of the roots. The link is
+ * only read, since following it could lead to another workspace's dead mount. */
+static void add_working_directory(pid_t pid, const struct strv *roots, struct strv *out)
+{
+	AUTO(mem) char *link = xformat("/proc/%d/cwd", pid);
+	char directory[PATH_MAX] = "";
+	if (pid > 0 && readlink(link, directory, sizeof(directory) - 1) > 0 &&
+	    policy_covers(roots, directory))
+		strv_add_once(out, directory);
+}
+
 void servers_find_locks(const struct strv *roots, struct strv *out)
 {
-	AUTO(strv) struct strv directories = { 0 };
-	working_directories_find(roots, &directories);
+	AUTO(strv) struct strv processes = { 0 }, directories = { 0 };
+	file_list("/proc", &processes);
+	STRV_EACH (pid, &processes)
+		add_working_directory((pid_t)strtol(pid, NULL, 10), roots, &directories);
 	STRV_EACH (directory, &directories) {
 		AUTO(strv) struct strv names = { 0 };
 		AUTO(mem) char *lock = path_join(directory, pid_files[0]);
@@ -78,7 +91,7 @@ void servers_find_locks(const struct strv *roots, struct strv *out)
 	}
 }
 
-/* A stray lock must not close a whole project. */
+/* A pid file at the top of a project must not make all of it read-only, unless it is a database. */
 static bool may_close(const char *directory, const struct strv *roots)
 {
 	return !strv_has(roots, directory) || holds_any(directory, data_signs);
@@ -98,10 +111,11 @@ char *servers_judge_lock(const char *path, const struct strv *roots, struct strv
 	strv_add(places, may_close(directory, roots) ? directory : path);
 
 	/* The pid file may lie apart from the data, which is where the server works. */
-	AUTO(mem) char *link = xformat("/proc/%d/cwd", holder.pid);
-	AUTO(mem) char *work = realpath(link, NULL);
-	if (work && policy_covers(roots, work) && may_close(work, roots) && holds_data(work))
-		strv_add_once(places, work);
+	AUTO(strv) struct strv works_in = { 0 };
+	add_working_directory(holder.pid, roots, &works_in);
+	STRV_EACH (work, &works_in)
+		if (may_close(work, roots) && holds_data(work))
+			strv_add_once(places, work);
 
 	AUTO(buf) struct buf program = { 0 };
 	text_add_visible(&program, holder.name, strlen(holder.name), "");

@@ -118,8 +118,10 @@ static bool is_opaque(pid_t pid)
 	return !look_through(pid, "cwd", "", &st);
 }
 
-/* For a process that shows no tie to the directory. One that got the number later began after the
- * file was written, and a copy of a data directory names the original's server. */
+/* Judges a process that has the lock's pid, but neither works in its directory nor has it open. It
+ * is ruled out if it began after the lock was written (the pid was reused), belongs to another
+ * user, is only a thread, is Zuno's own, or has a lock of that name where it does work (this is a
+ * copy). */
 static bool could_have_written(const struct process *p, const struct lock *l)
 {
 	struct stat own;

@@ -28,5 +28,4 @@ daemon_sources += files(
   'settings/xml.c',
   'settings/yaml.c',
   'watched_tree.c',
-  'working_directories.c',
 )

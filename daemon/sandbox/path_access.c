@@ -19,7 +19,9 @@ bool policy_covers(const struct strv *places, const char *path)
 	return policy_depth(places, path) > 0;
 }
 
-/* The depth of the places that show where a hidden or private one would cover them. */
+/* The workspace, writable roots and exposed paths stay visible inside a hidden or private place.
+ * This is the depth of the deepest of them that holds the path; as with mounts, the deepest entry
+ * wins. */
 static size_t depth_shown(const struct sandbox_policy *p, const char *path)
 {
 	size_t shown = path_within(path, p->workspace) ? strlen(p->workspace) : 0;

@@ -203,6 +203,9 @@ static void set_aside(const struct git_change *c, const char *state, const char 
 	/* What fails now is tried again, and told of when the command has ended. */
 	if (c->midway && (result != DONE || !present))
 		return;
+	/* The watch of a command in an overlapping workspace may have set it aside already. */
+	if (*state == STATE_ABSENT && !present && errno == ENOENT)
+		return;
 	if (result == FAILED)
 		strv_push(notes,
 			  xformat("The command changed %s in %s, and that could NOT be undone "
@@ -226,7 +229,8 @@ void git_restore(const struct git_change *c, struct strv *notes)
 	set_aside(c, c->before, NULL, "what Git runs", notes);
 }
 
-/* A submodule's configuration says where its files are. */
+/* core.worktree redirects what a checkout overwrites. Every submodule needs it, so it is allowed
+ * where it stays among the files that the command could write anyway. */
 static bool is_allowed(const struct git_setting *s, const char *path, const struct strv *roots)
 {
 	if (!str_eq(s->key, "core.worktree") || !s->value)

@@ -51,8 +51,10 @@ static void take_snapshots(struct git_watch *into, const struct strv *markers, b
 		AUTO(mem) char *target = pointer ? git_state_target(place, pointer) : NULL;
 		if (target)
 			add_store(&places, target);
-		AUTO(mem) char *above = path_parent(place);
-		AUTO(mem) char *common = str_ends(above, "/worktrees") ? path_parent(above) : NULL;
+		/* The metadata of a linked worktree takes its settings from the main one's. */
+		AUTO(mem) char *above = strstr(place, "/worktrees/") ? path_parent(place) : NULL;
+		AUTO(mem)
+		char *common = above && str_ends(above, "/worktrees") ? path_parent(above) : NULL;
 		if (common && git_repo_has_history(common))
 			strv_add_once(&places, common);
 	}
@@ -108,7 +110,8 @@ void git_watch_inherit(struct git_watch *w, const struct git_watch *earlier)
 	sort_noted(w);
 }
 
-/* A mount can hold neither a link on the way to one of Git's sources, nor one that is missing. */
+/* Mounts protect the hooks and included files that exist. They cannot keep a link on the way to one
+ * from being replaced, nor a missing one from being made, so those are noted here. */
 static void pin_source(struct git_watch *w, const char *source)
 {
 	for (AUTO(mem) char *at = xstrdup(source); scope_can_write(w->scope, at);
@@ -136,7 +139,8 @@ void git_watch_note(struct git_watch *w, const struct strv *markers, const struc
 		pin_source(w, source);
 }
 
-/* A `.git` file may lead to what is checked here too, or to what the command could not write. */
+/* A new or changed `.git` file is harmless if it leads to metadata that this watch checks as well,
+ * or to the workspace's own, and if no other hard link can change it later. */
 static bool leads_inside(const struct git_watch *w, const char *marker, const char *state)
 {
 	AUTO(mem) char *target = git_state_target(marker, state);

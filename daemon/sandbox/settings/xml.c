@@ -4,12 +4,14 @@
 #include "daemon/base/library.h"
 
 #include <libxml/parser.h>
+#include <pthread.h>
 
 #define FUNCTIONS(X) X(xmlInitParser) X(xmlReadMemory) X(xmlFreeDoc)
 
 static struct {
 	FUNCTIONS(LIBRARY_MEMBER)
 } xml;
+static bool loaded;
 
 static bool is_text(const xmlNode *node)
 {
@@ -99,14 +101,20 @@ static bool copy_element(struct filter *f, const xmlNode *element, bool secret, 
 	return whole || !secret;
 }
 
-bool filter_xml(struct filter *f, const char *text)
+static void load_library(void)
 {
 	static const char *const names[] = { FUNCTIONS(LIBRARY_NAME) NULL };
-	static bool loaded;
 	struct err ignored;
-	if (!loaded && !(loaded = library_load(LIBRARY_XML, names, &xml, &ignored)))
+	if ((loaded = library_load(LIBRARY_XML, names, &xml, &ignored)))
+		xml.xmlInitParser();
+}
+
+bool filter_xml(struct filter *f, const char *text)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, load_library);
+	if (!loaded)
 		return false;
-	xml.xmlInitParser();
 	xmlDoc *document = xml.xmlReadMemory(text, (int)strlen(text), NULL, "UTF-8",
 					     XML_PARSE_NONET | XML_PARSE_NOERROR |
 						     XML_PARSE_NOWARNING | XML_PARSE_IGNORE_ENC);
