@@ -57,6 +57,7 @@ struct checkpoint {
 	unsigned gaps;
 	struct strv by_tools; /* the paths that file tools have touched */
 	struct strv unprotected;
+	bool warned; /* of files that it cannot protect */
 	bool ran_commands, failed, closing;
 };
 
@@ -202,7 +203,11 @@ static bool is_stale(const struct checkpoint *c, const struct effect *e)
 {
 	int64_t pause_ns = (int64_t)(uv_hrtime() - c->idle_ns);
 	bool long_pause = pause_ns / 1000000 > PAUSE_MS && pause_ns > PAUSE_SCANS * c->scan_ns;
-	return !c->taken || (!e->paths.count && !c->active && long_pause);
+	/* The last command may have moved what is unprotected, and the next is judged by where it
+	 * is.
+	 */
+	bool lost_track = c->warned && (c->dirty || c->passing);
+	return !c->taken || (!e->paths.count && !c->active && (long_pause || lost_track));
 }
 
 static void add_paths(struct checkpoint *c, const struct effect *e)
@@ -282,6 +287,7 @@ static void pass_on_done(struct ledger_task *t, const struct err *failure)
 	AUTO(strv) struct strv unprotected = TAKE(p->unprotected, (struct strv){ 0 });
 	if (!failure)
 		c->unprotected = TAKE(unprotected, c->unprotected);
+	c->warned |= warning != NULL;
 	if (!failure && warning && !c->closing)
 		c->ops->on_warning(c->data, warning);
 	c->dirty |= failure && p->scans;

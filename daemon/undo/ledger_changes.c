@@ -25,6 +25,14 @@ void drop_change_list(struct change_list *list)
 	free(TAKE(list->items, NULL));
 }
 
+/* Whether the step began by replacing something uncaptured at a path. What a later change then
+ * finds there is the step's own work, and not the version to go back to. */
+static bool replaced_uncaptured(struct ledger *l, int64_t step, const char *path)
+{
+	return sql_run(&l->sql, "SELECT 1 FROM gap WHERE step = ? AND kind IN (?, ?) AND path = ?",
+		       "inns", step, GAP_LARGE, GAP_NO_ROOM, path);
+}
+
 void ledger_add_change(struct ledger *l, int64_t step, const struct change *c)
 {
 	AUTO(change_list)
@@ -36,6 +44,9 @@ void ledger_add_change(struct ledger *l, int64_t step, const struct change *c)
 		sql_run(&l->sql, "DELETE FROM change WHERE step = ? AND path = ?", "is", step,
 			c->path);
 	if (state_eq(old, &c->new) || old->gap || (c->new.gap && !state_has_content(old)))
+		return;
+	if (!earlier.count && state_has_content(old) &&
+	    !c->new.gap &&replaced_uncaptured(l, step, c->path))
 		return;
 	sql_run(&l->sql,
 		"INSERT INTO change SELECT id, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, 0"

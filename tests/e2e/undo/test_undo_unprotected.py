@@ -3,8 +3,8 @@
 import os
 
 import pytest
-from checkpoints import host, paced, shell, stored, tree, turn
-from model import say
+from checkpoints import gaps, host, paced, shell, stored, tree, turn
+from model import calls, say
 
 MIB = 1 << 20
 
@@ -65,6 +65,23 @@ def test_a_line_that_visibly_destroys_an_unprotected_file_asks(zuno, model):
     ]
     assert asks(zuno, model, zuno.session(), *destructive, *harmless) == destructive
     assert (zuno.workspace / "moved").stat().st_size > 65 * MIB
+
+
+def test_an_unprotected_file_is_followed_from_one_call_to_the_next(zuno, model):
+    sparse(zuno, "data/huge", 65 * MIB)
+    moves = calls(("shell", {"command": "mv data old"}), ("shell", {"command": "rm -r old"}))
+    model.script(moves, say("done"))
+    zuno.session().turn(asks="refuse")
+    assert "undo cannot" in model.results()[-1] and (zuno.workspace / "old/huge").exists()
+
+
+def test_what_took_an_unprotected_files_place_does_not_pass_for_it(zuno, model):
+    sparse(zuno, "huge", 65 * MIB)
+    zuno.write("script", "echo stand-in > huge")
+    session = zuno.session()
+    turn(session, model, shell("sh script"), shell("echo more >> huge"))
+    result = session.post("/undo")
+    assert result["restored"] == [] and "not captured: huge" in gaps(result)
 
 
 def test_a_person_can_allow_it(zuno, model):
