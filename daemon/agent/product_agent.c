@@ -43,12 +43,12 @@ void product_agent_run(struct call *c)
 {
 	AUTO(strv) struct strv argv = { 0 };
 	struct launch launch;
-	const char *input;
 	struct err e;
 	if (launch_for_entry(c->authority, entry_of(c), &argv, &launch, &e) &&
-	    place_prompt(&argv, json_str(c->input, "prompt"), &input, &e)) {
+	    place_prompt(&argv, json_str(c->input, "prompt"), &launch.input, &e)) {
 		launch.timeout_ms = json_int(entry_of(c), "timeout", DEFAULT_MS);
-		foreground_run(c, &launch, input);
+		launch.unattended = true;
+		foreground_run(c, &launch);
 	} else {
 		call_fail(c, &e);
 	}

@@ -27,12 +27,11 @@ static void foreground_on_end(void *data, struct command *command)
 		complete(data);
 }
 
-void foreground_run(struct call *c, const struct launch *l, const char *input)
+void foreground_run(struct call *c, const struct launch *l)
 {
 	struct command_request request = { .authority = c->authority,
 					   .admitted = &c->verdict,
 					   .launch = l,
-					   .input = input,
 					   .session = c->session,
 					   .task = c->id,
 					   .on_preview = masking_catch_up };

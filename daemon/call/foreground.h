@@ -4,7 +4,7 @@
 #include "daemon/call/tool.h"
 #include "daemon/process/launch.h"
 
-/* A tool's `run`, which uses c->state. The launch and `input` are as in a command_request. */
-void foreground_run(struct call *c, const struct launch *l, const char *input);
+/* A tool's `run`, which uses c->state. The launch is as in a command_request. */
+void foreground_run(struct call *c, const struct launch *l);
 /* That tool's `cancel`. */
 void foreground_cancel(struct call *c);

@@ -1,14 +1,11 @@
 /* The call path of `grep` and `glob`, which runs ripgrep. */
 #include "daemon/call/search.h"
 
-#include "common/byte_stream.h"
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/call/masking.h"
 #include "daemon/files/grep_hits.h"
 #include "daemon/process/launch.h"
-
-#include <fcntl.h>
 
 enum { SEARCH_TIMEOUT_MS = 120 * 1000, COMPLAINT_MAX = 1024 };
 
@@ -18,8 +15,6 @@ struct search {
 	struct strv argv;
 	struct hits hits;
 	struct process *process; /* NULL unless it runs */
-	struct byte_stream *out;
-	int complaints;
 };
 
 static void add_options(struct strv *argv, const char *const *options)
@@ -81,7 +76,7 @@ static void build_argv(struct search *s, const struct search_request *r)
 bool search_plan(struct call *c, const struct search_request *r, struct err *e)
 {
 	struct search *s = c->state = NEW(struct search);
-	*s = (struct search){ .call = c, .complaints = -1 };
+	s->call = c;
 	const char *path = r->path && *r->path ? r->path : ".";
 	if (!call_pin(c, path, PIN_BROWSE, &s->root, e))
 		return false;
@@ -98,43 +93,27 @@ bool search_plan(struct call *c, const struct search_request *r, struct err *e)
 static void search_on_output(void *data, const char *chunk, size_t size)
 {
 	struct search *s = data;
-	hits_take(&s->hits, chunk, size);
-	if (!s->hits.full)
+	if (s->hits.full)
 		return;
-	byte_stream_close(TAKE(s->out, NULL));
-	search_cancel(s->call);
-}
-
-static void search_on_started(void *data, int take_fds[STREAM_COUNT])
-{
-	struct search *s = data;
-	s->out = byte_stream_read(TAKE(take_fds[STREAM_OUT], -1), search_on_output, s);
-	s->complaints = TAKE(take_fds[STREAM_ERR], -1);
-	for (size_t i = 0; i < STREAM_COUNT; i++)
-		drop_fd(&take_fds[i]);
-}
-
-static void search_on_note(UNUSED void *data, UNUSED const char *note)
-{
+	hits_take(&s->hits, chunk, size);
+	if (s->hits.full)
+		search_cancel(s->call);
 }
 
 /* ripgrep exits with 2 for a file that it could not read, too, but then it says nothing. */
-static bool check_exit(const struct search *s, uint32_t status, struct err *e)
+static bool check_exit(const struct search *s, uint32_t status, const char *said, struct err *e)
 {
-	char text[COMPLAINT_MAX];
-	ssize_t size = 0;
-	if (status > 1 && fcntl(s->complaints, F_SETFL, O_NONBLOCK) == 0)
-		size = read(s->complaints, text, sizeof(text));
-	if (size > 0 && !s->hits.count && !memmem(text, size, "No files were searched", 22))
-		return fail(e, ERR_INVALID, 0, "%.*s", (int)size, text);
+	if (status > 1 && *said && !s->hits.count && !strstr(said, "No files were searched"))
+		return fail(e, ERR_INVALID, 0, "%s", said);
 	return status <= 2 || fail(e, ERR_IO, 0, "ripgrep exited with status %u", status);
 }
 
-static bool check_outcome(const struct search *s, const struct outcome *o, struct err *e)
+static bool check_outcome(const struct search *s, const struct outcome *o, const char *said,
+			  struct err *e)
 {
 	switch (o->kind) {
 	case OUTCOME_EXITED:
-		return check_exit(s, o->code, e);
+		return check_exit(s, o->code, said, e);
 	case OUTCOME_TIMED_OUT:
 		return fail(e, ERR_IO, 0, "the search took over %d seconds; give a narrower path",
 			    SEARCH_TIMEOUT_MS / 1000);
@@ -162,14 +141,12 @@ static bool show(struct call *c, UNUSED struct err *e)
 	return true;
 }
 
-static void search_on_exit(void *data, const struct outcome *o)
+static void search_on_exit(void *data, const struct outcome *o, const char *said)
 {
 	struct search *s = data;
 	struct err e;
 	s->process = NULL;
-	byte_stream_drain(s->out);
-	byte_stream_close(TAKE(s->out, NULL));
-	if (pinned_check_name(s->root, &e) && (s->hits.full || check_outcome(s, o, &e)))
+	if (pinned_check_name(s->root, &e) && (s->hits.full || check_outcome(s, o, said, &e)))
 		call_work(s->call, show, NULL);
 	else
 		call_fail(s->call, &e);
@@ -177,7 +154,9 @@ static void search_on_exit(void *data, const struct outcome *o)
 
 void search_run(struct call *c)
 {
-	static const struct process_ops ops = { search_on_started, search_on_note, search_on_exit };
+	static const struct launch_ops ops = { .on_output = search_on_output,
+					       .on_exit = search_on_exit,
+					       .said_max = COMPLAINT_MAX };
 	struct search *s = c->state;
 	const char *path = s->root->path;
 	AUTO(mem) char *directory = *s->root->rest ? path_parent(path) : xstrdup(path);
@@ -204,6 +183,5 @@ void search_release(struct call *c)
 	struct search *s = c->state;
 	drop_hits(&s->hits);
 	drop_strv(&s->argv);
-	drop_fd(&s->complaints);
 	free(s);
 }

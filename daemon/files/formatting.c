@@ -1,7 +1,6 @@
 /* Running the configured formatters over the files that a call has changed. */
 #include "daemon/files/formatting.h"
 
-#include "common/byte_stream.h"
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/text.h"
@@ -41,7 +40,6 @@ struct formatting {
 	/* Of the pass that is under way. */
 	const struct pass *pass;
 	struct process *process;
-	struct byte_stream *said;
 	struct buf failure; /* empty if there was none */
 	uv_work_t settling;
 };
@@ -175,24 +173,15 @@ static void formatting_on_settled(uv_work_t *work, UNUSED int status)
 		f->done(f->data);
 }
 
-static void pass_on_started(void *data, int take_fds[STREAM_COUNT])
-{
-	byte_stream_attach(((struct formatting *)data)->said, TAKE(take_fds[STREAM_OUT], -1), -1);
-	for (size_t i = 0; i < STREAM_COUNT; i++)
-		drop_fd(&take_fds[i]);
-}
-
 static void pass_on_note(void *data, const char *note)
 {
 	buf_printf(((struct formatting *)data)->set.report, "\n%s", note);
 }
 
-static void pass_on_exit(void *data, const struct outcome *o)
+static void pass_on_exit(void *data, const struct outcome *o, const char *said)
 {
 	struct formatting *f = data;
 	const struct program *p = &f->pass->program;
-	AUTO(mem) char *said = byte_stream_tail_text(f->said);
-	byte_stream_close(TAKE(f->said, NULL));
 	f->process = NULL;
 	if (o->kind != OUTCOME_EXITED || o->code) {
 		json_object *command = json_object_array_get_idx(json_at(p->entry, "command"), 0);
@@ -226,7 +215,9 @@ static void build_argv(const struct pass *pass, struct strv *argv)
 
 static bool start_pass(struct formatting *f)
 {
-	static const struct process_ops ops = { pass_on_started, pass_on_note, pass_on_exit };
+	static const struct launch_ops ops = { .on_note = pass_on_note,
+					       .on_exit = pass_on_exit,
+					       .said_max = COMPLAINT_KEPT };
 	json_object *entry = f->pass->program.entry;
 	AUTO(strv) struct strv argv = { 0 };
 	build_argv(f->pass, &argv);
@@ -237,10 +228,8 @@ static bool start_pass(struct formatting *f)
 				 .environment = json_at(entry, "environment") };
 	struct err e;
 	drop_buf(&f->failure);
-	if ((f->process = launch_start(f->set.authority, f->set.verdict, &launch, &ops, f, &e))) {
-		f->said = byte_stream_new_tail(COMPLAINT_KEPT);
+	if ((f->process = launch_start(f->set.authority, f->set.verdict, &launch, &ops, f, &e)))
 		return true;
-	}
 	buf_add_str(&f->failure, e.msg);
 	tell_failure(f, KEPT);
 	strv_add(&f->broken, f->pass->program.name);

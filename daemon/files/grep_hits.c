@@ -80,8 +80,6 @@ static void take_line(struct hits *h, struct slice line)
 
 void hits_take(struct hits *h, const char *data, size_t size)
 {
-	if (h->full)
-		return;
 	buf_add(&h->unread, data, size);
 	const char *at = h->unread.data, *limit = at + h->unread.size;
 	for (const char *end; !h->full && (end = memchr(at, h->with_lines ? '\n' : 0, limit - at));

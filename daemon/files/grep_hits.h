@@ -20,6 +20,7 @@ struct hits {
 /* Whether the user lets a file, named as ripgrep names it, be shown unmasked. */
 typedef bool hits_unmasked_fn(const void *data, const char *name);
 
+/* Takes the next piece of ripgrep's output, until h->full. */
 void hits_take(struct hits *h, const char *data, size_t size);
 /* Appends them, masked. A file that the rules keep from view leaves no trace here, not even in a
  * count. Nor does a hit that the root's handle does not lead to. Blocks, to check that. */

@@ -58,14 +58,14 @@ static void send_exit(struct client *c, int64_t exit, const char *message, bool 
 	send_json(c, EXEC_EXITED, payload);
 }
 
-static void client_on_started(struct exec *x, int take_fds[STREAM_COUNT])
+static void client_on_started(struct exec *x, int fds[STREAM_COUNT])
 {
 	struct frame f = { .type = EXEC_STARTED };
 	unsigned streams = 0;
 	for (size_t i = 0; i < STREAM_COUNT; i++) {
-		if (take_fds[i] < 0)
+		if (fds[i] < 0)
 			continue;
-		f.fds[f.fd_count++] = take_fds[i];
+		f.fds[f.fd_count++] = TAKE(fds[i], -1);
 		streams |= 1U << i;
 	}
 	json_object *payload = json_object_new_object();

@@ -1,7 +1,6 @@
 /* A command that nobody attends, whose output the daemon captures. */
 #include "daemon/process/captured_command.h"
 
-#include "common/byte_stream.h"
 #include "common/mem.h"
 #include "common/text.h"
 #include "daemon/store/events.h"
@@ -22,10 +21,7 @@ struct collector {
 	command_end_fn *on_end;
 	void *data;
 	void (*on_preview)(struct authority *a);
-	char *input;
-	struct byte_stream *errors; /* NULL if stderr is part of the output */
-
-	struct byte_stream *output;
+	bool merged; /* stderr is part of the output */
 	uv_timer_t timer;
 	struct buf unseen;
 };
@@ -52,22 +48,6 @@ static void collector_on_output(void *data, const char *chunk, size_t size)
 		uv_timer_start(&c->timer, collector_on_timer, PREVIEW_MS, 0);
 }
 
-static void collector_on_started(void *data, int take_fds[STREAM_COUNT])
-{
-	struct collector *c = data;
-	c->output = byte_stream_read(TAKE(take_fds[STREAM_OUT], -1), collector_on_output, c);
-	if (c->input) {
-		struct byte_stream *input = byte_stream_new(NULL, NULL, NULL);
-		byte_stream_attach(input, -1, TAKE(take_fds[STREAM_IN], -1));
-		byte_stream_write(input, c->input, strlen(c->input));
-		byte_stream_close(input);
-	}
-	if (c->errors)
-		byte_stream_attach(c->errors, TAKE(take_fds[STREAM_ERR], -1), -1);
-	for (size_t i = 0; i < STREAM_COUNT; i++)
-		drop_fd(&take_fds[i]);
-}
-
 static void collector_on_note(void *data, const char *note)
 {
 	command_end_note(&((struct collector *)data)->command.end, note);
@@ -76,8 +56,6 @@ static void collector_on_note(void *data, const char *note)
 static void collector_on_close(uv_handle_t *handle)
 {
 	struct collector *c = handle->data;
-	byte_stream_close(c->errors);
-	free(c->input);
 	drop_buf(&c->unseen);
 	drop_spool(&c->command.spool);
 	free(c->command.end.error);
@@ -86,17 +64,14 @@ static void collector_on_close(uv_handle_t *handle)
 	free(c);
 }
 
-static void collector_on_exit(void *data, const struct outcome *o)
+static void collector_on_exit(void *data, const struct outcome *o, const char *said)
 {
 	struct collector *c = data;
-	byte_stream_drain(c->output);
-	byte_stream_close(c->output);
 	uv_timer_stop(&c->timer);
 	c->process = NULL;
 	struct command_end *end = &c->command.end;
 	command_end_set(end, o, c->timeout_ms);
-	if (c->errors && end->exit) {
-		AUTO(mem) char *said = byte_stream_tail_text(c->errors);
+	if (!c->merged && end->exit) {
 		if (*said)
 			command_end_note(end, said);
 		end->failed = true;
@@ -107,26 +82,22 @@ static void collector_on_exit(void *data, const struct outcome *o)
 struct command *command_start(const struct command_request *r, command_end_fn *on_end, void *data,
 			      struct err *e)
 {
-	static const struct process_ops ops = { collector_on_started, collector_on_note,
-						collector_on_exit };
-	struct launch launch = *r->launch;
-	launch.unattended = true;
-	launch.stdio |= r->input ? STDIO_INPUT : 0;
+	static const struct launch_ops ops = { .on_output = collector_on_output,
+					       .on_note = collector_on_note,
+					       .on_exit = collector_on_exit,
+					       .said_max = STDERR_KEPT };
 	AUTO(mem) struct collector *c = NEW(struct collector);
-	struct process *process = launch_start(r->authority, r->admitted, &launch, &ops, c, e);
+	struct process *process = launch_start(r->authority, r->admitted, r->launch, &ops, c, e);
 	if (!process)
 		return NULL;
 	*c = (struct collector){ .command.spool = spool_for(r->authority, r->session, r->task),
 				 .authority = authority_ref(r->authority),
 				 .process = process,
-				 .timeout_ms = launch.timeout_ms,
+				 .timeout_ms = r->launch->timeout_ms,
 				 .on_end = on_end,
 				 .data = data,
 				 .on_preview = r->on_preview,
-				 .input = xstrdup(r->input),
-				 .errors = launch.stdio & STDIO_MERGED
-						   ? NULL
-						   : byte_stream_new_tail(STDERR_KEPT) };
+				 .merged = r->launch->stdio & STDIO_MERGED };
 	uv_timer_init(uv_default_loop(), &c->timer);
 	c->timer.data = c;
 	return &TAKE(c, NULL)->command;

@@ -16,7 +16,6 @@ struct command_request {
 	/* Without STDIO_MERGED it is a program whose stdout is its answer. Any exit status but 0 is
 	 * then a failure, and the end of its stderr becomes a note. */
 	const struct launch *launch;
-	const char *input;	 /* NULL for none */
 	struct id session, task; /* under which the output is shown and saved */
 	/* Fires each time that watchers have been shown the newest output. */
 	void (*on_preview)(struct authority *a);

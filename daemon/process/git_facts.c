@@ -1,7 +1,6 @@
 /* Running Git for the question that a judgement left open. */
 #include "daemon/process/git_facts.h"
 
-#include "common/byte_stream.h"
 #include "common/mem.h"
 #include "daemon/config/git_settings_files.h"
 #include "daemon/process/launch.h"
@@ -17,7 +16,6 @@ enum { ANSWER_MAX = 4 << 20, TIMEOUT_MS = 30 * 1000 };
 struct inquiry {
 	struct owned_facts *owner;
 	struct process *process;
-	struct byte_stream *out, *errors;
 	struct buf text;
 	void (*done)(void *data);
 	void *data;
@@ -58,25 +56,9 @@ static void inquiry_on_output(void *data, const char *bytes, size_t size)
 	buf_add(&i->text, bytes, MIN(size, ANSWER_MAX - i->text.size));
 }
 
-static void inquiry_on_note(UNUSED void *data, UNUSED const char *note)
-{
-}
-
-static void inquiry_on_started(void *data, int take_fds[STREAM_COUNT])
-{
-	struct inquiry *i = data;
-	i->out = byte_stream_read(TAKE(take_fds[STREAM_OUT], -1), inquiry_on_output, i);
-	i->errors = byte_stream_read(TAKE(take_fds[STREAM_ERR], -1), NULL, NULL);
-	for (size_t n = 0; n < STREAM_COUNT; n++)
-		drop_fd(&take_fds[n]);
-}
-
-static void inquiry_on_exit(void *data, const struct outcome *o)
+static void inquiry_on_exit(void *data, const struct outcome *o, UNUSED const char *said)
 {
 	AUTO(mem) struct inquiry *i = data;
-	byte_stream_drain(i->out);
-	byte_stream_close(i->out);
-	byte_stream_close(i->errors);
 	AUTO(buf) struct buf text = i->text;
 	if (!i->owner)
 		return;
@@ -116,8 +98,8 @@ static void add_safeguards(const struct owned_facts *o, const char *directory, s
 static struct process *start(const struct owned_facts *o, const struct git_question *q,
 			     struct inquiry *i)
 {
-	static const struct process_ops ops = { inquiry_on_started, inquiry_on_note,
-						inquiry_on_exit };
+	static const struct launch_ops ops = { .on_output = inquiry_on_output,
+					       .on_exit = inquiry_on_exit };
 	AUTO(strv) struct strv argv = { 0 };
 	strv_extend(&argv, (char *[]){ "git", "--no-optional-locks", "-C", q->directory, NULL });
 	add_safeguards(o, q->directory, &argv);

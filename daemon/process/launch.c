@@ -10,25 +10,41 @@
 #include <assert.h>
 
 struct running {
-	const struct process_ops *ops;
+	const struct launch_ops *ops;
 	void *data;
 	struct process *process;
 	struct config_work *work;    /* NULL for a command that writes nothing */
 	struct command_watch *watch; /* the same, and for a native one */
 	struct git_outcome *git;     /* NULL unless Git may write what could not be foreseen */
+	struct byte_stream *input, *output, *errors; /* each may be NULL */
 	struct outcome outcome;
 };
 
 static void running_on_started(void *data, int take_fds[STREAM_COUNT])
 {
 	struct running *r = data;
-	r->ops->on_started(r->data, take_fds);
+	if (r->ops->on_started)
+		r->ops->on_started(r->data, take_fds);
+	if (r->input)
+		byte_stream_attach(r->input, -1, TAKE(take_fds[STREAM_IN], -1));
+	byte_stream_close(TAKE(r->input, NULL));
+	if (r->ops->on_output)
+		r->output = byte_stream_read(TAKE(take_fds[STREAM_OUT], -1), r->ops->on_output,
+					     r->data);
+	int *errors = &take_fds[take_fds[STREAM_ERR] >= 0 ? STREAM_ERR : STREAM_OUT];
+	if (*errors >= 0) {
+		r->errors = byte_stream_new_tail(r->ops->said_max);
+		byte_stream_attach(r->errors, TAKE(*errors, -1), -1);
+	}
+	for (size_t i = 0; i < STREAM_COUNT; i++)
+		drop_fd(&take_fds[i]);
 }
 
 static void running_on_note(void *data, const char *note)
 {
 	struct running *r = data;
-	r->ops->on_note(r->data, note);
+	if (r->ops->on_note)
+		r->ops->on_note(r->data, note);
 }
 
 static void running_on_verified(void *data, const char *failure)
@@ -38,8 +54,13 @@ static void running_on_verified(void *data, const char *failure)
 		r->outcome =
 			(struct outcome){ OUTCOME_EXITED, r->outcome.code ?: 1, xstrdup(failure) };
 	else if (failure)
-		r->ops->on_note(r->data, failure);
-	r->ops->on_exit(r->data, &r->outcome);
+		running_on_note(r, failure);
+	byte_stream_drain(r->output);
+	AUTO(mem) char *said = r->errors ? byte_stream_tail_text(r->errors) : NULL;
+	byte_stream_close(r->input);
+	byte_stream_close(r->output);
+	byte_stream_close(r->errors);
+	r->ops->on_exit(r->data, &r->outcome, said ?: "");
 	drop_outcome(&r->outcome);
 	process_free(r->process);
 }
@@ -82,7 +103,7 @@ static void prepare(const struct authority *a, enum policy_use use, const struct
 		.directory = xstrdup(l->directory ?: a->policy.confinement.workspace),
 		.umask = a->invocation->umask,
 		.limits = xstrdup(a->invocation->limits),
-		.stdio = l->stdio,
+		.stdio = l->stdio | (l->input ? STDIO_INPUT : 0),
 		.rows = l->rows,
 		.columns = l->columns,
 		.timeout_ms = l->timeout_ms,
@@ -95,7 +116,7 @@ static void prepare(const struct authority *a, enum policy_use use, const struct
 }
 
 struct process *launch_start(struct authority *a, const struct verdict *admitted,
-			     const struct launch *l, const struct process_ops *ops, void *data,
+			     const struct launch *l, const struct launch_ops *ops, void *data,
 			     struct err *e)
 {
 	static const struct process_ops relay = { running_on_started, running_on_note,
@@ -120,6 +141,10 @@ struct process *launch_start(struct authority *a, const struct verdict *admitted
 	*r = (struct running){ .ops = ops, .data = data };
 	if (!(r->process = process_new(&command, &relay, r, e)))
 		return NULL;
+	if (l->input) {
+		r->input = byte_stream_new(NULL, NULL, NULL);
+		byte_stream_write(r->input, l->input, strlen(l->input));
+	}
 	bool writes = !l->read_only && (command.native || command.policy.writable.count);
 	/* A native server is the user's own, and while it idles the user may write a config. */
 	if (writes && !(l->host && l->resident))

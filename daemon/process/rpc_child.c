@@ -75,15 +75,13 @@ static void child_on_end(void *data, const char *problem)
 	wind_down(c);
 }
 
-static void child_on_started(void *data, int take_fds[STREAM_COUNT])
+static void child_on_started(void *data, int fds[STREAM_COUNT])
 {
 	struct rpc_child *c = data;
-	byte_stream_attach(c->errors, TAKE(take_fds[STREAM_ERR], -1), -1);
+	byte_stream_attach(c->errors, TAKE(fds[STREAM_ERR], -1), -1);
 	if (c->messages.stream)
-		byte_stream_attach(c->messages.stream, TAKE(take_fds[STREAM_OUT], -1),
-				   TAKE(take_fds[STREAM_IN], -1));
-	for (size_t i = 0; i < STREAM_COUNT; i++)
-		drop_fd(&take_fds[i]);
+		byte_stream_attach(c->messages.stream, TAKE(fds[STREAM_OUT], -1),
+				   TAKE(fds[STREAM_IN], -1));
 }
 
 static void child_on_note(void *data, const char *note)
@@ -91,7 +89,7 @@ static void child_on_note(void *data, const char *note)
 	byte_stream_tail_add_line(((struct rpc_child *)data)->errors, note);
 }
 
-static void child_on_exit(void *data, const struct outcome *o)
+static void child_on_exit(void *data, const struct outcome *o, UNUSED const char *nothing)
 {
 	struct rpc_child *c = data;
 	c->process = NULL;
@@ -112,15 +110,16 @@ static void child_on_exit(void *data, const struct outcome *o)
 struct jsonrpc *rpc_child_start(struct authority *a, const struct launch *l, enum framing framing,
 				const struct jsonrpc_ops *ops, void *data, struct err *e)
 {
-	static const struct process_ops process_ops = { child_on_started, child_on_note,
-							child_on_exit };
+	static const struct launch_ops launch_ops = { .on_started = child_on_started,
+						      .on_note = child_on_note,
+						      .on_exit = child_on_exit };
 	static const struct framed_ops message_ops = { child_on_message, child_on_end };
 	static const struct jsonrpc_transport transport = { child_send, child_close };
 	struct launch launch = *l;
 	launch.stdio = STDIO_INPUT;
 	launch.resident = true;
 	AUTO(mem) struct rpc_child *c = NEW(struct rpc_child);
-	c->process = launch_start(a, &verdict_own_program, &launch, &process_ops, c, e);
+	c->process = launch_start(a, &verdict_own_program, &launch, &launch_ops, c, e);
 	if (!c->process)
 		return NULL;
 	c->authority = authority_ref(a);

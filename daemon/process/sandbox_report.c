@@ -12,7 +12,6 @@ struct diagnosis {
 	struct authority *authority;
 	void (*done)(void *data, json_object *take_report);
 	void *data;
-	int streams[STREAM_COUNT];
 };
 
 static json_object *launcher_json(const struct probe *p)
@@ -98,22 +97,10 @@ static void finish(struct diagnosis *take_d, const char *trial_problem)
 {
 	AUTO(mem) struct diagnosis *d = take_d;
 	AUTO(authority) struct authority *a = d->authority;
-	for (size_t i = 0; i < STREAM_COUNT; i++)
-		drop_fd(&d->streams[i]);
 	d->done(d->data, report_json(a, trial_problem));
 }
 
-static void trial_on_started(void *data, int take_fds[STREAM_COUNT])
-{
-	struct diagnosis *d = data;
-	memcpy(d->streams, take_fds, sizeof(d->streams));
-}
-
-static void trial_on_note(UNUSED void *data, UNUSED const char *note)
-{
-}
-
-static void trial_on_exit(void *data, const struct outcome *o)
+static void trial_on_exit(void *data, const struct outcome *o, UNUSED const char *said)
 {
 	bool passed = o->kind == OUTCOME_EXITED && o->code == 0;
 	finish(data, passed ? NULL : o->reason ?: "/usr/bin/true did not succeed");
@@ -122,9 +109,9 @@ static void trial_on_exit(void *data, const struct outcome *o)
 void diagnosis_start(struct authority *take_a, void (*done)(void *data, json_object *take_report),
 		     void *data)
 {
-	static const struct process_ops ops = { trial_on_started, trial_on_note, trial_on_exit };
+	static const struct launch_ops ops = { .on_exit = trial_on_exit };
 	struct diagnosis *d = NEW(struct diagnosis);
-	*d = (struct diagnosis){ take_a, done, data, { -1, -1, -1, -1 } };
+	*d = (struct diagnosis){ take_a, done, data };
 	AUTO(strv) struct strv argv = { 0 };
 	strv_add(&argv, "/usr/bin/true");
 	struct launch trial = { .argv = &argv,

@@ -136,11 +136,6 @@ void saved_room_leave(struct saved_file *f)
 	fit_into(TOTAL_MAX);
 }
 
-static int by_text(const void *left, const void *right)
-{
-	return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 void saved_room_forget(const struct strv *sessions)
 {
 	AUTO(strv) struct strv gone = { 0 };
@@ -150,7 +145,7 @@ void saved_room_forget(const struct strv *sessions)
 	for (struct saved_file *f = TAILQ_FIRST(&finished), *next; f && gone.count; f = next) {
 		AUTO(mem) char *directory = path_parent(f->path);
 		next = TAILQ_NEXT(f, link);
-		if (bsearch(&directory, gone.items, gone.count, sizeof(*gone.items), by_text))
+		if (strv_has_sorted(&gone, directory))
 			forget(f);
 	}
 }

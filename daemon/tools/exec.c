@@ -37,10 +37,10 @@ static json_object *exec_preview(struct call *c)
 	return json_strings("workdir", c->authority->invocation->directory);
 }
 
-static void exec_on_started(void *data, int take_fds[STREAM_COUNT])
+static void exec_on_started(void *data, int fds[STREAM_COUNT])
 {
 	struct exec *x = ((struct call *)data)->attachment;
-	x->on_started(x, take_fds);
+	x->on_started(x, fds);
 }
 
 static void exec_on_note(void *data, const char *note)
@@ -51,7 +51,7 @@ static void exec_on_note(void *data, const char *note)
 		x->on_note(x, note);
 }
 
-static void exec_on_exit(void *data, const struct outcome *o)
+static void exec_on_exit(void *data, const struct outcome *o, UNUSED const char *said)
 {
 	struct call *c = data;
 	struct exec *x = c->attachment;
@@ -63,7 +63,9 @@ static void exec_on_exit(void *data, const struct outcome *o)
 
 static void exec_run(struct call *c)
 {
-	static const struct process_ops ops = { exec_on_started, exec_on_note, exec_on_exit };
+	static const struct launch_ops ops = { .on_started = exec_on_started,
+					       .on_note = exec_on_note,
+					       .on_exit = exec_on_exit };
 	struct exec *x = c->attachment;
 	const struct authority *a = c->authority;
 	if (a->resolution.warning)

@@ -7,7 +7,7 @@
 struct exec {
 	struct strv argv;
 	uint32_t stdio, rows, columns;
-	void (*on_started)(struct exec *x, int take_fds[STREAM_COUNT]);
+	void (*on_started)(struct exec *x, int fds[STREAM_COUNT]); /* as in launch_ops */
 	void (*on_note)(struct exec *x, const char *note);
 	struct process *process; /* while it runs */
 	struct command_end end;

@@ -112,13 +112,14 @@ static void shell_run(struct call *c)
 	int64_t usual_ms = background ? 0 : config_int(c->authority->config, "shellTimeout");
 	struct launch launch = { .argv = &argv,
 				 .stdio = STDIO_MERGED,
+				 .unattended = true,
 				 .timeout_ms = json_int(c->input, "timeout", 0) ?: usual_ms };
 	AUTO(mem) char *directory = NULL;
 	shell_place(c, &launch, &directory);
 	if (background)
 		background_run(c, &launch);
 	else
-		foreground_run(c, &launch, NULL);
+		foreground_run(c, &launch);
 }
 
 /* The same words do other things in another directory. */
