@@ -3,7 +3,7 @@
 #include "client/invocation.h"
 #include "client/say.h"
 #include "client/terminal/loop.h"
-#include "client/terminal/offer.h"
+#include "client/terminal/native_offer.h"
 #include "client/terminal/remote.h"
 #include "client/terminal/screen.h"
 #include "client/terminal/tty.h"

@@ -15,7 +15,7 @@ terminal_sources = files(
   'loop.c',
   'markdown.c',
   'menu.c',
-  'offer.c',
+  'native_offer.c',
   'prose.c',
   'remote.c',
   'screen.c',

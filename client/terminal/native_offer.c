@@ -1,5 +1,5 @@
 /* The question on a host that cannot confine. */
-#include "client/terminal/offer.h"
+#include "client/terminal/native_offer.h"
 
 #include "client/say.h"
 
