@@ -108,7 +108,7 @@ bool api_fetch(struct api *api, const char *method, const char *path, json_objec
 	if (api->start_transfer) {
 		static const struct api_ops ops = { .on_done = fetch_on_done };
 		struct fetch f = { reply, e, false, false };
-		struct api_request *r = api_start(api, method, path, body, &ops, &f, e);
+		struct api_request *r = api_start(api, method, path, body, &ops, &f);
 		while (!f.done)
 			uv_run(uv_default_loop(), UV_RUN_ONCE);
 		api_close(r);
@@ -128,6 +128,13 @@ bool api_call(struct api *api, const char *method, const char *path, json_object
 	if (data)
 		*data = json_object_get(json_at(reply, "data"));
 	return true;
+}
+
+bool api_session_call(struct api *api, const char *id, const char *method, const char *route,
+		      json_object *body, json_object **data, struct err *e)
+{
+	AUTO(mem) char *path = api_session_path(id, route);
+	return api_call(api, method, path, body, data, e);
 }
 
 bool api_each(struct api *api, const char *path, size_t limit, api_visit_fn *visit, void *data,

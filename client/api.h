@@ -43,6 +43,9 @@ bool api_fetch(struct api *api, const char *method, const char *path, json_objec
 /* The caller owns *data, the reply's `data`. data may be NULL. */
 bool api_call(struct api *api, const char *method, const char *path, json_object *body,
 	      json_object **data, struct err *e);
+/* The same for a route of the session `id`. */
+bool api_session_call(struct api *api, const char *id, const char *method, const char *route,
+		      json_object *body, json_object **data, struct err *e);
 /* Visits the items of a paged route in order, up to `limit` of them, or until a visit fails. */
 typedef bool api_visit_fn(void *data, json_object *item, struct err *e);
 bool api_each(struct api *api, const char *path, size_t limit, api_visit_fn *visit, void *data,
@@ -62,10 +65,9 @@ struct api_ops {
 	void (*on_done)(void *data, json_object *reply, const struct err *e);
 };
 
-/* NULL on failure. No callback fires before this returns. */
+/* No callback fires before this returns: even a failure to connect comes to on_done. */
 struct api_request *api_start(struct api *api, const char *method, const char *path,
-			      json_object *body, const struct api_ops *ops, void *data,
-			      struct err *e);
+			      json_object *body, const struct api_ops *ops, void *data);
 /* The loop's time when bytes last came, a stream's heartbeat included; at first, the start. */
 uint64_t api_heard_ms(const struct api_request *r);
 /* Allowed inside a callback. No callback follows. */

@@ -16,7 +16,14 @@ struct api_request {
 	const struct api_ops *ops;
 	void *data;
 	uint64_t heard_ms;
-	enum { REQUEST_READING, REQUEST_REPEATING, REQUEST_UNWATCHED, REQUEST_CLOSED } state;
+	struct err unsent; /* why the latest attempt to send failed */
+	enum {
+		REQUEST_READING,
+		REQUEST_DEFERRED, /* the loop will call it, to send again or to say that it could
+				     not */
+		REQUEST_UNWATCHED,
+		REQUEST_CLOSED,
+	} state;
 };
 
 static void request_on_readable(uv_poll_t *poll, int status, int events);
@@ -39,19 +46,23 @@ static void request_free(void *request)
 	free(r);
 }
 
+static void request_on_unsent(void *request)
+{
+	struct api_request *r = request;
+	if (r->state == REQUEST_CLOSED)
+		return request_free(r);
+	r->state = REQUEST_UNWATCHED;
+	r->ops->on_done(r->data, NULL, &r->unsent);
+}
+
 /* A poll handle serves one descriptor, so a repeat waits for it to close. */
 static void request_on_close(uv_handle_t *handle)
 {
 	struct api_request *r = handle->data;
-	struct err e;
-	if (r->state == REQUEST_CLOSED) {
-		request_free(r);
-	} else if (exchange_repeat(&r->exchange, &e)) {
+	if (r->state != REQUEST_CLOSED && exchange_repeat(&r->exchange, &r->unsent))
 		watch(r);
-	} else {
-		r->state = REQUEST_UNWATCHED;
-		r->ops->on_done(r->data, NULL, &e);
-	}
+	else
+		request_on_unsent(r);
 }
 
 static bool deliver_events(struct api_request *r, struct err *e)
@@ -86,7 +97,7 @@ static void request_on_readable(uv_poll_t *poll, UNUSED int status, UNUSED int e
 		if (status < 0) /* libuv stopped watching, but more remains to be read */
 			uv_poll_start(poll, UV_READABLE, request_on_readable);
 	} else if (step == EXCHANGE_REPEAT) {
-		r->state = REQUEST_REPEATING;
+		r->state = REQUEST_DEFERRED;
 		uv_close((uv_handle_t *)poll, request_on_close);
 	} else {
 		AUTO(json) json_object *reply = NULL;
@@ -132,25 +143,23 @@ static void transfer_on_done(void *data, const struct err *failure)
 }
 
 struct api_request *api_start(struct api *api, const char *method, const char *path,
-			      json_object *body, const struct api_ops *ops, void *data,
-			      struct err *e)
+			      json_object *body, const struct api_ops *ops, void *data)
 {
 	struct api_request *r = NEW(struct api_request);
 	*r = (struct api_request){ .sse.max = EVENT_MAX, .ops = ops, .data = data };
+	r->heard_ms = uv_now(uv_default_loop());
 	if (api->start_transfer) {
 		static const struct transfer_ops transfer_ops = { .on_headers = transfer_on_headers,
 								  .on_data = transfer_on_data,
 								  .on_done = transfer_on_done };
 		r->exchange = (struct exchange){ .api = api, .http = http_new(-1) };
-		r->heard_ms = uv_now(uv_default_loop());
 		r->transfer = api->start_transfer(api, method, path, body, &transfer_ops, r);
-		return r;
+	} else if (exchange_start(&r->exchange, api, method, path, "", body, &r->unsent)) {
+		watch(r);
+	} else {
+		r->state = REQUEST_DEFERRED;
+		defer(request_on_unsent, r);
 	}
-	if (!exchange_start(&r->exchange, api, method, path, "", body, e)) {
-		request_free(r);
-		return NULL;
-	}
-	watch(r);
 	return r;
 }
 

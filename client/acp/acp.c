@@ -69,9 +69,8 @@ static bool fetch(struct session *session, const char *id, json_object **shown, 
 {
 	if (!id || !*id)
 		return fail(e, ERR_INVALID, 0, "give a sessionId");
-	AUTO(mem) char *path = api_session_path(id, "");
 	AUTO(mem) char *here = realpath(session->directory, NULL);
-	if (!api_call(&session->server->api, "GET", path, NULL, shown, e))
+	if (!api_session_call(&session->server->api, id, "GET", "", NULL, shown, e))
 		return false;
 	const char *there = json_str(json_at(*shown, "location"), "directory");
 	return str_eq(here, there) ||
@@ -148,11 +147,10 @@ static bool set_mode(struct server *s, json_object *id, json_object *params, str
 		return false;
 	if (!json_str(params, "modeId"))
 		return fail(e, ERR_INVALID, 0, "give a modeId");
-	AUTO(mem) char *path = api_session_path(session->id, "/agent");
 	AUTO(json) json_object *body = json_strings("agent", json_str(params, "modeId"));
 	AUTO(json) json_object *switched = NULL;
 	json_set(body, "invocation", json_object_get(json_at(session->body, "invocation")));
-	if (!api_call(&s->api, "POST", path, body, &switched, e))
+	if (!api_session_call(&s->api, session->id, "POST", "/agent", body, &switched, e))
 		return false;
 	session_changed(session, switched);
 	return server_reply(s, id, NULL);

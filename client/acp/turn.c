@@ -65,20 +65,18 @@ bool turn_start(struct session *s, json_object *id, json_object *blocks, struct 
 	task_begin(&t->task, s->server, id, turn_release);
 	AUTO(mem) char *path = api_session_path(s->id, "/run");
 	json_set(s->body, "prompt", prompt);
-	t->task.request = api_start(&s->server->api, "POST", path, s->body, &ops, t, e);
+	t->task.request = api_start(&s->server->api, "POST", path, s->body, &ops, t);
 	json_object_object_del(s->body, "prompt");
-	if (!t->task.request)
-		finish(t, e);
 	return true;
 }
 
 /* Leaving its stream ends a turn too, and is the only way for one that is still queued. */
 static void cancel(struct turn *t, bool now)
 {
-	AUTO(mem) char *path = api_session_path(t->feed.session->id, "/interrupt");
 	struct err ignored;
 	if (TAKE(t->cancelled, true) || now || !t->filter.started ||
-	    !api_call(&t->task.server->api, "POST", path, NULL, NULL, &ignored))
+	    !api_session_call(&t->task.server->api, t->feed.session->id, "POST", "/interrupt", NULL,
+			      NULL, &ignored))
 		finish(t, NULL);
 }
 

@@ -44,8 +44,10 @@ static void elicitor_on_event(void *data, json_object *event, const char *cursor
 	relay_follow(&l->relay, &ev);
 }
 
-static void elicitor_on_done(void *data, UNUSED json_object *reply, UNUSED const struct err *e)
+static void elicitor_on_done(void *data, UNUSED json_object *reply, const struct err *e)
 {
+	if (e)
+		say("cannot watch for asks: %s", e->msg);
 	elicitor_rest(data);
 }
 
@@ -58,9 +60,7 @@ void elicitor_watch(struct elicitor *l, const char *session)
 	AUTO(buf) struct buf path = { 0 };
 	buf_add_str(&path, route);
 	api_add_query(&path, "after", l->cursor.data);
-	struct err e;
-	if (!(l->events = api_start(&l->relay.server->api, "GET", path.data, NULL, &ops, l, &e)))
-		say("cannot watch for asks: %s", e.msg);
+	l->events = api_start(&l->relay.server->api, "GET", path.data, NULL, &ops, l);
 }
 
 void elicitor_rest(struct elicitor *l)

@@ -44,13 +44,6 @@ static bool is_among(const char *word, const char *const *words, size_t count)
 	return count;
 }
 
-static bool call_session(struct tool_server *t, const char *method, const char *route,
-			 json_object *body, json_object **data, struct err *e)
-{
-	AUTO(mem) char *path = api_session_path(t->session, route);
-	return api_call(&t->server.api, method, path, body, data, e);
-}
-
 static bool open_session(struct tool_server *t, struct err *e)
 {
 	AUTO(json) json_object *session = NULL;
@@ -76,10 +69,12 @@ static void close_session(struct tool_server *t)
 	struct err ignored;
 	json_set_bool(body, "background", true);
 	if (t->used)
-		call_session(t, "POST", "/interrupt", body, NULL, &ignored);
-	else if (call_session(t, "GET", "/message?limit=1", NULL, &messages, &ignored) &&
+		api_session_call(&t->server.api, t->session, "POST", "/interrupt", body, NULL,
+				 &ignored);
+	else if (api_session_call(&t->server.api, t->session, "GET", "/message?limit=1", NULL,
+				  &messages, &ignored) &&
 		 !json_count(messages))
-		call_session(t, "DELETE", "", NULL, NULL, &ignored);
+		api_session_call(&t->server.api, t->session, "DELETE", "", NULL, NULL, &ignored);
 }
 
 static bool initialize(struct server *s, json_object *id, json_object *params, struct err *e)
@@ -121,7 +116,8 @@ static bool list_tools(struct server *s, json_object *id, UNUSED json_object *pa
 {
 	struct tool_server *t = tools_of(s);
 	AUTO(json) json_object *offered = NULL;
-	for (bool repeated = false; !call_session(t, "POST", "/tool/list", t->body, &offered, e);)
+	for (bool repeated = false; !api_session_call(&t->server.api, t->session, "POST",
+						      "/tool/list", t->body, &offered, e);)
 		if (TAKE(repeated, true) || !was_pruned(e) || !open_session(t, e))
 			return false;
 	json_object *result = json_object_new_object();
@@ -216,14 +212,11 @@ static void call_send(struct served_call *c)
 	static const struct api_ops ops = { .on_done = call_on_done };
 	struct tool_server *t = tools_of(c->task.server);
 	AUTO(mem) char *path = api_session_path(t->session, "/tool");
-	struct err e;
 	c->session = id_from(t->session);
 	json_set(t->body, "tool", json_object_get(json_at(c->params, "name")));
 	json_set(t->body, "input", json_object_get(json_at(c->params, "arguments")));
-	c->task.request = api_start(&t->server.api, "POST", path, t->body, &ops, c, &e);
+	c->task.request = api_start(&t->server.api, "POST", path, t->body, &ops, c);
 	json_object_object_del(t->body, "input");
-	if (!c->task.request)
-		call_fail(c, &e);
 }
 
 /* Progress keeps a client from timing a long call out. */

@@ -57,9 +57,9 @@ static void run_on_done(void *data, UNUSED json_object *reply, const struct err 
 static void run_on_signal(void *data)
 {
 	struct run *r = data;
-	AUTO(mem) char *path = api_session_path(r->session, "/interrupt");
 	AUTO(json) json_object *body = json_strings("promptID", r->filter.prompt.text);
-	if (r->filter.started && api_call(&r->api, "POST", path, body, NULL, &r->error))
+	if (r->filter.started &&
+	    api_session_call(&r->api, r->session, "POST", "/interrupt", body, NULL, &r->error))
 		return;
 	err_set(&r->error, ERR_IO, 0, "the turn was interrupted");
 	leave(r, true);
@@ -84,8 +84,7 @@ static bool follow(struct run *r, json_object *body, struct err *e)
 {
 	static const struct api_ops ops = { .on_event = run_on_event, .on_done = run_on_done };
 	AUTO(mem) char *path = api_session_path(r->session, "/run");
-	if (!(r->stream = api_start(&r->api, "POST", path, body, &ops, r, e)))
-		return false;
+	r->stream = api_start(&r->api, "POST", path, body, &ops, r);
 	end_signals_watch(run_on_signal, r, NULL);
 	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 	if (!report_end(&r->report, !r->failed, e))
@@ -101,9 +100,8 @@ static void discard_unused(struct run *r, const struct args *a, const struct err
 	if (!r->session || r->filter.started || a->values[OPT_SESSION] || a->values[OPT_CONTINUE] ||
 	    why->kind == ERR_IO)
 		return;
-	AUTO(mem) char *path = api_session_path(r->session, "");
 	struct err ignored;
-	if (api_call(&r->api, "DELETE", path, NULL, NULL, &ignored))
+	if (api_session_call(&r->api, r->session, "DELETE", "", NULL, NULL, &ignored))
 		free(TAKE(r->session, NULL));
 }
 

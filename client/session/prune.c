@@ -58,8 +58,7 @@ static bool change_each(const struct args *a, const char *method, const char *ro
 	json_object *changed = json_set(result, outcome, json_object_new_array());
 	AUTO(buf) struct buf out = { 0 };
 	STRV_EACH (id, &a->operands) {
-		AUTO(mem) char *path = api_session_path(id, route);
-		if (api_call(&api, method, path, NULL, NULL, e)) {
+		if (api_session_call(&api, id, method, route, NULL, NULL, e)) {
 			json_push(changed, json_object_new_string(id));
 			add_line(&out, "%s %s", outcome, id);
 		} else {

@@ -123,9 +123,8 @@ static bool print_session(const struct args *a, bool json, bool with_audit, stru
 	AUTO(mem) char *id = xstrdup(a->operands.count ? a->operands.items[0] : NULL);
 	if (!id && !workspace_session(&api, a, NULL, &id, e))
 		return false;
-	AUTO(mem) char *path = api_session_path(id, "");
 	AUTO(json) json_object *session = NULL;
-	if (!api_call(&api, "GET", path, NULL, &session, e))
+	if (!api_session_call(&api, id, "GET", "", NULL, &session, e))
 		return false;
 	if (!json_str(session, "id"))
 		return fail(e, ERR_NOT_FOUND, 0, "no session '%s'; see `zuno session list`", id);

@@ -29,10 +29,11 @@ static void reply(struct relay *r, const char *kind, json_object *request, json_
 {
 	AUTO(json) json_object *body = take_body ?: json_strings("reply", "reject");
 	AUTO(mem) char *route = xformat("/%s/%s/reply", kind, json_str(request, "id"));
-	AUTO(mem) char *path = api_session_path(json_str(request, "rootID"), route);
+	const char *root = json_str(request, "rootID");
 	struct err e;
 	/* Not found: another client answered first. */
-	if (!api_call(&r->server->api, "POST", path, body, NULL, &e) && e.kind != ERR_NOT_FOUND)
+	if (!api_session_call(&r->server->api, root, "POST", route, body, NULL, &e) &&
+	    e.kind != ERR_NOT_FOUND)
 		say("cannot pass the user's answer on: %s", e.msg);
 }
 

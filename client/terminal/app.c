@@ -14,8 +14,7 @@ static void call_close(struct open_call *open)
 {
 	LIST_REMOVE(open, link);
 	open->app->awaited -= !open->call.aside;
-	if (open->request)
-		api_close(open->request);
+	api_close(open->request);
 	drop_json(&open->call.take_body);
 	free(open);
 }
@@ -45,11 +44,8 @@ void app_call(struct app *app, struct app_call c)
 	AUTO(mem)
 	char *path = str_after(c.route, "/api") ? xstrdup(c.route)
 						: api_session_path(app_session_id(app), c.route);
-	struct err e;
 	open->request = api_start(c.passive ? &app->passive : &app->api,
-				  c.take_body ? "POST" : "GET", path, c.take_body, &ops, open, &e);
-	if (!open->request)
-		call_on_done(open, NULL, &e);
+				  c.take_body ? "POST" : "GET", path, c.take_body, &ops, open);
 }
 
 void app_cancel_calls(struct app *app, bool only_passive)

@@ -54,7 +54,7 @@ struct app_call {
 	json_object *take_body; /* NULL makes it a GET */
 	bool aside;		/* later lines do not wait for it */
 	bool passive;
-	/* One of these fires, perhaps before app_call returns. reply is the whole of it. By
+	/* One of these fires, after app_call has returned. reply is the whole of it. By
 	 * default a failure is printed. */
 	void (*on_reply)(struct app *app, json_object *reply, json_object *body);
 	void (*on_failure)(struct app *app, const struct err *e, json_object *body);

@@ -201,10 +201,7 @@ static void open_stream(struct app *app)
 	buf_add_str(&path, route);
 	api_add_query(&path, app->link.cursor ? "after" : "last",
 		      app->link.cursor ?: HISTORY_EVENTS);
-	struct err e;
-	app->link.stream = api_start(&app->passive, "GET", path.data, NULL, &ops, app, &e);
-	if (!app->link.stream)
-		return link_on_failure(app, &e, NULL);
+	app->link.stream = api_start(&app->passive, "GET", path.data, NULL, &ops, app);
 	app->link.failures = 0;
 	app->link.joining = false;
 }

@@ -74,12 +74,10 @@ static bool find_session(struct app *app, json_object **session, struct err *e)
 {
 	const struct args *a = app->args;
 	const char *id = a->operands.count ? a->operands.items[0] : a->values[OPT_SESSION];
-	if (id) {
-		AUTO(mem) char *path = api_session_path(id, "");
-		return api_call(&app->api, "GET", path, NULL, session, e) &&
+	if (id)
+		return api_session_call(&app->api, id, "GET", "", NULL, session, e) &&
 		       (json_str(*session, "id") ||
 			fail(e, ERR_INVALID, 0, "%s is not a session's ID", id));
-	}
 	if (!is_attach(a) && !a->values[OPT_CONTINUE])
 		return true;
 	/* The asks of `zuno mcp serve` have nowhere else to be answered. */

@@ -193,9 +193,23 @@ TEST_ROWS(a_stream_on_the_loop_ends_exactly_once, COUNT(streams))
 	const char *const *replies = (const char *const[]){ REPLACED, streams[_i][0], NULL };
 	AUTO(api) struct api api = { .connect = connect_played, .data = &replies };
 	struct listener l = { 0 };
-	struct err e;
-	l.request = api_start(&api, "GET", "/", NULL, &ops, &l, &e);
+	l.request = api_start(&api, "GET", "/", NULL, &ops, &l);
 	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 	ck_assert_str_eq(buf_str(&l.heard), streams[_i][1]);
+	drop_buf(&l.heard);
+}
+
+TEST_ROWS(a_failure_to_connect_comes_from_the_loop_unless_the_request_is_closed, 2)
+{
+	static const struct api_ops ops = { listener_on_event, listener_on_done };
+	const char *const *replies = (const char *const[]){ NULL };
+	AUTO(api) struct api api = { .connect = connect_played, .data = &replies };
+	struct listener l = { 0 };
+	l.request = api_start(&api, "GET", "/", NULL, &ops, &l);
+	ck_assert_uint_eq(l.heard.size, 0);
+	if (_i)
+		api_close(l.request);
+	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+	ck_assert_str_eq(buf_str(&l.heard), _i ? "" : "no more connections");
 	drop_buf(&l.heard);
 }
