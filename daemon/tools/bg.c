@@ -8,7 +8,7 @@
 #include <sys/param.h>
 #include <uv.h>
 
-enum { PAGE_SIZE = 30 << 10 };
+enum { PAGE_SIZE = 30 << 10, READ_SIZE = PAGE_SIZE + 2 * MASK_CONTEXT };
 
 struct wait {
 	struct background_waiter waiter;
@@ -49,31 +49,35 @@ static void list(struct call *c)
 static bool read_around(const struct call *c, int64_t cursor, struct saved_page *out, struct err *e)
 {
 	const char *task = json_str(c->input, "taskID");
-	const size_t size = PAGE_SIZE + 2 * MASK_CONTEXT;
-	if (!saved_read(c->session.text, task, cursor - MIN(cursor, MASK_CONTEXT), size, out, e))
+	if (!saved_read(c->session.text, task, cursor - MIN(cursor, MASK_CONTEXT), READ_SIZE, out,
+			e))
 		return false;
 	int64_t end = out->start + (int64_t)out->bytes.size;
 	if (cursor < end || end >= out->total)
 		return true;
 	drop_saved_page(out);
-	return saved_read(c->session.text, task, end, size, out, e);
+	return saved_read(c->session.text, task, end, READ_SIZE, out, e);
 }
 
-/* Returns the cursor past what it has added. More may come of a command that is still running. */
+/* Returns the cursor past what it has added. Part of a secret cannot be masked without the rest, so
+ * it is held back at the end of a running command, and left out beside bytes that were dropped. */
 static int64_t add_page(struct call *c, const struct saved_page *page, int64_t cursor, bool running)
 {
 	struct slice text = slice_of_buf(&page->bytes);
 	size_t from = MAX(cursor, page->start) - page->start, end = text.size;
-	if (running && page->start + (int64_t)text.size == page->total)
+	bool is_last = page->start + (int64_t)text.size == page->total;
+	bool gap_follows = !is_last && text.size < READ_SIZE;
+	if (page->start > cursor - MIN(cursor, MASK_CONTEXT))
+		from = MAX(from, mask_severed_size(c->secrets, text));
+	if (gap_follows || (is_last && running))
 		end = mask_settled_size(c->secrets, text);
-	if (from >= end)
-		return page->start + (int64_t)from;
+	end = MAX(from, end);
 	/* A mask can be longer than its secret. */
 	for (size_t size = PAGE_SIZE, start = c->output.size;; size /= 2) {
 		size_t to = end - from >= size ? from + text_whole(text.data + from, size) : end;
 		to = mask_range(c->secrets, text, from, to, &c->output);
 		if (c->output.size <= TOOL_OUTPUT_MAX)
-			return page->start + (int64_t)to;
+			return page->start + (int64_t)(gap_follows && to >= end ? text.size : to);
 		buf_cut(&c->output, start);
 	}
 }

@@ -21,6 +21,8 @@ static bool feeds_variables(const char *line, const struct run *run)
 		if ((size_t)(at - line) >= size && str_after(at - size, leads[i]))
 			return true;
 	}
+	if (strstr(line, "export $(xargs <") || strstr(line, "env $(xargs <"))
+		return among("xargs echo", run->program) || !*run->program;
 	return !*run->program && strstr(line, "export ") && strstr(line, "read ");
 }
 
