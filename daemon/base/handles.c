@@ -13,9 +13,10 @@ static int step(int parent, const char *name)
 	return openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-struct descent hold_deepest(int start, const char *path, bool with_last)
+struct held_path hold_deepest(int start, const char *path, bool with_last)
 {
-	struct descent d = { step(start, *path == '/' ? "/" : "."), .rest = path + (*path == '/') };
+	struct held_path d = { step(start, *path == '/' ? "/" : "."),
+			       .rest = path + (*path == '/') };
 	int next = d.directory;
 	while (next >= 0 && *d.rest && (with_last || strchr(d.rest, '/'))) {
 		size_t size = strcspn(d.rest, "/");
@@ -29,7 +30,7 @@ struct descent hold_deepest(int start, const char *path, bool with_last)
 	return d;
 }
 
-static int arrive(struct descent d)
+static int arrive(struct held_path d)
 {
 	if (d.problem) {
 		drop_fd(&d.directory);

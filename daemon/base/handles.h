@@ -7,14 +7,14 @@
 
 #include <sys/stat.h>
 
-struct descent {
+struct held_path {
 	int directory; /* the deepest that could be held, with O_PATH; -1 if not even the first */
 	const char *rest; /* what lies below that, borrowed from the path */
 	int problem;	  /* the errno that stopped it, or 0 */
 };
 
 /* Goes down as far as it can towards the path's directory, or `with_last`, the path itself. */
-struct descent hold_deepest(int start, const char *path, bool with_last);
+struct held_path hold_deepest(int start, const char *path, bool with_last);
 /* These go all the way, or give -1 and errno. */
 int hold_directory(int start, const char *path);
 int hold_parent(int start, const char *path);

@@ -72,7 +72,7 @@ static int open_root(const struct pinned *p, const char **below)
  * be made, and the last segment may be a file. */
 static void descend(struct pinned *p, int start, const char *path, enum pin_use use)
 {
-	struct descent d = hold_deepest(start, path, use == PIN_BROWSE);
+	struct held_path d = hold_deepest(start, path, use == PIN_BROWSE);
 	bool nested = strchr(d.rest, '/');
 	p->rest = xstrdup(d.rest);
 	p->directory = d.directory;

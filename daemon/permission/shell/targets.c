@@ -1,7 +1,7 @@
 /* The files that an operand names. */
 #include "daemon/permission/shell/targets.h"
 
-#include "common/buf.h"
+#include "common/link_walk.h"
 #include "common/path.h"
 #include "common/strv.h"
 
@@ -10,7 +10,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-enum { LINKS_MAX = 40, MATCHES_MAX = 256 };
+enum { MATCHES_MAX = 256 };
 
 /* Links in these lead to the daemon's own descriptors, and not to the command's. */
 static bool is_per_process(const char *path)
@@ -35,32 +35,18 @@ static bool look_up(struct lookups *l, const char *path, mode_t *mode)
 /* Follows links as far as the path exists, and takes the rest as text. */
 static char *resolve(struct lookups *l, const char *path, bool follow_last, mode_t *mode)
 {
-	AUTO(mem) char *pending = xstrdup(path);
-	AUTO(buf) struct buf done = { 0 };
-	const char *at = pending;
+	AUTO(link_walk) struct link_walk w = link_walk_start("/", path);
 	*mode = S_IFDIR;
-	for (int links = 0; *(at += strspn(at, "/")) && *mode;) {
-		size_t size = strcspn(at, "/"), parent = done.size;
-		const char *segment = TAKE(at, at + size);
-		if (size <= 2 && strncmp(segment, "..", size) == 0) {
-			if (size == 2 && done.size)
-				buf_cut(&done, strrchr(done.data, '/') - done.data);
+	while (link_walk_next(&w) && look_up(l, w.path.data, mode)) {
+		if (!S_ISLNK(*mode) || (!*w.rest && !follow_last))
 			continue;
-		}
-		buf_add_char(&done, '/');
-		buf_add(&done, segment, size);
-		char link[PATH_MAX];
-		if (!look_up(l, done.data, mode) || !S_ISLNK(*mode) || (!*at && !follow_last))
-			continue;
-		ssize_t length = links++ < LINKS_MAX ? readlink(done.data, link, sizeof(link)) : -1;
-		if (length <= 0)
+		AUTO(mem) char *target = link_walk_is_spent(&w) ? NULL : link_read(w.path.data);
+		if (!target)
 			break;
-		buf_cut(&done, *link == '/' ? 0 : parent);
-		free(TAKE(pending, xformat("%.*s%s", (int)length, link, at)));
-		at = pending;
+		link_walk_follow(&w, target);
 		*mode = S_IFDIR;
 	}
-	return path_clean(done.size ? done.data : "/", at);
+	return link_walk_result(&w);
 }
 
 struct target target_of(struct arena *a, struct lookups *l, const char *directory, const char *name,

@@ -2,12 +2,12 @@
 #include "daemon/sandbox/git/state.h"
 
 #include "common/file.h"
+#include "common/link_walk.h"
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/format/git/config.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <sys/stat.h>
 
 static const char *const text_files[] = { "config", "config.worktree", "commondir",
@@ -18,11 +18,9 @@ char *git_state_of(const char *path, bool with_text)
 	struct stat st;
 	if (lstat(path, &st) < 0)
 		return xformat("%c", STATE_ABSENT);
-	if (S_ISLNK(st.st_mode)) {
-		char target[PATH_MAX] = "";
-		if (readlink(path, target, sizeof(target) - 1) > 0)
-			return xformat("%c%s", STATE_LINK, target);
-	}
+	AUTO(mem) char *target = S_ISLNK(st.st_mode) ? link_read(path) : NULL;
+	if (target)
+		return xformat("%c%s", STATE_LINK, target);
 	AUTO(buf) struct buf state = { 0 };
 	struct err e;
 	buf_add_char(&state, st.st_nlink > 1 ? STATE_SHARED_TEXT : STATE_TEXT);
