@@ -6,7 +6,6 @@
 
 #include <fcntl.h>
 #include <sys/param.h>
-#include <uniconv.h>
 
 enum { DECODED_MAX = 64 << 20 };
 
@@ -14,14 +13,8 @@ static void decode(struct witness *w)
 {
 	AUTO(buf) struct buf raw = { 0 };
 	struct err ignored;
-	if (!file_read_fd(w->fd, DECODED_MAX, &raw, &ignored))
-		return;
-	size_t size = 0;
-	AUTO(mem)
-	uint8_t *text = u8_conv_from_encoding("UTF-16", iconveh_question_mark, raw.data, raw.size,
-					      NULL, NULL, &size);
-	if (text)
-		buf_add(&w->decoded, text, size);
+	if (file_read_fd(w->fd, DECODED_MAX, &raw, &ignored))
+		slice_decode_utf16(slice_of_buf(&raw), &w->decoded);
 }
 
 struct witness witness_of(const struct pinned *root, const char *name, bool content)

@@ -274,11 +274,6 @@ struct spans mask_find(const struct secrets *s, struct slice text)
 	return found;
 }
 
-void mask_add(struct buf *out, const char *name)
-{
-	buf_printf(out, OPENING "%s]", name);
-}
-
 size_t mask_range(const struct secrets *s, struct slice text, size_t from, size_t to,
 		  struct buf *out)
 {
@@ -291,7 +286,7 @@ size_t mask_range(const struct secrets *s, struct slice text, size_t from, size_
 		if (base + span->end <= from || start >= to)
 			continue;
 		buf_add(out, text.data + from, start - from);
-		mask_add(out, span->name);
+		buf_printf(out, OPENING "%s]", span->name);
 		from = base + span->end;
 	}
 	to = MAX(from, to);

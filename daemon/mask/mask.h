@@ -21,7 +21,6 @@ bool secrets_are_shared(const struct secrets *s);
 
 /* In order and apart. Their names are borrowed from s. Takes time linear in the text. */
 struct spans mask_find(const struct secrets *s, struct slice text);
-void mask_add(struct buf *out, const char *name);
 /* Appends text[from, to), masked. The rest of the text is context: a secret that the range cuts
  * through is masked too. Returns `to`, or the end of the secret that it cuts. */
 size_t mask_range(const struct secrets *s, struct slice text, size_t from, size_t to,

@@ -239,14 +239,9 @@ enum meaning {
 
 static enum meaning meaning_of(struct slice name)
 {
-	char words[2 * SECRET_NAME_MAX + 1] = { 0 }, *end = words;
 	name = short_name(name);
-	for (size_t i = 0; i < name.size; i++) {
-		unsigned char c = name.data[i];
-		if (i && isupper(c) && islower((unsigned char)name.data[i - 1]))
-			*end++ = '_';
-		*end++ = isalpha(c) ? (char)toupper(c) : '_';
-	}
+	AUTO(mem) char *plain = xstrndup(name.data, name.size), *spelled = variable_words(plain);
+	char *words = spelled + 1, *end = strchr(words, 0);
 	char *last;
 	do {
 		while (end > words && end[-1] == '_')

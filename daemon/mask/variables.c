@@ -1,6 +1,7 @@
 /* Telling which environment variables look like credentials. */
 #include "daemon/mask/variables.h"
 
+#include "common/buf.h"
 #include "common/mem.h"
 
 #include <ctype.h>
@@ -85,6 +86,19 @@ static bool secret_url(const char *value)
 			return true;
 	}
 	return strcasestr(value, "password=") || strcasestr(value, "token=");
+}
+
+char *variable_words(const char *name)
+{
+	struct buf words = { 0 };
+	buf_add_char(&words, '_');
+	for (const unsigned char *at = (const unsigned char *)name; *at; at++) {
+		if (isupper(*at) && at > (const unsigned char *)name && islower(at[-1]))
+			buf_add_char(&words, '_');
+		buf_add_char(&words, isalpha(*at) ? (char)toupper(*at) : '_');
+	}
+	buf_add_char(&words, '_');
+	return buf_take(&words);
 }
 
 bool credential_name(const char *name)

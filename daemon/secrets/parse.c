@@ -6,7 +6,6 @@
 #include "daemon/mask/private_keys.h"
 
 #include <ctype.h>
-#include <uniconv.h>
 #include <yaml.h>
 
 enum { DEPTH_MAX = 32, OPEN_QUOTES_MAX = 64, FILE_VALUES_MAX = VALUES_MAX / 4 };
@@ -279,14 +278,10 @@ static void parse_bare(const char *name, struct slice text, struct values *out)
 /* Appends content as UTF-8 with LF line ends. PowerShell saves UTF-16. */
 static void add_clean(struct buf *out, struct slice content)
 {
-	size_t size = 0;
-	AUTO(mem)
-	uint8_t *decoded =
-		slice_is_utf16(content)
-			? u8_conv_from_encoding("UTF-16", iconveh_question_mark, content.data,
-						content.size, NULL, NULL, &size)
-			: NULL;
-	content = slice_skip_bom(decoded ? (struct slice){ (char *)decoded, size } : content);
+	AUTO(buf) struct buf decoded = { 0 };
+	if (slice_is_utf16(content))
+		slice_decode_utf16(content, &decoded);
+	content = slice_skip_bom(decoded.size ? slice_of_buf(&decoded) : content);
 	for (size_t i = 0; i < content.size; i++) {
 		char c = content.data[i];
 		if (c != '\r' || i + 1 == content.size || content.data[i + 1] != '\n')

@@ -4,6 +4,7 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/base/host.h"
+#include "daemon/base/lane.h"
 #include "daemon/mask/variables.h"
 #include "daemon/sandbox/policy.h"
 #include "daemon/secrets/finder.h"
@@ -11,37 +12,33 @@
 #include "daemon/secrets/tracked.h"
 
 #include <sys/queue.h>
-#include <uv.h>
 
 enum { PROJECTS_MAX = 16 };
 
-struct waiter {
-	STAILQ_ENTRY(waiter) link;
+struct project {
+	TAILQ_ENTRY(project) link;
+	char *root;
+	char *lane;		 /* its own, so that a long search delays no other work there */
+	struct secrets *secrets; /* as of the last update that has ended */
+	size_t updates;		 /* that have not ended */
+
+	/* The rest is touched only by work in the lane. */
+	struct finder *finder;
+	struct secret_sources sources;
+	struct tracked_search search;
+	struct values values;
+};
+
+/* Without an authority, it only takes the search of the tracked files one slice further. */
+struct update {
+	struct project *project;
 	struct authority *authority;
 	struct strv files;
 	struct values configured;
 	secrets_cb *done;
 	void *data;
-};
-
-STAILQ_HEAD(waiters, waiter);
-
-struct project {
-	TAILQ_ENTRY(project) link;
-	char *root;
-	struct secrets *secrets;
-	struct waiters waiting;
-	bool busy;
-
-	/* While it is busy, the rest is the work's alone. */
-	uv_work_t work;
-	struct waiters served;
-	struct finder *finder;
-	struct secret_sources sources;
-	struct tracked_search search;
-	bool searching;
-	struct values values;
 	struct secrets *newer; /* if the values have changed */
+	bool searching;	       /* slices are left */
 };
 
 /* The least recently used comes first. */
@@ -94,69 +91,58 @@ static void consider_environment(struct values *out, const struct strv *env)
 
 /* A call waits for the first slice of a search only. Until a later one finds a value in a tracked
  * file, it is masked everywhere. */
-static void project_work(uv_work_t *work)
+static void update_work(void *data)
 {
-	struct project *p = OWNER(work, struct project, work);
+	struct update *u = data;
+	struct project *p = u->project;
 	size_t changes = p->values.changes;
-	AUTO(strv) struct strv files = { 0 };
-	struct waiter *w;
-	STAILQ_FOREACH(w, &p->served, link)
-	{
-		strv_extend(&files, w->files.items);
-		consider_environment(&p->values, &w->authority->invocation->env);
-		values_merge(&p->values, &w->configured);
-	}
-	finder_update(p->finder, &files);
-	secret_sources_update(&p->sources, &files, &p->values);
-	if (tracked_begin(&p->search, p->root, &p->values) || STAILQ_EMPTY(&p->served))
-		p->searching = tracked_advance(&p->search, &p->values);
+	if (u->authority)
+		consider_environment(&p->values, &u->authority->invocation->env);
+	values_merge(&p->values, &u->configured);
+	finder_update(p->finder, &u->files);
+	secret_sources_update(&p->sources, &u->files, &p->values);
+	if (tracked_begin(&p->search, p->root, &p->values) || !u->authority)
+		tracked_advance(&p->search, &p->values);
+	u->searching = p->search.sought.count;
 	if (p->values.changes != changes)
-		p->newer = secrets_new(&p->values);
+		u->newer = secrets_new(&p->values);
 }
 
-static void project_start(struct project *p);
+static void update_start(struct project *p, struct update *take_u);
 
-static void project_on_worked(uv_work_t *work, UNUSED int status)
+static void update_on_done(void *data)
 {
-	struct project *p = OWNER(work, struct project, work);
-	if (p->newer) {
+	AUTO(mem) struct update *u = data;
+	struct project *p = u->project;
+	if (u->newer) {
 		drop_secrets(&p->secrets);
-		p->secrets = TAKE(p->newer, NULL);
+		p->secrets = u->newer;
 	}
-	while (!STAILQ_EMPTY(&p->served)) {
-		AUTO(mem) struct waiter *w = STAILQ_FIRST(&p->served);
-		STAILQ_REMOVE_HEAD(&p->served, link);
-		drop_authority(&w->authority);
-		drop_strv(&w->files);
-		drop_values(&w->configured);
-		if (w->done)
-			w->done(w->data, secrets_ref(p->secrets));
-	}
-	p->busy = false;
-	if (!STAILQ_EMPTY(&p->waiting) || (p->searching && !host.draining))
-		project_start(p);
+	drop_authority(&u->authority);
+	drop_strv(&u->files);
+	drop_values(&u->configured);
+	if (u->done)
+		u->done(u->data, secrets_ref(p->secrets));
+	if (!--p->updates && u->searching && !host.draining)
+		update_start(p, NEW(struct update));
 }
 
-static void project_start(struct project *p)
+static void update_start(struct project *p, struct update *take_u)
 {
-	p->busy = true;
-	STAILQ_CONCAT(&p->served, &p->waiting);
-	uv_queue_work(uv_default_loop(), &p->work, project_work, project_on_worked);
+	take_u->project = p;
+	p->updates++;
+	lane_run(p->lane, update_work, update_on_done, take_u);
 }
 
-static void project_free(uv_work_t *work)
+static void project_close(void *data)
 {
-	struct project *p = OWNER(work, struct project, work);
+	struct project *p = data;
 	finder_free(p->finder);
 	drop_secret_sources(&p->sources);
 	drop_tracked_search(&p->search);
 	drop_values(&p->values);
 	free(p->root);
-}
-
-static void project_on_freed(uv_work_t *work, UNUSED int status)
-{
-	free(OWNER(work, struct project, work));
+	free(p->lane);
 }
 
 /* One whose secrets a call or a turn holds is in use. */
@@ -165,12 +151,12 @@ static void forget_idle(void)
 	for (struct project *p = TAILQ_FIRST(&projects), *next; p && project_count >= PROJECTS_MAX;
 	     p = next) {
 		next = TAILQ_NEXT(p, link);
-		if (p->busy || secrets_are_shared(p->secrets))
+		if (p->updates || secrets_are_shared(p->secrets))
 			continue;
 		TAILQ_REMOVE(&projects, p, link);
 		project_count--;
 		drop_secrets(&p->secrets);
-		uv_queue_work(uv_default_loop(), &p->work, project_free, project_on_freed);
+		lane_run(p->lane, project_close, free, p);
 	}
 }
 
@@ -186,8 +172,7 @@ static struct project *project_for(const char *root)
 		project_count++;
 		p = NEW(struct project);
 		*p = (struct project){ .root = xstrdup(root), .finder = finder_new(root) };
-		STAILQ_INIT(&p->waiting);
-		STAILQ_INIT(&p->served);
+		p->lane = xformat("secrets of %s", root);
 	}
 	TAILQ_INSERT_TAIL(&projects, p, link);
 	return p;
@@ -206,16 +191,17 @@ static const char *root_of(const struct authority *a)
 void secrets_load(struct authority *a, const struct strv *files, secrets_cb *done, void *data)
 {
 	struct project *p = project_for(root_of(a));
-	struct waiter *w = NEW(struct waiter);
-	*w = (struct waiter){ .authority = authority_ref(a), .done = done, .data = data };
+	/* An update that has yet to start will see all that this one would. */
+	if (!done && p->updates > 1)
+		return;
+	struct update *u = NEW(struct update);
+	*u = (struct update){ .authority = authority_ref(a), .done = done, .data = data };
 	for (size_t i = 0; files && i < files->count; i++) {
 		char *private = policy_private_path(&a->policy, files->items[i]);
 		if (private)
-			strv_push(&w->files, private);
-		strv_add(&w->files, files->items[i]);
+			strv_push(&u->files, private);
+		strv_add(&u->files, files->items[i]);
 	}
-	consider_config(&w->configured, a);
-	STAILQ_INSERT_TAIL(&p->waiting, w, link);
-	if (!p->busy)
-		project_start(p);
+	consider_config(&u->configured, a);
+	update_start(p, u);
 }

@@ -11,5 +11,5 @@ typedef void secrets_cb(void *data, struct secrets *take_s);
 
 /* Catches up with the disk off the loop, and then calls back once, never before it returns. `files`
  * are the absolute paths, as commands see them, of secret files that may lie outside the project.
- * Both it and `done` may be NULL. */
+ * Both it and `done` may be NULL; without `done` there are no files. */
 void secrets_load(struct authority *a, const struct strv *files, secrets_cb *done, void *data);

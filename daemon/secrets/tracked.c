@@ -125,12 +125,12 @@ static void search_file(struct tracked_search *t, const struct buf *content, str
 	}
 }
 
-bool tracked_advance(struct tracked_search *t, struct values *values)
+void tracked_advance(struct tracked_search *t, struct values *values)
 {
 	AUTO(buf) struct buf content = { 0 };
 	for (size_t work = 0; t->next < t->paths.count && t->sought.count; t->next++) {
 		if (work >= SLICE_WORK)
-			return true;
+			return;
 		AUTO(mem) char *path = path_join(t->repo.worktree, t->paths.items[t->next]);
 		if (secret_sources_read(path, FILE_SIZE_MAX, &content))
 			search_file(t, &content, values);
@@ -139,7 +139,6 @@ bool tracked_advance(struct tracked_search *t, struct values *values)
 	STRV_EACH (text, &t->sought)
 		mark(values, text, false);
 	end_search(t);
-	return false;
 }
 
 void drop_tracked_search(struct tracked_search *t)

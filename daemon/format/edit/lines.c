@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <sys/param.h>
+#include <uniconv.h>
 
 struct slice slice_of(const char *s)
 {
@@ -67,6 +68,16 @@ struct slice slice_skip_bom(struct slice s)
 bool slice_is_utf16(struct slice s)
 {
 	return slice_starts(s, "\xFF\xFE") || slice_starts(s, "\xFE\xFF");
+}
+
+void slice_decode_utf16(struct slice s, struct buf *out)
+{
+	size_t size = 0;
+	AUTO(mem)
+	uint8_t *text = u8_conv_from_encoding("UTF-16", iconveh_question_mark, s.data, s.size, NULL,
+					      NULL, &size);
+	if (text)
+		buf_add(out, text, size);
 }
 
 bool slice_check_not_utf16(struct slice s, struct err *e)

@@ -25,6 +25,8 @@ struct slice slice_trim(struct slice s);
 struct slice slice_skip_bom(struct slice s);
 /* Whether it starts with a UTF-16 byte order mark. */
 bool slice_is_utf16(struct slice s);
+/* Appends such a text as UTF-8. */
+void slice_decode_utf16(struct slice s, struct buf *out);
 /* Fails if so, with the remedy: text put into such a file as UTF-8 would ruin it. */
 bool slice_check_not_utf16(struct slice s, struct err *e);
 /* How many bytes a and b share at their start, and then how many more at their end. */

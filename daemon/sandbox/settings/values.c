@@ -27,23 +27,9 @@ static const char *const settings[] = { "_AUTH_TYPE_",
 					"_SSL_KEY_",
 					"_USER_HOME_" };
 
-/* `npmAuthToken` becomes _NPM_AUTH_TOKEN_. */
-static char *spell_words(const char *name)
-{
-	struct buf words = { 0 };
-	buf_add_char(&words, '_');
-	for (const unsigned char *at = (const unsigned char *)name; *at; at++) {
-		if (isupper(*at) && at > (const unsigned char *)name && islower(at[-1]))
-			buf_add_char(&words, '_');
-		buf_add_char(&words, isalpha(*at) ? (char)toupper(*at) : '_');
-	}
-	buf_add_char(&words, '_');
-	return buf_take(&words);
-}
-
 bool filter_is_secret_name(const char *name)
 {
-	AUTO(mem) char *words = spell_words(name);
+	AUTO(mem) char *words = variable_words(name);
 	for (size_t i = 0; i < COUNT(settings); i++)
 		if (str_ends(words, settings[i]))
 			return false;
