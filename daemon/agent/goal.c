@@ -141,11 +141,6 @@ static bool act(struct call *c, struct err *e)
 	return store_commit(e);
 }
 
-static void goal_run(struct call *c)
-{
-	call_now(c, act);
-}
-
 const struct tool tool_goal = {
 	.name = "goal",
 	.permission = "goal",
@@ -168,5 +163,5 @@ const struct tool tool_goal = {
 		},
 	.leaves_files = true,
 	.plan = goal_plan,
-	.run = goal_run,
+	.run_now = act,
 };

@@ -3,7 +3,6 @@
 
 #include "common/mem.h"
 #include "daemon/base/host.h"
-#include "daemon/call/masking.h"
 #include "daemon/store/events.h"
 #include "daemon/store/store.h"
 
@@ -73,12 +72,6 @@ static void background_on_end(void *data, struct command *command)
 
 void background_run(struct call *c, const struct launch *l)
 {
-	struct command_request request = { .authority = c->authority,
-					   .admitted = &c->verdict,
-					   .launch = l,
-					   .session = c->session,
-					   .task = c->id,
-					   .on_preview = masking_catch_up };
 	AUTO(mem) struct background *b = NEW(struct background);
 	struct err e;
 	if (background_running(c->session.text) >= RUNNING_MAX)
@@ -86,7 +79,7 @@ void background_run(struct call *c, const struct launch *l)
 			"%d background commands are running already; cancel one with bg",
 			RUNNING_MAX);
 	else
-		b->command = command_start(&request, background_on_end, b, &e);
+		b->command = call_start_command(c, l, background_on_end, b, &e);
 	if (!b->command) {
 		call_fail(c, &e);
 		return;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "daemon/call/tool.h"
-#include "daemon/process/captured_command.h"
 
 #include <sys/queue.h>
 

@@ -67,7 +67,7 @@ struct call_state {
 
 	enum step step;
 	enum step ended_at; /* the last that it reached, up to STEP_RUN */
-	bool waiting, cancelled;
+	bool waiting;
 	unsigned starts;
 	uv_timer_t wake; /* steps are taken from here alone, and so never inside another's call */
 
@@ -95,7 +95,7 @@ static enum progress done_if(bool succeeded)
 static void release_tool(struct call *c)
 {
 	if (c->state && c->tool->release)
-		c->tool->release(c);
+		c->tool->release(c->state);
 	c->state = NULL;
 }
 
@@ -365,7 +365,12 @@ static enum progress run(struct call_state *s, UNUSED struct err *e)
 	 * sees to that for commands. */
 	if (str_eq(c->tool->permission, "edit") || c->tool == &s->mcp_tool)
 		s->config_work = config_work_begin(c->authority->config);
-	c->tool->run(c);
+	if (c->tool->run_now)
+		call_now(c, c->tool->run_now);
+	else if (c->tool->run_off_loop)
+		call_work(c, c->tool->run_off_loop, NULL);
+	else
+		c->tool->run(c);
 	return STEP_WAITING;
 }
 
@@ -490,7 +495,7 @@ static void take_step(struct call_state *s)
 {
 	struct err e;
 	s->waiting = true;
-	if (s->cancelled && s->step <= STEP_RUN) {
+	if (s->call.cancelled && s->step <= STEP_RUN) {
 		fail_unrun(&s->call);
 		return;
 	}
@@ -513,7 +518,7 @@ static void take_step(struct call_state *s)
 static void state_on_wake(uv_timer_t *wake)
 {
 	struct call_state *s = OWNER(wake, struct call_state, wake);
-	if (s->waiting && s->cancelled && steps[s->step].cancel)
+	if (s->waiting && s->call.cancelled && steps[s->step].cancel)
 		steps[s->step].cancel(&s->call);
 	while (!s->waiting)
 		take_step(s);
@@ -570,7 +575,8 @@ struct call *call_start(const struct call_request *r, const struct call_ops *ops
 			  .asker = &s->asker,
 			  .attachment = r->attachment,
 			  .tool = r->tool ?: tool_find(r->name),
-			  .input = json_object_get(r->input) },
+			  .input = json_object_get(r->input),
+			  .cancelled = host.draining },
 		.ops = ops,
 		.data = data,
 		.asker = r->asker,
@@ -579,7 +585,6 @@ struct call *call_start(const struct call_request *r, const struct call_ops *ops
 		.follows_agent = !r->agent,
 		.withdraw_asks = r->withdraw_asks,
 		.in_turn = r->in_turn,
-		.cancelled = host.draining,
 		.approval = { &s->asker, &s->call.verdict, .on_answer = state_on_answer },
 		.record = { .began = now_ms(),
 			    .name = xstrndup(r->name, 128),
@@ -595,9 +600,9 @@ struct call *call_start(const struct call_request *r, const struct call_ops *ops
 
 void call_cancel(struct call *c)
 {
-	struct call_state *s = state_of(c);
-	if (!TAKE(s->cancelled, true))
-		uv_timer_start(&s->wake, state_on_wake, 0, 0);
+	if (!c->cancelled)
+		uv_timer_start(&state_of(c)->wake, state_on_wake, 0, 0);
+	c->cancelled = true;
 }
 
 static bool is_in(const struct call_state *s, const char *session)

@@ -221,7 +221,7 @@ static void diagnose(struct call *c)
 	struct changes *set = c->state;
 	struct change_set changed = set_of(c);
 	formatting_free(TAKE(set->formatting, NULL));
-	if (set->publishes || set->cancelled ||
+	if (set->publishes || c->cancelled ||
 	    !(set->diagnostics = diagnostics_start(&changed, changes_on_diagnosed, c)))
 		call_complete(c);
 }
@@ -261,16 +261,15 @@ void changes_run(struct call *c)
 void changes_cancel(struct call *c)
 {
 	struct changes *set = c->state;
-	set->cancelled = true;
 	if (set->diagnostics)
 		call_complete(c);
 	else if (set->formatting)
 		formatting_cancel(set->formatting);
 }
 
-void changes_release(struct call *c)
+void changes_release(void *state)
 {
-	struct changes *set = c->state;
+	struct changes *set = state;
 	formatting_free(set->formatting);
 	diagnostics_close(set->diagnostics);
 	for (size_t i = 0; i < set->count; i++) {

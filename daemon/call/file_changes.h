@@ -25,7 +25,7 @@ struct changes {
 	/* What follows a commit, where it is configured. */
 	struct formatting *formatting;
 	struct diagnostics *diagnostics;
-	bool publishes, cancelled;
+	bool publishes;
 };
 
 enum change_kind {
@@ -53,4 +53,4 @@ json_object *changes_preview(struct call *c);
 bool changes_waits(struct call *c);
 void changes_run(struct call *c);
 void changes_cancel(struct call *c);
-void changes_release(struct call *c);
+void changes_release(void *state);

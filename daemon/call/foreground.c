@@ -2,7 +2,6 @@
 #include "daemon/call/foreground.h"
 
 #include "daemon/call/masking.h"
-#include "daemon/process/captured_command.h"
 
 static void complete(struct call *c)
 {
@@ -29,14 +28,8 @@ static void foreground_on_end(void *data, struct command *command)
 
 void foreground_run(struct call *c, const struct launch *l)
 {
-	struct command_request request = { .authority = c->authority,
-					   .admitted = &c->verdict,
-					   .launch = l,
-					   .session = c->session,
-					   .task = c->id,
-					   .on_preview = masking_catch_up };
 	struct err e;
-	if (!(c->state = command_start(&request, foreground_on_end, c, &e)))
+	if (!(c->state = call_start_command(c, l, foreground_on_end, c, &e)))
 		call_fail(c, &e);
 }
 

@@ -8,7 +8,7 @@
 
 enum { PREVIEW_MS = 50 };
 
-struct use {
+struct mcp_call {
 	struct mcp_server *server;
 	struct mcp_request *request;
 	uint64_t previewed_ms;
@@ -61,10 +61,10 @@ void mcp_call_fail(struct call *c, const char *server, const char *problem)
 	call_fail(c, &e);
 }
 
-static void use_on_progress(void *data, json_object *params)
+static void mcp_call_on_progress(void *data, json_object *params)
 {
 	struct call *c = data;
-	struct use *u = c->state;
+	struct mcp_call *u = c->state;
 	uint64_t now = uv_now(uv_default_loop());
 	if (now - u->previewed_ms < PREVIEW_MS)
 		return;
@@ -80,10 +80,10 @@ static void use_on_progress(void *data, json_object *params)
 	event_preview(c->session.text, "output.delta", event);
 }
 
-static void use_on_result(void *data, json_object *result, const char *problem)
+static void mcp_call_on_result(void *data, json_object *result, const char *problem)
 {
 	struct call *c = data;
-	struct use *u = c->state;
+	struct mcp_call *u = c->state;
 	u->request = NULL;
 	mcp_content_add(result, &c->output, &c->images);
 	if (problem || json_flag(result, "isError"))
@@ -92,10 +92,10 @@ static void use_on_result(void *data, json_object *result, const char *problem)
 		call_complete(c);
 }
 
-static void use_on_ready(void *data, UNUSED json_object *nothing, const char *problem)
+static void mcp_call_on_ready(void *data, UNUSED json_object *nothing, const char *problem)
 {
 	struct call *c = data;
-	struct use *u = c->state;
+	struct mcp_call *u = c->state;
 	u->request = NULL;
 	if (problem)
 		mcp_call_fail(c, u->server->name, problem);
@@ -106,20 +106,20 @@ static void use_on_ready(void *data, UNUSED json_object *nothing, const char *pr
 /* A list of tools is waited for only once, since a server may never stop changing it. */
 static bool mcp_waits(struct call *c)
 {
-	struct use *u = c->state = NEW(struct use);
+	struct mcp_call *u = c->state = NEW(struct mcp_call);
 	u->server = holder(c);
 	if (c->waited && u->server->state == MCP_CONNECTED)
 		return false;
 	mcp_server_revive(u->server);
 	if (mcp_server_settling(u->server))
 		u->request = mcp_server_ask(
-			u->server, &(struct mcp_query){ .on_done = use_on_ready, .data = c });
+			u->server, &(struct mcp_query){ .on_done = mcp_call_on_ready, .data = c });
 	return u->request;
 }
 
 static void mcp_run(struct call *c)
 {
-	struct use *u = c->state;
+	struct mcp_call *u = c->state;
 	struct err e;
 	if (!check_known(c, u->server, &e)) {
 		call_fail(c, &e);
@@ -128,17 +128,18 @@ static void mcp_run(struct call *c)
 	json_object *tool = json_at(u->server->tools, c->tool->name);
 	AUTO(json) json_object *params = json_strings("name", json_str(tool, "original"));
 	json_set(params, "arguments", json_object_get(c->input));
-	u->request = mcp_server_ask(u->server, &(struct mcp_query){ .method = "tools/call",
-								    .params = params,
-								    .on_progress = use_on_progress,
-								    .on_done = use_on_result,
-								    .data = c });
+	u->request =
+		mcp_server_ask(u->server, &(struct mcp_query){ .method = "tools/call",
+							       .params = params,
+							       .on_progress = mcp_call_on_progress,
+							       .on_done = mcp_call_on_result,
+							       .data = c });
 }
 
-static void mcp_release(struct call *c)
+static void mcp_release(void *state)
 {
-	mcp_request_cancel(((struct use *)c->state)->request);
-	free(c->state);
+	AUTO(mem) struct mcp_call *u = state;
+	mcp_request_cancel(u->request);
 }
 
 bool mcp_tool_define(const struct authority *a, const char *name, struct tool *out)

@@ -178,9 +178,9 @@ void search_cancel(struct call *c)
 		process_kill(s->process);
 }
 
-void search_release(struct call *c)
+void search_release(void *state)
 {
-	struct search *s = c->state;
+	struct search *s = state;
 	drop_hits(&s->hits);
 	drop_strv(&s->argv);
 	free(s);

@@ -16,4 +16,4 @@ bool search_plan(struct call *c, const struct search_request *r, struct err *e);
 #define SEARCH_HOOKS .run = search_run, .cancel = search_cancel, .release = search_release
 void search_run(struct call *c);
 void search_cancel(struct call *c);
-void search_release(struct call *c);
+void search_release(void *state);

@@ -2,6 +2,7 @@
 #include "daemon/call/tool.h"
 
 #include "common/mem.h"
+#include "daemon/call/masking.h"
 
 #include <uv.h>
 
@@ -61,6 +62,18 @@ void call_now(struct call *c, bool (*work)(struct call *, struct err *))
 		call_complete(c);
 	else
 		call_fail(c, &e);
+}
+
+struct command *call_start_command(struct call *c, const struct launch *l, command_end_fn *on_end,
+				   void *data, struct err *e)
+{
+	struct command_request request = { .authority = c->authority,
+					   .admitted = &c->verdict,
+					   .launch = l,
+					   .session = c->session,
+					   .task = c->id,
+					   .on_preview = masking_catch_up };
+	return command_start(&request, on_end, data, e);
 }
 
 struct work {

@@ -5,8 +5,8 @@
 #include "daemon/call/details.h"
 #include "daemon/call/pending_request.h"
 #include "daemon/files/pinned.h"
+#include "daemon/process/captured_command.h"
 #include "daemon/process/git_facts.h"
-#include "daemon/process/output_spool.h"
 #include "daemon/undo/checkpoint.h"
 
 enum param_type { PARAM_STRING, PARAM_INTEGER, PARAM_BOOLEAN, PARAM_JSON };
@@ -50,12 +50,15 @@ struct tool {
 	/* Optional: whether the admitted call must wait for what it will use, such as a server. It
 	 * then calls call_resume or call_fail later, unless `release` comes first. */
 	bool (*waits)(struct call *c);
-	/* After admission. Ends with call_complete or call_fail, at once or later. */
+	/* After admission, one of these three. `run` ends with call_complete or call_fail, at once
+	 * or later. The others end the call by their result, as with call_now and call_work. */
 	void (*run)(struct call *c);
+	bool (*run_now)(struct call *c, struct err *e);
+	bool (*run_off_loop)(struct call *c, struct err *e);
 	/* Optional: asks a running call to end soon. It must still complete or fail. */
 	void (*cancel)(struct call *c);
 	/* Optional: frees c->state, however the call ended. Skipped while that is NULL. */
-	void (*release)(struct call *c);
+	void (*release)(void *state);
 };
 
 struct call {
@@ -75,6 +78,7 @@ struct call {
 	struct secrets *secrets;     /* as they were just before the call was judged */
 	struct strv secret_files;    /* those that its plans have named */
 	bool waited;		     /* tool->waits has been true */
+	_Atomic bool cancelled;	     /* for work off the loop to look at */
 
 	/* The result. */
 	enum call_status status;
@@ -100,6 +104,9 @@ void call_now(struct call *c, bool (*work)(struct call *, struct err *));
  * fails, so does the call. `work` may use its own call, but nothing shared that can change. */
 void call_work(struct call *c, bool (*work)(struct call *, struct err *),
 	       void (*after)(struct call *));
+/* As command_start, for an admitted call. The command may outlive the call. */
+struct command *call_start_command(struct call *c, const struct launch *l, command_end_fn *on_end,
+				   void *data, struct err *e);
 
 /* For a plan: pins a path, and judges it into c->verdict as pinned_new does. The call owns *out
  * until it ends, so that every plan of one call gets the same handle for the same spelling. */

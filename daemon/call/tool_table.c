@@ -13,7 +13,7 @@ void tools_register(const struct tool *const *list)
 {
 	for (; *list; list++) {
 		assert(tool_count + 1 < COUNT(tools) && !tool_find((*list)->name));
-		assert((*list)->permission && (*list)->plan && (*list)->run);
+		assert(!!(*list)->run + !!(*list)->run_now + !!(*list)->run_off_loop == 1);
 		tools[tool_count++] = *list;
 	}
 }

@@ -3,7 +3,7 @@
 #include "daemon/call/file_changes.h"
 #include "daemon/format/edit/hunks.h"
 
-struct job {
+struct pinned_patch {
 	struct patch patch;
 	struct ends {
 		struct file_change *file, *destination;
@@ -61,11 +61,11 @@ static bool compose(struct changes *set, struct buf *report, struct err *e)
 	static const char marks[] = {
 		[PATCH_ADD] = 'A', [PATCH_UPDATE] = 'M', [PATCH_DELETE] = 'D'
 	};
-	const struct job *job = set->data;
+	const struct pinned_patch *pinned = set->data;
 	buf_add_str(report, "Applied the patch:");
-	for (size_t i = 0; i < job->patch.count; i++) {
-		const struct patch_file *p = &job->patch.files[i];
-		const struct ends *ends = &job->ends[i];
+	for (size_t i = 0; i < pinned->patch.count; i++) {
+		const struct patch_file *p = &pinned->patch.files[i];
+		const struct ends *ends = &pinned->ends[i];
 		if (!compose_file(p, ends, e))
 			return fail_in(e, "no file was changed");
 		buf_printf(report, "\n%c %s", marks[p->action], pinned_title(ends->file->path));
@@ -77,23 +77,23 @@ static bool compose(struct changes *set, struct buf *report, struct err *e)
 
 static void release(void *data)
 {
-	struct job *job = data;
-	drop_patch(&job->patch);
-	free(job->ends);
-	free(job);
+	struct pinned_patch *pinned = data;
+	drop_patch(&pinned->patch);
+	free(pinned->ends);
+	free(pinned);
 }
 
 static bool plan(struct call *c, struct err *e)
 {
 	static const struct changes_ops ops = { compose, release };
-	struct job *job = NEW(struct job);
-	struct changes *set = changes_begin(c, &ops, job);
-	if (!patch_parse(changes_argument(set, "patchText"), &job->patch, e))
+	struct pinned_patch *pinned = NEW(struct pinned_patch);
+	struct changes *set = changes_begin(c, &ops, pinned);
+	if (!patch_parse(changes_argument(set, "patchText"), &pinned->patch, e))
 		return false;
-	job->ends = xalloc(job->patch.count * sizeof(*job->ends));
-	for (size_t i = 0; i < job->patch.count; i++) {
-		const struct patch_file *p = &job->patch.files[i];
-		struct ends *ends = &job->ends[i];
+	pinned->ends = xalloc(pinned->patch.count * sizeof(*pinned->ends));
+	for (size_t i = 0; i < pinned->patch.count; i++) {
+		const struct patch_file *p = &pinned->patch.files[i];
+		struct ends *ends = &pinned->ends[i];
 		enum change_kind kind = p->action == PATCH_ADD ? CHANGE_WHOLE : CHANGE_DERIVED;
 		if (!changes_add(set, p->path, kind, &ends->file, e))
 			return false;

@@ -69,11 +69,6 @@ static bool plan(struct call *c, struct err *e)
 	return true;
 }
 
-static void run(struct call *c)
-{
-	call_work(c, work, NULL);
-}
-
 static const struct param params[] = {
 	{ "path", PARAM_STRING, .description = "The directory; by default, the workspace" },
 	{ 0 },
@@ -86,5 +81,5 @@ const struct tool tool_list = {
 	.params = params,
 	.reads_only = true,
 	.plan = plan,
-	.run = run,
+	.run_off_loop = work,
 };

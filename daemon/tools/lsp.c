@@ -38,7 +38,7 @@ struct inquiry {
 	enum { OPENING, WAITING, ASKED } phase;
 	const struct answer *answer, *origin;
 	struct answered answered; /* owns its two values */
-	bool incomplete, cancelled;
+	bool incomplete;
 };
 
 static const struct operation *operation_for(json_object *input)
@@ -197,7 +197,7 @@ static void begin_visit(struct call *c)
 	struct visit_request request = { c->authority, q->program, &subjects,
 					 lsp_timeout_ms(&q->program), .restart_if_mute = true };
 	struct err e;
-	if (q->cancelled)
+	if (c->cancelled)
 		call_fail_interrupted(c);
 	else if (!(q->visit = visit_start(&request, &ops, q, &e)))
 		call_fail(c, &e);
@@ -211,14 +211,13 @@ static void run(struct call *c)
 static void cancel(struct call *c)
 {
 	struct inquiry *q = c->state;
-	q->cancelled = true;
 	if (q->visit)
 		call_fail_interrupted(c);
 }
 
-static void release(struct call *c)
+static void release(void *state)
 {
-	struct inquiry *q = c->state;
+	struct inquiry *q = state;
 	visit_close(q->visit);
 	drop_json(&q->answered.result);
 	drop_json(&q->answered.origin);

@@ -195,9 +195,9 @@ static void read_run(struct call *c)
 	inquire(c, (struct mcp_query){ "resources/read", params, .on_done = part_on_contents });
 }
 
-static void resources_release(struct call *c)
+static void resources_release(void *state)
 {
-	AUTO(mem) struct inquiry *q = c->state;
+	AUTO(mem) struct inquiry *q = state;
 	for (size_t i = 0; q->parts && i < q->servers.count; i++) {
 		mcp_request_cancel(q->parts[i].request);
 		drop_buf(&q->parts[i].text);

@@ -108,11 +108,6 @@ static void question_cancel(struct call *c)
 	call_fail(c, &(struct err){ ERR_CONFLICT, .msg = "interrupted before the user answered" });
 }
 
-static void question_release(struct call *c)
-{
-	free(c->state);
-}
-
 const struct tool tool_question = {
 	.name = "question",
 	.permission = "question",
@@ -135,5 +130,5 @@ const struct tool tool_question = {
 	.plan = question_plan,
 	.run = question_run,
 	.cancel = question_cancel,
-	.release = question_release,
+	.release = free,
 };

@@ -9,7 +9,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdatomic.h>
 #include <sys/param.h>
 
 enum {
@@ -18,11 +17,6 @@ enum {
 	LINE_BYTES = 8000,
 	CHUNK_SIZE = 64 << 10,
 	SNIFFED = 8000,
-};
-
-struct reading {
-	struct pinned *path;
-	atomic_bool cancelled;
 };
 
 struct page {
@@ -145,19 +139,19 @@ static bool end_page(struct page *p, struct err *e)
 
 static bool read_page(struct call *c, int fd, struct buf *data, struct err *e)
 {
-	const struct reading *r = c->state;
+	const struct pinned *file = c->state;
 	struct page p = { .out = &c->output,
 			  .first = json_int(c->input, "offset", 1) ?: 1,
 			  .limit = json_int(c->input, "limit", 0) ?: PAGE_LINES,
 			  .number = 1,
 			  .secrets = c->secrets,
 			  .lifted = masking_is_lifted(c, json_str(c->input, "filePath"),
-						      r->path->path) };
+						      file->path) };
 	bool going = true, cr_only = lines_end_in_cr(slice_of_buf(data));
 	/* On each side of the chunk that is taken, data holds the context that masking needs. */
 	for (size_t at = text_bom_size(data->data, data->size); going && !p.full;) {
 		size_t wanted = at + CHUNK_SIZE + MASK_CONTEXT;
-		going = r->cancelled ? fail(e, ERR_CONFLICT, 0, "interrupted")
+		going = c->cancelled ? fail(e, ERR_CONFLICT, 0, "interrupted")
 				     : fill(fd, data, wanted, e);
 		if (at == data->size)
 			break;
@@ -175,7 +169,7 @@ static bool read_page(struct call *c, int fd, struct buf *data, struct err *e)
 
 static bool read_content(struct call *c, int fd, const struct stat *st, struct err *e)
 {
-	const struct pinned *p = ((struct reading *)c->state)->path;
+	const struct pinned *p = c->state;
 	AUTO(buf) struct buf data = { 0 };
 	/* Some files, as in sysfs, claim a size that is not theirs. */
 	if (!fill(fd, &data, MIN(MAX(st->st_size, SNIFFED), SEEN_CONTENT_MAX), e))
@@ -193,7 +187,7 @@ static bool read_content(struct call *c, int fd, const struct stat *st, struct e
 
 static bool work(struct call *c, struct err *e)
 {
-	const struct pinned *p = ((struct reading *)c->state)->path;
+	const struct pinned *p = c->state;
 	AUTO(fd) int fd = -1;
 	struct stat st;
 	if (!pinned_open(p, O_RDONLY, &fd, &st, e) ||
@@ -204,26 +198,12 @@ static bool work(struct call *c, struct err *e)
 
 static bool plan(struct call *c, struct err *e)
 {
-	struct reading *r = c->state = NEW(struct reading);
-	if (!call_pin(c, json_str(c->input, "filePath"), PIN_READ, &r->path, e))
+	struct pinned *p;
+	if (!call_pin(c, json_str(c->input, "filePath"), PIN_READ, &p, e))
 		return false;
-	c->title = xstrdup(pinned_title(r->path));
+	c->state = p;
+	c->title = xstrdup(pinned_title(p));
 	return true;
-}
-
-static void run(struct call *c)
-{
-	call_work(c, work, NULL);
-}
-
-static void cancel(struct call *c)
-{
-	((struct reading *)c->state)->cancelled = true;
-}
-
-static void release(struct call *c)
-{
-	free(c->state);
 }
 
 static const struct param params[] = {
@@ -241,7 +221,5 @@ const struct tool tool_read = {
 	.params = params,
 	.reads_only = true,
 	.plan = plan,
-	.run = run,
-	.cancel = cancel,
-	.release = release,
+	.run_off_loop = work,
 };

@@ -78,9 +78,9 @@ static bool load(struct call *c, struct err *e)
 	return fail(e, ERR_NOT_FOUND, 0, "there is no skill named \"%s\"", name);
 }
 
-static void skill_run(struct call *c)
+static bool skill_run(struct call *c, struct err *e)
 {
-	call_work(c, name_asked(c) ? load : search, NULL);
+	return name_asked(c) ? load(c, e) : search(c, e);
 }
 
 const struct tool tool_skill = {
@@ -100,5 +100,5 @@ const struct tool tool_skill = {
 	.reads_only = true,
 	.needs_skills = true,
 	.plan = skill_plan,
-	.run = skill_run,
+	.run_off_loop = skill_run,
 };

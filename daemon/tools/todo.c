@@ -45,11 +45,6 @@ static bool save(struct call *c, struct err *e)
 	return store_commit(e);
 }
 
-static void todo_run(struct call *c)
-{
-	call_now(c, save);
-}
-
 const struct tool tool_todo = {
 	.name = "todo",
 	.permission = "todo",
@@ -67,5 +62,5 @@ const struct tool tool_todo = {
 		},
 	.leaves_files = true,
 	.plan = todo_plan,
-	.run = todo_run,
+	.run_now = save,
 };

@@ -258,9 +258,9 @@ static void webfetch_cancel(struct call *c)
 		call_fail_interrupted(c);
 }
 
-static void webfetch_release(struct call *c)
+static void webfetch_release(void *state)
 {
-	AUTO(mem) struct fetch *f = c->state;
+	AUTO(mem) struct fetch *f = state;
 	transfer_close(f->transfer);
 	free(f->url);
 	free(f->host);
