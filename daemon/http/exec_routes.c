@@ -6,6 +6,7 @@
 #include "daemon/base/lane.h"
 #include "daemon/call/call.h"
 #include "daemon/http/routes.h"
+#include "daemon/process/failure_hint.h"
 #include "daemon/store/sessions.h"
 #include "daemon/tools/exec.h"
 #include "proto/channel.h"
@@ -172,7 +173,7 @@ static void explain(struct client *c, json_object *body)
 {
 	const char *output = json_str(body, "output") ?: "";
 	AUTO(mem)
-	char *hint = c->authority ? authority_explain(c->authority, output, strlen(output)) : NULL;
+	char *hint = c->authority ? failure_hint(c->authority, output, strlen(output)) : NULL;
 	send_json(c, EXEC_EXPLAINED, json_strings("message", hint));
 }
 

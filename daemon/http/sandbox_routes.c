@@ -14,7 +14,9 @@ static void reply_with_report(void *request, json_object *take_report)
 static bool diagnose(struct request *r, struct authority *a, UNUSED struct err *e)
 {
 	host_hold();
-	diagnosis_start(authority_ref(a), reply_with_report, r);
+	json_object *report = diagnosis_start(a, reply_with_report, r);
+	if (report)
+		reply_with_report(r, report);
 	return true;
 }
 

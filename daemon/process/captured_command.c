@@ -3,6 +3,7 @@
 
 #include "common/mem.h"
 #include "common/text.h"
+#include "daemon/process/failure_hint.h"
 #include "daemon/store/events.h"
 
 #include <assert.h>
@@ -117,7 +118,7 @@ void command_explain(struct command *command, const struct secrets *secrets)
 		return;
 	AUTO(buf) struct buf output = { 0 };
 	spool_show(&command->spool, secrets, &output);
-	AUTO(mem) char *hint = authority_explain(a, output.data, output.size);
+	AUTO(mem) char *hint = failure_hint(a, output.data, output.size);
 	if (hint)
 		command_end_note(&command->end, hint);
 }

@@ -1,5 +1,5 @@
 /* Telling, from a failed command's output, which boundary of the sandbox it met. */
-#include "daemon/authority/authority.h"
+#include "daemon/process/failure_hint.h"
 
 #include "common/mem.h"
 #include "common/path.h"
@@ -306,7 +306,7 @@ static char *explain_variable(const struct authority *a, const char *text)
 	return NULL;
 }
 
-char *authority_explain(const struct authority *a, const char *output, size_t size)
+char *failure_hint(const struct authority *a, const char *output, size_t size)
 {
 	size_t skipped = size > TAIL_BYTES ? size - TAIL_BYTES : 0;
 	AUTO(buf) struct buf tail = { 0 };

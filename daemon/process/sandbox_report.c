@@ -93,31 +93,28 @@ static json_object *report_json(const struct authority *a, const char *trial_pro
 	return report;
 }
 
-static void finish(struct diagnosis *take_d, const char *trial_problem)
-{
-	AUTO(mem) struct diagnosis *d = take_d;
-	AUTO(authority) struct authority *a = d->authority;
-	d->done(d->data, report_json(a, trial_problem));
-}
-
 static void trial_on_exit(void *data, const struct outcome *o, UNUSED const char *said)
 {
+	AUTO(mem) struct diagnosis *d = data;
+	AUTO(authority) struct authority *a = d->authority;
 	bool passed = o->kind == OUTCOME_EXITED && o->code == 0;
-	finish(data, passed ? NULL : o->reason ?: "/usr/bin/true did not succeed");
+	const char *problem = passed ? NULL : o->reason ?: "/usr/bin/true did not succeed";
+	d->done(d->data, report_json(a, problem));
 }
 
-void diagnosis_start(struct authority *take_a, void (*done)(void *data, json_object *take_report),
-		     void *data)
+json_object *diagnosis_start(struct authority *a,
+			     void (*done)(void *data, json_object *take_report), void *data)
 {
 	static const struct launch_ops ops = { .on_exit = trial_on_exit };
-	struct diagnosis *d = NEW(struct diagnosis);
-	*d = (struct diagnosis){ take_a, done, data };
+	AUTO(mem) struct diagnosis *d = NEW(struct diagnosis);
 	AUTO(strv) struct strv argv = { 0 };
 	strv_add(&argv, "/usr/bin/true");
 	struct launch trial = { .argv = &argv,
 				.stdio = STDIO_MERGED,
 				.timeout_ms = TRIAL_TIMEOUT_MS };
 	struct err e;
-	if (!launch_start(d->authority, &verdict_own_program, &trial, &ops, d, &e))
-		finish(d, e.msg);
+	if (!launch_start(a, &verdict_own_program, &trial, &ops, d, &e))
+		return report_json(a, e.msg);
+	*TAKE(d, NULL) = (struct diagnosis){ authority_ref(a), done, data };
+	return NULL;
 }

@@ -3,7 +3,7 @@
 
 #include "daemon/authority/authority.h"
 
-/* Runs /usr/bin/true as the Shell tool would, where it can, and calls back once, perhaps at once.
- * The authority must have been loaded with `diagnose`. */
-void diagnosis_start(struct authority *take_a, void (*done)(void *data, json_object *take_report),
-		     void *data);
+/* Tries a command under an authority that was loaded with `diagnose`. If none can be started,
+ * returns the report, which the caller owns. Otherwise NULL, and `done` fires once, later. */
+json_object *diagnosis_start(struct authority *a,
+			     void (*done)(void *data, json_object *take_report), void *data);
