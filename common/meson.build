@@ -7,6 +7,7 @@ common = declare_dependency(
     'address.c',
     'buf.c',
     'byte_stream.c',
+    'defer.c',
     'dirs.c',
     'draft.c',
     'err.c',

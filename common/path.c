@@ -73,6 +73,14 @@ const char *path_within(const char *path, const char *root)
 	return *rest == '/' ? rest + 1 : NULL;
 }
 
+bool path_within_any(const char *path, const struct strv *roots)
+{
+	STRV_EACH (root, roots)
+		if (path && path_within(path, root))
+			return true;
+	return false;
+}
+
 char *path_sibling(const char *name)
 {
 	char self[PATH_MAX];

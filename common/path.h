@@ -1,7 +1,7 @@
 /* Paths as text. Nothing here touches the disk but path_sibling. Callers free what they get. */
 #pragma once
 
-#include "common/scope.h"
+#include "common/strv.h"
 
 /* base/name, or name alone if that is absolute. */
 char *path_join(const char *base, const char *name);
@@ -15,5 +15,7 @@ char *path_parent(const char *path);
 const char *path_name(const char *path);
 /* For clean paths: path relative to root ("" for root itself), borrowed; NULL if outside. */
 const char *path_within(const char *path, const char *root);
+/* Whether a clean path, which may be NULL, is one of the roots or lies below one. */
+bool path_within_any(const char *path, const struct strv *roots);
 /* The program `name` beside the running one; NULL without procfs. */
 char *path_sibling(const char *name);

@@ -37,10 +37,7 @@ static char *resolve(const char *path, struct stat *st)
 /* Whether an earlier command may have arranged what lies on the way to path. */
 static bool commands_control(const struct surveyor *s, const char *path)
 {
-	STRV_EACH (root, &s->policy->writable)
-		if (path_within(path, root))
-			return true;
-	return false;
+	return path_within_any(path, &s->policy->writable);
 }
 
 /* A path that is missing needs no guard, and is skipped. One that cannot be examined is refused if

@@ -1,6 +1,7 @@
 /* Emptying the private /tmp of sessions that nobody will go on with. */
 #include "daemon/agent/expiry.h"
 
+#include "common/defer.h"
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
@@ -24,7 +25,6 @@ enum { UNUSED_DAYS = 30, ORPHANED_DAYS = 7 };
 static struct {
 	uv_timer_t timer;
 	uv_work_t work;
-	uv_idle_t idle;
 	struct strv sessions;
 	bool running;
 } expiry;
@@ -88,23 +88,23 @@ static void expiry_on_emptied(UNUSED uv_work_t *work, UNUSED int status)
 	expiry.running = false;
 }
 
-static void expiry_on_idle(uv_idle_t *idle)
+static void judge_next(UNUSED void *data)
 {
 	size_t count = expiry.sessions.count;
 	if (!count) {
-		uv_idle_stop(idle);
 		drop_strv(&expiry.sessions);
-		uv_queue_work(idle->loop, &expiry.work, empty_bin, expiry_on_emptied);
+		uv_queue_work(uv_default_loop(), &expiry.work, empty_bin, expiry_on_emptied);
 		return;
 	}
 	if (has_expired(expiry.sessions.items[count - 1]))
 		move_away(expiry.sessions.items[count - 1]);
 	strv_remove(&expiry.sessions, count - 1);
+	defer(judge_next, NULL);
 }
 
 static void expiry_on_found(UNUSED uv_work_t *work, UNUSED int status)
 {
-	uv_idle_start(&expiry.idle, expiry_on_idle);
+	judge_next(NULL);
 }
 
 static void expiry_on_due(uv_timer_t *timer)
@@ -115,7 +115,6 @@ static void expiry_on_due(uv_timer_t *timer)
 
 void expiry_start(void)
 {
-	uv_idle_init(uv_default_loop(), &expiry.idle);
 	uv_timer_init(uv_default_loop(), &expiry.timer);
 	uv_timer_start(&expiry.timer, expiry_on_due, 0, DAY_MS);
 }

@@ -1,6 +1,7 @@
 /* Archiving and deleting sessions. */
 #include "daemon/agent/prune.h"
 
+#include "common/defer.h"
 #include "common/file.h"
 #include "common/log.h"
 #include "common/mem.h"
@@ -37,13 +38,12 @@ struct pruning {
 	json_object *excluded;
 	struct err failure;
 	struct squeeze squeeze;
-	uv_idle_t idle;
 	uv_work_t work;
 };
 
 static STAILQ_HEAD(, pruning) queue = STAILQ_HEAD_INITIALIZER(queue);
 
-static void begin_next(void);
+static void resume(void);
 
 static void pruning_on_synced(UNUSED void *data, const struct err *failure)
 {
@@ -61,7 +61,8 @@ static void pruning_on_synced(UNUSED void *data, const struct err *failure)
 	drop_strv(&p->selected);
 	drop_json(&p->seen);
 	free(p);
-	begin_next();
+	if (!STAILQ_EMPTY(&queue))
+		resume();
 	host_release();
 }
 
@@ -109,11 +110,6 @@ static void pruning_on_released(void *data)
 		pruning_on_forgotten(p);
 }
 
-static void pruning_on_chosen(uv_handle_t *idle)
-{
-	pruning_on_released(OWNER(idle, struct pruning, idle));
-}
-
 /* Why a session stays; NULL if it and all of `family` can go. */
 static const char *obstacle(struct pruning *p, const char *id, struct strv *family)
 {
@@ -121,9 +117,7 @@ static const char *obstacle(struct pruning *p, const char *id, struct strv *fami
 	struct err e;
 	if (!sessions_get(id, &session, &e))
 		return "not_found";
-	bool visible = !p->request.roots;
-	for (size_t i = 0; !visible && i < p->request.roots->count; i++)
-		visible = path_within(session.directory, p->request.roots->items[i]);
+	bool visible = !p->request.roots || path_within_any(session.directory, p->request.roots);
 	if (!visible || !sessions_family(id, family, &e))
 		return "not_found";
 	STRV_EACH (member, family)
@@ -154,11 +148,10 @@ static void consider(struct pruning *p, const char *id, struct strv *chosen)
 	}
 }
 
-static void resume(void);
-
-static void pruning_on_idle(uv_idle_t *idle)
+/* Takes one slice of the candidates in each turn of the loop. */
+static void choose_slice(void *data)
 {
-	struct pruning *p = OWNER(idle, struct pruning, idle);
+	struct pruning *p = data;
 	AUTO(strv) struct strv chosen = { 0 };
 	size_t slice = p->squeeze.cramped ? 1 : SLICE_SESSIONS, excluded = json_count(p->excluded);
 	size_t end = MIN(p->considered + slice, p->candidates.count);
@@ -171,7 +164,6 @@ static void pruning_on_idle(uv_idle_t *idle)
 			json_object_object_del(p->seen, id);
 		json_object_array_del_idx(p->excluded, excluded,
 					  json_count(p->excluded) - excluded);
-		uv_idle_stop(idle);
 		return;
 	}
 	p->considered = end;
@@ -186,34 +178,27 @@ static void pruning_on_idle(uv_idle_t *idle)
 		p->awaited += broker_release(chosen.items[i], pruning_on_released, p);
 	}
 	if (!stored || p->considered == p->candidates.count)
-		uv_close((uv_handle_t *)idle, pruning_on_chosen);
+		pruning_on_released(p);
+	else
+		resume();
 }
 
 static void resume(void)
 {
-	uv_idle_start(&STAILQ_FIRST(&queue)->idle, pruning_on_idle);
-}
-
-static void begin_next(void)
-{
-	struct pruning *p = STAILQ_FIRST(&queue);
-	if (!p)
-		return;
-	p->awaited++;
-	uv_idle_init(uv_default_loop(), &p->idle);
-	resume();
+	defer(choose_slice, STAILQ_FIRST(&queue));
 }
 
 static struct pruning *enqueue(const struct prune_request *r)
 {
 	struct pruning *p = NEW(struct pruning);
 	p->request = *r;
+	p->awaited = 1;
 	p->seen = json_object_new_object();
 	p->excluded = json_object_new_array();
 	host_hold();
 	STAILQ_INSERT_TAIL(&queue, p, link);
 	if (STAILQ_FIRST(&queue) == p)
-		begin_next();
+		resume();
 	return p;
 }
 

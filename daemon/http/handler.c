@@ -55,6 +55,14 @@ bool member_string(json_object *object, const char *key, size_t max, const char 
 		    key, max);
 }
 
+bool member_flag(json_object *object, const char *key, bool *out, struct err *e)
+{
+	json_object *value = json_at(object, key);
+	*out = json_flag(object, key);
+	return !value || json_object_is_type(value, json_type_boolean) ||
+	       fail(e, ERR_INVALID, 0, "\"%s\" must be true or false", key);
+}
+
 bool request_work(struct request *r, struct invocation **out, struct err *e)
 {
 	return session_usable(&r->session, e) &&

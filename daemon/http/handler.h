@@ -19,6 +19,8 @@ bool request_flag(struct request *r, const char *name);
 /* An optional string of an object, at most `max` bytes long. *out is borrowed, or NULL. */
 bool member_string(json_object *object, const char *key, size_t max, const char **out,
 		   struct err *e);
+/* An optional boolean. A mistyped one is refused, so that a dry run cannot pass for a real one. */
+bool member_flag(json_object *object, const char *key, bool *out, struct err *e);
 
 /* The circumstances for new work in the request's session, which must not be archived. */
 bool request_work(struct request *r, struct invocation **out, struct err *e);

@@ -2,14 +2,14 @@
 #include "daemon/http/password.h"
 
 #include "common/file.h"
+#include "common/image.h"
 #include "common/mem.h"
 #include "common/path.h"
 #include "common/text.h"
+#include "daemon/base/digest.h"
 
 #include <nettle/base16.h>
-#include <nettle/base64.h>
 #include <nettle/memops.h>
-#include <nettle/sha2.h>
 #include <strings.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -28,18 +28,10 @@ enum {
 
 /* Digests are compared in place of the passwords. They all have one length, so the time that a
  * comparison takes tells nothing of the password's length. */
-static uint8_t expected[SHA256_DIGEST_SIZE];
+static struct digest expected;
 static char *place;
 /* By a hash of the peer's address: when its failures will have been paid off. */
 static uint64_t paid_at_ms[1024];
-
-static void digest(const void *data, size_t size, uint8_t out[SHA256_DIGEST_SIZE])
-{
-	struct sha256_ctx context;
-	sha256_init(&context);
-	sha256_update(&context, size, data);
-	sha256_digest(&context, SHA256_DIGEST_SIZE, out);
-}
 
 static bool generate(const char *path, struct err *e)
 {
@@ -74,7 +66,7 @@ bool password_open(const char *given, const char *data_dir, struct err *e)
 	place = given ? xstrdup(PASSWORD_VARIABLE) : path_join(data_dir, PASSWORD_FILE);
 	if (!given && !read_password(place, &credentials, e))
 		return false;
-	digest(credentials.data, credentials.size, expected);
+	expected = digest_of(credentials.data, credentials.size);
 	return true;
 }
 
@@ -86,17 +78,12 @@ const char *password_place(void)
 static bool is_right(const char *authorization)
 {
 	static const char scheme[] = "Basic ";
-	if (strncasecmp(authorization, scheme, strlen(scheme)) != 0)
+	AUTO(buf) struct buf login = { 0 };
+	if (strncasecmp(authorization, scheme, strlen(scheme)) != 0 ||
+	    !image_decode(authorization + strlen(scheme), &login))
 		return false;
-	const char *encoded = authorization + strlen(scheme);
-	uint8_t decoded[BASE64_DECODE_LENGTH(HEAD_SIZE_MAX)], actual[SHA256_DIGEST_SIZE];
-	size_t size = sizeof(decoded);
-	struct base64_decode_ctx context;
-	base64_decode_init(&context);
-	if (!base64_decode_update(&context, &size, decoded, strlen(encoded), encoded))
-		return false;
-	digest(decoded, size, actual);
-	return memeql_sec(actual, expected, sizeof(expected));
+	struct digest actual = digest_of(login.data, login.size);
+	return memeql_sec(actual.hex, expected.hex, strlen(expected.hex));
 }
 
 static bool challenge(struct refusal *r, const char *problem)

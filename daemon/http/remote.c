@@ -119,10 +119,7 @@ const struct strv *remote_roots(void)
 
 bool remote_is_in_roots(const char *canonical)
 {
-	STRV_EACH (root, &remote.roots)
-		if (canonical && path_within(canonical, root))
-			return true;
-	return false;
+	return path_within_any(canonical, &remote.roots);
 }
 
 /* A missing directory is judged by what exists above it, so that no answer tells what there is

@@ -149,14 +149,12 @@ static bool choose(json_object *asked, const struct prune_request *p, struct str
 static bool prune(struct request *r, json_object *asked, struct err *e)
 {
 	const char *action = json_str(asked, "action");
-	json_object *apply = json_at(asked, "apply");
-	if (apply && !json_object_is_type(apply, json_type_boolean))
-		return fail(e, ERR_INVALID, 0, "\"apply\" must be true or false");
 	AUTO(strv) struct strv sessions = { 0 };
 	struct prune_request p = { .delete = str_eq(action, "delete"),
-				   .apply = json_flag(asked, "apply"),
 				   .sessions = &sessions,
 				   .roots = request_roots(r) };
+	if (!member_flag(asked, "apply", &p.apply, e))
+		return false;
 	if (!p.delete &&!str_eq(action, "archive") && (p.apply || json_at(asked, "action")))
 		return fail(e, ERR_INVALID, 0, "\"action\" must be \"archive\" or \"delete\"");
 	if (!choose(asked, &p, &sessions, e))

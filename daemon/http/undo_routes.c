@@ -132,15 +132,6 @@ static bool read_paths(json_object *body, const char *key, const char *workspace
 	return true;
 }
 
-/* A mistyped dry run must not pass for a real one. */
-static bool read_dry_run(json_object *body, bool *out, struct err *e)
-{
-	json_object *value = json_at(body, "dryRun");
-	*out = json_flag(body, "dryRun");
-	return !value || json_object_is_type(value, json_type_boolean) ||
-	       fail(e, ERR_INVALID, 0, "\"dryRun\" must be true or false");
-}
-
 static bool start(struct request *r, enum step_kind kind, const char *step, struct authority *a,
 		  struct err *e)
 {
@@ -148,7 +139,7 @@ static bool start(struct request *r, enum step_kind kind, const char *step, stru
 	const char *workspace = a->invocation->directory;
 	AUTO(undo_request) struct undo_request request = { kind, .session = id_from(session) };
 	if ((step && !read_id(step, &request.step, e)) ||
-	    !read_dry_run(r->body, &request.dry_run, e) ||
+	    !member_flag(r->body, "dryRun", &request.dry_run, e) ||
 	    !read_paths(r->body, "except", workspace, &request.except, e) ||
 	    (!session && !read_paths(r->body, "paths", workspace, &request.only, e)) ||
 	    !check_possible(request.session.text, a, e))

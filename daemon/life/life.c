@@ -4,6 +4,7 @@
 #include "common/id.h"
 #include "common/launch.h"
 #include "common/log.h"
+#include "common/net/transfer.h"
 #include "common/notify.h"
 #include "common/path.h"
 #include "daemon/agent/lifecycle.h"
@@ -13,7 +14,6 @@
 #include "daemon/life/broker_process.h"
 #include "daemon/life/datadir_lock.h"
 #include "daemon/process/broker_link.h"
-#include "daemon/provider/provider.h"
 #include "daemon/store/store.h"
 
 #include <uv.h>
@@ -225,7 +225,7 @@ int life_run(void)
 	uv_update_time(uv_default_loop());
 	life_on_activity();
 	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
-	provider_close();
+	transfer_close_all();
 	broker_disconnect();
 	store_close();
 	broker_process_wait();

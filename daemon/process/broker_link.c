@@ -1,13 +1,13 @@
 /* The daemon's end of its connection to zuno-broker. */
 #include "daemon/process/broker_link.h"
 
+#include "common/defer.h"
 #include "common/log.h"
 #include "common/mem.h"
 #include "proto/channel.h"
 #include "proto/wire.h"
 
 #include <sys/queue.h>
-#include <uv.h>
 
 #define GONE "zuno-broker has ended; the next call starts a new one"
 
@@ -62,7 +62,7 @@ static void answer(struct process *p, const struct outcome *outcome, const struc
 }
 
 /* Their callbacks may open new requests, which a new broker is to answer. */
-static void answer_all_as_lost(void)
+static void answer_all_as_lost(UNUSED void *data)
 {
 	LIST_HEAD(, process) orphans = { 0 };
 	for (struct process *p; (p = LIST_FIRST(&open_requests));) {
@@ -80,7 +80,7 @@ static void link_on_end(UNUSED void *data, const char *problem)
 	log_line(LOG_ERR, "lost zuno-broker: %s", problem ?: "it closed the connection");
 	broker_disconnect();
 	lost();
-	answer_all_as_lost();
+	answer_all_as_lost(NULL);
 }
 
 static bool take_streams(struct process *p, struct frame *f)
@@ -179,23 +179,14 @@ static void send_policy(enum broker_frame type, uint32_t id, const struct sandbo
 	send_frame(type, id, &payload);
 }
 
-static void later_on_close(uv_handle_t *handle)
-{
-	free(handle);
-	answer_all_as_lost();
-}
-
 void broker_probe(const struct sandbox_policy *p, void (*done)(void *data, const struct probe *p),
 		  void *data)
 {
 	struct process *request = open_request(data);
 	request->probed = done;
 	send_policy(BROKER_PROBE, request->id, p);
-	if (channel)
-		return;
-	uv_idle_t *later = NEW(uv_idle_t);
-	uv_idle_init(uv_default_loop(), later);
-	uv_close((uv_handle_t *)later, later_on_close);
+	if (!channel)
+		defer(answer_all_as_lost, NULL);
 }
 
 void broker_prepare(const struct sandbox_policy *p)

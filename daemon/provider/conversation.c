@@ -1,7 +1,6 @@
 /* A history on its way to a model: taking messages in, and trying until a reply is whole. */
 #include "common/id.h"
 #include "common/mem.h"
-#include "common/net/transfer.h"
 #include "daemon/provider/attempt.h"
 
 #include <sys/param.h>
@@ -267,9 +266,4 @@ void conversation_free(struct conversation *c)
 	free(c->system);
 	uv_timer_stop(&c->pause);
 	uv_close((uv_handle_t *)&c->intake, on_intake_close);
-}
-
-void provider_close(void)
-{
-	transfer_close_all();
 }

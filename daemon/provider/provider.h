@@ -60,6 +60,3 @@ void conversation_reply(struct conversation *c, struct secrets *s, const struct 
 			void *data);
 /* Masks a message's texts and the inputs of its calls, unless it is cleared. */
 void message_mask(const struct secrets *s, json_object *message);
-
-/* Closes kept-alive connections, before the daemon leaves. */
-void provider_close(void);

@@ -147,6 +147,13 @@ def test_a_failed_attach_says_why(zuno, terminal, args, password, status, messag
     assert terminal.finish(child) == status and message.encode() in terminal.screen
 
 
+def test_a_server_that_is_down_is_said_to_be_unreachable(zuno, terminal):
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        child = terminal.start("attach", "--url", "%s:%d" % unheard.getsockname(), env=LOGIN)
+        assert terminal.finish(child) == 1 and b"cannot reach the server" in terminal.screen
+
+
 def test_a_crashed_daemon_is_started_again_and_a_stopped_one_is_not(zuno, model, tmux):
     held = Held(None)
     model.script(held)

@@ -31,3 +31,18 @@ def test_stalled_workspaces_delay_no_other_session(zuno, dead):
         assert stalled.get()["id"] == stalled.id
     # Each ends, one way or the other, once its mount fails.
     assert {mounts.api.receive(sent)[0] for sent in waiting} <= {200, 400}
+
+
+@pytest.mark.skipif(not os.access("/dev/fuse", os.R_OK | os.W_OK), reason="needs /dev/fuse")
+def test_stalled_instructions_delay_no_other_session(zuno, model):
+    (skill := zuno.config_dir / "skills/shared").mkdir(parents=True)
+    zuno.write(zuno.home / "other/file", "content\n")
+    with contextlib.closing(DeadMounts(zuno)) as mounts:
+        stalled = zuno.session(mounts.api)
+        mounts.mount(skill)
+        stalled.prompt("go")
+        mounts.wait_until_stalled()
+        other = zuno.session(mounts.api, location={"directory": str(zuno.home / "other")})
+        assert "content" in done(other.tool("read", filePath="file"))
+        assert not model.requests
+    assert stalled.post("/wait")["turn"]["status"] == "completed"
