@@ -20,7 +20,12 @@ static const char plain_endings[] =
 	"PROVIDER DRIVER BACKEND STRATEGY ALGORITHM ALG ISSUER AUDIENCE SCOPE SCOPES HEADER PREFIX "
 	"ALIAS ENABLED DISABLED REQUIRED SECURE TTL TIMEOUT EXPIRY EXPIRES EXPIRATION LIFETIME IN AT "
 	"AGE SECONDS MINUTES HOURS DAYS LENGTH SIZE LIMIT COUNT ROUNDS VERSION COMMIT SHA DIGEST TAG "
-	"IMAGE MODEL LEVEL FORMAT LOCALE OUTPUT SOCK HELPER";
+	"IMAGE MODEL LEVEL FORMAT LOCALE OUTPUT SOCK HELPER POLICY HASHER MAX MIN VALIDITY DURATION "
+	"INTERVAL WINDOW MS STORE STORAGE FIELD COLUMN TABLE ROLE CLASS ENGINE SCHEME ENCODING";
+
+/* Keys by which data is found, and which open nothing. */
+static const char plain_keys[] = "*SORT_KEY *PARTITION_KEY *PRIMARY_KEY *FOREIGN_KEY *RANGE_KEY "
+				 "*ROUTING_KEY *CACHE_KEY";
 
 /* Words for a secret, beside those by which variables are withheld from commands. */
 static const char secret_words[] =
@@ -233,6 +238,7 @@ enum meaning {
 	MEANS_PLAIN,   /* DB_HOST */
 	MEANS_ABOUT,   /* SECRET_ID */
 	MEANS_UNKNOWN, /* STRIPE */
+	MEANS_NEARBY,  /* AUTH_FLOW */
 	MEANS_RELATED, /* SECRET_KEY_BASE */
 	MEANS_SECRET,  /* DB_PASSWORD */
 };
@@ -252,11 +258,14 @@ static enum meaning meaning_of(struct slice name)
 	bool related = credential_variable(str_after(words, "AWS_") ?: words);
 	if (strstr(words, "WEBHOOK_UR"))
 		return MEANS_RELATED;
-	if (among(plain_endings, last))
+	if (among(plain_endings, last) || among_patterns(plain_keys, words))
 		return related ? MEANS_ABOUT : MEANS_PLAIN;
 	if (among(secret_words, last) || (related && credential_variable(last)))
 		return MEANS_SECRET;
-	return related ? MEANS_RELATED : MEANS_UNKNOWN;
+	if (!related)
+		return MEANS_UNKNOWN;
+	return among_patterns("*PASS* *SECRET* *TOKEN* *KEY* *CRED*", words) ? MEANS_RELATED
+									     : MEANS_NEARBY;
 }
 
 /* Some services take their key as a part of the path, or under a name such as `sig`. */
@@ -318,7 +327,9 @@ static bool is_secret(enum meaning m, struct slice text, enum suspicion s)
 		return true;
 	bool label = memchr(text.data, ' ', text.size) ||
 		     (text.size < LABEL_MAX && is_made_of(text, "abcdefghijklmnopqrstuvwxyz-_./"));
-	bool likely = m == MEANS_RELATED || (m == MEANS_UNKNOWN && s == SUSPECT_PLACE && !label);
+	bool setting = label || (text.size < LABEL_MAX && is_made_of(text, "0123456789"));
+	bool likely = m == MEANS_RELATED || (m == MEANS_NEARBY && !setting) ||
+		      (m == MEANS_UNKNOWN && s == SUSPECT_PLACE && !label);
 	return likely ? text.size >= DISTINCT_SIZE_MIN : form_is_random(text);
 }
 
@@ -341,7 +352,7 @@ void values_consider(struct values *v, struct slice name, struct slice text, enu
 		/* Whoever knows the last part of a webhook's address may use it. */
 		const char *last = (const char *)memrchr(text.data, '/', text.size) + 1;
 		struct slice tail = slice_part(text, last - text.data, text.size);
-		bool is_key = m >= MEANS_RELATED
+		bool is_key = m >= MEANS_NEARBY
 				      ? form_is_random(tail) || tail.size >= 2 * DISTINCT_SIZE_MIN
 				      : last[-2] != '/' && is_key_in_url(tail) &&
 						!memchr(tail.data, '.', tail.size);

@@ -119,7 +119,8 @@ TEST(settings_and_placeholders_are_no_secrets)
 		"OPENAI_API_KEY=sk-xxxxxxxxxxxxxxxxxxxxxxxx\nDB_USER=application\nAPP_TITLE=My Great App\n"
 		"DB_URL=postgres://app:${DB_PASSWORD}@db/app\n# Password: must be very long\n"
 		"REPO=ssh://git@example.org/a.git\nGIT_SHA=4f2a9c1e7b3d5a6f8e0c\n"
-		"CDN=https://d1a2b3c4d5e6f7g8.cloudfront.net\nUI=http://localhost:3000/@me\nAUTH_MODE_DEV=passwordless\n";
+		"CDN=https://d1a2b3c4d5e6f7g8.cloudfront.net\nUI=http://localhost:3000/@me\nAUTH_MODE_DEV=passwordless\n"
+		"AUTH_CALLBACK=callback\nJWT_REFRESH=86400000\nPASSWORD_POLICY=standard\nSORT_KEY=created_at\n";
 	AUTO(secrets) struct secrets *s = secrets_in(".env", file);
 	AUTO(mem) char *got = masked(s, file);
 	ck_assert_str_eq(got, file);
