@@ -1,6 +1,7 @@
 /* Holding the autorun files that a command makes, until the user trusts them. */
 #include "daemon/sandbox/autorun_hold.h"
 
+#include "common/draft.h"
 #include "common/file.h"
 #include "common/id.h"
 #include "common/mem.h"
@@ -11,7 +12,6 @@
 #include "daemon/sandbox/git/repair.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 
 enum { RELEASED_MAX = 256, SUFFIX_DIGITS = 8 };
 
@@ -68,8 +68,8 @@ static bool rename_keeping(int directory, const char *from, const char *to)
 	struct id id = id_new("");
 	AUTO(mem)
 	char *older = xformat("%.200s.before-%s", to, id.text + strlen(id.text) - SUFFIX_DIGITS);
-	return (renameat(directory, to, directory, older) == 0 || errno == ENOENT) &&
-	       renameat(directory, from, directory, to) == 0;
+	return (draft_place(directory, to, older, DRAFT_REPLACE) || errno == ENOENT) &&
+	       draft_place(directory, from, to, DRAFT_REPLACE);
 }
 
 /* If a link leads to the file, the link is held. */

@@ -1,16 +1,17 @@
 /* Undoing what a command planted for Git to run. */
 #include "daemon/sandbox/git/repair.h"
 
+#include "common/draft.h"
 #include "common/file.h"
 #include "common/id.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/base/handles.h"
 #include "daemon/format/git/config.h"
 #include "daemon/sandbox/git/state.h"
 #include "daemon/sandbox/policy.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 enum {
@@ -26,16 +27,12 @@ static bool is_text(const char *state)
 
 int git_open_parent(char *path)
 {
-	AUTO(fd) int directory = open("/", O_PATH | O_CLOEXEC);
-	for (char *name = path + 1, *end; (end = strchr(name, '/')); name = end + 1) {
-		*end = 0;
-		int below = openat(directory, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-		if (below < 0)
-			return errno == ENOTDIR ? TAKE(directory, -1) : -1;
-		*end = '/';
-		close(directory);
-		directory = below;
-	}
+	struct held_path held = hold_deepest(AT_FDCWD, path, false);
+	AUTO(fd) int directory = held.directory;
+	errno = held.problem;
+	if (held.problem && held.problem != ENOTDIR)
+		return -1;
+	path[strchrnul(held.rest, '/') - path] = 0;
 	/* The command may have taken away the right to rename in it. */
 	struct stat st;
 	if (fstat(directory, &st) == 0 && (st.st_mode & S_IRWXU) != S_IRWXU)
@@ -101,25 +98,15 @@ struct move {
 	const char *kept; /* the whole path of `aside` */
 };
 
-static bool write_draft(const struct move *m, const char *state, mode_t mode)
-{
-	if (*state == STATE_LINK)
-		return symlinkat(state + 1, m->directory, m->aside) == 0;
-	AUTO(fd)
-	int fd = openat(m->directory, m->aside, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	return fd >= 0 && file_write_all(fd, state + 1, strlen(state + 1)) &&
-	       fchmod(fd, mode) == 0 && file_sync(fd);
-}
-
-/* In one step where the file system can, so that a running Git never finds the name missing. */
+/* An exchange, so that a running Git never finds the name missing. */
 static bool exchange(const struct move *m)
 {
-	int d = m->directory;
-	if (renameat2(d, m->aside, d, m->name, RENAME_EXCHANGE) == 0)
-		return true;
-	struct id spare = id_new("zuno");
-	return renameat(d, m->name, d, spare.text) == 0 && renameat(d, m->aside, d, m->name) == 0 &&
-	       renameat(d, spare.text, d, m->aside) == 0;
+	return draft_place(m->directory, m->aside, m->name, DRAFT_EXCHANGE);
+}
+
+static bool move_aside(const struct move *m)
+{
+	return draft_place(m->directory, m->name, m->aside, DRAFT_REPLACE);
 }
 
 enum result { DONE, FAILED, PUT_OFF };
@@ -129,16 +116,19 @@ static enum result replace(const struct git_change *c, const struct move *m, con
 {
 	mode_t mode =
 		present && S_ISREG(present->st_mode) ? (present->st_mode & 0664) | 0600 : 0644;
-	if (!write_draft(m, state, mode)) {
+	struct draft_content content = { state + 1, strlen(state + 1),
+					 *state == STATE_LINK ? S_IFLNK : S_IFREG | mode,
+					 .exact = true };
+	if (!draft_write(m->directory, m->aside, &content, -1)) {
 		/* On a full disk, no file is better than the planted one. */
 		int cause = errno;
-		if (c->midway || renameat(m->directory, m->name, m->directory, m->aside) < 0)
-			unlinkat(m->directory, m->aside, 0);
+		if (!c->midway)
+			move_aside(m);
 		errno = cause;
 		return FAILED;
 	}
 	if (!present)
-		return renameat(m->directory, m->aside, m->directory, m->name) == 0 ? DONE : FAILED;
+		return draft_place(m->directory, m->aside, m->name, DRAFT_REPLACE) ? DONE : FAILED;
 	if (!c->midway)
 		return exchange(m) ? DONE : FAILED;
 	/* A version that Git has written since the look may hold harmless changes too. */
@@ -158,8 +148,7 @@ static const char *gather(const struct git_change *c, const struct move *m, cons
 			continue;
 		struct stat st;
 		AUTO(fd)
-		int fd = openat(m->directory, path_name(earlier),
-				O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+		int fd = open_seen_file(m->directory, path_name(earlier), O_WRONLY | O_APPEND);
 		if (fstat(fd, &st) < 0 || !S_ISREG(st.st_mode) || st.st_nlink > 1 ||
 		    !file_write_all(fd, settings, strlen(settings)))
 			continue;
@@ -197,7 +186,7 @@ static void set_aside(const struct git_change *c, const char *state, const char 
 	enum result result = directory < 0 ? FAILED : DONE;
 	if (result == DONE && str_eq(found, path) && (is_text(state) || *state == STATE_LINK))
 		result = replace(c, &move, state, present ? &st : NULL);
-	else if (result == DONE && present && renameat(directory, name, directory, aside) < 0)
+	else if (result == DONE && present && !move_aside(&move))
 		result = FAILED;
 
 	/* What fails now is tried again, and told of when the command has ended. */
