@@ -100,8 +100,8 @@ static int by_name(const void *left, const void *right)
 }
 
 /* A line that ripgrep has cut, or that may be from a private key, is masked within its file. */
-static void add_masked(const struct secrets *s, const struct witness *file, const struct hit *hit,
-		       struct buf *out)
+static void add_masked(const struct secrets *s, const struct searched_file *file,
+		       const struct hit *hit, struct buf *out)
 {
 	struct slice line = slice_of_buf(&hit->line);
 	if (line.size <= CHECKED_MAX && !private_keys_may_hold(line)) {
@@ -110,17 +110,17 @@ static void add_masked(const struct secrets *s, const struct witness *file, cons
 	}
 	AUTO(buf) struct buf around = { 0 };
 	size_t before = MIN(hit->offset, MASK_CONTEXT), size, unused;
-	witness_read(file, hit->offset - before, before + line.size + MASK_CONTEXT, &around);
+	searched_file_read(file, hit->offset - before, before + line.size + MASK_CONTEXT, &around);
 	before = MIN(before, around.size);
 	slice_common(line, slice_part(slice_of_buf(&around), before, around.size), &size, &unused);
 	mask_range(s, slice_of_buf(&around), before, before + size, out);
 	mask_range(s, line, size, line.size, out);
 }
 
-static bool is_confirmed(const struct witness *file, const struct hit *hit)
+static bool is_confirmed(const struct searched_file *file, const struct hit *hit)
 {
 	struct slice start = { buf_str(&hit->line), MIN(hit->line.size, CHECKED_MAX) };
-	return witness_confirms(file, hit->offset, start);
+	return searched_file_has(file, hit->offset, start);
 }
 
 void hits_show(struct hits *h, const struct secrets *secrets, hits_unmasked_fn *is_unmasked,
@@ -131,7 +131,8 @@ void hits_show(struct hits *h, const struct secrets *secrets, hits_unmasked_fn *
 	size_t shown = 0;
 	for (size_t i = 0; i < h->count;) {
 		const char *name = h->items[i].name;
-		AUTO(witness) struct witness file = witness_of(h->root, name, h->with_lines);
+		AUTO(searched_file)
+		struct searched_file file = searched_file_open(h->root, name, h->with_lines);
 		bool lifted = !h->with_lines || is_unmasked(data, name);
 		for (; i < h->count && str_eq(h->items[i].name, name); i++) {
 			const struct hit *hit = &h->items[i];

@@ -5,7 +5,7 @@
 #include "daemon/files/pinned.h"
 #include "daemon/format/edit/lines.h"
 
-struct witness {
+struct searched_file {
 	bool exists;
 	/* The rest is private. */
 	int fd;
@@ -15,9 +15,9 @@ struct witness {
 
 /* `name` is below the directory that was searched, and is ignored if a file was. Without
  * `content`, only `exists` is found out. */
-struct witness witness_of(const struct pinned *root, const char *name, bool content);
+struct searched_file searched_file_open(const struct pinned *root, const char *name, bool content);
 /* Whether the file has this text at an offset, which counts bytes of its UTF-8 form. */
-bool witness_confirms(const struct witness *w, size_t offset, struct slice text);
+bool searched_file_has(const struct searched_file *f, size_t offset, struct slice text);
 /* Appends `size` bytes of the text from an offset, or as many as there are. */
-void witness_read(const struct witness *w, size_t offset, size_t size, struct buf *out);
-void drop_witness(struct witness *w);
+void searched_file_read(const struct searched_file *f, size_t offset, size_t size, struct buf *out);
+void drop_searched_file(struct searched_file *f);
