@@ -40,7 +40,7 @@ bool agent_recover(struct err *e)
 	command_watch_recover();
 	steps_recover(tell_session);
 	drafts_recover();
-	saved_room_survey();
+	saved_quota_survey();
 	expiry_start();
 	sweep_soon();
 	leftovers_watch();

@@ -95,7 +95,7 @@ static void pruning_on_forgotten(void *data)
 {
 	struct pruning *p = data;
 	if (p->request.apply)
-		saved_room_forget(&p->selected);
+		saved_quota_forget(&p->selected);
 	uv_queue_work(uv_default_loop(), &p->work, remove_files, pruning_on_removed);
 }
 

@@ -3,7 +3,7 @@
 
 #include "common/mem.h"
 #include "daemon/lsp/findings.h"
-#include "daemon/lsp/visit.h"
+#include "daemon/lsp/lease.h"
 
 #include <sys/param.h>
 
@@ -18,7 +18,7 @@ struct subject {
 struct check {
 	struct diagnostics *owner;
 	struct program program;
-	struct visit *visit;
+	struct lease *lease;
 	enum { OPENING, BASELINE, OUTCOME } phase;
 	struct subject subjects[FILES_MAX];
 	size_t count;
@@ -61,7 +61,7 @@ static void check_end(struct check *k, const char *problem)
 	report(k);
 	if (problem)
 		note_unchecked(k, problem);
-	visit_close(TAKE(k->visit, NULL));
+	lease_close(TAKE(k->lease, NULL));
 	if (!--d->open)
 		d->done(d->data);
 }
@@ -89,7 +89,7 @@ static bool collect(struct check *k)
 	bool complete = true;
 	for (struct subject *s = k->subjects; s < k->subjects + k->count; s++) {
 		struct findings *f = k->phase == BASELINE ? &s->before : &s->after;
-		if (s->document && visit_diagnosed(k->visit, s->document))
+		if (s->document && lease_diagnosed(k->lease, s->document))
 			f->diagnostics = json_object_get(TAKE(s->document, NULL)->diagnostics);
 		complete &= !s->document;
 	}
@@ -104,7 +104,7 @@ static void check_on_step(void *data, struct lsp_server *server)
 		for (size_t i = 0; i < k->count; i++)
 			seek_baseline(&k->subjects[i], &server->documents);
 	}
-	if (k->phase == BASELINE && (collect(k) || visit_spent(k->visit, BASELINE_PERCENT))) {
+	if (k->phase == BASELINE && (collect(k) || lease_spent(k->lease, BASELINE_PERCENT))) {
 		k->phase = OUTCOME;
 		for (struct subject *s = k->subjects; s < k->subjects + k->count; s++)
 			s->document = documents_put(&server->documents, &s->after.source, true);
@@ -163,18 +163,18 @@ static void add_file(struct diagnostics *d, const struct file_change *f)
 
 static void check_start(struct check *k)
 {
-	static const struct visit_ops ops = { check_on_step, check_on_failed };
+	static const struct lease_ops ops = { check_on_step, check_on_failed };
 	AUTO(strv) struct strv paths = { 0 };
 	for (size_t i = 0; i < k->count; i++)
 		strv_add(&paths, k->subjects[i].after.source.path);
-	struct visit_request request = { k->owner->set.authority, k->program, &paths,
+	struct lease_request request = { k->owner->set.authority, k->program, &paths,
 					 .timeout_ms = wait_ms(&k->program) };
 	struct err e;
 	if (k->overflowed)
 		note_unchecked(k, "the files are too many or too large");
 	if (!k->count)
 		return;
-	if ((k->visit = visit_start(&request, &ops, k, &e)))
+	if ((k->lease = lease_start(&request, &ops, k, &e)))
 		k->owner->open++;
 	else
 		note_unchecked(k, e.msg);
@@ -202,7 +202,7 @@ void diagnostics_close(struct diagnostics *d)
 		return;
 	for (size_t i = 0; i < d->count; i++) {
 		struct check *k = d->checks[i];
-		visit_close(k->visit);
+		lease_close(k->lease);
 		for (size_t j = 0; j < k->count; j++) {
 			drop_findings(&k->subjects[j].before);
 			drop_findings(&k->subjects[j].after);

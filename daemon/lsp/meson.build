@@ -2,10 +2,10 @@ daemon_sources += files(
   'answers.c',
   'diagnostics.c',
   'documents.c',
+  'encoding.c',
   'findings.c',
-  'notation.c',
+  'lease.c',
   'server.c',
   'snapshot.c',
   'source.c',
-  'visit.c',
 )

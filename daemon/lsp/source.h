@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/files/pinned.h"
-#include "daemon/lsp/notation.h"
+#include "daemon/lsp/encoding.h"
 
 enum { SOURCE_SIZE_MAX = 4 << 20 };
 

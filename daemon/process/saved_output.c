@@ -52,7 +52,9 @@ struct saved *saved_open(const char *session, const char *task, int64_t limit)
 {
 	AUTO(mem) char *path = path_of(session, task), *directory = path_parent(path);
 	struct saved *s = NEW(struct saved);
-	*s = (struct saved){ .file = saved_room_enter(path), .fd = -1, .note = -1, .limit = limit };
+	*s = (struct saved){
+		.file = saved_quota_enter(path), .fd = -1, .note = -1, .limit = limit
+	};
 	struct err ignored; /* the result says how much was saved */
 	if (file_make_dirs(directory, 0700, &ignored))
 		s->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
@@ -63,7 +65,7 @@ struct saved *saved_open(const char *session, const char *task, int64_t limit)
 static size_t grow(struct saved *s, const char *data, size_t size)
 {
 	int64_t held = s->shape.head, wanted = MIN(held + (int64_t)size, s->limit);
-	int64_t granted = saved_room_claim(s->file, wanted);
+	int64_t granted = saved_quota_claim(s->file, wanted);
 	ssize_t written = pwrite(s->fd, data, granted - held, held);
 	s->shape.total = s->shape.head += MAX(written, 0);
 	return s->shape.head - held;
@@ -72,7 +74,7 @@ static size_t grow(struct saved *s, const char *data, size_t size)
 static void stop_growing(struct saved *s)
 {
 	s->full = true;
-	s->note = open_note(saved_room_path(s->file), O_WRONLY | O_CREAT | O_TRUNC);
+	s->note = open_note(saved_quota_path(s->file), O_WRONLY | O_CREAT | O_TRUNC);
 	s->shape.ring = s->shape.head / 2;
 	s->shape.head -= s->shape.ring;
 }
@@ -119,7 +121,7 @@ void saved_close(struct saved *s)
 {
 	if (!s)
 		return;
-	saved_room_leave(s->file);
+	saved_quota_leave(s->file);
 	drop_fd(&s->fd);
 	drop_fd(&s->note);
 	free(s);

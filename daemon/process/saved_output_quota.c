@@ -101,7 +101,7 @@ static void fit_into(int64_t allowed)
 		drop_oldest();
 }
 
-struct saved_file *saved_room_enter(const char *path)
+struct saved_file *saved_quota_enter(const char *path)
 {
 	struct saved_file *f = NEW(struct saved_file);
 	f->path = xstrdup(path);
@@ -110,12 +110,12 @@ struct saved_file *saved_room_enter(const char *path)
 	return f;
 }
 
-const char *saved_room_path(const struct saved_file *f)
+const char *saved_quota_path(const struct saved_file *f)
 {
 	return f->path;
 }
 
-int64_t saved_room_claim(struct saved_file *f, int64_t size)
+int64_t saved_quota_claim(struct saved_file *f, int64_t size)
 {
 	if (size <= f->claimed)
 		return size;
@@ -128,7 +128,7 @@ int64_t saved_room_claim(struct saved_file *f, int64_t size)
 	return MIN(size, f->claimed);
 }
 
-void saved_room_leave(struct saved_file *f)
+void saved_quota_leave(struct saved_file *f)
 {
 	growing_bytes -= f->claimed;
 	finished_bytes += f->claimed = in_units(f->claimed);
@@ -136,7 +136,7 @@ void saved_room_leave(struct saved_file *f)
 	fit_into(TOTAL_MAX);
 }
 
-void saved_room_forget(const struct strv *sessions)
+void saved_quota_forget(const struct strv *sessions)
 {
 	AUTO(strv) struct strv gone = { 0 };
 	STRV_EACH (session, sessions)
@@ -195,7 +195,7 @@ static void survey_on_done(UNUSED uv_work_t *work, UNUSED int status)
 	free(TAKE(survey.found, NULL));
 }
 
-void saved_room_survey(void)
+void saved_quota_survey(void)
 {
 	survey.running = true;
 	uv_queue_work(uv_default_loop(), &survey.work, survey_disk, survey_on_done);

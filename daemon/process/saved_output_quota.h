@@ -11,14 +11,15 @@
 struct saved_file;
 
 /* Counts what earlier daemons saved, off the loop. */
-void saved_room_survey(void);
+void saved_quota_survey(void);
 /* Stops counting the files of these sessions, which the caller removes. */
-void saved_room_forget(const struct strv *sessions);
+void saved_quota_forget(const struct strv *sessions);
 
-/* Counts a new file, which is not dropped before saved_room_leave. The pointer lasts until then. */
-struct saved_file *saved_room_enter(const char *path);
-const char *saved_room_path(const struct saved_file *f);
+/* Counts a new file, which is not dropped before saved_quota_leave. The pointer lasts until then.
+ */
+struct saved_file *saved_quota_enter(const char *path);
+const char *saved_quota_path(const struct saved_file *f);
 /* Makes room for the file to reach a size. Returns that size, or the smaller one that it may have,
  * which is never below an earlier answer. */
-int64_t saved_room_claim(struct saved_file *f, int64_t size);
-void saved_room_leave(struct saved_file *f);
+int64_t saved_quota_claim(struct saved_file *f, int64_t size);
+void saved_quota_leave(struct saved_file *f);

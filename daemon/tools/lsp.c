@@ -3,7 +3,7 @@
 #include "daemon/call/tool.h"
 #include "daemon/lsp/answers.h"
 #include "daemon/lsp/findings.h"
-#include "daemon/lsp/visit.h"
+#include "daemon/lsp/lease.h"
 
 #include <sys/param.h>
 
@@ -27,14 +27,14 @@ static const struct operation operations[] = {
 	{ "diagnostics", NULL, TAKES_FILE, false, NULL },
 };
 
-struct inquiry {
+struct lsp_call {
 	struct call *call;
 	const struct operation *operation;
 	struct pinned *file;
 	struct program program;
 	struct source source;
 	struct lsp_position at;
-	struct visit *visit;
+	struct lease *lease;
 	enum { OPENING, WAITING, ASKED } phase;
 	const struct answer *answer, *origin;
 	struct answered answered; /* owns its two values */
@@ -53,8 +53,8 @@ static const struct operation *operation_for(json_object *input)
 
 static bool plan(struct call *c, struct err *e)
 {
-	struct inquiry *q = c->state = NEW(struct inquiry);
-	*q = (struct inquiry){ .call = c, .operation = operation_for(c->input) };
+	struct lsp_call *q = c->state = NEW(struct lsp_call);
+	*q = (struct lsp_call){ .call = c, .operation = operation_for(c->input) };
 	const char *spelled = json_str(c->input, "filePath");
 	if (!call_pin(c, spelled, PIN_READ, &q->file, e))
 		return false;
@@ -72,7 +72,7 @@ static bool plan(struct call *c, struct err *e)
 		    spelled);
 }
 
-static bool find_position(struct inquiry *q, struct err *e)
+static bool find_position(struct lsp_call *q, struct err *e)
 {
 	json_object *input = q->call->input;
 	int64_t number = json_int(input, "line", 0);
@@ -94,12 +94,12 @@ static bool find_position(struct inquiry *q, struct err *e)
 
 static bool load(struct call *c, struct err *e)
 {
-	struct inquiry *q = c->state;
+	struct lsp_call *q = c->state;
 	return source_read(&q->source, q->file, e) &&
 	       (q->operation->takes != TAKES_POSITION || find_position(q, e));
 }
 
-static json_object *params_of(const struct inquiry *q)
+static json_object *params_of(const struct lsp_call *q)
 {
 	if (q->operation->takes == TAKES_QUERY)
 		return json_strings("query", json_str(q->call->input, "query"));
@@ -115,9 +115,9 @@ static json_object *params_of(const struct inquiry *q)
 	return params;
 }
 
-static void inquiry_on_failed(void *data, const char *problem)
+static void lsp_call_on_failed(void *data, const char *problem)
 {
-	struct inquiry *q = data;
+	struct lsp_call *q = data;
 	struct err e;
 	err_set(&e, ERR_IO, 0, "language server \"%s\": %s", q->program.name, problem);
 	call_fail(q->call, &e);
@@ -125,7 +125,7 @@ static void inquiry_on_failed(void *data, const char *problem)
 
 static bool tell(struct call *c, UNUSED struct err *e)
 {
-	struct inquiry *q = c->state;
+	struct lsp_call *q = c->state;
 	if (q->operation->tell)
 		q->operation->tell(&q->answered, &c->output);
 	else
@@ -139,42 +139,42 @@ static bool tell(struct call *c, UNUSED struct err *e)
 }
 
 /* The server is free for others while the answer is put into words. */
-static void conclude(struct inquiry *q, json_object *result)
+static void conclude(struct lsp_call *q, json_object *result)
 {
 	q->answered = (struct answered){ q->call->authority, &q->source, json_object_get(result),
 					 q->origin ? json_object_get(q->origin->result) : NULL };
-	visit_close(TAKE(q->visit, NULL));
+	lease_close(TAKE(q->lease, NULL));
 	call_work(q->call, tell, NULL);
 }
 
-static void await_diagnostics(struct inquiry *q, struct lsp_server *s)
+static void await_diagnostics(struct lsp_call *q, struct lsp_server *s)
 {
 	const struct document *doc = documents_find(&s->documents, q->source.path);
-	if (visit_diagnosed(q->visit, doc))
+	if (lease_diagnosed(q->lease, doc))
 		conclude(q, doc->diagnostics);
-	else if (visit_spent(q->visit, DIAGNOSIS_PERCENT))
-		inquiry_on_failed(q, "it published no diagnostics for the file in time");
+	else if (lease_spent(q->lease, DIAGNOSIS_PERCENT))
+		lsp_call_on_failed(q, "it published no diagnostics for the file in time");
 }
 
-static void ask(struct inquiry *q, const struct lsp_server *s)
+static void ask(struct lsp_call *q, const struct lsp_server *s)
 {
 	q->incomplete = q->operation->uses_index && s->working.count;
-	if (q->incomplete && !visit_spent(q->visit, INDEX_PERCENT))
+	if (q->incomplete && !lease_spent(q->lease, INDEX_PERCENT))
 		return;
 	q->phase = ASKED;
-	q->answer = visit_ask(q->visit, q->operation->method, params_of(q));
+	q->answer = lease_ask(q->lease, q->operation->method, params_of(q));
 	if (q->operation->tell == answers_add_hover)
-		q->origin = visit_ask(q->visit, "textDocument/definition", params_of(q));
+		q->origin = lease_ask(q->lease, "textDocument/definition", params_of(q));
 }
 
-static void inquiry_on_step(void *data, struct lsp_server *s)
+static void lsp_call_on_step(void *data, struct lsp_server *s)
 {
-	struct inquiry *q = data;
+	struct lsp_call *q = data;
 	if (q->phase == OPENING) {
 		q->phase = WAITING;
 		documents_put(&s->documents, &q->source, true);
 		if (q->operation->uses_index) {
-			visit_await_reading(q->visit);
+			lease_await_reading(q->lease);
 			return;
 		}
 	}
@@ -183,42 +183,42 @@ static void inquiry_on_step(void *data, struct lsp_server *s)
 	else if (q->phase == WAITING)
 		ask(q, s);
 	else if (q->answer->refusal)
-		inquiry_on_failed(q, q->answer->refusal);
+		lsp_call_on_failed(q, q->answer->refusal);
 	else
 		conclude(q, q->answer->result);
 }
 
-static void begin_visit(struct call *c)
+static void begin_lease(struct call *c)
 {
-	static const struct visit_ops ops = { inquiry_on_step, inquiry_on_failed };
-	struct inquiry *q = c->state;
+	static const struct lease_ops ops = { lsp_call_on_step, lsp_call_on_failed };
+	struct lsp_call *q = c->state;
 	AUTO(strv) struct strv subjects = { 0 };
 	strv_add(&subjects, q->source.path);
-	struct visit_request request = { c->authority, q->program, &subjects,
+	struct lease_request request = { c->authority, q->program, &subjects,
 					 lsp_timeout_ms(&q->program), .restart_if_mute = true };
 	struct err e;
 	if (c->cancelled)
 		call_fail_interrupted(c);
-	else if (!(q->visit = visit_start(&request, &ops, q, &e)))
+	else if (!(q->lease = lease_start(&request, &ops, q, &e)))
 		call_fail(c, &e);
 }
 
 static void run(struct call *c)
 {
-	call_work(c, load, begin_visit);
+	call_work(c, load, begin_lease);
 }
 
 static void cancel(struct call *c)
 {
-	struct inquiry *q = c->state;
-	if (q->visit)
+	struct lsp_call *q = c->state;
+	if (q->lease)
 		call_fail_interrupted(c);
 }
 
 static void release(void *state)
 {
-	struct inquiry *q = state;
-	visit_close(q->visit);
+	struct lsp_call *q = state;
+	lease_close(q->lease);
 	drop_json(&q->answered.result);
 	drop_json(&q->answered.origin);
 	drop_source(&q->source);

@@ -1,7 +1,7 @@
 /* URIs, positions and the choice of a program for a file. */
 #include "common/mem.h"
 #include "daemon/config/programs.h"
-#include "daemon/lsp/notation.h"
+#include "daemon/lsp/encoding.h"
 #include "tests/unit/unit.h"
 
 TEST(any_path_survives_its_uri)

@@ -1,5 +1,5 @@
 /* How the Language Server Protocol spells files, languages, text and positions. */
-#include "daemon/lsp/notation.h"
+#include "daemon/lsp/encoding.h"
 
 #include "common/mem.h"
 #include "common/path.h"
