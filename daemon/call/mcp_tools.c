@@ -14,18 +14,13 @@ struct mcp_call {
 	uint64_t previewed_ms;
 };
 
-static bool may_hold(const char *server, json_object *entry, const char *tool)
-{
-	return !config_entry_is_off(entry) && catalog_may_hold(server, tool);
-}
-
 /* The first server that has the tool, as in mcp_tools_known; or else the likeliest to get it. */
 static struct mcp_server *holder(const struct call *c)
 {
 	AUTO(json) json_object *entries = mcp_entries(c->authority);
 	struct mcp_server *likeliest = NULL;
 	JSON_MEMBERS (name, entry, entries) {
-		if (!may_hold(name, entry, c->tool->name))
+		if (!catalog_may_hold(name, c->tool->name))
 			continue;
 		struct mcp_server *s = mcp_pool_get(c->authority, name, entry);
 		if (json_at(s->tools, c->tool->name))
@@ -156,7 +151,7 @@ bool mcp_tool_define(const struct authority *a, const char *name, struct tool *o
 			      .cancel = call_fail_interrupted,
 			      .release = mcp_release };
 	JSON_MEMBERS (server, entry, entries)
-		if (may_hold(server, entry, name))
+		if (catalog_may_hold(server, name))
 			return true;
 	return false;
 }

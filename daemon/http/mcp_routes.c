@@ -77,7 +77,7 @@ static void add_row(struct survey *v, struct authority *a, const char *name, jso
 
 static bool survey_start(struct request *r, struct authority *a, UNUSED struct err *e)
 {
-	AUTO(json) json_object *entries = mcp_entries(a) ?: json_object_new_object();
+	AUTO(json) json_object *entries = mcp_entries_with_disabled(a) ?: json_object_new_object();
 	struct survey *v = NEW(struct survey);
 	v->request = r;
 	v->report = json_object_new_array();

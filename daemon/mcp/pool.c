@@ -11,7 +11,7 @@ enum { IDLE_MS = 30 * 60 * 1000, SWEEP_MS = 60 * 1000, SERVERS_KEPT = 32, CROWDE
 static LIST_HEAD(, mcp_server) servers;
 static uv_timer_t sweeper;
 
-json_object *mcp_entries(const struct authority *a)
+json_object *mcp_entries_with_disabled(const struct authority *a)
 {
 	json_object *layers[] = { config_get(a->config, "mcp"), a->invocation->mcp };
 	json_object *entries = NULL;
@@ -21,6 +21,15 @@ json_object *mcp_entries(const struct authority *a)
 			json_set(entries, name, json_object_get(entry));
 		}
 	}
+	return entries;
+}
+
+json_object *mcp_entries(const struct authority *a)
+{
+	json_object *entries = mcp_entries_with_disabled(a);
+	JSON_MEMBERS (name, entry, entries)
+		if (config_entry_is_off(entry))
+			json_object_object_del(entries, name);
 	return entries;
 }
 
@@ -106,11 +115,8 @@ void mcp_pool_all(struct authority *a, struct mcp_servers *out)
 	AUTO(json) json_object *entries = mcp_entries(a);
 	if (!contract_may_grant_runtime(a->contract))
 		return;
-	JSON_MEMBERS (name, entry, entries) {
-		struct mcp_server *s = mcp_pool_get(a, name, entry);
-		if (s)
-			*PUSH(out->items, out->count) = s;
-	}
+	JSON_MEMBERS (name, entry, entries)
+		*PUSH(out->items, out->count) = mcp_pool_get(a, name, entry);
 }
 
 void drop_mcp_servers(struct mcp_servers *all)

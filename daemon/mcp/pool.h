@@ -6,8 +6,9 @@
 
 #include "daemon/mcp/server.h"
 
-/* By name: the config's entries, with the invocation's over them, those switched off included.
- * NULL if there are none. The caller owns the result. */
+/* By name: the config's entries, with the invocation's over them. May be NULL if there are
+ * none. The caller owns the result. */
+json_object *mcp_entries_with_disabled(const struct authority *a);
 json_object *mcp_entries(const struct authority *a);
 /* The server for one of those entries, started if need be; NULL if it is switched off. It stays
  * valid until the loop's next turn, or while a request to it is open. */

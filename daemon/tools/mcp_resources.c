@@ -14,7 +14,7 @@ struct part {
 	bool failed;
 };
 
-struct inquiry {
+struct resource_call {
 	struct strv servers;
 	struct part *parts;
 	size_t open;
@@ -23,10 +23,7 @@ struct inquiry {
 static bool is_configured(const struct authority *a)
 {
 	AUTO(json) json_object *entries = mcp_entries(a);
-	JSON_MEMBERS (name, entry, entries)
-		if (!config_entry_is_off(entry))
-			return true;
-	return false;
+	return json_first_member(entries);
 }
 
 /* A resource that is a file of this machine's comes under the rules for that file too. */
@@ -48,12 +45,11 @@ static bool choose_servers(struct call *c, struct strv *chosen, struct err *e)
 	const char *wanted = json_str(c->input, "server");
 	AUTO(json) json_object *entries = mcp_entries(c->authority);
 	AUTO(strv) struct strv names = { 0 };
-	JSON_MEMBERS (name, entry, entries)
-		if (!config_entry_is_off(entry))
-			strv_add(&names, name);
-	STRV_EACH (name, &names)
+	JSON_MEMBERS (name, entry, entries) {
+		strv_add(&names, name);
 		if (!wanted || str_eq(name, wanted))
 			strv_add(chosen, name);
+	}
 	AUTO(mem) char *known = strv_join(&names, ", ");
 	return chosen->count || fail(e, ERR_NOT_FOUND, 0, "no such MCP server; the servers are: %s",
 				     *known ? known : "none");
@@ -61,7 +57,7 @@ static bool choose_servers(struct call *c, struct strv *chosen, struct err *e)
 
 static bool resources_plan(struct call *c, const char *uri, struct err *e)
 {
-	struct inquiry *q = c->state = NEW(struct inquiry);
+	struct resource_call *q = c->state = NEW(struct resource_call);
 	if (!choose_servers(c, &q->servers, e))
 		return false;
 	STRV_EACH (server, &q->servers) {
@@ -87,7 +83,7 @@ static bool read_plan(struct call *c, struct err *e)
 static void part_end(struct part *p, const char *problem)
 {
 	struct call *c = p->call;
-	struct inquiry *q = c->state;
+	struct resource_call *q = c->state;
 	p->request = NULL;
 	if (problem && q->servers.count == 1) {
 		mcp_call_fail(c, p->server->name, problem);
@@ -137,14 +133,14 @@ static void part_on_started(void *data, UNUSED json_object *nothing, UNUSED cons
 {
 	struct part *p = data;
 	p->request = NULL;
-	if (!--((struct inquiry *)p->call->state)->open)
+	if (!--((struct resource_call *)p->call->state)->open)
 		call_resume(p->call);
 }
 
 /* A server that has failed gets one new start for each call. */
 static bool resources_wait(struct call *c)
 {
-	struct inquiry *q = c->state;
+	struct resource_call *q = c->state;
 	AUTO(json) json_object *entries = mcp_entries(c->authority);
 	struct part *p = q->parts = xalloc(q->servers.count * sizeof(*q->parts));
 	STRV_EACH (name, &q->servers) {
@@ -166,7 +162,7 @@ static bool resources_wait(struct call *c)
 /* The end of the last part ends the call. */
 static void inquire(struct call *c, struct mcp_query query)
 {
-	struct inquiry *q = c->state;
+	struct resource_call *q = c->state;
 	struct part *p = q->parts;
 	for (size_t left = q->open = q->servers.count; left; left--, p++) {
 		query.data = p;
@@ -197,7 +193,7 @@ static void read_run(struct call *c)
 
 static void resources_release(void *state)
 {
-	AUTO(mem) struct inquiry *q = state;
+	AUTO(mem) struct resource_call *q = state;
 	for (size_t i = 0; q->parts && i < q->servers.count; i++) {
 		mcp_request_cancel(q->parts[i].request);
 		drop_buf(&q->parts[i].text);
