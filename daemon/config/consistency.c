@@ -68,15 +68,10 @@ static bool check_provider(const char *name, json_object *provider, struct err *
 			    "`anthropic`, and `chat` and `responses` with the others",
 			    transport, surface);
 	bool catalog = str_eq(name, "openai") && !json_at(options, "baseURL");
+	bool is_openai = transport ? str_eq(transport, "openai") : catalog;
+	bool is_responses = surface ? str_eq(surface, "responses") : catalog;
 	if (str_eq(json_str(options, "reasoningReplay"), "encrypted") &&
-	    !(str_eq(transport
-			     ?: catalog ? "openai"
-					: NULL,
-		     "openai") &&
-	      str_eq(surface
-			     ?: catalog ? "responses"
-					: NULL,
-		     "responses")))
+	    !(is_openai && is_responses))
 		return fail(
 			e, ERR_CONFIG, 0,
 			"options.reasoningReplay \"encrypted\" needs the Responses API, and a "

@@ -13,7 +13,7 @@
 
 /* Spans are opened and closed on the loop, and read on any thread. */
 static pthread_mutex_t journals = PTHREAD_MUTEX_INITIALIZER;
-static struct entry *open_entries;
+static struct journal_entry *open_entries;
 static int64_t began_ns;
 
 __attribute__((constructor)) static void note_beginning(void)
@@ -29,7 +29,7 @@ static char *journal_path(const char *data_directory, const char *root)
 /* Whether this process has a span open in the journal: at offset, or with -1 anywhere. */
 static bool is_open(const char *path, off_t offset)
 {
-	for (const struct entry *entry = open_entries; entry; entry = entry->next)
+	for (const struct journal_entry *entry = open_entries; entry; entry = entry->next)
 		if ((offset < 0 || entry->offset == offset) && str_eq(entry->path, path))
 			return true;
 	return false;
@@ -94,7 +94,8 @@ static int open_for_writing(const char *path, struct err *e)
 						  : -1;
 }
 
-bool journal_open(struct entry *entry, const char *data_directory, const char *root, struct err *e)
+bool journal_open(struct journal_entry *entry, const char *data_directory, const char *root,
+		  struct err *e)
 {
 	AUTO(mem) char *path = journal_path(data_directory, root);
 	AUTO(mutex) pthread_mutex_t *held = mutex_lock(&journals);
@@ -111,7 +112,7 @@ bool journal_open(struct entry *entry, const char *data_directory, const char *r
 	return true;
 }
 
-void journal_close(struct entry *entry)
+void journal_close(struct journal_entry *entry)
 {
 	if (!entry->path)
 		return;
@@ -119,7 +120,7 @@ void journal_close(struct entry *entry)
 	/* If this fails, the span stays open on the disk, as after a crash. */
 	AUTO(fd) int fd = open(entry->path, O_WRONLY | O_CLOEXEC);
 	store(fd, &entry->span, entry->offset);
-	struct entry **link = &open_entries;
+	struct journal_entry **link = &open_entries;
 	while (*link != entry)
 		link = &(*link)->next;
 	*link = entry->next;

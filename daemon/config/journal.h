@@ -20,17 +20,18 @@ struct span {
 enum { JOURNAL_SPANS_MAX = 16384 };
 
 /* A span that is on the disk, and that this process has yet to close. */
-struct entry {
-	struct entry *next;
+struct journal_entry {
+	struct journal_entry *next;
 	char *path;
 	off_t offset;
 	struct span span;
 };
 
 /* Stores entry->span as open. The entry must stay where it is until journal_close. */
-bool journal_open(struct entry *entry, const char *data_directory, const char *root, struct err *e);
+bool journal_open(struct journal_entry *entry, const char *data_directory, const char *root,
+		  struct err *e);
 /* Stores entry->span as it now is. Must follow every journal_open, even one that failed. */
-void journal_close(struct entry *entry);
+void journal_close(struct journal_entry *entry);
 /* Fills an empty buffer with a root's spans. One that an earlier daemon left open ends where this
  * daemon began. False if there is a journal that cannot be read. */
 bool journal_read(const char *data_directory, const char *root, struct buf *spans);

@@ -152,16 +152,16 @@ bool jsonc_parse(const char *text, json_object **out, struct err *e)
 }
 
 /* Where an object can take one more member. */
-struct place {
+struct insertion {
 	const char *last_key, *last_value_end; /* NULL in an empty object */
 	bool comma;			       /* one follows the last value */
 	const char *closer;
 	const char *section; /* the value of the member that was sought, if it is there */
 };
 
-static bool survey(struct reader *r, const char *sought, struct place *p)
+static bool find_insertion(struct reader *r, const char *sought, struct insertion *p)
 {
-	*p = (struct place){ 0 };
+	*p = (struct insertion){ 0 };
 	if (!skip(r, '{'))
 		return expected(r, "an object");
 	while (peek(r) == '"') {
@@ -189,7 +189,7 @@ static const char *before_space(const char *text, const char *at, const char *sp
 }
 
 /* The member goes after any comments, on a line of its own if the closing brace has one. */
-static void add_member(const char *text, const struct place *p, const char *member,
+static void add_member(const char *text, const struct insertion *p, const char *member,
 		       const char *newline, struct buf *out)
 {
 	const char *end = before_space(text, p->closer, " \t\r\n");
@@ -223,12 +223,12 @@ bool jsonc_add(const char *text, const char *section, const char *key, const cha
 			   newline);
 		return true;
 	}
-	struct place place;
+	struct insertion place;
 	r.tokener = json_tokener_new();
-	bool ok = survey(&r, section, &place), nested = ok && place.section;
+	bool ok = find_insertion(&r, section, &place), nested = ok && place.section;
 	if (nested) {
 		r.at = place.section;
-		ok = survey(&r, NULL, &place);
+		ok = find_insertion(&r, NULL, &place);
 	}
 	json_tokener_free(r.tokener);
 	if (ok)

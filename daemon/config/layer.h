@@ -80,6 +80,6 @@ struct lh_table *origins_new(void);
 /* `written` may be NULL, and counts only the first time. */
 void origin_set(struct config *c, json_object *value, const struct layer *l, const char *written);
 /* NULL for a value that no layer gave. An object's is the last layer to set anything in it. */
-const struct origin *origin_of(const struct config *c, json_object *value);
+struct origin *origin_of(const struct config *c, json_object *value);
 /* Lays a valid layer over c->merged. */
 void merge_layer(struct config *c, const struct layer *l);

@@ -40,7 +40,8 @@ static bool awaits_trust(const struct layer *l)
 	return l->held || (l->kind == LAYER_PROJECT && !l->trusted);
 }
 
-/* NULL if it would judge every call as c does. */
+/* The configuration without the layers that await trust. Every call must pass its rules too, which
+ * is why an untrusted project can only tighten. NULL if those layers set no rule or agent. */
 static struct config *merge_trusted(const struct config *c, const struct invocation *i)
 {
 	const struct layer *l = c->layers;

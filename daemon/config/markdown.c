@@ -127,7 +127,7 @@ static bool read_frontmatter(const char *text, size_t size, json_object *agent, 
 	return ok;
 }
 
-static bool is_fence(const char *line)
+static bool is_delimiter(const char *line)
 {
 	const char *rest = str_after(line, "---");
 	return rest && strchr("\n", rest[strspn(rest, " \t")]);
@@ -149,10 +149,10 @@ bool markdown_parse(const char *text, json_object **out, struct err *e)
 {
 	AUTO(json) json_object *agent = json_object_new_object();
 	const char *body = text + strspn(text, " \t\n");
-	if (is_fence(body)) {
+	if (is_delimiter(body)) {
 		do
 			body = text_next_line(body);
-		while (*body && !is_fence(body));
+		while (*body && !is_delimiter(body));
 		if (!*body)
 			return fail(e, ERR_CONFIG, 0,
 				    "line 1: the frontmatter is never closed; end it with `---`");

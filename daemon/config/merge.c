@@ -16,23 +16,18 @@ struct lh_table *origins_new(void)
 	return lh_kptr_table_new(64, origin_free);
 }
 
-static struct origin *find(const struct config *c, json_object *value)
+struct origin *origin_of(const struct config *c, json_object *value)
 {
 	void *found = NULL;
 	lh_table_lookup_ex(c->origins, value, &found);
 	return found;
 }
 
-const struct origin *origin_of(const struct config *c, json_object *value)
-{
-	return find(c, value);
-}
-
 void origin_set(struct config *c, json_object *value, const struct layer *l, const char *written)
 {
 	if (!value)
 		return;
-	struct origin *o = find(c, value);
+	struct origin *o = origin_of(c, value);
 	if (!o) {
 		o = NEW(struct origin);
 		o->written = xstrdup(written);

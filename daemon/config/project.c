@@ -90,8 +90,9 @@ static bool admit_host_command(struct filter *f, const struct setting *s, const 
 	return f->host_commands && needs_no_reading(f, s);
 }
 
-/* The last choice of such a key gives up confinement. A value short of it is what a project may
- * well say for everyone, so it is no error where this user has chosen something tighter. */
+/* The last choice of such a key gives up confinement, which no project may do. Any other choice is
+ * one that a project could reasonably make for all its users, so where this user chose something
+ * tighter it is ignored with a warning, and is no error. */
 static bool admit_sandbox_choice(struct filter *f, const struct setting *s)
 {
 	if (!f->layer->trusted && !needs_no_reading(f, s))

@@ -77,7 +77,8 @@ static void judge(struct search *s, struct layer *l, const struct buf *content)
 				  l->source));
 }
 
-/* Whoever made the target of a dangling link, a command included, would write a trusted layer. */
+/* A dangling link is an error, because a command could create its target, and would then have
+ * written a trusted layer. */
 static bool is_absent(const char *path, struct err *e)
 {
 	struct stat st;

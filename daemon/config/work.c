@@ -12,15 +12,15 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-/* These are looked at before and after each call in their workspace, which is more exact than
- * time: one that existed was protected from a confined call, and one that is still absent was not
- * made by it. */
+/* These names in the workspace are looked at before and after each call, which is more exact than
+ * comparing times. One that existed before was protected from a confined call, and one that is
+ * still absent afterwards was not made by it. */
 static const char *const places[] = { "zuno.json", "zuno.jsonc", ".zuno", ".git" };
 
 struct config_work {
 	char *workspace;
 	size_t count;
-	struct entry entries[]; /* the workspace's first, then each other writable root's */
+	struct journal_entry entries[]; /* the workspace's first, then each other writable root's */
 };
 
 /* Of the places outside `known`, those that exist or those that do not. */

@@ -41,7 +41,8 @@ static void add_form(struct forms *f, const char *text, unsigned kinds)
 	form->kinds |= kinds;
 }
 
-/* The directories above the worktree are not what a relative rule speaks of. */
+/* A relative rule such as `build/x` is matched below the worktree or workspace for a path inside
+ * them. Otherwise a checkout that lies under some `build/` would match as a whole. */
 static void add_absolute(struct forms *f, const struct gate *g, const char *path)
 {
 	const char *in_tree = path_within(path, g->worktree);

@@ -23,7 +23,8 @@ static const char *leader_of(const char *permission)
 	return tool ? tool->comes_with : NULL;
 }
 
-/* A deny of everything spares a tool that comes with one that a later rule brings back. */
+/* `"*": "deny"` followed by `"shell": "allow"` is meant to leave a working shell. So such a deny
+ * does not apply to a tool like `bg`, whose leader a later rule brings back. */
 static bool spares(const struct ruleset *r, const struct rule_entry *deny, const char *permission)
 {
 	if (deny->rule.action != ACTION_DENY || !str_eq(deny->rule.permission, "*"))

@@ -100,6 +100,9 @@ static void add_path(struct ruleset *r, struct rule_entry *entry, int kind, cons
 		add_spelling(r, entry, kind, path_join(path, "*"));
 }
 
+/* An allow gets only the spelling that was written, since matching too much would grant too much.
+ * An ask or a deny gets every spelling that could mean the same file, since matching too little
+ * would let the file through. */
 static void add_path_spellings(struct ruleset *r, struct rule_entry *entry, const char *home)
 {
 	AUTO(mem) char *path = rule_path_normal(entry->rule.pattern);

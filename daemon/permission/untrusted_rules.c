@@ -31,7 +31,8 @@ static void note(struct survey *s, const char *file, const char *key)
 		      key, true);
 }
 
-/* A text that both patterns match if any does, a `?` aside. Its `*` stand for themselves. */
+/* Builds a text that both patterns match, if there is any; a `?` is not accounted for. The text
+ * keeps their `*` as plain characters, which a `*` matches like any other. */
 static char *common_text(const char *a, const char *b)
 {
 	const char *a_end = strrchr(a, '*'), *b_end = strrchr(b, '*');

@@ -120,20 +120,6 @@ static void add_unwritten(struct git_source s, const struct baseline *b, const s
 			strv_add(out, name);
 }
 
-static void add_failure(const struct baseline *b, const struct strv *names, const char *state,
-			struct buf *out)
-{
-	AUTO(mem) char *head = git_repo_head(&b->repo);
-	AUTO(mem) char *branch = git_repo_branch(&b->repo);
-	buf_printf(out,
-		   "Git did not finish in %s. The sandbox keeps it from writing these files, which "
-		   "are as they were: ",
-		   b->repo.worktree);
-	git_paths_name(names, out);
-	buf_printf(out, ". HEAD was at %.12s, and is at %.12s (%s). %s", b->head, head ?: "nothing",
-		   branch ?: "detached", state);
-}
-
 /* A Git that gives up in the middle has written some files, and neither the index nor HEAD. */
 static void check_abandoned(struct git_source s, const struct baseline *b, struct buf *failure)
 {
@@ -154,45 +140,52 @@ static void check_abandoned(struct git_source s, const struct baseline *b, struc
 			     "restore`. The user must run the command outside Zuno");
 }
 
+/* Appends the files that Git could not write. Returns the state that this leaves the repository in,
+ * with the remedy; NULL if there are no such files. */
+static const char *find_unwritten(struct git_source s, const struct baseline *b,
+				  const struct strv *staged, struct strv *out)
+{
+	AUTO(strv) struct strv visits = { 0 };
+	find_visits(b, &visits);
+	STRV_EACH (commit, &visits)
+		add_unwritten(s, b, &git_diff(s, WORDS(b->head, commit), NULL)->items, commit, out);
+	if (out->count)
+		return "The line then made a commit, which may have taken in their old content. "
+		       "Do not push it: the user must look at it, outside Zuno";
+	add_unwritten(s, b, staged, NULL, out);
+	if (out->count)
+		return "The index has their new content, so `git commit -a` or `git add` would "
+		       "revert it. Do not commit until the user, outside Zuno, has run `git "
+		       "restore` on them, and removed those that are now untracked";
+	AUTO(mem) char *range = b->incoming ? xformat("HEAD...%s", b->incoming) : NULL;
+	if (range)
+		add_unwritten(s, b, &git_diff(s, WORDS(range), NULL)->items, b->incoming, out);
+	if (out->count)
+		return "Nothing was merged, but Git may have written the other files already: "
+		       "see `git status`, and do not commit them. The user must run the command "
+		       "outside Zuno";
+	return NULL;
+}
+
 static void check(struct git_facts *facts, const struct baseline *b, struct buf *failure)
 {
 	struct git_source s = { facts, b->directory };
-	AUTO(strv) struct strv names = { 0 }, staged = { 0 }, visits = { 0 };
-	find_visits(b, &visits);
-	STRV_EACH (commit, &visits)
-		add_unwritten(s, b, &git_diff(s, WORDS(b->head, commit), NULL)->items, commit,
-			      &names);
-	if (names.count) {
-		add_failure(
-			b, &names,
-			"The line then made a commit, which may have taken in their old content. "
-			"Do not push it: the user must look at it, outside Zuno",
-			failure);
-		return;
-	}
+	AUTO(strv) struct strv names = { 0 }, staged = { 0 };
 	git_paths_select(&git_staged(s, b->head)->items, false, &b->staged, &staged);
-	add_unwritten(s, b, &staged, NULL, &names);
-	if (names.count) {
-		add_failure(
-			b, &names,
-			"The index has their new content, so `git commit -a` or `git add` would "
-			"revert it. Do not commit until the user, outside Zuno, has run `git "
-			"restore` on them, and removed those that are now untracked",
-			failure);
-		return;
-	}
-	AUTO(mem) char *range = b->incoming ? xformat("HEAD...%s", b->incoming) : NULL;
-	if (range)
-		add_unwritten(s, b, &git_diff(s, WORDS(range), NULL)->items, b->incoming, &names);
-	if (names.count)
-		add_failure(
-			b, &names,
-			"Nothing was merged, but Git may have written the other files already: "
-			"see `git status`, and do not commit them. The user must run the command "
-			"outside Zuno",
-			failure);
-	else if (!staged.count)
+	const char *state = find_unwritten(s, b, &staged, &names);
+	if (!state && !staged.count)
 		check_abandoned(s, b, failure);
+	if (!state)
+		return;
+	AUTO(mem) char *head = git_repo_head(&b->repo);
+	AUTO(mem) char *branch = git_repo_branch(&b->repo);
+	buf_printf(failure,
+		   "Git did not finish in %s. The sandbox keeps it from writing these files, which "
+		   "are as they were: ",
+		   b->repo.worktree);
+	git_paths_name(&names, failure);
+	buf_printf(failure, ". HEAD was at %.12s, and is at %.12s (%s). %s", b->head,
+		   head ?: "nothing", branch ?: "detached", state);
 }
 
 static void outcome_on_answer(void *data)

@@ -101,7 +101,7 @@ static const char *print_user(struct printing *p)
 	return env_get(p->scope->env, "USER") ?: path_name(p->scope->home);
 }
 
-/* Whoever is asked for has a home, and one is as vital as another. */
+/* Any account is taken to have this user's home, since destroying another's is just as bad. */
 static const char *print_account(struct printing *p)
 {
 	if (!str_eq(p->first, "passwd"))
@@ -116,7 +116,7 @@ static const char *print_temporary(struct printing *p)
 	return elsewhere ? HOLE "/tmp." HOLE : "/tmp/tmp." HOLE;
 }
 
-/* The names in a directory lead into it only from within. */
+/* `ls DIR` prints bare names, which are paths into DIR only if that is the current directory. */
 static const char *print_listing(struct printing *p)
 {
 	for (size_t i = 0; i < p->options.flag_count; i++)
@@ -149,7 +149,7 @@ static const char *pass_all(struct printing *p)
 	return !*p->first || str_eq(p->run->program, "tee") ? p->input : NULL;
 }
 
-/* What picks some lines may pick the only one, but seldom all of a listing. */
+/* A filter is taken to pass on a single line, but not a whole listing. */
 static const char *pass_some(struct printing *p)
 {
 	const char *stop = strpbrk(p->input, "*?\n");

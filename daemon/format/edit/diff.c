@@ -13,13 +13,13 @@ enum { CONTEXT = 3, ROUND_STEPS = 1024 };
 struct search {
 	const struct lines *before, *after;
 	size_t from, to;
-	long *reach;
+	long *furthest;
 	size_t rows;
 };
 
 static long *cell(const struct search *s, long step, long removals)
 {
-	return &s->reach[step * (step + 1) / 2 + removals];
+	return &s->furthest[step * (step + 1) / 2 + removals];
 }
 
 static long new_lines_passed(long step, long removals, long old_lines)
@@ -76,7 +76,7 @@ static long advance(struct search *s, long step)
 {
 	if ((size_t)step == s->rows) {
 		s->rows = 2 * s->rows + 8;
-		s->reach = xresize(s->reach, s->rows * (s->rows + 1) / 2, sizeof(long));
+		s->furthest = xresize(s->furthest, s->rows * (s->rows + 1) / 2, sizeof(long));
 	}
 	long best = 0, best_score = -1;
 	for (long removals = 0; removals <= step; removals++) {
@@ -118,7 +118,7 @@ struct differences diff_lines(const struct lines *before, const struct lines *af
 	if (s.from < before->count || s.to < after->count)
 		record(&out, (struct difference){ s.from, before->count - s.from, s.to,
 						  after->count - s.to });
-	free(s.reach);
+	free(s.furthest);
 	return out;
 }
 

@@ -10,7 +10,8 @@
 
 #include <ctype.h>
 
-/* The same for any number of rules, so that adding one makes no line too complex. */
+/* The cost is the same for any number of rules, so that adding a rule never makes a line too
+ * complex to judge. */
 enum { EVERY_RULE_COST = 128 };
 
 struct form {
@@ -73,7 +74,8 @@ static void add_form(struct subject *s, const char *text, bool as_written)
 	form->open |= !as_written && strchr(text, *HOLE);
 }
 
-/* A wildcard in the place of a program or subcommand is whatever name a file lends it. */
+/* A wildcard in the place of a program or subcommand expands to the name of some file, so from the
+ * wildcard on the word is not known. */
 static void add_word(struct buf *out, const struct arg *arg, const char *text, bool names_command)
 {
 	bool globbed = arg->glob && names_command && strpbrk(text, "*?[");
@@ -200,7 +202,8 @@ static bool same_options(const struct subject *s, const char *pattern)
 	return str_eq(at, "*") || str_eq(at, " *");
 }
 
-/* In `rm "$file"`, the one word is no option, or else the command does nothing. */
+/* `rm "$file"` cannot be a harmful `rm -rf`: were its one word an option, there would be no file to
+ * remove. */
 static bool rules_out_option(const struct run *run, const char *pattern)
 {
 	const char *rest = str_after(pattern, run->program);

@@ -39,6 +39,9 @@ static void judge_read_only(struct judge *j, const char *piece)
 			"The agent is read-only, no sandbox enforces that, and this is not known to only read.");
 }
 
+/* `hidden` is an ask or deny that the unknown part of a piece could turn out to match, so the piece
+ * is asked about. allow_all skips asks, and a deny must hold in every mode, so there it is denied.
+ */
 static void judge_hidden(struct judge *j, const struct rule *hidden, const char *piece,
 			 const char *since)
 {
@@ -150,7 +153,8 @@ static void judge_risk(struct judge *j, const struct run *run, const struct oper
 		verdict_add_loss(j->verdict, j->gate, run->written, loss);
 }
 
-/* In a less likely place, only a deny and the risk gate count. */
+/* After a `cd` that may have failed, a path may lead to several places. In all but the likeliest,
+ * only a deny and the risk gate count, so that ordinary lines are not asked about. */
 static void judge_target(struct judge *j, const struct run *run, const struct operand *file,
 			 const struct target *t, bool likely)
 {

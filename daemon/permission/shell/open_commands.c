@@ -5,23 +5,23 @@
 enum { DASHED_WORDS_MAX = 256 };
 
 /* Whether there is an option that gives a script, which is then added. */
-static bool open_script_option(struct opening *o)
+static bool unwrap_script_option(struct unwrap *u)
 {
-	const struct flag *script = options_find(&o->options, o->wrapper->script);
+	const struct flag *script = options_find(&u->options, u->wrapper->script);
 	if (script && script->value.text)
-		opening_add_script(o, script->value);
+		unwrap_add_script(u, script->value);
 	return script;
 }
 
-void open_command(struct opening *o)
+void unwrap_command(struct unwrap *u)
 {
-	struct args operands = o->options.operands, rest = args_from(operands, o->wrapper->skips);
+	struct args operands = u->options.operands, rest = args_from(operands, u->wrapper->skips);
 	if (rest.count < operands.count && operands.items->splits)
-		opening_add(o, START_UNCLEAR);
+		unwrap_add(u, START_UNCLEAR);
 	if (rest.count > 1 && among("-c --command", rest.items->text))
-		opening_add_script(o, rest.items[1]);
-	else if (!open_script_option(o) && rest.count)
-		opening_add_command(o, args_from(rest, str_eq(rest.items->text, "--")));
+		unwrap_add_script(u, rest.items[1]);
+	else if (!unwrap_script_option(u) && rest.count)
+		unwrap_add_command(u, args_from(rest, str_eq(rest.items->text, "--")));
 }
 
 static bool is_assignment(const struct arg *arg)
@@ -30,14 +30,14 @@ static bool is_assignment(const struct arg *arg)
 }
 
 /* env and sudo: assignments, and then a command. */
-void open_environment(struct opening *o)
+void unwrap_environment(struct unwrap *u)
 {
-	bool dash = str_eq(options_operand(&o->options, 0), "-");
-	struct args rest = args_from(o->options.operands, dash), assignments = { rest.items, 0 };
-	const struct flag *split = options_find(&o->options, o->wrapper->script);
+	bool dash = str_eq(options_operand(&u->options, 0), "-");
+	struct args rest = args_from(u->options.operands, dash), assignments = { rest.items, 0 };
+	const struct flag *split = options_find(&u->options, u->wrapper->script);
 	if (split && split->value.text) {
-		const char *text = ARENA_FORMAT(o->arena, "env %s \"$@\"", split->value.text);
-		opening_add_script(o, arg_of(text))->args = rest;
+		const char *text = ARENA_FORMAT(u->arena, "env %s \"$@\"", split->value.text);
+		unwrap_add_script(u, arg_of(text))->args = rest;
 		return;
 	}
 	bool unclear = false;
@@ -46,115 +46,115 @@ void open_environment(struct opening *o)
 		assignments.count++;
 	}
 	if (unclear)
-		opening_add(o, START_UNCLEAR);
+		unwrap_add(u, START_UNCLEAR);
 	if (rest.count)
-		opening_add_command(o, rest)->assignments = assignments;
-	else if (o->wrapper->kind != WRAPPER_PLAIN && OPTION(&o->options, "si", "shell login"))
-		opening_add_script(o, *o->input);
+		unwrap_add_command(u, rest)->assignments = assignments;
+	else if (u->wrapper->kind != WRAPPER_PLAIN && OPTION(&u->options, "si", "shell login"))
+		unwrap_add_script(u, *u->input);
 }
 
-void open_user_shell(struct opening *o)
+void unwrap_user_shell(struct unwrap *u)
 {
-	if (OPTION(&o->options, "u", "user")) {
-		open_command(o);
+	if (OPTION(&u->options, "u", "user")) {
+		unwrap_command(u);
 		return;
 	}
-	o->options = run_options(o->run, o->wrapper->valued, false);
-	if (!open_script_option(o))
-		opening_add_script(o, *o->input);
+	u->options = run_options(u->run, u->wrapper->valued, false);
+	if (!unwrap_script_option(u))
+		unwrap_add_script(u, *u->input);
 }
 
-void open_joined(struct opening *o)
+void unwrap_joined(struct unwrap *u)
 {
-	struct args words = args_from(o->options.operands, o->wrapper->skips);
+	struct args words = args_from(u->options.operands, u->wrapper->skips);
 	if (words.count)
-		opening_add_joined(o, words);
+		unwrap_add_joined(u, words);
 }
 
 /* Each operand is a script, wherever it stands among the options. */
-void open_scripts(struct opening *o)
+void unwrap_scripts(struct unwrap *u)
 {
-	o->options = run_options(o->run, o->wrapper->valued, false);
-	for (size_t i = 0; i < o->options.operands.count; i++)
-		opening_add_script(o, o->options.operands.items[i])->basis = BASIS_IMPLIED;
+	u->options = run_options(u->run, u->wrapper->valued, false);
+	for (size_t i = 0; i < u->options.operands.count; i++)
+		unwrap_add_script(u, u->options.operands.items[i])->basis = BASIS_IMPLIED;
 }
 
 /* Only an option names what is run, wherever it stands. */
-void open_option(struct opening *o)
+void unwrap_option(struct unwrap *u)
 {
-	o->options = run_options(o->run, o->wrapper->valued, false);
-	open_script_option(o);
+	u->options = run_options(u->run, u->wrapper->valued, false);
+	unwrap_script_option(u);
 }
 
-void open_input(struct opening *o)
+void unwrap_input(struct unwrap *u)
 {
-	opening_add_script(o, *o->input);
+	unwrap_add_script(u, *u->input);
 }
 
 /* tmux takes one word for a script and several for a command. Keys are typed into some shell. */
-void open_terminal(struct opening *o)
+void unwrap_terminal(struct unwrap *u)
 {
-	struct args words = o->options.operands;
+	struct args words = u->options.operands;
 	while (words.count && among("Enter C-m", words.items[words.count - 1].text))
 		words.count--;
 	if (words.count)
-		(words.count > 1 ? opening_add_command(o, words) : opening_add_joined(o, words))
+		(words.count > 1 ? unwrap_add_command(u, words) : unwrap_add_joined(u, words))
 			->basis = BASIS_IMPLIED;
 }
 
-void open_marked(struct opening *o)
+void unwrap_marked(struct unwrap *u)
 {
-	struct args command = opening_words_after(o, o->wrapper->marks);
+	struct args command = unwrap_words_after(u, u->wrapper->marks);
 	if (command.count)
-		opening_add_command(o, command);
+		unwrap_add_command(u, command);
 }
 
 /* Tools that lend a command an environment, secrets or a toolchain mostly take it after `--`. */
-void open_dashed(struct opening *o)
+void unwrap_dashed(struct unwrap *u)
 {
-	struct args command = opening_words_after(o, "--");
+	struct args command = unwrap_words_after(u, "--");
 	if (command.count && command.count < DASHED_WORDS_MAX && *command.items->text != '-' &&
-	    command.items != o->options.operands.items)
-		opening_add_command(o, command)->basis = BASIS_GUESSED;
+	    command.items != u->options.operands.items)
+		unwrap_add_command(u, command)->basis = BASIS_GUESSED;
 }
 
 /* `hash -p` gives a program another name. */
-void open_hash(struct opening *o)
+void unwrap_hash(struct unwrap *u)
 {
-	if (OPTION(&o->options, "p", NULL))
-		opening_add(o, START_UNCLEAR);
+	if (OPTION(&u->options, "p", NULL))
+		unwrap_add(u, START_UNCLEAR);
 }
 
 /* `npx jest`: rules that name the inner command reach it, but it needs no allow of its own. */
-void open_runner(struct opening *o)
+void unwrap_runner(struct unwrap *u)
 {
-	struct args command = args_from(o->options.operands, o->wrapper->skips);
-	if (open_script_option(o) || !command.count)
+	struct args command = args_from(u->options.operands, u->wrapper->skips);
+	if (unwrap_script_option(u) || !command.count)
 		return;
 	command = args_from(command, str_eq(command.items->text, "--"));
 	if (command.count && str_eq(command.items->text, "-")) {
-		opening_add(o, START_PROGRAM)->script = *o->input;
+		unwrap_add(u, START_PROGRAM)->script = *u->input;
 		return;
 	}
 	/* `npx tool@1.2` runs `tool`. */
 	const char *name = command.count ? command.items->text : "";
 	const char *version = *name ? strchr(name + 1, '@') : NULL;
 	if (version)
-		command = opening_renamed(o, command, arena_copy(o->arena, name, version - name));
-	opening_add_command(o, command)->basis = BASIS_IMPLIED;
+		command = unwrap_renamed(u, command, arena_copy(u->arena, name, version - name));
+	unwrap_add_command(u, command)->basis = BASIS_IMPLIED;
 }
 
 /* Of the programs named dotenv, some take `run` before the command. */
-void open_dotenv(struct opening *o)
+void unwrap_dotenv(struct unwrap *u)
 {
-	if (str_eq(options_operand(&o->options, 0), "run"))
-		opening_skip_verb(o);
-	open_manager(o);
+	if (str_eq(options_operand(&u->options, 0), "run"))
+		unwrap_skip_verb(u);
+	unwrap_manager(u);
 }
 
 /* Its options and operands are too many to know, so what follows `--` counts as well. */
-void open_manager(struct opening *o)
+void unwrap_manager(struct unwrap *u)
 {
-	open_runner(o);
-	open_dashed(o);
+	unwrap_runner(u);
+	unwrap_dashed(u);
 }

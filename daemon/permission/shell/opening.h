@@ -1,9 +1,9 @@
-/* What the functions that open each kind of wrapper share. */
+/* What the functions that unwrap each kind of wrapper share. */
 #pragma once
 
 #include "daemon/permission/shell/wrappers.h"
 
-struct opening {
+struct unwrap {
 	const struct run *run;
 	struct arena *arena;
 	const struct arg *input;
@@ -13,11 +13,11 @@ struct opening {
 	struct starts starts;
 };
 
-typedef void open_fn(struct opening *o);
+typedef void unwrap_fn(struct unwrap *u);
 
 struct wrapper {
 	const char *names; /* patterns */
-	open_fn *open;
+	unwrap_fn *unwrap;
 	struct option_set valued;
 	struct option_set idle;	     /* with one of these, nothing is started */
 	struct option_set directory; /* its value is where the command starts */
@@ -35,26 +35,26 @@ struct wrapper {
 };
 
 /* Each result is valid until the next start is added. */
-struct start *opening_add(struct opening *o, int kind);
-struct start *opening_add_command(struct opening *o, struct args args);
-struct start *opening_add_script(struct opening *o, struct arg script);
+struct start *unwrap_add(struct unwrap *u, int kind);
+struct start *unwrap_add_command(struct unwrap *u, struct args args);
+struct start *unwrap_add_script(struct unwrap *u, struct arg script);
 /* The words, joined, are the script. */
-struct start *opening_add_joined(struct opening *o, struct args words);
+struct start *unwrap_add_joined(struct unwrap *u, struct args words);
 /* The words after the first that is one of `marks`; none if there is no such word. */
-struct args opening_words_after(const struct opening *o, const char *marks);
+struct args unwrap_words_after(const struct unwrap *u, const char *marks);
 /* Reads the options anew, from after the first operand. */
-void opening_skip_verb(struct opening *o);
+void unwrap_skip_verb(struct unwrap *u);
 /* The same arguments with another first one. */
-struct args opening_renamed(struct opening *o, struct args args, const char *first);
+struct args unwrap_renamed(struct unwrap *u, struct args args, const char *first);
 
-/* open_commands.c */
-open_fn open_command, open_environment, open_user_shell, open_joined, open_scripts, open_option,
-	open_input, open_terminal, open_marked, open_dashed, open_hash, open_runner, open_manager,
-	open_dotenv;
-/* open_shells.c */
-open_fn open_shell, open_foreign_shell, open_powershell, open_source, open_eval, open_trap,
-	open_alias, open_interpreter;
-/* open_feeders.c */
-open_fn open_xargs, open_parallel, open_find, open_fd;
-/* open_git.c */
-open_fn open_git, open_dashed_git, open_hub;
+/* unwrap_commands.c */
+unwrap_fn unwrap_command, unwrap_environment, unwrap_user_shell, unwrap_joined, unwrap_scripts,
+	unwrap_option, unwrap_input, unwrap_terminal, unwrap_marked, unwrap_dashed, unwrap_hash,
+	unwrap_runner, unwrap_manager, unwrap_dotenv;
+/* unwrap_shells.c */
+unwrap_fn unwrap_shell, unwrap_foreign_shell, unwrap_powershell, unwrap_source, unwrap_eval,
+	unwrap_trap, unwrap_alias, unwrap_interpreter;
+/* unwrap_feeders.c */
+unwrap_fn unwrap_xargs, unwrap_parallel, unwrap_find, unwrap_fd;
+/* unwrap_git.c */
+unwrap_fn unwrap_git, unwrap_dashed_git, unwrap_hub;

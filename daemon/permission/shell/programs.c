@@ -10,7 +10,7 @@
 
 #define SEARCH_VALUED "regexp file after-context before-context context max-count "
 
-static const struct program programs[] = {
+static const struct known_program programs[] = {
 	{ "git", .use = use_git },
 	{ "echo true false : pwd exit return break continue wait sleep seq expr basename dirname tr "
 	  "which type whoami id uname nproc printenv set shift popd yes tty locale getconf ps free uptime",
@@ -111,7 +111,7 @@ static const struct program programs[] = {
 	{ "node ruby sh bash dash zsh", .valued = { "cepm", "eval print" }, .use = use_unknown },
 };
 
-static const struct program *find_program(const char *name)
+static const struct known_program *find_program(const char *name)
 {
 	return FIND_ROW(programs, name);
 }
@@ -130,9 +130,9 @@ static const char *worst_name(const struct run *run)
 
 static struct use use_of(const struct run *run)
 {
-	static const struct program plain_wrapper = { .harmless = true }, wrapper = { 0 };
-	static const struct program other = { .use = use_unknown };
-	const struct program *p = run->wraps ? &plain_wrapper : find_program(worst_name(run));
+	static const struct known_program plain_wrapper = { .harmless = true }, wrapper = { 0 };
+	static const struct known_program other = { .use = use_unknown };
+	const struct known_program *p = run->wraps ? &plain_wrapper : find_program(worst_name(run));
 	if (!p)
 		p = run->hands_over ? &wrapper : &other;
 	struct use u = { run, p, run_options(run, p->valued, false), .harmless = p->harmless };
@@ -164,7 +164,7 @@ bool programs_only_reads(const struct run *run)
 	if (!run->args.count)
 		return true;
 	struct use u = use_of(run);
-	const struct program *p = u.program;
+	const struct known_program *p = u.program;
 	/* A word that is not known could be the option that does harm; printf's must come first. */
 	size_t exposed = str_eq(run->program, "printf") ? 2 : run->args.count;
 	if (p->use == use_declaration || !(p->harmful.letters || p->harmful.names || p->use))
@@ -181,13 +181,13 @@ bool programs_know(const char *program)
 
 bool programs_include(const char *program)
 {
-	const struct program *p = find_program(program);
+	const struct known_program *p = find_program(program);
 	return p && p->use != use_git && p->use != use_ssh && p->use != use_container &&
 	       p->use != use_drive_tool && p->use != use_project_tool;
 }
 
 bool programs_need_operand(const char *program)
 {
-	const struct program *p = find_program(program);
+	const struct known_program *p = find_program(program);
 	return p && p->each >= ACCESS_CHANGE;
 }

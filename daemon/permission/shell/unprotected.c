@@ -11,7 +11,8 @@
 /* Past this many, a pattern is taken to match. */
 enum { COMPARISONS_MAX = 500000 };
 
-/* The list is as old as the last scan. And a `.git` that is a file only points to the history. */
+/* The list dates from the last scan, so a file in it may be gone. A `.git` that is a plain file
+ * only points to the history, and holds none. */
 static bool is_still_there(const char *path)
 {
 	struct stat st;
@@ -54,7 +55,8 @@ static const char *find_named(struct unprotected *u, const struct operand *file,
 	for (size_t i = strv_seek(u->paths, known);
 	     i < u->paths->count && str_after(u->paths->items[i], known); i++) {
 		const char *candidate = u->paths->items[i];
-		/* A search that removes what it finds in a repository's data is no mishap. */
+		/* A search such as `find -name '*.pyc' -delete` could match within any `.git`, and
+		 * is not asked about for that. */
 		if (strchr(path, *HOLE) && str_ends(candidate, "/.git"))
 			continue;
 		if (++u->compared > COMPARISONS_MAX ||

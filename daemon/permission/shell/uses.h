@@ -5,13 +5,13 @@
 
 struct use {
 	const struct run *run;
-	const struct program *program;
+	const struct known_program *program;
 	struct options options;
 	struct operands files;
 	bool harmless, recursive;
 };
 
-struct program {
+struct known_program {
 	const char *names; /* patterns */
 	enum access each;  /* of its operands */
 	struct option_set valued;

@@ -231,7 +231,8 @@ static void walk_function(struct walker *w, const struct node *node)
 		w->functions[w->function_count++] = node;
 }
 
-/* A replay is a help, and stops short where the first visit would reach a limit. */
+/* A first visit that reaches a limit makes the line too complex. A replay only refines guesses, so
+ * it just stops. */
 static bool may_enter(struct walker *w)
 {
 	bool too_deep = w->node_depth >= NODE_DEPTH_MAX;

@@ -128,7 +128,7 @@ void walk_run(struct walker *w, struct run *run, const struct arg *input)
 	run->git_settings = w->git_settings;
 	run->program = run->args.count ? path_name(run->args.items->text) : "";
 	run->written = run_text(run, true);
-	struct starts starts = wrappers_open(run, input);
+	struct starts starts = wrappers_unwrap(run, input);
 	run->wraps = starts.nothing_else;
 	for (const struct start *s = starts.items; s < starts.items + starts.count; s++)
 		run->hands_over |= s->kind <= START_SCRIPT && s->basis == BASIS_PLAIN;

@@ -27,6 +27,6 @@ struct starts {
 };
 
 /* `input` is what the command would find on stdin. */
-struct starts wrappers_open(const struct run *run, const struct arg *input);
+struct starts wrappers_unwrap(const struct run *run, const struct arg *input);
 /* Whether a program runs whatever it is given, as a wrapper, a shell or an interpreter does. */
 bool wrappers_include(const char *program);

@@ -93,8 +93,7 @@ const char *forecast_commit(struct forecast *f, const char *revision)
 	if (!revision || !(revision = spell_beforehand(f, revision)))
 		return NULL;
 	const char *commit = ARENA_FORMAT(f->arena, "%s^{commit}", revision);
-	const struct git_answer *id =
-		git_ask(f->source, WORDS("rev-parse", "--quiet", "--verify", commit), NULL);
+	const struct git_answer *id = ASK(NULL, "rev-parse", "--quiet", "--verify", commit);
 	return id->ok && id->items.count == 1 && *id->items.items[0] != '^' ? id->items.items[0]
 									    : NULL;
 }

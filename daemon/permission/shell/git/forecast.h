@@ -5,6 +5,10 @@
 #include "daemon/permission/shell/git/forecast_verdict.h"
 
 #define HAS(letters, names) OPTION(&f->git->options, letters, names)
+/* git_ask and git_diff, about the forecast's repository. The list follows the words, and may be
+ * NULL. */
+#define ASK(list, ...) git_ask(f->source, WORDS(__VA_ARGS__), list)
+#define DIFF(list, ...) git_diff(f->source, WORDS(__VA_ARGS__), list)
 #define UNCOMMITTED "uncommitted changes"
 #define UNTRACKED "untracked files"
 
@@ -60,7 +64,10 @@ void forecast_move_head(struct forecast *f, const char *commit, const char *ref)
 /* Notes that a ref, by its full name, is made or moved. NULL is any. */
 void forecast_move_ref(struct forecast *f, const char *ref);
 
-/* git_history.c */
+/* The forecast for one verb. */
+typedef void verb_fn(struct forecast *f);
+
+/* forecast_history.c */
 
 /* Judges that a ref, by its full name, is deleted or set to `revision`, which may then be NULL. A
  * NULL ref is one that is not known. */
@@ -69,40 +76,22 @@ void history_replace(struct forecast *f, const char *ref, const char *revision);
 void history_replace_branch(struct forecast *f, const char *name, const char *revision);
 /* Judges that HEAD leaves its commit for another, which may be NULL, and moves no branch. */
 void history_leave_head(struct forecast *f, const char *commit);
-void history_branch(struct forecast *f);
-void history_tag(struct forecast *f);
-void history_update_ref(struct forecast *f);
-void history_fetch(struct forecast *f);
-void history_push(struct forecast *f);
-void history_reflog(struct forecast *f);
+verb_fn history_branch, history_tag, history_update_ref, history_fetch, history_push,
+	history_reflog;
 
-/* git_overwrites.c */
+/* forecast_overwrites.c */
 
-void overwrite_checkout(struct forecast *f);
-void overwrite_switch(struct forecast *f);
-void overwrite_restore(struct forecast *f);
-void overwrite_reset(struct forecast *f);
-void overwrite_read_tree(struct forecast *f);
-void overwrite_checkout_index(struct forecast *f);
+verb_fn overwrite_checkout, overwrite_switch, overwrite_restore, overwrite_reset,
+	overwrite_read_tree, overwrite_checkout_index;
 /* Appends those of the paths whose file or staged content Git has no other copy of. False if that
  * cannot be told. */
 bool overwrite_find_unsaved(const struct forecast *f, const struct pathspecs *paths,
 			    struct strv *out);
 
-/* git_removals.c */
+/* forecast_removals.c */
 
-void removal_rm(struct forecast *f);
-void removal_mv(struct forecast *f);
-void removal_clean(struct forecast *f);
-void removal_worktree(struct forecast *f);
-void removal_submodule(struct forecast *f);
+verb_fn removal_rm, removal_mv, removal_clean, removal_worktree, removal_submodule;
 
-/* git_merges.c */
+/* forecast_merges.c */
 
-void merge_merge(struct forecast *f);
-void merge_pull(struct forecast *f);
-void merge_rebase(struct forecast *f);
-void merge_pick(struct forecast *f);
-void merge_patch(struct forecast *f);
-void merge_stash(struct forecast *f);
-void merge_bisect(struct forecast *f);
+verb_fn merge_merge, merge_pull, merge_rebase, merge_pick, merge_patch, merge_stash, merge_bisect;

@@ -15,7 +15,7 @@ static const struct git_answer *find_orphan(const struct forecast *f, struct str
 		strv_push(revisions, xformat("--exclude=%s", dropped));
 	strv_extend(revisions,
 		    (char *const *)WORDS("--exclude=refs/remotes/*/HEAD", holders, "--"));
-	return git_ask(f->source, WORDS("rev-list", "--max-count=1"), revisions);
+	return ASK(revisions, "rev-list", "--max-count=1");
 }
 
 /* `kept` is a commit that stays reachable, or NULL. A missing `tip` has nothing to lose. */
@@ -159,20 +159,16 @@ static const struct strv *remote_refs(const struct forecast *f, const char *remo
 {
 	static const char as_on_remote[] = "--format=%(if)%(symref)%(then)%(else)"
 					   "%(objectname)%09refs/heads/%(refname:lstrip=3)%(end)";
-	const struct strv *urls =
-		&git_ask(f->source, WORDS("remote", "get-url", "--push", "--all", remote), NULL)
-			 ->items;
+	const struct strv *urls = &ASK(NULL, "remote", "get-url", "--push", "--all", remote)->items;
 	if (urls->count > 1)
 		return NULL;
 	const struct git_answer *refs =
-		git_ask(f->source,
-			WORDS("ls-remote", "--refs", "--upload-pack=git-upload-pack", "--",
-			      urls->count ? urls->items[0] : remote),
-			NULL);
+		ASK(NULL, "ls-remote", "--refs", "--upload-pack=git-upload-pack", "--",
+		    urls->count ? urls->items[0] : remote);
 	if (refs->ok)
 		return &refs->items;
 	const char *tracking = ARENA_FORMAT(f->arena, "refs/remotes/%s/", remote);
-	refs = git_ask(f->source, WORDS("for-each-ref", as_on_remote, tracking), NULL);
+	refs = ASK(NULL, "for-each-ref", as_on_remote, tracking);
 	const char *all = arena_take(f->arena, strv_join(&refs->items, "\n"));
 	all = ARENA_FORMAT(f->arena, "%s\n", all);
 	STRV_EACH (name, &f->earlier->deleted_on_remote)

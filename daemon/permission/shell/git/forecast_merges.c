@@ -9,17 +9,7 @@
 static void write_difference(struct forecast *f, const char *from, const char *to)
 {
 	if (f->checks_writes && from && to)
-		forecast_writes(f, git_diff(f->source, WORDS(from, to), NULL));
-}
-
-/* The files that some commits change, or the commits of ranges. */
-static void write_commits(struct forecast *f, const struct strv *revisions)
-{
-	forecast_writes(f, git_ask(f->source,
-				   WORDS("log", "-z", "--no-walk", "--format=", "--name-only",
-					 "--no-renames", "--diff-merges=first-parent",
-					 "--ignore-submodules=all"),
-				   revisions));
+		forecast_writes(f, DIFF(NULL, from, to));
 }
 
 static const char *commit_to_write(struct forecast *f, const char *revision)
@@ -44,8 +34,8 @@ static void write_merge(struct forecast *f, const char *revision)
 		return;
 	const char *range = ARENA_FORMAT(f->arena, "%s...%s", head, commit);
 	AUTO(strv) struct strv written = { 0 };
-	git_paths_select(&git_diff(f->source, WORDS(range), NULL)->items, true,
-			 &git_diff(f->source, WORDS(head, commit), NULL)->items, &written);
+	git_paths_select(&DIFF(NULL, range)->items, true, &DIFF(NULL, head, commit)->items,
+			 &written);
 	forecast_writes(f, &(struct git_answer){ true, written });
 }
 
@@ -54,9 +44,9 @@ static void write_changed(struct forecast *f, const struct pathspecs *paths, boo
 {
 	if (!f->checks_writes || f->earlier->files_changed || !paths->exact)
 		return;
-	forecast_writes(f, git_diff(f->source, WORDS("--cached", "HEAD"), &paths->items));
+	forecast_writes(f, DIFF(&paths->items, "--cached", "HEAD"));
 	if (!staged_only)
-		forecast_writes(f, git_diff(f->source, WORDS(NULL), &paths->items));
+		forecast_writes(f, DIFF(&paths->items, NULL));
 }
 
 static void write_autostash(struct forecast *f)
@@ -94,8 +84,8 @@ static void write_rebase(struct forecast *f, const char *upstream, const char *o
 	const char *tip = str_eq(branch, "HEAD") ? head : commit_to_write(f, branch);
 	if (!base || !tip)
 		return;
-	const struct git_answer *ahead = git_ask(
-		f->source, WORDS("rev-list", "--max-count=1", base, "--not", tip, "--"), NULL);
+	const struct git_answer *ahead =
+		ASK(NULL, "rev-list", "--max-count=1", base, "--not", tip, "--");
 	if (!ahead->items.count && !forced) {
 		write_difference(f, head, tip);
 		return;
@@ -103,9 +93,7 @@ static void write_rebase(struct forecast *f, const char *upstream, const char *o
 	write_difference(f, head, base);
 	const char *since = commit_to_write(f, upstream);
 	if (since)
-		forecast_writes(f, git_diff(f->source,
-					    WORDS(ARENA_FORMAT(f->arena, "%s...%s", since, tip)),
-					    NULL));
+		forecast_writes(f, DIFF(NULL, ARENA_FORMAT(f->arena, "%s...%s", since, tip)));
 }
 
 void merge_rebase(struct forecast *f)
@@ -123,7 +111,7 @@ void merge_rebase(struct forecast *f)
 	conclude(f, NULL);
 }
 
-/* What was fetched last is the least that it will bring. */
+/* What a pull will fetch is not known, but it will bring at least what was fetched last time. */
 void merge_pull(struct forecast *f)
 {
 	const char *remote = forecast_operand(f, 0, NULL), *branch = forecast_operand(f, 1, NULL);
@@ -154,7 +142,9 @@ void merge_pick(struct forecast *f)
 	}
 	if (revisions.count && revisions.count == f->git->options.operands.count) {
 		strv_add(&revisions, "--");
-		write_commits(f, &revisions);
+		forecast_writes(f, ASK(&revisions, "log", "-z", "--no-walk",
+				       "--format=", "--name-only", "--no-renames",
+				       "--diff-merges=first-parent", "--ignore-submodules=all"));
 	}
 	conclude(f, NULL);
 }
@@ -200,10 +190,8 @@ static void write_stashed(struct forecast *f, const char *name, bool from_base)
 	if (from_base)
 		write_difference(f, forecast_head(f), base);
 	write_difference(f, base, stash);
-	forecast_writes(
-		f, git_ask(f->source,
-			   WORDS("ls-tree", "-z", "-r", "--name-only", "--full-tree", untracked),
-			   NULL));
+	forecast_writes(f,
+			ASK(NULL, "ls-tree", "-z", "-r", "--name-only", "--full-tree", untracked));
 }
 
 static void write_stashing(struct forecast *f, const char *action)
@@ -217,10 +205,8 @@ static void write_stashing(struct forecast *f, const char *action)
 	if (!paths.items.count)
 		strv_add(&paths.items, ":/");
 	const char *ignored = HAS("a", "all") ? "--others" : "--exclude-standard";
-	forecast_writes(f,
-			git_ask(f->source,
-				WORDS("ls-files", "-z", "--full-name", "--others", ignored, "--"),
-				&paths.items));
+	forecast_writes(
+		f, ASK(&paths.items, "ls-files", "-z", "--full-name", "--others", ignored, "--"));
 }
 
 void merge_stash(struct forecast *f)
@@ -244,9 +230,7 @@ void merge_stash(struct forecast *f)
 	f->earlier->files_changed = true;
 }
 
-/* Git goes to the commit half way between the bad one and the good ones, unless that is the bad
- * one.
- */
+/* Git goes to the commit half way between the bad one and the good ones, if there is any. */
 static void write_bisection(struct forecast *f, const char *bad, const char *good, bool resumes)
 {
 	bad = commit_to_write(f, bad);
@@ -254,9 +238,8 @@ static void write_bisection(struct forecast *f, const char *bad, const char *goo
 	if (!bad || (!good && !resumes))
 		return;
 	const char *earlier = resumes ? "--glob=refs/bisect/good-*" : good;
-	const struct git_answer *middle = git_ask(
-		f->source,
-		WORDS("rev-list", "--bisect", bad, "--not", earlier, good ?: earlier, "--"), NULL);
+	const struct git_answer *middle =
+		ASK(NULL, "rev-list", "--bisect", bad, "--not", earlier, good ?: earlier, "--");
 	if (middle->items.count && !str_eq(middle->items.items[0], bad))
 		write_difference(f, forecast_head(f), middle->items.items[0]);
 }

@@ -15,16 +15,10 @@ struct overwrite {
 
 static const struct pathspecs whole_tree = { .exact = true };
 
-static const struct git_answer *diff(const struct forecast *f, const struct overwrite *o,
-				     const char *const *words)
-{
-	return git_diff(f->source, words, &o->paths->items);
-}
-
 static bool add_diff(const struct forecast *f, const struct overwrite *o, const char *const *words,
 		     struct strv *out)
 {
-	const struct git_answer *names = diff(f, o, words);
+	const struct git_answer *names = git_diff(f->source, words, &o->paths->items);
 	strv_extend(out, names->items.items);
 	return names->ok;
 }
@@ -34,15 +28,14 @@ static bool add_diff(const struct forecast *f, const struct overwrite *o, const 
 static bool overlooks_changes(const struct forecast *f, const struct overwrite *o)
 {
 	const struct strv *paths = &o->paths->items;
-	const struct git_answer *entries = git_ask(
-		f->source, WORDS("ls-files", "-z", "-v", "--", paths->count ? NULL : ":/"), paths);
+	const struct git_answer *entries =
+		ASK(paths, "ls-files", "-z", "-v", "--", paths->count ? NULL : ":/");
 	STRV_EACH (entry, &entries->items)
 		if (islower((unsigned char)*entry))
 			return true;
 	if (!f->source.facts || !file_exists(f->repo.worktree, ".gitmodules"))
 		return false;
-	const struct git_answer *recurses =
-		git_ask(f->source, WORDS("config", "--bool", "submodule.recurse"), NULL);
+	const struct git_answer *recurses = ASK(NULL, "config", "--bool", "submodule.recurse");
 	return HAS(NULL, "recurse-submodules") || strv_has(&recurses->items, "true");
 }
 
@@ -53,7 +46,8 @@ static bool find_unsaved(const struct forecast *f, const struct overwrite *o, st
 	bool told = add_diff(f, o, WORDS("--diff-filter=d"), &edited);
 	/* To take one side of a conflict is how it is resolved. */
 	if (edited.count && o->from_index && HAS("23", "ours theirs"))
-		git_paths_select(&edited, false, &diff(f, o, WORDS("--diff-filter=U"))->items, out);
+		git_paths_select(&edited, false, &DIFF(&o->paths->items, "--diff-filter=U")->items,
+				 out);
 	else
 		strv_extend(out, edited.items);
 	if (!o->from_index && !o->keeps_index)
@@ -94,10 +88,7 @@ static void judge_losses(struct forecast *f, const struct overwrite *o, const ch
 /* A reset goes by the time stamps in the index, and writes a file that was only touched, too. */
 static void foresee_refreshes(struct forecast *f)
 {
-	forecast_writes(f,
-			git_ask(f->source,
-				WORDS("diff-files", "-z", "--name-only", "--ignore-submodules=all"),
-				NULL));
+	forecast_writes(f, ASK(NULL, "diff-files", "-z", "--name-only", "--ignore-submodules=all"));
 	if (f->unwritable.count)
 		f->remedy =
 			"They are unchanged but for their time stamps, so run `git update-index "
@@ -112,7 +103,7 @@ static bool foresee_writes(struct forecast *f, const struct overwrite *o, const 
 		return false;
 	if (f->earlier->files_changed || f->earlier->work_exposed) {
 		if (commit && head && !o->overlays && !str_eq(o->revision, "HEAD"))
-			forecast_writes(f, diff(f, o, WORDS(head, commit)));
+			forecast_writes(f, DIFF(&o->paths->items, head, commit));
 		return false;
 	}
 	changed.ok = o->from_index ? add_diff(f, o, WORDS(NULL), &changed.items)
@@ -124,7 +115,8 @@ static bool foresee_writes(struct forecast *f, const struct overwrite *o, const 
 	return changed.ok;
 }
 
-/* Wherever the line takes HEAD first, what is unsaved now is all that a return to it can lose. */
+/* "HEAD" is not followed through the line: wherever HEAD has gone by then, restoring files from it
+ * can lose only what is unsaved now. */
 static void overwrite(struct forecast *f, const struct overwrite *o)
 {
 	const char *commit = str_eq(o->revision, "HEAD") ? "HEAD" : forecast_commit(f, o->revision);
@@ -145,8 +137,7 @@ static void change_tree(struct forecast *f, const char *revision, bool forced)
 	if (!f->checks_writes || str_eq(revision, "HEAD"))
 		return;
 	const char *head = forecast_head(f), *commit = forecast_commit(f, revision);
-	if (!head || !commit ||
-	    !forecast_writes(f, git_diff(f->source, WORDS(head, commit), NULL)) ||
+	if (!head || !commit || !forecast_writes(f, DIFF(NULL, head, commit)) ||
 	    f->earlier->committed)
 		forecast_recheck(f, NULL);
 }
@@ -158,8 +149,7 @@ static const char *guess_revision(struct forecast *f, const char *name)
 		return name;
 	const char *pattern = ARENA_FORMAT(f->arena, "refs/remotes/*/%s", name);
 	const struct strv *found =
-		&git_ask(f->source, WORDS("for-each-ref", "--format=%(refname)", pattern), NULL)
-			 ->items;
+		&ASK(NULL, "for-each-ref", "--format=%(refname)", pattern)->items;
 	return found->count == 1 && !strpbrk(name, "*?[") ? found->items[0] : name;
 }
 
@@ -207,8 +197,7 @@ void overwrite_switch(struct forecast *f)
 {
 	/* Unlike that of checkout, this --orphan removes every tracked file. */
 	if (HAS(NULL, "orphan") && f->checks_writes)
-		forecast_writes(
-			f, git_ask(f->source, WORDS("ls-files", "-z", "--full-name", ":/"), NULL));
+		forecast_writes(f, ASK(NULL, "ls-files", "-z", "--full-name", ":/"));
 	switch_branch(f, HAS("cC", "create orphan"), HAS("C", NULL));
 }
 
@@ -283,11 +272,11 @@ void overwrite_reset(struct forecast *f)
 	}
 	if (HAS(NULL, "merge") && f->checks_losses) {
 		const struct git_answer *staged =
-			git_diff(f->source, WORDS("--cached", "--diff-filter=du", "HEAD"), NULL);
+			DIFF(NULL, "--cached", "--diff-filter=du", "HEAD");
 		forecast_loses(f, UNCOMMITTED, &staged->items);
 	}
 	change_tree(f, revision, HAS(NULL, "hard"));
-	/* It names no file, and is there to discard whatever it finds. */
+	/* `reset --hard` exists to discard whatever it finds, so it asks even in a clean tree. */
 	if (HAS(NULL, "hard"))
 		forecast_may_lose(f, UNCOMMITTED);
 	if (HAS(NULL, "merge"))

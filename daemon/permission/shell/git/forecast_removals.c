@@ -7,8 +7,7 @@
 static void write_tracked(struct forecast *f, const struct pathspecs *paths)
 {
 	if (f->checks_writes && paths->exact && paths->items.count)
-		forecast_writes(f, git_ask(f->source, WORDS("ls-files", "-z", "--full-name", "--"),
-					   &paths->items));
+		forecast_writes(f, ASK(&paths->items, "ls-files", "-z", "--full-name", "--"));
 	else
 		forecast_recheck(f, NULL);
 	f->earlier->files_changed = true;
@@ -18,8 +17,7 @@ static bool names_submodule(const struct forecast *f, const struct pathspecs *pa
 {
 	if (!file_exists(f->repo.worktree, ".gitmodules"))
 		return false;
-	const struct git_answer *entries =
-		git_ask(f->source, WORDS("ls-files", "-z", "--stage", "--"), &paths->items);
+	const struct git_answer *entries = ASK(&paths->items, "ls-files", "-z", "--stage", "--");
 	STRV_EACH (entry, &entries->items)
 		if (str_after(entry, "160000 "))
 			return true;
@@ -113,7 +111,7 @@ static void find_cleaned(struct forecast *f, const struct pathspecs *paths, stru
 	}
 	strv_add(&rest, "--");
 	strv_extend(&rest, paths->items.items);
-	const struct git_answer *lines = git_ask(f->source, WORDS("clean", "--dry-run"), &rest);
+	const struct git_answer *lines = ASK(&rest, "clean", "--dry-run");
 	STRV_EACH (line, &lines->items) {
 		const char *name = str_after(line, "Would remove ");
 		if (name && *name == '"' && name[1])
@@ -123,7 +121,7 @@ static void find_cleaned(struct forecast *f, const struct pathspecs *paths, stru
 	}
 }
 
-/* It is there to discard whatever it finds, so it always asks. */
+/* `clean` exists to discard whatever it finds, so it always asks. */
 void removal_clean(struct forecast *f)
 {
 	AUTO(pathspecs) struct pathspecs paths = forecast_pathspecs(f, 0);

@@ -39,7 +39,7 @@ static void see_rewriter(struct forecast *f)
 
 static const struct verb {
 	const char *names;
-	void (*see)(struct forecast *f);
+	verb_fn *see;
 } verbs[] = {
 	{ "add stage config remote notes gc prune prune-packed repack pack-refs maintenance "
 	  "commit-graph write-tree commit-tree hash-object mktag mktree fsck rerere "
@@ -108,7 +108,7 @@ static void refuse(const struct forecast *f, const struct gate *g, const char *p
 static void foresee(struct forecast *f, struct git_facts *facts, const struct run *run)
 {
 	const struct verb *verb = FIND_ROW(verbs, f->git->verb);
-	void (*see)(struct forecast *) = verb ? verb->see : see_unknown;
+	verb_fn *see = verb ? verb->see : see_unknown;
 	f->source.directory = arena_take(f->arena, git_line_directory(f->git, run));
 	bool told = *f->source.directory == '/' && !f->earlier->redirected &&
 		    !args_match(run->assignments, redirecting) &&
