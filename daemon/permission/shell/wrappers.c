@@ -1,5 +1,5 @@
 /* The table of wrappers. */
-#include "daemon/permission/shell/opening.h"
+#include "daemon/permission/shell/unwrap.h"
 
 #include "daemon/format/name_index.h"
 #include "daemon/permission/shell/programs.h"

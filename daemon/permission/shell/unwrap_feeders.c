@@ -1,5 +1,5 @@
 /* What xargs, parallel, find and fd start: a command, with words that they supply. */
-#include "daemon/permission/shell/opening.h"
+#include "daemon/permission/shell/unwrap.h"
 
 #include "common/buf.h"
 #include "daemon/format/bash/find_line.h"

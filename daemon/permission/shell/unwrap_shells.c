@@ -1,5 +1,5 @@
 /* What shells, interpreters and the builtins that take a script start. */
-#include "daemon/permission/shell/opening.h"
+#include "daemon/permission/shell/unwrap.h"
 
 #include "daemon/format/bash/powershell.h"
 

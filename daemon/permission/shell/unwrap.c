@@ -1,5 +1,5 @@
 /* Noting what a wrapper starts. */
-#include "daemon/permission/shell/opening.h"
+#include "daemon/permission/shell/unwrap.h"
 
 struct start *unwrap_add(struct unwrap *u, int kind)
 {

@@ -1,5 +1,5 @@
 /* What the wrappers start that simply go on to a command. */
-#include "daemon/permission/shell/opening.h"
+#include "daemon/permission/shell/unwrap.h"
 
 /* A longer list after `--` is one of files. */
 enum { DASHED_WORDS_MAX = 256 };

@@ -1,5 +1,5 @@
 /* What a Git command line tells Git to start. */
-#include "daemon/permission/shell/opening.h"
+#include "daemon/permission/shell/unwrap.h"
 
 #include "common/buf.h"
 #include "daemon/permission/shell/git/settings.h"
