@@ -188,23 +188,34 @@ static void check(struct git_facts *facts, const struct baseline *b, struct buf 
 		   head ?: "nothing", branch ?: "detached", state);
 }
 
+static void outcome_on_answer(void *data);
+
+/* Judges with the answers so far. True if Git is now running for one more. */
+static bool check_all(struct git_outcome *o, struct buf *failure)
+{
+	for (size_t i = 0; i < o->count && !failure->size; i++)
+		if (o->baselines[i].head)
+			check(o->facts, &o->baselines[i], failure);
+	if (git_facts_inquire(o->facts, outcome_on_answer, o))
+		return true;
+	git_outcome_free(o);
+	return false;
+}
+
 static void outcome_on_answer(void *data)
 {
 	struct git_outcome *o = data, ended = *o;
 	AUTO(buf) struct buf failure = { 0 };
-	for (size_t i = 0; i < o->count && !failure.size; i++)
-		if (o->baselines[i].head)
-			check(o->facts, &o->baselines[i], &failure);
-	if (git_facts_inquire(o->facts, outcome_on_answer, o))
-		return;
-	git_outcome_free(o);
-	ended.done(ended.data, failure.data);
+	if (!check_all(o, &failure))
+		ended.done(ended.data, failure.data);
 }
 
-void git_outcome_check(struct git_outcome *o, void (*done)(void *data, const char *failure),
+bool git_outcome_check(struct git_outcome *take_o, void (*done)(void *data, const char *failure),
 		       void *data)
 {
-	o->done = done;
-	o->data = data;
-	outcome_on_answer(o);
+	take_o->done = done;
+	take_o->data = data;
+	/* Only an answer can show a failure, and there is none yet. */
+	AUTO(buf) struct buf none = { 0 };
+	return check_all(take_o, &none);
 }

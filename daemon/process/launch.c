@@ -69,9 +69,7 @@ static void running_on_checked(void *data)
 {
 	struct running *r = data;
 	config_work_end(r->work);
-	if (r->git)
-		git_outcome_check(r->git, running_on_verified, r);
-	else
+	if (!r->git || !git_outcome_check(r->git, running_on_verified, r))
 		running_on_verified(r, NULL);
 }
 
