@@ -43,6 +43,12 @@ bool file_read(const char *path, size_t max, struct buf *out, struct err *e)
 	return file_read_fd(fd, max, out, e) || fail_in(e, "%s", path);
 }
 
+bool file_exists(const char *directory, const char *name)
+{
+	AUTO(mem) char *path = path_join(directory, name);
+	return lstat(path, &(struct stat){ 0 }) == 0;
+}
+
 bool file_write_all(int fd, const void *data, size_t size)
 {
 	for (size_t done = 0; done < size;) {

@@ -11,6 +11,9 @@
 bool file_read_fd(int fd, size_t max, struct buf *out, struct err *e);
 /* The same for a regular file by name. A missing one is ERR_NOT_FOUND. */
 bool file_read(const char *path, size_t max, struct buf *out, struct err *e);
+/* Whether anything has this name, a dangling link too. It is joined as by path_join. Leaves errno.
+ */
+bool file_exists(const char *directory, const char *name);
 /* Writes all of data, waiting if fd is non-blocking. Leaves errno on failure. */
 bool file_write_all(int fd, const void *data, size_t size);
 /* Waits until a file is on the disk, where its file system can tell. Leaves errno on failure. */

@@ -7,7 +7,7 @@
 #include "daemon/agent/mcp_watch.h"
 #include "daemon/base/lane.h"
 #include "daemon/files/instructions.h"
-#include "daemon/permission/shell/choice.h"
+#include "daemon/permission/shell/judge.h"
 
 /* Descriptions of skills are cut to the longest of these sizes that lets the list fit. */
 static const size_t description_sizes[] = { SIZE_MAX, 512, 256, 192, 128, 96, 64, 48, 0 };

@@ -3,6 +3,7 @@
 
 #include "common/mem.h"
 #include "daemon/base/lane.h"
+#include "daemon/permission/rules.h"
 #include "daemon/permission/untrusted_rules.h"
 #include "daemon/sandbox/guards.h"
 #include "daemon/sandbox/policy.h"
@@ -139,7 +140,7 @@ static void set_gate(struct authority *a)
 	if (!trusted)
 		return;
 	a->trusted_gate = a->gate;
-	a->trusted_gate.rules = ruleset_trusted(a->rules);
+	a->trusted_gate.rules = a->rules->trusted;
 	if (!unrestricted)
 		a->trusted_gate.mode = configured_mode(trusted, a->contract->trusted);
 	a->gate.parent = &a->trusted_gate;
@@ -237,7 +238,6 @@ static void share_probe(struct loading *take_l)
 static void adopt(struct loading *l, struct config *take_c)
 {
 	struct authority *a = l->authority;
-	drop_ruleset(&a->rules);
 	drop_config(&a->config);
 	drop_strv(&l->input.denied_paths);
 	a->config = take_c;
@@ -245,8 +245,8 @@ static void adopt(struct loading *l, struct config *take_c)
 		    !read_request(l, &l->failure);
 	if (l->failed)
 		return;
-	left_out_warn(a->config, a->invocation->dirs.home);
-	a->rules = ruleset_get(a->config, a->contract, a->invocation->dirs.home);
+	untrusted_rules_warn(a->config, a->invocation->dirs.home);
+	a->rules = ruleset_get(a->config, a->contract->name, a->invocation->dirs.home);
 	l->input = (struct policy_input){ .invocation = a->invocation,
 					  .config = a->config,
 					  .session = l->session ?: "none",
@@ -346,7 +346,6 @@ void drop_authority(struct authority **authority)
 	drop_probe(&a->probe);
 	drop_resolved_policy(&a->policy);
 	drop_resolution(&a->resolution);
-	drop_ruleset(&a->rules);
 	drop_authority(&a->parent);
 	drop_config(&a->config);
 	drop_invocation(&a->invocation);

@@ -1,6 +1,7 @@
 /* What one agent may do in one session right now: both gates, resolved together. */
 #pragma once
 
+#include "daemon/authority/contract.h"
 #include "daemon/permission/gate.h"
 #include "daemon/sandbox/policy.h"
 
@@ -17,7 +18,7 @@ struct authority {
 
 	/* The rest is for daemon/authority alone. */
 	struct gate trusted_gate;
-	struct ruleset *rules;
+	const struct ruleset *rules;
 	struct sandbox_request request;
 	struct probe probe; /* what the resolution rests on; blank if that was remembered */
 };

@@ -7,7 +7,7 @@
 #include "daemon/config/agents.h"
 #include "daemon/files/pinned.h"
 #include "daemon/permission/rules.h"
-#include "daemon/permission/shell/choice.h"
+#include "daemon/permission/shell/judge.h"
 #include "daemon/permission/verdict.h"
 
 static const char *const still_enforced[] = { "explicit deny", "catastrophic shell denial",
@@ -37,10 +37,8 @@ static json_object *rules_json(const struct ruleset *r)
 {
 	json_object *rules = json_object_new_array();
 	json_push(rules, rule_json(&unnamed_tool));
-	size_t count = 0;
-	const struct rule_entry *entries = ruleset_entries(r, &count);
-	for (size_t i = 0; i < count; i++)
-		json_push(rules, rule_json(&entries[i].rule));
+	for (size_t i = 0; i < r->count; i++)
+		json_push(rules, rule_json(&r->entries[i].rule));
 	return rules;
 }
 
@@ -126,8 +124,8 @@ json_object *permission_report(const struct authority *a, const struct permissio
 			     "configuredMode", permission_mode_name(a->gate.configured_mode),
 			     "mode", permission_mode_name(a->gate.mode));
 	json_set(report, "rules", rules_json(a->gate.rules));
-	if (ruleset_trusted(a->gate.rules))
-		json_set(report, "trustedRules", rules_json(ruleset_trusted(a->gate.rules)));
+	if (a->gate.rules->trusted)
+		json_set(report, "trustedRules", rules_json(a->gate.rules->trusted));
 	json_set(report, "warnings", json_from_strv(config_warnings(a->config)));
 	AUTO(json) json_object *contract = contract_json(a->contract);
 	json_set(report, "tools", json_object_get(json_at(contract, "tools")));

@@ -49,7 +49,6 @@ void drop_config(struct config **c)
 	free(dropped->directory);
 	free(dropped->worktree);
 	free(dropped->project);
-	free(dropped->rules);
 	drop_dirs(&dropped->dirs);
 	json_object_put(dropped->merged);
 	json_object_put(dropped->requests);
@@ -132,12 +131,6 @@ void config_warn(struct config *c, char *take_warning)
 struct config *config_trusted(const struct config *c)
 {
 	return c->trusted;
-}
-
-const struct config_rule *config_rules(const struct config *c, size_t *count)
-{
-	*count = c->rule_count;
-	return c->rules;
 }
 
 void config_attach(struct config *c, void (*release)(void *), void *take_data)

@@ -62,10 +62,9 @@ struct config_rule {
 	} standing;
 };
 
-/* The merged rules, in the order of evaluation, which has the managed ones last. */
-const struct config_rule *config_rules(const struct config *c, size_t *count);
-/* The same for the rules in an agent's definition. The caller frees the array, whose strings live
- * as long as c. */
+/* The rules in an agent's definition, or with NULL the merged ones that all agents share. They are
+ * in the order of evaluation, which has the managed ones last. The caller frees the array, whose
+ * strings live as long as c. */
 struct config_rule *config_list_rules(const struct config *c, const char *agent, size_t *count);
 
 /* Keeps something that was derived from c for as long as c lives. `release` also identifies it. */

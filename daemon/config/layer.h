@@ -37,8 +37,6 @@ struct config {
 	struct config *trusted;	  /* borrows the layers */
 	struct lh_table *origins; /* by the address of a value */
 	json_object *requests;	  /* what was left out until `zuno trust` */
-	struct config_rule *rules;
-	size_t rule_count;
 	struct inputs inputs;
 	struct strv places, warnings, credentials;
 	struct attachment *attachments;

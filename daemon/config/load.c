@@ -31,7 +31,6 @@ static bool assemble(struct config *c, const struct strv *env, struct err *e)
 		rules_warn(c, l);
 		merge_layer(c, l);
 	}
-	c->rules = config_list_rules(c, NULL, &c->rule_count);
 	return consistency_check(c, e);
 }
 
@@ -55,7 +54,6 @@ static struct config *merge_trusted(const struct config *c, const struct invocat
 	for (l = c->layers; l; l = l->next)
 		if (!awaits_trust(l))
 			merge_layer(trusted, l);
-	trusted->rules = config_list_rules(trusted, NULL, &trusted->rule_count);
 	return trusted;
 }
 

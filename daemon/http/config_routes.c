@@ -14,7 +14,7 @@ static bool load(struct request *r, struct config **out, struct err *e)
 	AUTO(invocation) struct invocation *i = NULL;
 	if (!request_invocation(r, NULL, &i, e) || !config_load(i, out, e))
 		return false;
-	left_out_warn(*out, i->dirs.home);
+	untrusted_rules_warn(*out, i->dirs.home);
 	return true;
 }
 

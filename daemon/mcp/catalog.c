@@ -34,7 +34,7 @@ static void add_prefix(struct buf *out, const char *server)
 /* A server must not take the name of a built-in tool, nor come under the rules of another key. */
 static bool is_reserved(const char *name)
 {
-	return builtin_tool(name) || permission_is_built_in(name);
+	return builtin_tool(name) || permission_key(name);
 }
 
 bool catalog_may_hold(const char *server, const char *name)

@@ -1,27 +1,17 @@
 /* The permission gate: whether a call is admitted, and what must be asked first. */
 #pragma once
 
-#include "daemon/authority/contract.h"
+#include "daemon/config/config.h"
 
 /* The three that a rule can name are in rising strictness. Zero is none of them, and denies. */
 enum action { ACTION_UNDECIDED, ACTION_ALLOW, ACTION_ASK, ACTION_DENY };
 enum permission_mode { PERMISSION_STANDARD, PERMISSION_STRICT, PERMISSION_ALLOW_ALL };
 
 struct rule {
-	char *permission, *pattern;
+	const char *permission, *pattern;
 	enum action action;
-	char *source;
+	const char *source;
 };
-
-/* The built-in, configured and agent's rules, in the order of evaluation. Shared. */
-struct ruleset;
-/* Cheap when asked again for the same config and contract. */
-struct ruleset *ruleset_get(struct config *c, const struct contract *a, const char *home);
-/* The same agent's rules in config_trusted; NULL if there is no such configuration. */
-const struct ruleset *ruleset_trusted(const struct ruleset *r);
-void drop_ruleset(struct ruleset **r);
-/* Appends the paths that `read` denies name outright, for the sandbox to hide. */
-void ruleset_denied_paths(const struct ruleset *r, const char *workspace, struct strv *out);
 
 /* Everything that a judgement depends on. All of it is borrowed. */
 struct gate {
@@ -97,16 +87,3 @@ void gate_judge_file(const struct gate *g, const char *permission, const char *s
 /* Whether a search may show what is in a file: no `read` rule denies it, or singles it out for an
  * ask. Touches nothing shared that can change, so it may run off the loop. */
 bool gate_may_read(const struct gate *g, const char *resolved);
-
-struct shell_line {
-	const char *text;
-	const char *directory;	       /* absolute */
-	const char *expected_git_head; /* NULL if the call gave none */
-	bool foreign_syntax;	       /* for a shell that the reader does not know */
-	struct git_facts *git_facts;   /* see git_facts.h; with NULL, the worst is assumed */
-	/* What undo could not bring back, from checkpoint_unprotected; NULL outside a turn. */
-	const struct strv *unprotected;
-};
-
-/* A whole command line: rules, paths, risk and the Git guards. */
-void gate_judge_shell(const struct gate *g, const struct shell_line *line, struct verdict *v);

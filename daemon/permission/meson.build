@@ -3,7 +3,6 @@ daemon_sources += files(
   'rules.c',
   'ruleset.c',
   'secret_files.c',
-  'shell/choice.c',
   'shell/command_rules.c',
   'shell/git/facts.c',
   'shell/git/forecast.c',

@@ -3,13 +3,6 @@
 
 #include "common/path.h"
 #include "daemon/config/agents.h"
-#include "daemon/permission/ruleset.h"
-
-const struct rule_entry *ruleset_entries(const struct ruleset *r, size_t *count)
-{
-	*count = r->count;
-	return r->entries;
-}
 
 static bool governs(const struct rule_entry *entry, unsigned key, const char *permission)
 {
@@ -71,22 +64,20 @@ const struct rule *ruleset_find_name(const struct ruleset *r, const char *permis
 	return &ruleset_find(r, permission, names, (void *)resource, sketch)->rule;
 }
 
+static bool admits_some(const struct rule_entry *entry, UNUSED void *subject)
+{
+	return entry->rule.action != ACTION_DENY;
+}
+
 bool gate_denies_all(const struct gate *g, const char *permission)
 {
-	unsigned key = permission_key(permission);
 	const char *leader = leader_of(permission);
 	if (leader && gate_denies_all(g, leader))
 		return true;
-	for (; g; g = g->parent) {
-		const struct rule_entry *entry = g->rules->entries + g->rules->count - 1;
-		while (!governs(entry, key, permission) ||
-		       (entry->rule.action == ACTION_DENY && !entry->catch_all) ||
-		       spares(g->rules, entry, permission))
-			entry--;
-		if (entry->rule.action == ACTION_DENY)
-			return true;
-	}
-	return false;
+	while (g &&
+	       admits_some(ruleset_find(g->rules, permission, admits_some, NULL, SKETCH_ANY), NULL))
+		g = g->parent;
+	return g;
 }
 
 /* Whether a later rule lets some of a denied path be read after all. */

@@ -3,9 +3,10 @@
 
 #include "common/mem.h"
 #include "common/path.h"
-#include "daemon/config/agents.h"
 #include "daemon/permission/secret_files.h"
 #include "daemon/sandbox/credentials.h"
+
+#include <assert.h>
 
 #define BUILT_IN "built-in"
 
@@ -50,11 +51,6 @@ static bool keys_include(unsigned set, enum resource_kind kind)
 	return false;
 }
 
-bool permission_is_built_in(const char *permission)
-{
-	return permission_key(permission);
-}
-
 bool permission_takes_paths(const char *permission)
 {
 	return keys_include(permission_key(permission), RESOURCE_PATH);
@@ -76,6 +72,12 @@ char *rule_path_normal(const char *path)
 	}
 	*end = 0;
 	return normal;
+}
+
+static const char *keep(struct ruleset *r, const char *text)
+{
+	strv_add(&r->texts, text);
+	return r->texts.items[r->texts.count - 1];
 }
 
 static void add_spelling(struct ruleset *r, struct rule_entry *entry, int kind, char *take_text)
@@ -143,12 +145,12 @@ static void add_rule(struct ruleset *r, const struct config_rule *from, bool bui
 {
 	struct rule_entry *entry = PUSH(r->entries, r->count);
 	entry->rule = (struct rule){
-		.permission = xstrdup(from->permission),
-		.pattern = xstrdup(from->pattern),
+		.permission = keep(r, from->permission),
+		.pattern = keep(r, from->pattern),
 		.action = str_eq(from->action, "allow") ? ACTION_ALLOW
 			  : str_eq(from->action, "ask") ? ACTION_ASK
 							: ACTION_DENY,
-		.source = xstrdup(from->source),
+		.source = keep(r, from->source),
 	};
 	entry->origin = built_in			   ? ORIGIN_BUILT_IN
 			: from->standing == RULE_UNTRUSTED ? ORIGIN_UNTRUSTED
@@ -175,11 +177,10 @@ static void add_built_in(struct ruleset *r, const char *permission, const char *
 		 true);
 }
 
-struct ruleset *ruleset_new(const struct config_rule *configured, size_t count,
-			    const struct contract *a, const char *home)
+struct ruleset *ruleset_new(const struct config_rule *shared, size_t count,
+			    const struct config_rule *own, size_t own_count, const char *home)
 {
 	struct ruleset *r = NEW(struct ruleset);
-	r->refs = 1;
 	AUTO(mem) char *real_home = realpath(home, NULL);
 	strv_add(&r->homes, home);
 	strv_add_once(&r->homes, real_home ? real_home : home);
@@ -197,78 +198,55 @@ struct ruleset *ruleset_new(const struct config_rule *configured, size_t count,
 		add_built_in(r, "edit", pattern, "deny");
 	}
 	for (size_t i = 0; i < count; i++)
-		if (configured[i].standing != RULE_MANAGED)
-			add_rule(r, &configured[i], false);
-	for (size_t i = 0; a && i < a->rule_count; i++)
-		add_rule(r, &a->rules[i], false);
+		if (shared[i].standing != RULE_MANAGED)
+			add_rule(r, &shared[i], false);
+	for (size_t i = 0; i < own_count; i++)
+		add_rule(r, &own[i], false);
 	for (size_t i = 0; i < count; i++)
-		if (configured[i].standing == RULE_MANAGED)
-			add_rule(r, &configured[i], false);
+		if (shared[i].standing == RULE_MANAGED)
+			add_rule(r, &shared[i], false);
 	return r;
 }
 
-struct ruleset *ruleset_for(const struct config *c, const struct contract *a, const char *home)
+struct ruleset *ruleset_for(const struct config *c, const char *agent, const char *home)
 {
-	size_t count = 0;
-	const struct config_rule *configured = config_rules(c, &count);
-	struct ruleset *r = ruleset_new(configured, count, a, home);
+	size_t count, own_count = 0;
+	AUTO(mem) struct config_rule *shared = config_list_rules(c, NULL, &count);
+	AUTO(mem) struct config_rule *own = agent ? config_list_rules(c, agent, &own_count) : NULL;
+	struct ruleset *r = ruleset_new(shared, count, own, own_count, home);
+	r->agent = xstrdup(agent);
 	if (config_trusted(c))
-		r->trusted = ruleset_for(config_trusted(c), a ? a->trusted : NULL, home);
+		r->trusted = ruleset_for(config_trusted(c), agent, home);
 	return r;
 }
 
-const struct ruleset *ruleset_trusted(const struct ruleset *r)
+static void release_list(void *first)
 {
-	return r->trusted;
+	drop_ruleset(&(struct ruleset *){ first });
 }
 
-/* The rulesets made for one config, which live as long as it does. */
-struct made {
-	struct made_for {
-		const struct contract *contract;
-		struct ruleset *rules;
-	} * items;
-	size_t count;
-};
-
-static void made_free(void *data)
+const struct ruleset *ruleset_get(struct config *c, const char *agent, const char *home)
 {
-	struct made *made = data;
-	for (size_t i = 0; i < made->count; i++)
-		drop_ruleset(&made->items[i].rules);
-	free(made->items);
-	free(made);
-}
-
-struct ruleset *ruleset_get(struct config *c, const struct contract *a, const char *home)
-{
-	struct made *made = config_attached(c, made_free);
-	if (!made)
-		config_attach(c, made_free, made = NEW(struct made));
-	size_t i = 0;
-	while (i < made->count && !(made->items[i].contract == a &&
-				    str_eq(made->items[i].rules->homes.items[0], home)))
-		i++;
-	if (i == made->count)
-		*PUSH(made->items, made->count) = (struct made_for){ a, ruleset_for(c, a, home) };
-	made->items[i].rules->refs++;
-	return made->items[i].rules;
+	struct ruleset *r = config_attached(c, release_list);
+	if (!r)
+		config_attach(c, release_list, r = ruleset_for(c, agent, home));
+	for (; !str_eq(r->agent, agent); r = r->next)
+		r->next = r->next ?: ruleset_for(c, agent, home);
+	assert(str_eq(r->homes.items[0], home));
+	return r;
 }
 
 void drop_ruleset(struct ruleset **rules)
 {
-	struct ruleset *r = TAKE(*rules, NULL);
-	if (!r || --r->refs)
+	AUTO(mem) struct ruleset *r = TAKE(*rules, NULL);
+	if (!r)
 		return;
-	for (struct rule_entry *entry = r->entries; entry < r->entries + r->count; entry++) {
-		free(entry->rule.permission);
-		free(entry->rule.pattern);
-		free(entry->rule.source);
-		free(entry->spellings);
-	}
+	for (size_t i = 0; i < r->count; i++)
+		free(r->entries[i].spellings);
 	free(r->entries);
+	free(r->agent);
 	drop_ruleset(&r->trusted);
+	drop_ruleset(&r->next);
 	drop_strv(&r->homes);
 	drop_strv(&r->texts);
-	free(r);
 }

@@ -5,10 +5,11 @@
 #include "daemon/permission/untrusted_rules.h"
 
 #include "common/mem.h"
+#include "daemon/authority/contract.h"
 #include "daemon/config/agents.h"
 #include "daemon/config/keys.h"
 #include "daemon/format/budget.h"
-#include "daemon/permission/ruleset.h"
+#include "daemon/permission/rules.h"
 
 enum {
 	COMPARISONS_MAX = 1000 * 1000, /* about one for each rule that is looked at */
@@ -116,7 +117,7 @@ static bool is_agents(const struct contract *a, const struct rule *rule)
 /* The rules of one agent's definition, or with NULL those that all agents share. */
 static void survey_rules(struct survey *s, const struct contract *a)
 {
-	AUTO(ruleset) struct ruleset *r = ruleset_for(s->config, a, s->home);
+	AUTO(ruleset) struct ruleset *r = ruleset_for(s->config, a ? a->name : NULL, s->home);
 	AUTO(mem) char *holder = a ? key_path("agent", a->name) : xstrdup("");
 	AUTO(mem) char *rules = key_path(holder, "permission.rules");
 	budget_spend(&s->budget, BUILD_COST * r->count);
@@ -205,7 +206,7 @@ static void forget_survey(UNUSED void *mark)
 {
 }
 
-void left_out_warn(struct config *c, const char *home)
+void untrusted_rules_warn(struct config *c, const char *home)
 {
 	if (!config_trusted(c) || config_attached(c, forget_survey))
 		return;

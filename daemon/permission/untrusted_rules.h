@@ -5,4 +5,4 @@
 
 /* Adds to c's warnings the rules, tools and agent modes that would loosen what the trusted layers
  * say. Only the first call for a configuration does any work. */
-void left_out_warn(struct config *c, const char *home);
+void untrusted_rules_warn(struct config *c, const char *home);

@@ -7,7 +7,7 @@
 #include "daemon/call/background.h"
 #include "daemon/call/foreground.h"
 #include "daemon/files/path_walk.h"
-#include "daemon/permission/shell/choice.h"
+#include "daemon/permission/shell/judge.h"
 
 /* Linux takes no single argument over 128 KiB, and usually 2 MiB in all. */
 enum { ARGUMENT_MAX = 120 << 10, COMMAND_MAX = 1536 << 10 };

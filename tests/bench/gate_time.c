@@ -4,6 +4,7 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "daemon/permission/rules.h"
+#include "daemon/permission/shell/judge.h"
 
 #include <stdio.h>
 #include <time.h>
@@ -35,7 +36,7 @@ static struct ruleset *make_rules(const char *home)
 			(struct config_rule){ shape[0], patterns.items[i],
 					      actions[i % COUNT(actions)], "bench", RULE_TRUSTED };
 	}
-	return ruleset_new(rules, RULES, NULL, home);
+	return ruleset_new(rules, RULES, NULL, 0, home);
 }
 
 int main(void)

@@ -2,10 +2,11 @@
  * project's file, and that project's agent in Markdown. */
 #include "tests/fuzz/fuzz.h"
 
+#include "daemon/authority/contract.h"
 #include "daemon/config/agents.h"
 #include "daemon/config/layer.h"
 #include "daemon/config/syntax.h"
-#include "daemon/permission/gate.h"
+#include "daemon/permission/rules.h"
 #include "daemon/permission/untrusted_rules.h"
 #include "daemon/provider/provider.h"
 
@@ -64,7 +65,7 @@ static void check_syntax(struct slice file, bool parse(const char *, json_object
 /* All that is derived from a configuration must cope with any that is valid. */
 static void use(struct config *c)
 {
-	left_out_warn(c, user.dirs.home);
+	untrusted_rules_warn(c, user.dirs.home);
 	AUTO(json) json_object *described = config_describe(c);
 	AUTO(model) struct model *model = NULL;
 	struct err e = { 0 };
@@ -75,7 +76,7 @@ static void use(struct config *c)
 	const struct contract *agents = contract_list(c, &count);
 	for (size_t i = 0; i < count; i++)
 		json_object_put(contract_json(&agents[i]));
-	AUTO(ruleset) struct ruleset *rules = ruleset_get(c, &agents[count - 1], user.dirs.home);
+	const struct ruleset *rules = ruleset_get(c, agents[count - 1].name, user.dirs.home);
 	AUTO(strv) struct strv denied = { 0 };
 	ruleset_denied_paths(rules, user.directory, &denied);
 }
@@ -104,8 +105,8 @@ static void the_project_loosens_nothing(const struct config *alone, const struct
 static enum action action_for(struct config *c, const struct contract *agent, const char *key,
 			      const char *resource)
 {
-	AUTO(ruleset) struct ruleset *rules = ruleset_get(c, agent, user.dirs.home);
-	struct gate trusted = { ruleset_trusted(rules), .invocation = &user };
+	const struct ruleset *rules = ruleset_get(c, agent->name, user.dirs.home);
+	struct gate trusted = { rules->trusted, .invocation = &user };
 	struct gate g = { rules, .invocation = &user, .parent = trusted.rules ? &trusted : NULL };
 	AUTO(verdict) struct verdict v = { 0 };
 	gate_judge(&g, key, resource, NULL, false, &v);
@@ -133,7 +134,7 @@ static void no_agent_gains(struct config *alone, struct config *both)
 	size_t count, shared_count;
 	const struct contract *agents = contract_list(alone, &count);
 	const struct contract *a = &agents[fuzz_random(count)];
-	const struct config_rule *shared = config_rules(alone, &shared_count);
+	AUTO(mem) struct config_rule *shared = config_list_rules(alone, NULL, &shared_count);
 	no_rule_is_lifted(alone, both, a, shared, shared_count);
 	no_rule_is_lifted(alone, both, a, a->rules, a->rule_count);
 }

@@ -3,6 +3,7 @@
 
 #include "common/text.h"
 #include "daemon/permission/rules.h"
+#include "daemon/permission/shell/judge.h"
 
 #define HEAD "0123456789012345678901234567890123456789"
 
@@ -32,8 +33,8 @@ void fuzz_set_up(void)
 	env_set(&invocation.env, "WORDS", "forbidden a b");
 	plain = tight =
 		(struct gate){ .invocation = &invocation, .worktree = invocation.directory };
-	plain.rules = ruleset_new(NULL, 0, NULL, invocation.dirs.home);
-	tight.rules = ruleset_new(tightening, COUNT(tightening), NULL, invocation.dirs.home);
+	plain.rules = ruleset_new(NULL, 0, NULL, 0, invocation.dirs.home);
+	tight.rules = ruleset_new(tightening, COUNT(tightening), NULL, 0, invocation.dirs.home);
 }
 
 static enum action judge(struct gate g, const char *text)

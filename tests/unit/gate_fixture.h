@@ -5,6 +5,7 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/permission/rules.h"
+#include "daemon/permission/shell/judge.h"
 #include "tests/unit/unit.h"
 
 #include <stdio.h>
@@ -39,7 +40,7 @@ static inline void fixture_use(struct fixture *f, json_object *rules, const char
 						      standing };
 	}
 	drop_ruleset(&f->rules);
-	f->gate.rules = f->rules = ruleset_new(list, count, NULL, f->invocation.dirs.home);
+	f->gate.rules = f->rules = ruleset_new(list, count, NULL, 0, f->invocation.dirs.home);
 	f->gate.mode = str_eq(mode, "strict")	   ? PERMISSION_STRICT
 		       : str_eq(mode, "allow_all") ? PERMISSION_ALLOW_ALL
 						   : PERMISSION_STANDARD;

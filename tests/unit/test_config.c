@@ -176,7 +176,7 @@ TEST_ROWS(rules_merge_in_the_written_order, COUNT(rule_merges))
 	load();
 	AUTO(buf) struct buf all = { 0 };
 	size_t count;
-	const struct config_rule *rules = config_rules(config, &count);
+	AUTO(mem) struct config_rule *rules = config_list_rules(config, NULL, &count);
 	for (const struct config_rule *r = rules; r < rules + count; r++) {
 		buf_printf(&all, "%s %s %s, ", r->permission, r->pattern, r->action);
 		ck_assert_int_eq(r->standing,

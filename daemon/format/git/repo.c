@@ -5,7 +5,6 @@
 #include "common/mem.h"
 #include "common/path.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -29,12 +28,6 @@ static char *follow(const char *directory, const char *name, const char *prefix)
 	const char *target = line ? str_after(line, prefix) : NULL;
 	AUTO(mem) char *path = target ? path_join(directory, target) : NULL;
 	return path ? realpath(path, NULL) : NULL;
-}
-
-bool file_exists(const char *directory, const char *name)
-{
-	AUTO(mem) char *path = path_join(directory, name);
-	return faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
 bool git_repo_has_history(const char *directory)

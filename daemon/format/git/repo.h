@@ -9,9 +9,6 @@ struct git_repo {
 	char *common_dir; /* the same, except in a linked worktree */
 };
 
-/* Whether anything has this name, a dangling link too. It is joined as by path_join. Leaves errno.
- */
-bool file_exists(const char *directory, const char *name);
 /* The repository that holds an absolute directory, with canonical paths. False if none does. */
 bool git_repo_find(const char *directory, struct git_repo *out);
 /* The same for the `.git` in exactly this canonical directory. */

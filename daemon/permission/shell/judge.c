@@ -1,4 +1,6 @@
 /* Judging a command line: each thing that it would do meets the rules and the guards. */
+#include "daemon/permission/shell/judge.h"
+
 #include "common/path.h"
 #include "daemon/format/bash/spelling.h"
 #include "daemon/format/budget.h"
@@ -299,4 +301,14 @@ void gate_judge_shell(const struct gate *g, const struct shell_line *line, struc
 		git_metadata &= v->git_metadata;
 	}
 	v->git_metadata = git_metadata;
+}
+
+const char *shell_program(const struct config *c)
+{
+	return config_str(c, "shell") ?: "bash";
+}
+
+bool shell_is_foreign(const struct config *c)
+{
+	return !among("bash sh dash", path_name(shell_program(c)));
 }

@@ -3,6 +3,7 @@
 
 #include "daemon/permission/shell/git/forecast_verdict.h"
 #include "daemon/permission/shell/git/remade_refs.h"
+#include "daemon/permission/shell/judge.h"
 
 /* What one line has shown so far. Zeroed is nothing. */
 struct git_guards {
