@@ -2,9 +2,9 @@
 #include "daemon/authority/authority.h"
 
 #include "common/mem.h"
+#include "daemon/authority/untrusted_rules.h"
 #include "daemon/base/lane.h"
 #include "daemon/permission/rules.h"
-#include "daemon/permission/untrusted_rules.h"
 #include "daemon/sandbox/guards.h"
 #include "daemon/sandbox/policy.h"
 

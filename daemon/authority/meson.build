@@ -2,4 +2,5 @@ daemon_sources += files(
   'authority.c',
   'contract.c',
   'product_agent_verdict.c',
+  'untrusted_rules.c',
 )

@@ -1,12 +1,12 @@
 /* The routes that show or add to the configuration, list the agents, and trust a project. */
 #include "common/mem.h"
 #include "daemon/authority/contract.h"
+#include "daemon/authority/untrusted_rules.h"
 #include "daemon/base/lane.h"
 #include "daemon/config/save.h"
 #include "daemon/config/trust.h"
 #include "daemon/http/handler.h"
 #include "daemon/http/routes.h"
-#include "daemon/permission/untrusted_rules.h"
 #include "daemon/sandbox/autorun_trust.h"
 
 static bool load(struct request *r, struct config **out, struct err *e)

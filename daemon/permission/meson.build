@@ -33,6 +33,5 @@ daemon_sources += files(
   'shell/walk_variables.c',
   'shell/walk_words.c',
   'shell/wrappers.c',
-  'untrusted_rules.c',
   'verdict.c',
 )

@@ -3,11 +3,11 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "daemon/authority/contract.h"
+#include "daemon/authority/untrusted_rules.h"
 #include "daemon/config/agents.h"
 #include "daemon/config/layer.h"
 #include "daemon/config/syntax.h"
 #include "daemon/permission/rules.h"
-#include "daemon/permission/untrusted_rules.h"
 #include "daemon/provider/provider.h"
 
 enum { USER, PROJECT, AGENT, REFERENCED, FILES };

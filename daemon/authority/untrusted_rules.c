@@ -2,7 +2,7 @@
  *
  * A rule is left out if it decides some resource in the merged rules, where the trusted rules alone
  * decide more strictly. Such a resource is sought among those that two rules both name. */
-#include "daemon/permission/untrusted_rules.h"
+#include "daemon/authority/untrusted_rules.h"
 
 #include "common/mem.h"
 #include "daemon/authority/contract.h"
