@@ -6,6 +6,7 @@
 #include "common/path.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 /* Past this many, a pattern is taken to match. */
@@ -46,12 +47,11 @@ static char *fnmatch_pattern(const char *path, bool glob, int *flags)
 }
 
 /* One of the paths that the target names, or with `whole_tree` holds. */
-static const char *find_named(struct unprotected *u, const struct operand *file, const char *path,
-			      bool whole_tree)
+static const char *find_named(struct unprotected *u, const char *path, bool glob, bool whole_tree)
 {
 	int flags = whole_tree ? FNM_LEADING_DIR : 0;
-	AUTO(mem) char *pattern = fnmatch_pattern(path, file->arg.glob, &flags);
-	AUTO(mem) char *known = xstrndup(path, strcspn(path, file->arg.glob ? HOLE "*?[" : HOLE));
+	AUTO(mem) char *pattern = fnmatch_pattern(path, glob, &flags);
+	AUTO(mem) char *known = xstrndup(path, strcspn(path, glob ? HOLE "*?[" : HOLE));
 	for (size_t i = strv_seek(u->paths, known);
 	     i < u->paths->count && str_after(u->paths->items[i], known); i++) {
 		const char *candidate = u->paths->items[i];
@@ -66,17 +66,35 @@ static const char *find_named(struct unprotected *u, const struct operand *file,
 	return NULL;
 }
 
-static const char *find(struct unprotected *u, const struct operand *file, const struct target *t)
+static bool takes_whole_tree(const struct operand *file)
 {
-	const char *path = t->resolved;
-	bool whole_tree =
-		file->access == ACCESS_MOVE || (file->access == ACCESS_REMOVE && file->recursive);
-	if (*path != '/' || (S_ISDIR(t->mode) && !whole_tree))
+	return file->access == ACCESS_MOVE || (file->access == ACCESS_REMOVE && file->recursive);
+}
+
+/* `mode` is 0 if no file has that very name. */
+static const char *find(struct unprotected *u, const struct operand *file, const char *path,
+			mode_t mode)
+{
+	/* What `find` or `ls` is guessed to print has a wildcard that the shell never saw. */
+	bool glob = file->arg.glob || (!mode && strchr(path, '*'));
+	bool may_exist = mode || glob || strchr(path, *HOLE);
+	if (*path != '/' || !may_exist || (S_ISDIR(mode) && !takes_whole_tree(file)))
 		return NULL;
-	bool may_exist = t->mode || file->arg.glob || strchr(path, *HOLE);
-	if (!may_exist)
+	return find_named(u, path, glob, takes_whole_tree(file)) ?: find_above(u->paths, path);
+}
+
+/* The disk and the list are as they were before the line, so a path that an earlier command moved
+ * something to is looked up where that lies now. *path becomes that place. */
+static const char *find_moved(struct unprotected *u, const struct operand *file, char **path)
+{
+	if (!*u->to)
 		return NULL;
-	return find_named(u, file, path, whole_tree) ?: find_above(u->paths, path);
+	const char *below = path_within(*path, u->to);
+	if (!below)
+		return takes_whole_tree(file) && path_within(u->to, *path) ? u->moved : NULL;
+	free(TAKE(*path, path_clean(u->from, below)));
+	struct stat st;
+	return find(u, file, *path, lstat(*path, &st) == 0 ? st.st_mode : 0);
 }
 
 char *unprotected_loss(struct unprotected *u, const struct gate *g, const struct run *run,
@@ -87,16 +105,22 @@ char *unprotected_loss(struct unprotected *u, const struct gate *g, const struct
 	bool destroys = file->access >= ACCESS_OVERWRITE && file->access != ACCESS_OWN;
 	if (!u->paths || !u->paths->count || !(destroys || edits_in_place))
 		return NULL;
-	const char *lost = find(u, file, target);
+	AUTO(mem) char *path = xstrdup(target->resolved);
+	const char *lost = find(u, file, path, target->mode) ?: find_moved(u, file, &path);
 	/* A move loses nothing unless it leads out of the workspace. */
 	if (file->access == ACCESS_MOVE) {
-		if (lost)
-			*u = (struct unprotected){ u->paths, u->compared, run, lost };
+		if (lost) {
+			*u = (struct unprotected){ u->paths, u->compared, lost, .moving = run };
+			snprintf(u->from, sizeof(u->from), "%s", path);
+		}
 		return NULL;
 	}
-	if (TAKE(u->moving, NULL) == run && !lost && *target->resolved == '/' &&
-	    !path_within(target->resolved, workspace))
-		lost = u->moved;
+	if (TAKE(u->moving, NULL) == run && !lost && *path == '/') {
+		AUTO(mem)
+		char *to = path_clean(path, S_ISDIR(target->mode) ? path_name(u->from) : "");
+		snprintf(u->to, sizeof(u->to), "%s", to);
+		lost = path_within(to, workspace) ? NULL : u->moved;
+	}
 	if (!lost)
 		return NULL;
 	const char *shown = path_within(lost, workspace) ?: lost;

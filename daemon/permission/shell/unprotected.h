@@ -4,12 +4,16 @@
 #include "daemon/permission/gate.h"
 #include "daemon/permission/shell/targets.h"
 
+#include <limits.h>
+
 /* For one line. Zeroed but for `paths`, which may be NULL. */
 struct unprotected {
 	const struct strv *paths; /* as in a shell_line */
 	size_t compared;
-	const struct run *moving; /* the command whose last operand is still to come... */
-	const char *moved;	  /* ...and what it takes along */
+	/* The latest move that takes an unprotected file along. */
+	const char *moved;		   /* that file */
+	char from[PATH_MAX], to[PATH_MAX]; /* what is moved, as it lies now and once it is moved */
+	const struct run *moving;	   /* the command, until its destination has been seen */
 };
 
 /* Takes each operand of each command in turn. Returns a noun phrase for what is lost, which the

@@ -56,11 +56,14 @@ def test_a_line_that_visibly_destroys_an_unprotected_file_asks(zuno, model):
         "cp other data/huge.bin", "mv other data/huge.bin", "mv data /tmp", "rm -r d*",
         "truncate -s0 data/huge.bin", "find . -name '*.bin' -delete", "find data -size +1M -delete",
         "for f in data/*; do rm $f; done", "rm -rf nested", "sed -i 1d data/huge.bin",
-        "perl -i -pe 1 data/huge.bin",
+        "perl -i -pe 1 data/huge.bin", "find data -type f -delete", "ls data/* | xargs rm",
+        "mv data old && rm -rf old", "mv data old && rm old/huge.bin",
+        "mv data a && mv a b; rm b/*", "mv data/huge.bin node_modules && rm -r node_modules",
     ]
     harmless = [
         "head -c1 data/huge.bin", "echo >> data/huge.bin", "chmod 600 data/huge.bin",
         "rm -rf node_modules", "rm data/small", "find . -name '*.pyc' -delete", "cp other data/",
+        "mv data old && rm -f old/a.pyc && mv old data", "find node_modules -type f -delete",
         "sed -i 1d other", "echo x > data/new", "mv data/huge.bin moved",
     ]
     assert asks(zuno, model, zuno.session(), *destructive, *harmless) == destructive
