@@ -13,6 +13,8 @@ tree=$work/debian/zuno
 
 meson install -C "$build" --no-rebuild --quiet --strip --destdir "$tree"
 install -Dm644 -t "$tree/usr/share/doc/zuno" "$here"/../docs/*.md
+install -Dm644 -t "$tree/usr/share/doc/zuno/internals" "$here"/../docs/internals/*.md
+install -Dm644 -t "$tree/usr/share/doc/zuno/images" "$here"/../docs/images/*
 install -Dm755 -t "$tree/DEBIAN" "$here"/{postinst,prerm,postrm}
 gzip -9nr "$tree/usr/share/man"
 
