@@ -2,6 +2,7 @@
 #include "daemon/mask/values.h"
 
 #include "common/mem.h"
+#include "common/text.h"
 #include "daemon/format/pattern.h"
 #include "daemon/mask/forms.h"
 #include "daemon/mask/variables.h"
@@ -172,6 +173,11 @@ static void add_whole(struct values *v, struct slice name, struct slice text)
 			add(v, name, text, from, from + line.size);
 		add_line(v, name, line);
 		add_escaped(v, name, line);
+		/* A value saved as Latin-1 looks like this in a text that was made valid UTF-8. */
+		AUTO(buf) struct buf valid = { 0 };
+		text_add_valid(&valid, line.data, line.size);
+		if (line.size >= DISTINCT_SIZE_MIN)
+			add_line(v, name, slice_of_buf(&valid));
 	}
 }
 

@@ -145,6 +145,7 @@ static const char *const texts[][2] = {
 	{ "starts with Zq7-vault-Kp29, |ault-Kp29x|",
 	  "starts with [masked:DB_PASSWORD], |[masked:DB_PASSWORD]|" },
 	{ "Zq7-\033[01;31mvault\033[m\033[K-Kp29xW.", "[masked:DB_PASSWORD]." },
+	{ "gr\xFCn-und-blau gr\uFFFDn-und-blau", "[masked:OLD_KEY] [masked:OLD_KEY]" },
 	{ "dsn in%2Fout-key", "dsn [masked:IO_KEY]" },
 	{ "PIN_PROD=0815 PIN_PROD -> 0815",
 	  "PIN_PROD=[masked:PIN_PROD] PIN_PROD -> [masked:PIN_PROD]" },
@@ -184,6 +185,7 @@ static struct secrets *sample(void)
 		".env",
 		"DB_PASSWORD=" VALUE "\nTWIN_KEY=" VALUE "\nPIN=4711\nIO_KEY=in/out-key\n"
 		"DB_URL=mysql://me:abc@db\nQUOTED_SECRET='say \"hi\" twice'\n"
+		"OLD_KEY=gr\xFCn-und-blau\n"
 		"PIN_PROD=0815\nPG_PASSWORD=password\nMQ_URL=amqp://me:slash/inside+it@mq/\n"
 		"RPC_URL=https://rpc.example/v3/9aa3d95b3bc440fa88ea12ea\n"
 		"BLOB_URL=https://b.example/c?sig=u7Ge2B5cWs8NdAy4oVxLq1Mt&sv=2\n"

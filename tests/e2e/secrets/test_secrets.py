@@ -176,6 +176,15 @@ def test_prompts_attachments_instructions_and_summaries_are_masked(zuno, model):
     assert hidden(model.requests) and hidden(model.requests, TOKEN)
 
 
+def test_a_subagent_and_its_parent_get_masks(zuno, model):
+    zuno.write("a/b/.env", ENV)
+    model.script(call("task", prompt="look", agent="general"),
+                 call("shell", command="grep -rh PASS ."), say(f"It is {VALUE}."))
+    assert zuno.run("run", "go").returncode == 0
+    assert len(model.requests) == 4 and hidden(model.requests)
+    assert all(MASK in json.dumps(request) for request in model.requests[2:])
+
+
 def test_history_that_was_stored_unmasked_is_masked_and_then_stays_as_it_is(zuno, model):
     zuno.write("notes", VALUE)
     session = zuno.session()
