@@ -2,6 +2,7 @@
 #include "common/file.h"
 #include "common/draft.h"
 #include "common/link_walk.h"
+#include "common/text.h"
 
 #include "common/id.h"
 #include "common/mem.h"
@@ -229,6 +230,14 @@ bool file_stamps_equal(const struct stat *a, const struct stat *b)
 {
 	return file_is_same(a, b) && a->st_size == b->st_size &&
 	       a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
+}
+
+int64_t file_stamp(const struct stat *st)
+{
+	const int64_t facts[] = { (int64_t)st->st_ino, st->st_mode,	    st->st_size,
+				  st->st_ctim.tv_sec,  st->st_ctim.tv_nsec, st->st_mtim.tv_sec,
+				  st->st_mtim.tv_nsec };
+	return (int64_t)text_hash(0, facts, sizeof(facts));
 }
 
 bool file_stamp_is_recent(const struct stat *st)

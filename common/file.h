@@ -47,3 +47,5 @@ bool file_is_same(const struct stat *a, const struct stat *b);
  * is recent: so soon after a change that another could get the same time stamp. */
 bool file_stamps_equal(const struct stat *a, const struct stat *b);
 bool file_stamp_is_recent(const struct stat *st);
+/* A look as one number, with the same proviso. Checkpoints store these, so it must not change. */
+int64_t file_stamp(const struct stat *st);

@@ -2,6 +2,7 @@
 #include "daemon/files/change.h"
 
 #include "common/file.h"
+#include "daemon/base/file_clock.h"
 #include "daemon/format/edit/replace.h"
 
 #include <fcntl.h>
@@ -20,8 +21,8 @@ static bool check_as_approved(const struct file_change *f, struct err *e)
 {
 	const struct stat *then = &f->path->st;
 	return pinned_check_same(f->path, &f->st, e) &&
-	       ((then->st_size == f->st.st_size && then->st_mtim.tv_sec == f->st.st_mtim.tv_sec &&
-		 then->st_mtim.tv_nsec == f->st.st_mtim.tv_nsec) ||
+	       ((then->st_size == f->st.st_size &&
+		 file_time(then->st_mtim) == file_time(f->st.st_mtim)) ||
 		fail(e, ERR_CONFLICT, 0,
 		     "%s changed while the call awaited approval; read it again", f->path->path));
 }

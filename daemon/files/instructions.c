@@ -63,13 +63,6 @@ bool guidance_load(const struct authority *a, const char *path, struct buf *out,
 	return loaded;
 }
 
-static void drop_skill(struct skill *s)
-{
-	free(s->name);
-	free(s->description);
-	free(s->directory);
-}
-
 static bool denied(const struct authority *a, const char *name)
 {
 	AUTO(verdict) struct verdict v = { 0 };
@@ -179,8 +172,11 @@ void skill_add_line(const struct skill *s, size_t description_max, struct buf *o
 
 void drop_skills(struct skills *s)
 {
-	for (size_t i = 0; i < s->count; i++)
-		drop_skill(&s->items[i]);
+	for (size_t i = 0; i < s->count; i++) {
+		free(s->items[i].name);
+		free(s->items[i].description);
+		free(s->items[i].directory);
+	}
 	free(s->items);
 	drop_strv(&s->problems);
 }

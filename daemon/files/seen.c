@@ -1,6 +1,7 @@
 /* What each session last saw of a file: a fixed table, in which the least used entries give way. */
 #include "daemon/files/seen.h"
 
+#include "common/file.h"
 #include "daemon/base/digest.h"
 
 #include <pthread.h>
@@ -25,10 +26,9 @@ static uint64_t key_of(const char *text)
 
 struct version seen_version(const struct stat *st, struct slice content)
 {
-	const int64_t stamp[] = { st->st_ino,	       st->st_size,	   st->st_mtim.tv_sec,
-				  st->st_mtim.tv_nsec, st->st_ctim.tv_sec, st->st_ctim.tv_nsec };
+	int64_t stamp = file_stamp(st);
 	if (st->st_size > SEEN_CONTENT_MAX)
-		content = (struct slice){ (const char *)stamp, sizeof(stamp) };
+		content = (struct slice){ (const char *)&stamp, sizeof(stamp) };
 	struct version v;
 	struct digest d = digest_of(content.data, content.size);
 	memcpy(v.digest, d.hex, sizeof(v.digest));

@@ -1,8 +1,8 @@
 /* Which of a workspace's files have changed since a language server was last told. */
 #include "daemon/lsp/snapshot.h"
 
+#include "common/file.h"
 #include "common/mem.h"
-#include "common/text.h"
 #include "daemon/sandbox/policy.h"
 
 #include <fts.h>
@@ -29,13 +29,6 @@ static bool is_skipped(const struct authority *a, const FTSENT *directory)
 	       policy_access(&a->policy, directory->fts_path).kind == PATH_HIDDEN;
 }
 
-static uint64_t stamp_of(const struct stat *st)
-{
-	const uint64_t facts[] = { st->st_ino, st->st_size, st->st_ctim.tv_sec,
-				   st->st_ctim.tv_nsec };
-	return text_hash(0, facts, sizeof(facts));
-}
-
 struct snapshot snapshot_take(const struct authority *a)
 {
 	struct snapshot s = { .taken = true };
@@ -48,7 +41,7 @@ struct snapshot snapshot_take(const struct authority *a)
 		if (entry->fts_info == FTS_F)
 			*PUSH(s.files, s.count) =
 				(struct snapshot_file){ xstrdup(entry->fts_path),
-							stamp_of(entry->fts_statp) };
+							file_stamp(entry->fts_statp) };
 	}
 	if (walk)
 		fts_close(walk);

@@ -2,6 +2,7 @@
 #include "daemon/sandbox/live_servers.h"
 
 #include "common/file.h"
+#include "common/link_walk.h"
 #include "common/mem.h"
 #include "common/path.h"
 #include "common/text.h"
@@ -9,7 +10,6 @@
 #include "daemon/sandbox/policy.h"
 
 #include <fnmatch.h>
-#include <limits.h>
 
 /* Files that hold a server's pid. Any other `*.pid` counts only beside a database's files, since
  * it may as well lie among sources. */
@@ -66,9 +66,8 @@ bool servers_may_lock_with(const char *name)
 static void add_working_directory(pid_t pid, const struct strv *roots, struct strv *out)
 {
 	AUTO(mem) char *link = xformat("/proc/%d/cwd", pid);
-	char directory[PATH_MAX] = "";
-	if (pid > 0 && readlink(link, directory, sizeof(directory) - 1) > 0 &&
-	    policy_covers(roots, directory))
+	AUTO(mem) char *directory = pid > 0 ? link_read(link) : NULL;
+	if (directory && policy_covers(roots, directory))
 		strv_add_once(out, directory);
 }
 

@@ -3,7 +3,6 @@
 
 #include "common/file.h"
 #include "common/mem.h"
-#include "common/text.h"
 #include "daemon/base/file_clock.h"
 
 #include <fcntl.h>
@@ -19,14 +18,6 @@ bool file_state_stat(int directory, const char *name, struct stat *st)
 	*st = (struct stat){ 0 };
 	return (directory >= 0 && fstatat(directory, name, st, AT_SYMLINK_NOFOLLOW) == 0) ||
 	       errno == ENOENT || errno == ENOTDIR;
-}
-
-int64_t file_state_stamp(const struct stat *st)
-{
-	const int64_t facts[] = { (int64_t)st->st_ino, st->st_mode,	    st->st_size,
-				  st->st_ctim.tv_sec,  st->st_ctim.tv_nsec, st->st_mtim.tv_sec,
-				  st->st_mtim.tv_nsec };
-	return (int64_t)text_hash(0, facts, sizeof(facts));
 }
 
 bool file_state_born_before(int directory, const char *name, int64_t time)

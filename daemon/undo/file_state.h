@@ -11,8 +11,6 @@ enum { CAPTURED_FILE_MAX = 64 << 20 };
 /* Zeroes *st if nothing is there, or if hold_parent has just found no directory. Leaves
  * errno on failure. */
 bool file_state_stat(int directory, const char *name, struct stat *st);
-/* Equal for two looks at a file that has not changed, with the proviso of file_stamp_is_recent. */
-int64_t file_state_stamp(const struct stat *st);
 /* Whether it is known to have been made before a time in nanoseconds. */
 bool file_state_born_before(int directory, const char *name, int64_t time);
 /* Whether some process has a regular file open for writing, as far as the kernel will tell. */

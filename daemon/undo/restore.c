@@ -48,7 +48,7 @@ static bool is_as_seen(const struct place *p)
 	struct stat now;
 	if (fstatat(p->directory, p->name, &now, AT_SYMLINK_NOFOLLOW) < 0)
 		return !p->st.st_mode;
-	return file_state_stamp(&now) == file_state_stamp(&p->st);
+	return file_stamp(&now) == file_stamp(&p->st);
 }
 
 /* A directory that is read-only may still have had its entries changed. */

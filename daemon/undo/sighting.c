@@ -1,6 +1,7 @@
 /* Recording what a scan has seen at one path, and whose doing that is. */
 #include "daemon/undo/sighting.h"
 
+#include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/base/file_clock.h"
@@ -12,7 +13,7 @@ struct entry sighting_entry(const char *path, const struct stat *st)
 {
 	return (struct entry){ .name = (char *)path_name(path),
 			       .state.mode = st->st_mode,
-			       .stamp = st->st_mode ? file_state_stamp(st) : 0,
+			       .stamp = st->st_mode ? file_stamp(st) : 0,
 			       .inode = (int64_t)st->st_ino };
 }
 
