@@ -177,10 +177,11 @@ def test_prompts_attachments_instructions_and_summaries_are_masked(zuno, model):
 
 
 def test_a_subagent_and_its_parent_get_masks(zuno, model):
+    zuno.configure(agent={"lead": {"tools": ["task", "shell"]}})
     zuno.write("a/b/.env", ENV)
     model.script(call("task", prompt="look", agent="general"),
                  call("shell", command="grep -rh PASS ."), say(f"It is {VALUE}."))
-    assert zuno.run("run", "go").returncode == 0
+    assert zuno.session(agent="lead").turn()["status"] == "completed"
     assert len(model.requests) == 4 and hidden(model.requests)
     assert all(MASK in json.dumps(request) for request in model.requests[2:])
 
