@@ -319,19 +319,6 @@ void authority_load(const struct authority_request *r, authority_cb *done, void 
 	lane_run(a->invocation->directory, read_disk, loading_on_read, l);
 }
 
-static void discard(UNUSED void *data, struct authority *take_a, UNUSED const struct err *e)
-{
-	drop_authority(&take_a);
-}
-
-void authority_anticipate(struct invocation *i, const char *agent)
-{
-	static bool anticipated;
-	if (!TAKE(anticipated, true))
-		authority_load(&(struct authority_request){ .invocation = i, .agent = agent },
-			       discard, NULL);
-}
-
 struct authority *authority_ref(struct authority *a)
 {
 	a->refs++;

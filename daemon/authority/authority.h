@@ -48,8 +48,6 @@ typedef void authority_cb(void *data, struct authority *take_a, const struct err
 /* Runs for every call, since files change. It reads the disk in the workspace's lane (lane.h), and
  * never calls back before it returns. */
 void authority_load(const struct authority_request *r, authority_cb *done, void *data);
-/* Has a new daemon start the probe that its first turn will need, if it needs one. */
-void authority_anticipate(struct invocation *i, const char *agent);
 struct authority *authority_ref(struct authority *a);
 void drop_authority(struct authority **a);
 /* The agent, this one or its parent, whose contract does not name the tool; NULL if all do. */
