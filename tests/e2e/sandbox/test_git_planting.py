@@ -1,10 +1,15 @@
 """What a command plants for Git to run is set aside while the command is still running."""
 
+import ctypes
+import os
+import subprocess
+
 import pytest
 from harness import sleeper, wait_for
 from test_git_guard import FILE_URLS, add_hook, add_submodule, git, setting
 
 SOON = 10
+IN_OPEN = 0x20
 HOOK = "printf '#!/bin/sh\\n' > {0}; chmod +x {0}"
 
 
@@ -112,6 +117,22 @@ def test_what_the_user_sets_between_commands_stays(repo):
     add_hook(repo, "nested/.git/hooks/pre-commit", "true")
     assert repo.sh("git -C nested status -s; git -C nested config user.name A").stderr == ""
     assert not list(repo.workspace.rglob("*.set-aside-*"))
+
+
+def test_a_repository_that_nothing_touches_is_not_read_again(repo):
+    kind = subprocess.check_output(["stat", "-fc%T", repo.workspace], text=True).strip()
+    if kind not in ("ext2/ext3", "xfs", "btrfs", "tmpfs", "overlayfs"):
+        pytest.skip("other file systems are read every time")
+    repo.git("init", "-q", "busy")
+    assert repo.sh("true").returncode == 0
+    libc = ctypes.CDLL(None)
+    with open(libc.inotify_init1(os.O_NONBLOCK), "rb", buffering=0) as opens:
+        config = repo.workspace / "nested/.git/config"
+        assert libc.inotify_add_watch(opens.fileno(), bytes(config), IN_OPEN) > 0
+        assert "set aside" in repo.sh("git -C busy config core.pager x").stderr
+        assert opens.read(4096) is None
+        config.read_text()
+        assert opens.read(4096)
 
 
 def test_gits_own_work_is_left_alone(repo):
