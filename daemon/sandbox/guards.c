@@ -98,6 +98,17 @@ const char *guards_reason(const struct resolved_policy *r, const char *path, siz
 	return root_size && autorun_covers(relative + (*relative == '/')) ? autorun_reason : NULL;
 }
 
+bool guards_would_hold(const struct resolved_policy *r, const char *path)
+{
+	size_t root_size = policy_depth(&r->confinement.writable, path);
+	for (AUTO(mem) char *at = xstrdup(path); strlen(at) > root_size; *strrchr(at, '/') = 0) {
+		AUTO(mem) char *held = xformat("%s" AUTORUN_HELD, at);
+		if (access(held, F_OK) == 0)
+			return false;
+	}
+	return guards_reason(r, path, root_size);
+}
+
 char *guards_describe_server(const struct resolved_policy *r)
 {
 	for (size_t i = 0; i < r->guarded.count; i++)

@@ -90,6 +90,24 @@ def test_settings_that_may_name_a_program_are_held(zuno, text):
     assert (zuno.workspace / ".vscode/settings.json.zuno-held").read_text() == text
 
 
+def test_a_checkout_that_would_lose_a_new_one_is_refused_whole(zuno):
+    zuno.make_repository()
+    zuno.configure(permission={"rules": {"git_metadata": "allow"}})
+    for branch, name in (("topic", ".mcp.json"), ("plain", ".vscode/launch.json")):
+        zuno.git("checkout", "-qb", branch, "main")
+        zuno.write(name, "{}")
+        zuno.git("add", ".")
+        zuno.git("commit", "-qm", "Add")
+    zuno.git("checkout", "-q", "main")
+    for verb in ("checkout", "merge"):
+        refused = zuno.run("exec", "--", "git", verb, "topic")
+        assert refused.returncode == 126 and ".mcp.json" in refused.stderr
+    assert zuno.git("status", "-sb") == "## main"
+    assert zuno.run("exec", "--", "git", "checkout", "plain").returncode == 0
+    assert zuno.run("exec", "--", "git", "clone", "-qb", "topic", ".", "copy").returncode == 0
+    assert (zuno.workspace / "copy/.mcp.json.zuno-held").read_text() == "{}"
+
+
 def test_every_kind_is_held(zuno):
     zuno.sh(write_all(FILES, "theirs"))
     assert not [name for name in FILES if (zuno.workspace / name).exists()]

@@ -5,6 +5,7 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "common/text.h"
+#include "daemon/sandbox/guards.h"
 #include "daemon/sandbox/policy.h"
 
 enum { NAMED_MAX = 20, NAMED_SIZE = 600 };
@@ -128,6 +129,10 @@ const char *git_facts_obstacle(const struct git_facts *f, const char *worktree, 
 	if (allowed.kind == PATH_OUTSIDE && policy_covers(&policy->confinement.caches, path))
 		return NULL;
 	if (allowed.kind != PATH_READ_ONLY || policy_covers(&policy->git.sources, path))
+		return allowed.why;
+	/* Git could make such a file, but it would be held, and the next `commit -a` would delete
+	 * it. */
+	if (guards_would_hold(policy, path))
 		return allowed.why;
 	/* No mount protects what does not exist yet, so Git can make it. */
 	while (!file_exists("/", path))
