@@ -56,7 +56,3 @@ const char *authority_withholder(const struct authority *a, const char *tool);
 void authority_warm(const struct authority *a);
 /* Has the next load probe again, because a command could not be set up. */
 void authority_doubt_backend(void);
-
-/* Which boundary a failed command's output shows it to have met, and the setting that opens it.
- * NULL if none. The caller frees the result. */
-char *authority_explain(const struct authority *a, const char *output, size_t size);
