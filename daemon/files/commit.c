@@ -140,7 +140,8 @@ static bool link_beside(const struct file_change *f, int directory, const char *
 	return linkat(f->path->directory, f->path->rest, directory, name, 0) == 0;
 }
 
-/* Both of the file's names come and go, so it gets a third for as long as it is overwritten. */
+/* A moved file with other hard links is linked to its new name and overwritten in place. Recovery
+ * must find it whether or not the old or the new name exists, so it gets a third meanwhile. */
 static bool stage_linked_move(struct staging *g, int directory, const struct file_change *f,
 			      struct err *e)
 {

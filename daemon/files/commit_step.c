@@ -6,6 +6,7 @@
 #include "common/mem.h"
 #include "daemon/base/drafts.h"
 
+#include <assert.h>
 #include <linux/magic.h>
 #include <sys/param.h>
 #include <sys/vfs.h>
@@ -26,7 +27,7 @@ struct step *steps_add(struct steps *all, enum step_kind kind, const char *path,
 	return s;
 }
 
-/* One write within one page does, and costs far less than a new inode. */
+/* No kill can cut a single write within one page, and it costs far less than a new inode. */
 bool step_is_one_write(struct slice old, struct slice new)
 {
 	return old.size <= new.size &&new.size <= ATOMIC_WRITE_MAX;
@@ -71,7 +72,7 @@ static bool overwrite(struct step *s, int progress)
 	return rewrite(s->file, s->old, s->new) && file_sync(s->file);
 }
 
-/* A write clears the set-ID bits. */
+/* Cuts the file to size, and gives it back the set-ID bits that the write has cleared. */
 static bool cut(const struct step *s, size_t size)
 {
 	struct stat st;
@@ -112,6 +113,7 @@ bool steps_finish(const struct steps *all, struct err *e)
 	bool whole = true;
 	for (size_t i = 0; i < all->count; i++) {
 		const struct step *s = &all->items[i];
+		assert(s->taken || s->left);
 		if (s->kind == STEP_OVERWRITE && !s->left && !cut(s, s->new.size))
 			whole = fail(e, ERR_IO, errno,
 				     "the change was made, but %s still has its old length",

@@ -119,7 +119,8 @@ static void unlocate(struct pinned *p)
 	*p = (struct pinned){ .authority = p->authority, .directory = -1 };
 }
 
-/* A link among the user's files that leads into /tmp was made for the host's. */
+/* Whether a path that the session's private /tmp lacks is to be looked for in the host's: so it is
+ * for a read, and for a link among the user's files, which was made outside the sandbox. */
 static bool means_the_hosts(const struct pinned *p, enum pin_use use)
 {
 	return p->is_private && !p->st.st_mode && !p->problem &&

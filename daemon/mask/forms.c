@@ -136,8 +136,7 @@ static size_t find_token(struct slice text, size_t at, uint64_t candidates, stru
 			spans_add(out, (struct span){ at, end, .name = f->name });
 			return end;
 		}
-		/* What is long and no token is passed over, or each start in it would be read on.
-		 */
+		/* Skipping a long word that is no token keeps the search linear. */
 		if (end - at > AUTHORITY_MAX)
 			return end;
 	}

@@ -4,6 +4,7 @@
 #include "common/mem.h"
 #include "daemon/mask/forms.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <strings.h>
 #include <sys/param.h>
@@ -74,6 +75,7 @@ struct secrets *secrets_new(const struct values *values)
 				add_trigger(&s->by_piece[bucket_of_piece(v->text + at)], t++,
 					    (struct trigger){ v, size, .offset = at });
 	}
+	assert(t < s->triggers + count);
 	return s;
 }
 
@@ -277,6 +279,7 @@ struct spans mask_find(const struct secrets *s, struct slice text)
 size_t mask_range(const struct secrets *s, struct slice text, size_t from, size_t to,
 		  struct buf *out)
 {
+	assert(from <= to && to <= text.size);
 	size_t base = from - MIN(from, MASK_CONTEXT);
 	AUTO(spans)
 	struct spans found =

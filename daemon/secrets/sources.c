@@ -9,7 +9,7 @@
 
 #include <fcntl.h>
 
-/* Each file costs every call a look. */
+/* Every call checks each of these files for changes, so their number has a bound. */
 enum { FILES_MAX = 1024, FILE_SIZE_MAX = 4 << 20 };
 
 struct source_file {

@@ -65,6 +65,8 @@ static int64_t add_page(struct call *c, const struct saved_page *page, int64_t c
 {
 	struct slice text = slice_of_buf(&page->bytes);
 	size_t from = MAX(cursor, page->start) - page->start, end = text.size;
+	if (from >= end)
+		return page->start + (int64_t)from;
 	bool is_last = page->start + (int64_t)text.size == page->total;
 	bool gap_follows = !is_last && text.size < READ_SIZE;
 	if (page->start > cursor - MIN(cursor, MASK_CONTEXT))

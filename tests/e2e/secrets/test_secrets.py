@@ -101,6 +101,8 @@ def test_the_edges_of_dropped_output_show_no_part_of_a_secret(zuno):
         page = session.tool("bg", action="output", taskID=task, cursor=page["cursor"])
         shown += done(page) + "\n"
     assert "were dropped" in shown
+    beyond = session.tool("bg", action="output", taskID=task, cursor=page["cursor"] + 100)
+    assert done(beyond) == "\n[end of output]"
     assert all(line.startswith("[") for line in shown.splitlines() if line)
 
 
