@@ -6,7 +6,7 @@
 #include "broker/linux/child.h"
 #include "common/log.h"
 #include "common/notify.h"
-#include "common/tree.h"
+#include "common/proc.h"
 #include "common/unix_socket.h"
 
 #include <sys/prctl.h>

@@ -2,7 +2,7 @@
 #include "client/args.h"
 #include "client/help.h"
 #include "client/say.h"
-#include "common/apart.h"
+#include "common/own_program.h"
 
 #include <fcntl.h>
 

@@ -1,10 +1,10 @@
 /* Reaching the daemon of a data directory, and starting it on demand. */
 #include "common/launch.h"
 
-#include "common/apart.h"
 #include "common/file.h"
 #include "common/lock.h"
 #include "common/mem.h"
+#include "common/own_program.h"
 #include "common/path.h"
 #include "common/text.h"
 #include "common/unix_socket.h"

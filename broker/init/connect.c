@@ -9,7 +9,7 @@
 #include "broker/base/mount_table.h"
 #include "broker/base/thread.h"
 #include "common/mem.h"
-#include "common/tree.h"
+#include "common/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>

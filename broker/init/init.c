@@ -9,7 +9,7 @@
 #include "broker/init/limits.h"
 #include "broker/init/view.h"
 #include "common/privilege.h"
-#include "common/tree.h"
+#include "common/proc.h"
 #include "proto/channel.h"
 
 #include <fcntl.h>

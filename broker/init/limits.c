@@ -2,7 +2,7 @@
 #include "broker/init/limits.h"
 
 #include "broker/init/memory.h"
-#include "common/tree.h"
+#include "common/proc.h"
 
 #include <fts.h>
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 
 #include "common/file.h"
 #include "common/mem.h"
-#include "common/tree.h"
+#include "common/proc.h"
 
 #include <assert.h>
 #include <fcntl.h>

@@ -1,10 +1,10 @@
 /* Getting a broker, and seeing it go. */
 #include "daemon/life/broker_process.h"
 
-#include "common/apart.h"
 #include "common/log.h"
+#include "common/own_program.h"
 #include "common/path.h"
-#include "common/tree.h"
+#include "common/proc.h"
 #include "common/unix_socket.h"
 #include "proto/broker.h"
 #include "proto/channel.h"

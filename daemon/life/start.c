@@ -1,10 +1,10 @@
 /* Bringing the daemon up. */
 #include "daemon/life/start.h"
 
-#include "common/apart.h"
 #include "common/launch.h"
 #include "common/log.h"
 #include "common/notify.h"
+#include "common/own_program.h"
 #include "common/path.h"
 #include "daemon/agent/lifecycle.h"
 #include "daemon/base/host.h"

@@ -6,7 +6,7 @@
 #include "common/id.h"
 #include "common/mem.h"
 #include "common/path.h"
-#include "common/tree.h"
+#include "common/proc.h"
 #include "daemon/base/host.h"
 #include "daemon/base/mutex.h"
 #include "daemon/config/work.h"

@@ -1,5 +1,5 @@
 /* Reading the process table, and ending the descendants of a subreaper. */
-#include "common/tree.h"
+#include "common/proc.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* Starting one of Zuno's own programs with nothing of its parent's. */
-#include "common/apart.h"
+#include "common/own_program.h"
 
 #include <fcntl.h>
 #include <signal.h>
