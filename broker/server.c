@@ -86,6 +86,6 @@ bool server_run(struct err *e)
 	blueprint_warm();
 	uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 	connection_close_all();
-	tree_end();
+	proc_end_descendants();
 	return true;
 }

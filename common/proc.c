@@ -18,7 +18,7 @@ static void read_file(pid_t pid, const char *file, char text[TEXT_MAX])
 	text[size > 0 ? size : 0] = 0;
 }
 
-uint64_t tree_read_number(pid_t pid, const char *file, const char *field)
+uint64_t proc_read_number(pid_t pid, const char *file, const char *field)
 {
 	char text[TEXT_MAX];
 	read_file(pid, file, text);
@@ -30,7 +30,7 @@ uint64_t tree_read_number(pid_t pid, const char *file, const char *field)
 }
 
 /* The second field of `stat` is a name in parentheses, which may hold anything. */
-uint64_t tree_stat_field(const char *text, enum stat_field number)
+uint64_t proc_stat_field(const char *text, enum stat_field number)
 {
 	const char *at = strrchr(text, ')');
 	for (unsigned i = 2; at && i < number; i++)
@@ -38,7 +38,7 @@ uint64_t tree_stat_field(const char *text, enum stat_field number)
 	return at ? strtoull(at, NULL, 10) : 0;
 }
 
-void tree_each(void (*visit)(const struct process_facts *p, void *data), void *data)
+void proc_each(void (*visit)(const struct process_facts *p, void *data), void *data)
 {
 	DIR *proc = opendir("/proc");
 	if (!proc)
@@ -49,8 +49,8 @@ void tree_each(void (*visit)(const struct process_facts *p, void *data), void *d
 		if (pid <= 0)
 			continue;
 		read_file(pid, "stat", text);
-		visit(&(struct process_facts){ pid, tree_stat_field(text, STAT_PARENT),
-					       tree_stat_field(text, STAT_THREADS) },
+		visit(&(struct process_facts){ pid, proc_stat_field(text, STAT_PARENT),
+					       proc_stat_field(text, STAT_THREADS) },
 		      data);
 	}
 	closedir(proc);
@@ -78,11 +78,11 @@ static void search_descriptors(const struct process_facts *p, void *data)
 	closedir(descriptors);
 }
 
-bool tree_holds_socket(uint32_t inode)
+bool proc_holds_socket(uint32_t inode)
 {
 	struct socket_search search = { 0 };
 	snprintf(search.link, sizeof(search.link), "socket:[%u]", inode);
-	tree_each(search_descriptors, &search);
+	proc_each(search_descriptors, &search);
 	return search.found;
 }
 
@@ -100,7 +100,7 @@ static void kill_child(const struct process_facts *p, void *data)
 
 /* Only children are signalled: their pids cannot be reused before we reap them. As each dies, its
  * own children become ours. */
-void tree_end_except(pid_t spared)
+void proc_end_descendants_except(pid_t spared)
 {
 	for (;;) {
 		pid_t reaped = waitpid(-1, NULL, WNOHANG | __WALL);
@@ -112,14 +112,14 @@ void tree_end_except(pid_t spared)
 		if (getpid() == 1)
 			c.killed = kill(-1, SIGKILL) == 0;
 		else
-			tree_each(kill_child, &c);
+			proc_each(kill_child, &c);
 		if (!c.killed)
 			return;
 		waitpid(-1, NULL, __WALL);
 	}
 }
 
-void tree_end(void)
+void proc_end_descendants(void)
 {
-	tree_end_except(0);
+	proc_end_descendants_except(0);
 }

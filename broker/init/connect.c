@@ -55,7 +55,7 @@ static int option(int fd, int name)
 static bool is_inside(const struct call *c, const struct listener_query *q)
 {
 	uint32_t socket = listeners_find(q);
-	return socket && (!c->host_network || tree_holds_socket(socket));
+	return socket && (!c->host_network || proc_holds_socket(socket));
 }
 
 /* Opens the path as the caller would see it. */
@@ -122,7 +122,7 @@ static int copy_address(struct call *c)
 
 static int carry_out(const struct call *c)
 {
-	AUTO(fd) int process = pidfd_open(tree_read_number(c->notice.pid, "status", "Tgid:"), 0);
+	AUTO(fd) int process = pidfd_open(proc_read_number(c->notice.pid, "status", "Tgid:"), 0);
 	AUTO(fd) int fd = process < 0 ? -1 : pidfd_getfd(process, (int)c->notice.data.args[0], 0);
 	if (fd < 0)
 		return errno;

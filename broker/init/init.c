@@ -49,7 +49,7 @@ static _Noreturn void finish(struct init *s, enum outcome_kind kind, uint32_t co
 {
 	if (s->command)
 		kill(-s->command, SIGKILL);
-	tree_end();
+	proc_end_descendants();
 	struct err e;
 	if (kind == OUTCOME_EXITED && !limits_hold_stored(&s->limits, &e))
 		command_report(&(struct outcome){ OUTCOME_STOPPED, 0, e.msg });

@@ -165,7 +165,7 @@ bool limits_hold(struct limits *l, struct err *e)
 	uint64_t threads = 0;
 	l->looks++;
 	if (s->max_processes && !kernel_counts_processes())
-		tree_each(add_threads, &threads);
+		proc_each(add_threads, &threads);
 	if (threads > s->max_processes)
 		return fail(e, ERR_TOO_LARGE, 0,
 			    STOPPED "it had more than %" PRIu64 " processes and threads; "

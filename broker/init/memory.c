@@ -80,8 +80,8 @@ static void add_process(const struct process_facts *p, void *data)
 	struct usage *u = data;
 	if (p->pid == 1)
 		return;
-	u->private_bytes += 1024 * tree_read_number(p->pid, "smaps_rollup", "Pss_Anon:");
-	u->shared_bytes += 1024 * tree_read_number(p->pid, "smaps_rollup", "Pss_Shmem:");
+	u->private_bytes += 1024 * proc_read_number(p->pid, "smaps_rollup", "Pss_Anon:");
+	u->shared_bytes += 1024 * proc_read_number(p->pid, "smaps_rollup", "Pss_Shmem:");
 	add_memfds(u, p->pid);
 }
 
@@ -115,12 +115,12 @@ static void add_parked_mappings(const struct process_facts *p, void *data)
 bool memory_exceeds(const struct plan *plan, uint64_t max_bytes)
 {
 	struct usage u = { 0 };
-	tree_each(add_process, &u);
+	proc_each(add_process, &u);
 	add_scratch(&u, plan);
 	add_system_v(&u);
 	uint64_t total = u.private_bytes + u.shared_bytes + u.parked_bytes;
 	if (total > max_bytes && u.shared_bytes && u.parked_bytes)
-		tree_each(add_parked_mappings, &u);
+		proc_each(add_parked_mappings, &u);
 	tdestroy(u.parked, free);
 	return total - (u.twice_bytes < u.shared_bytes ? u.twice_bytes : u.shared_bytes) >
 	       max_bytes;

@@ -57,7 +57,7 @@ static void child_on_signal(UNUSED uv_signal_t *handle, UNUSED int number)
 			child_forget(c);
 	}
 	if (orphans)
-		tree_each(kill_orphan, NULL);
+		proc_each(kill_orphan, NULL);
 }
 
 bool child_init(struct err *e)

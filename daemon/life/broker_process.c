@@ -76,7 +76,7 @@ static void reap_broker(unsigned patience_seconds)
 {
 	reap(TAKE(child, 0), patience_seconds);
 	if (adopts)
-		tree_end_except(keeper.pid);
+		proc_end_descendants_except(keeper.pid);
 }
 
 /* The keeper is forked before the daemon forbids itself new processes, and does nothing but start a

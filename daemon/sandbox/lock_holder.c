@@ -52,11 +52,11 @@ static bool look_up(pid_t pid, struct process *out)
 	AUTO(buf) struct buf text = { 0 };
 	const char *name = read_proc(pid, "stat", &text) ? strchr(text.data, '(') : NULL;
 	const char *rest = name ? strrchr(name, ')') : NULL;
-	if (!rest || strchr("ZX", rest[2]) || tree_stat_field(rest, STAT_FLAGS) & KERNEL_THREAD)
+	if (!rest || strchr("ZX", rest[2]) || proc_stat_field(rest, STAT_FLAGS) & KERNEL_THREAD)
 		return false;
 	*out = (struct process){ .holder.pid = pid,
-				 .parent = (pid_t)tree_stat_field(rest, STAT_PARENT),
-				 .start_ticks = tree_stat_field(rest, STAT_START) };
+				 .parent = (pid_t)proc_stat_field(rest, STAT_PARENT),
+				 .start_ticks = proc_stat_field(rest, STAT_START) };
 	snprintf(out->holder.name, sizeof(out->holder.name), "%.*s", (int)(rest - name - 1),
 		 name + 1);
 	return true;
@@ -127,8 +127,8 @@ static bool could_have_written(const struct process *p, const struct lock *l)
 	struct stat own;
 	pid_t pid = p->holder.pid;
 	return pid != 1 && !l->copied && start_s(p) <= l->written_s + CLOCK_SLACK_S &&
-	       tree_read_number(pid, "status", "Uid:") == l->st.st_uid &&
-	       tree_read_number(pid, "status", "Tgid:") == (uint64_t)pid &&
+	       proc_read_number(pid, "status", "Uid:") == l->st.st_uid &&
+	       proc_read_number(pid, "status", "Tgid:") == (uint64_t)pid &&
 	       !str_after(p->holder.name, "zuno") && !str_eq(p->holder.name, "bwrap") &&
 	       !look_through(pid, "cwd", path_name(l->path), &own);
 }
@@ -164,7 +164,7 @@ static struct process find_holder(struct lock *l)
 	    (is_at_work(l->pid, l) ||
 	     (could_have_written(&p, l) && (began_just_before(&p, l) || !written_during_call(l)))))
 		return p;
-	tree_each(consider, l);
+	proc_each(consider, l);
 	return l->found;
 }
 
