@@ -40,7 +40,7 @@ bool route_agent_list(struct request *r, struct err *e)
 struct trust_request {
 	struct request *request;
 	struct invocation *invocation;
-	char *action, *digest;
+	const char *action, *digest; /* borrowed from the request's body */
 	bool succeeded;
 	json_object *report;
 	struct err failure;
@@ -66,8 +66,6 @@ static void trust_on_done(void *data)
 	AUTO(mem) struct trust_request *t = data;
 	request_answer(t->request, t->report, t->succeeded ? NULL : &t->failure);
 	drop_invocation(&t->invocation);
-	free(t->action);
-	free(t->digest);
 }
 
 bool route_trust(struct request *r, struct err *e)
@@ -78,8 +76,8 @@ bool route_trust(struct request *r, struct err *e)
 	struct trust_request *t = NEW(struct trust_request);
 	*t = (struct trust_request){ .request = r,
 				     .invocation = i,
-				     .action = xstrdup(json_str(r->body, "action")),
-				     .digest = xstrdup(json_str(r->body, "digest")) };
+				     .action = json_str(r->body, "action"),
+				     .digest = json_str(r->body, "digest") };
 	lane_run(i->directory, trust_off_loop, trust_on_done, t);
 	return true;
 }
