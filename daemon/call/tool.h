@@ -6,7 +6,7 @@
 #include "daemon/call/pending_request.h"
 #include "daemon/files/pinned.h"
 #include "daemon/process/captured_command.h"
-#include "daemon/process/git_facts.h"
+#include "daemon/process/git_inquiry.h"
 #include "daemon/undo/checkpoint.h"
 
 enum param_type { PARAM_STRING, PARAM_INTEGER, PARAM_BOOLEAN, PARAM_JSON };

@@ -6,7 +6,7 @@
 #include "daemon/call/permission_report.h"
 #include "daemon/call/tool_table.h"
 #include "daemon/http/handler.h"
-#include "daemon/process/git_facts.h"
+#include "daemon/process/git_inquiry.h"
 #include "daemon/store/sessions.h"
 
 struct inquiry {

@@ -2,7 +2,7 @@
  * and a pipe hides that when it does. */
 #pragma once
 
-#include "daemon/process/git_facts.h"
+#include "daemon/process/git_inquiry.h"
 
 struct git_outcome;
 

@@ -4,7 +4,7 @@ daemon_sources += files(
   'command_end.c',
   'environment.c',
   'failure_hint.c',
-  'git_facts.c',
+  'git_inquiry.c',
   'git_outcome.c',
   'launch.c',
   'output_spool.c',

@@ -1,5 +1,5 @@
 /* Running Git for the question that a judgement left open. */
-#include "daemon/process/git_facts.h"
+#include "daemon/process/git_inquiry.h"
 
 #include "common/mem.h"
 #include "daemon/config/git_settings_files.h"
