@@ -1,4 +1,6 @@
 daemon_sources += files(
+  'agent_work.c',
+  'agent_work_journal.c',
   'agents.c',
   'config.c',
   'consistency.c',
@@ -6,7 +8,6 @@ daemon_sources += files(
   'git_settings_files.c',
   'inputs.c',
   'invocation.c',
-  'journal.c',
   'jsonc.c',
   'key_table.c',
   'keys.c',
@@ -22,5 +23,4 @@ daemon_sources += files(
   'syntax.c',
   'trust.c',
   'validate.c',
-  'work.c',
 )

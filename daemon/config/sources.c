@@ -1,10 +1,10 @@
 /* Finding and parsing the layers, lowest first. */
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/config/agent_work.h"
 #include "daemon/config/layer.h"
 #include "daemon/config/syntax.h"
 #include "daemon/config/trust.h"
-#include "daemon/config/work.h"
 
 #include <sys/stat.h>
 

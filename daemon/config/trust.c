@@ -4,9 +4,9 @@
 #include "common/file.h"
 #include "common/mem.h"
 #include "common/path.h"
+#include "daemon/config/agent_work.h"
 #include "daemon/config/agents.h"
 #include "daemon/config/layer.h"
-#include "daemon/config/work.h"
 
 static char *record_path(const char *data_directory, const char *project)
 {

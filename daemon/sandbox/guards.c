@@ -5,7 +5,7 @@
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/base/host.h"
-#include "daemon/config/work.h"
+#include "daemon/config/agent_work.h"
 #include "daemon/sandbox/autorun.h"
 #include "daemon/sandbox/live_servers.h"
 #include "daemon/sandbox/policy.h"

@@ -9,7 +9,7 @@
 #include "common/proc.h"
 #include "daemon/base/host.h"
 #include "daemon/base/mutex.h"
-#include "daemon/config/work.h"
+#include "daemon/config/agent_work.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* Project files that come from an agent's work. */
 #include "tests/unit/config_fixture.h"
 
-#include "daemon/config/journal.h"
+#include "daemon/config/agent_work_journal.h"
 
 #include <sys/stat.h>
 

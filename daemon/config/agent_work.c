@@ -1,12 +1,12 @@
 /* Telling which files came from an agent's work. No tree is searched: each call's span of time is
  * recorded, and a file is compared with the spans when it is about to be loaded. */
-#include "daemon/config/work.h"
+#include "daemon/config/agent_work.h"
 
 #include "common/log.h"
 #include "common/mem.h"
 #include "common/path.h"
 #include "daemon/base/file_clock.h"
-#include "daemon/config/journal.h"
+#include "daemon/config/agent_work_journal.h"
 #include "daemon/config/layer.h"
 
 #include <fcntl.h>

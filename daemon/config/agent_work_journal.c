@@ -1,5 +1,5 @@
 /* For one writable root, the spans of time in which a call could write to it. */
-#include "daemon/config/journal.h"
+#include "daemon/config/agent_work_journal.h"
 
 #include "common/file.h"
 #include "common/id.h"
