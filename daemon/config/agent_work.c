@@ -144,14 +144,14 @@ static bool entry_made(const char *data_directory, const char *path, bool adopte
 	return false;
 }
 
-bool work_made(const char *data_directory, const char *path, bool adopted)
+bool agent_work_made(const char *data_directory, const char *path, bool adopted)
 {
 	AUTO(mem) char *real = realpath(path, NULL);
 	return entry_made(data_directory, path, adopted) ||
 	       (real && !str_eq(real, path) && entry_made(data_directory, real, adopted));
 }
 
-bool work_made_repository(const char *data_directory, const char *workspace)
+bool agent_work_made_repository(const char *data_directory, const char *workspace)
 {
 	AUTO(mem) char *path = path_join(workspace, ".git");
 	struct age age = age_of(path);

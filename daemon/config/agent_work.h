@@ -5,6 +5,6 @@
 
 /* Whether the file appeared or changed during a call that could write to it. For one that the user
  * has `adopted` before, only its last change counts. Blocks briefly. */
-bool work_made(const char *data_directory, const char *path, bool adopted);
+bool agent_work_made(const char *data_directory, const char *path, bool adopted);
 /* Whether a workspace's own `.git` appeared during a call there. */
-bool work_made_repository(const char *data_directory, const char *workspace);
+bool agent_work_made_repository(const char *data_directory, const char *workspace);

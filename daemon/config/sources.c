@@ -69,7 +69,7 @@ static void judge(struct search *s, struct layer *l, const struct buf *content)
 		return;
 	const char *admitted = json_str(s->trusted, l->source);
 	l->trusted = content && str_eq(admitted, l->digest.hex);
-	l->held = !l->trusted && work_made(s->config->dirs.data, l->source, admitted);
+	l->held = !l->trusted && agent_work_made(s->config->dirs.data, l->source, admitted);
 	if (l->held)
 		strv_push(&s->config->warnings,
 			  xformat("%s appeared or changed while an agent was working, and is not "
@@ -103,7 +103,7 @@ static bool add_file(struct search *s, enum layer_kind kind, const char *path, b
 		return true;
 	bool user = kind == LAYER_USER;
 	/* ZUNO_CONFIG may lie in the workspace, where an agent can make `agents` beside it. */
-	if (agent && user && work_made(s->config->dirs.data, path, false))
+	if (agent && user && agent_work_made(s->config->dirs.data, path, false))
 		kind = LAYER_PROJECT;
 	if (real && user)
 		strv_add(&s->user_files, real);
@@ -235,7 +235,7 @@ void sources_find_project(struct config *c)
 			free(c->project);
 			c->project = xstrdup(at);
 			/* An agent must not shed the rules above its workspace with `git init`. */
-			more = more && work_made_repository(c->dirs.data, at);
+			more = more && agent_work_made_repository(c->dirs.data, at);
 		}
 		AUTO(mem) char *below = at;
 		at = path_parent(below);

@@ -72,7 +72,7 @@ static void add_agent_requests(const struct config *c, const struct layer *l, co
 static void add_requests(const struct config *c, const struct layer *l, bool adopted)
 {
 	json_object *requests = c->requests;
-	if (work_made(c->dirs.data, l->source, adopted))
+	if (agent_work_made(c->dirs.data, l->source, adopted))
 		add_request(requests, l, "(all)", "load this file",
 			    "appeared or changed while an agent was working");
 	add_rule_requests(requests, l, "permission.rules",

@@ -59,7 +59,7 @@ static void guard_autorun_file(struct resolved_policy *r, const char *path, bool
 	/* A harmless one that came with a clone or a scaffold gets no mount, which would keep
 	 * commands from removing that project again. It is held if one of them arms it. */
 	if (present && !linked && !autorun_is_rewritten(path) && !autorun_is_armed(path) &&
-	    work_made(host.dirs.data, path, false))
+	    agent_work_made(host.dirs.data, path, false))
 		return;
 	AUTO(mem) char *real = file_real_path(path);
 	if (present && !str_eq(real, path))

@@ -141,7 +141,7 @@ static bool began_just_before(const struct process *p, const struct lock *l)
 /* A lock that a command wrote most likely holds a pid of its sandbox, which means nothing here. */
 static bool written_during_call(const struct lock *l)
 {
-	return work_made(host.dirs.data, l->path, true);
+	return agent_work_made(host.dirs.data, l->path, true);
 }
 
 /* A server in a container has written the number that it has there. */
