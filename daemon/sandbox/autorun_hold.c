@@ -62,9 +62,15 @@ static bool is_planted(const struct autorun_watch *w, const char *path)
 	return could_be_new(w->scope, path);
 }
 
-/* Destroys nothing: what is called `to` already gets a name of its own. Leaves errno on failure. */
+/* Destroys nothing: what is called `to` already gets a name of its own. It keeps its name if `from`
+ * has gone, since the watch of an overlapping workspace may just have made this very move. Leaves
+ * errno on failure. */
 static bool rename_keeping(int directory, const char *from, const char *to)
 {
+	if (draft_place(directory, from, to, DRAFT_CREATE))
+		return true;
+	if (errno != EEXIST)
+		return false;
 	struct id id = id_new("");
 	AUTO(mem)
 	char *older = xformat("%.200s.before-%s", to, id.text + strlen(id.text) - SUFFIX_DIGITS);

@@ -192,8 +192,9 @@ static void set_aside(const struct git_change *c, const char *state, const char 
 	/* What fails now is tried again, and told of when the command has ended. */
 	if (c->midway && (result != DONE || !present))
 		return;
-	/* The watch of a command in an overlapping workspace may have set it aside already. */
-	if (*state == STATE_ABSENT && !present && errno == ENOENT)
+	/* The watch of a command in an overlapping workspace may have set it aside already, before
+	 * the look or since. */
+	if (*state == STATE_ABSENT && (!present || result == FAILED) && errno == ENOENT)
 		return;
 	if (result == FAILED)
 		strv_push(notes,

@@ -178,3 +178,14 @@ def test_an_ide_may_save_its_state_while_a_command_runs(zuno):
     zuno.write("draft", "<project></project>").rename(state)
     child.communicate("\n")
     assert child.returncode == 0 and state.exists()
+
+
+def test_watches_of_nested_workspaces_hold_a_file_once(zuno):
+    inner = zuno.workspace / "inner"
+    places = [inner / f"p{number}" for number in range(200)]
+    for place in places:
+        place.mkdir(parents=True)
+    outer = start(zuno, "echo ready; read")
+    zuno.sh("for place in p*; do echo theirs > $place/.mcp.json; done", cwd=inner)
+    outer.communicate("\n")
+    assert {path.name for place in places for path in place.iterdir()} == {".mcp.json.zuno-held"}

@@ -145,3 +145,18 @@ def test_gits_own_work_is_left_alone(repo):
     )
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
     assert git(repo, "clone", "-q", ".", "copy").stderr == ""
+
+
+def test_watches_of_nested_workspaces_raise_no_false_alarm(zuno):
+    (inner := zuno.workspace / "inner").mkdir()
+    plant = "mkdir -p .git/hooks; for n in $(seq 80); do echo true > .git/hooks/h$n; done"
+    children = []
+    for workspace, script in ((zuno.workspace, "true"), (inner, f"git init -q p; cd p; {plant}")):
+        children.append(zuno.start("exec", "--", "bash", "-c", 'eval "$S"; echo ready; read',
+                                   env={"S": script}, cwd=workspace, stdin=subprocess.PIPE))
+        assert children[-1].stdout.readline() == "ready\n"
+    for child in children:
+        print(file=child.stdin, flush=True)
+    told = "".join(child.communicate()[1] for child in children)
+    assert "set aside" in told and "NOT" not in told
+    assert not list(inner.glob("p/.git/hooks/h*"))
