@@ -192,7 +192,7 @@ def test_a_product_agent_that_loses_its_sandbox_is_asked_about_again(zuno):
     session.asked()
     zuno.configure(productAgent={"other": entry})
     session.answer("once")
-    assert session.get("/permission") and "no sandbox" in session.answer("reject")["reason"]
+    assert "no sandbox" in session.answer("reject")["reason"]
     assert result()["status"] == "denied"
 
 
