@@ -6,6 +6,7 @@
 #include "common/proc.h"
 
 #include <assert.h>
+#include <assert.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -143,6 +144,7 @@ static int open_text(const char *text)
 
 void child_exec(const struct child_spec *spec)
 {
+	assert(spec->launcher || spec->role);
 	struct strv argv = { 0 };
 	if (spec->launcher) {
 		strv_add(&argv, spec->launcher);
