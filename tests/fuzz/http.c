@@ -8,6 +8,7 @@
 #include "daemon/http/password.h"
 #include "daemon/http/remote.h"
 #include "daemon/http/routes.h"
+#include "daemon/http/server.h"
 
 #include <strings.h>
 
@@ -29,8 +30,8 @@ const struct route routes[] = {
 	{ 0 },
 };
 
-STAND_IN(bool, life_meet, UNUSED const char *identity, UNUSED const char *limits,
-	 UNUSED bool counted, struct err *e)
+static bool meet(UNUSED const char *identity, UNUSED const char *limits, UNUSED bool counted,
+		 struct err *e)
 {
 	return fail(e, ERR_CONFLICT, 0, "another build");
 }
@@ -47,6 +48,8 @@ void fuzz_set_up(void)
 {
 	AUTO(mem) char *home = fuzz_path(".");
 	struct err e;
+	static const struct server_owner owner = { .meet = meet };
+	server_owner = &owner;
 	env_set(&host.env, "HOME", home);
 	dirs_init(&host.dirs, &host.env);
 	REQUIRE(remote_open(home, "server", &e) && password_open("word", home, &e), "%s", e.msg);

@@ -7,7 +7,7 @@ fuzz_targets = {
   'config': ['inputs_read'],
   'edit': [],
   'git': ['file_read'],
-  'http': ['life_meet', 'log_line', 'server_forget'],
+  'http': ['log_line', 'server_forget'],
   'jsonrpc': [],
   'pattern': [],
   'shell': [],
