@@ -85,6 +85,17 @@ static size_t skip_lines(struct page *p, struct slice text, size_t at)
 	return at;
 }
 
+/* Passes over what is cut from a long line, up to its newline, and returns where it stopped. */
+static size_t skip_overflow(struct page *p, struct slice text, size_t at)
+{
+	if (p->line.size < LINE_BYTES)
+		return at;
+	const char *newline = memchr(text.data + at, '\n', text.size - at);
+	size_t end = newline ? (size_t)(newline - text.data) : text.size;
+	p->line_size += end - at;
+	return end;
+}
+
 static void take_lines(struct page *p, struct slice chunk)
 {
 	for (size_t at = 0, end; at < chunk.size && !p->full; at = end) {
@@ -103,6 +114,7 @@ static size_t take_chunk(struct page *p, struct slice text, size_t from, size_t 
 {
 	AUTO(buf) struct buf masked = { 0 };
 	from = skip_lines(p, slice_part(text, 0, to), from);
+	from = skip_overflow(p, slice_part(text, 0, to), from);
 	if (!p->lifted && from < to)
 		to = mask_range(p->secrets, text, from, to, &masked);
 	take_lines(p, p->lifted ? slice_part(text, from, to) : slice_of_buf(&masked));
