@@ -143,6 +143,7 @@ void spares_build_later(const struct sandbox_policy *p, unsigned flags, uint64_t
 		s = NEW(struct slot);
 		s->policy = TAKE(policy, (struct buf){ 0 });
 		s->session = xstrdup(p->session);
+		s->mounts = mounts_generation();
 		uv_timer_init(uv_default_loop(), &s->timer);
 		slot_count++;
 	}
