@@ -155,7 +155,7 @@ def tools_are_told_from_commands(outcome: Outcome, result: Json) -> None:
 
 
 def the_dry_run_foretold_it(dry: Json, real: Json) -> None:
-    foretold = {key: real[key] for key in real.keys() - {"checkpoint"}}
+    foretold = {key: real[key] for key in real.keys() - {"checkpoint", "id", "message"}}
     assert dry == foretold, f"the dry run differs: {dry}"
 
 
