@@ -6,7 +6,6 @@
 #include "common/proc.h"
 
 #include <assert.h>
-#include <assert.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>

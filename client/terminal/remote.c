@@ -41,9 +41,8 @@ static bool read_origin(const char *given, struct err *e)
 		return fail(e, ERR_INVALID, 0,
 			    "others can read a command line: take the login out of --url, and put "
 			    "the password in ZUNO_SERVER_PASSWORD");
-	AUTO(mem)
-	char *scheme = url_part(url, CURLUPART_SCHEME),
-	     *path = url_part(url, CURLUPART_PATH);
+	AUTO(mem) char *scheme = url_part(url, CURLUPART_SCHEME);
+	AUTO(mem) char *path = url_part(url, CURLUPART_PATH);
 	AUTO(mem) char *host = url_part(url, CURLUPART_HOST), *port = url_part(url, CURLUPART_PORT);
 	if (problem || !(str_eq(scheme, "http") || str_eq(scheme, "https")) || !str_eq(path, "/") ||
 	    strchr(given, '?'))

@@ -39,9 +39,8 @@ static char *tell_apart(const char *shown, const struct strv *names)
 static void find_true_name(struct path_walk *w, struct link_walk *at)
 {
 	AUTO(strv) struct strv names = { 0 };
-	AUTO(mem)
-	char *parent = path_parent(at->path.data),
-	     *private = path_walk_private(w, parent);
+	AUTO(mem) char *parent = path_parent(at->path.data);
+	AUTO(mem) char *private = path_walk_private(w, parent);
 	if (may_look(w, parent, private))
 		file_name_find(private ?: parent, path_name(at->path.data), &names);
 	AUTO(mem) char *found = names.count == 1 ? path_join(parent, names.items[0]) : NULL;

@@ -95,7 +95,8 @@ def test_the_tmp_of_a_forgotten_session_is_emptied(zuno):
             database.execute("UPDATE session SET updated = updated - ? WHERE id = ?",
                              (days * 86_400 * 10**6, session.id))
     api = zuno.api()
-    wait_for(lambda: len(list(zuno.data_dir.rglob("file"))) == 2, 10)
+    # os.walk bears with directories that vanish meanwhile.
+    wait_for(lambda: sum("file" in files for _, _, files in os.walk(zuno.data_dir)) == 2, 10)
     assert [(zuno.data_dir / "sessions" / session.id / "tmp/dir").exists()
             for session in sessions] == [kept for _, _, kept in cases]
     assert done(Session(api, sessions[3].id).shell("touch /tmp/new && ls /tmp")) == "new\n"
