@@ -7,6 +7,7 @@
 #include "proto/channel.h"
 #include "proto/wire.h"
 
+#include <assert.h>
 #include <sys/queue.h>
 
 #define GONE "zuno-broker has ended; the next call starts a new one"
@@ -51,6 +52,7 @@ static struct process *open_request(void *data)
 
 static void answer(struct process *p, const struct outcome *outcome, const struct probe *probe)
 {
+	assert(p->probed || p->released || p->ops);
 	LIST_REMOVE(p, link);
 	AUTO(mem) struct process *own = p->ops ? NULL : p;
 	if (p->probed)

@@ -84,6 +84,8 @@ const struct git_answer *git_edited(struct git_source s)
 
 void git_recheck(struct git_source s, const char *incoming)
 {
+	if (!s.facts)
+		return;
 	git_staged(s, "HEAD");
 	git_edited(s);
 	struct git_recheck *r = s.facts->rechecks;
