@@ -161,7 +161,7 @@ static struct restoration look_at(struct restore_plan *plan, const struct foresi
 		result = RESTORE_LEFT_OUT;
 	else if (!locked && directory >= 0 && is_in_use(directory, name, &now))
 		result = RESTORE_IN_USE;
-	else if (!locked && directory < 0 && !will_be(plan, parent, S_IFDIR))
+	else if (!locked && directory < 0 && !(parent && will_be(plan, parent, S_IFDIR)))
 		result = result == RESTORE_BESIDE ? RESTORE_NEEDLESS : RESTORE_CONFLICT;
 	else if (result == RESTORE_BESIDE && !has_room_beside(directory, name, &c->old))
 		return (struct restoration){ RESTORE_FAILED, EEXIST };

@@ -95,7 +95,7 @@ TEST(a_damaged_file_still_gives_the_value_on_its_first_line)
 	static const char *const pieces[] = { "\"",  "'",  "\"\"\"", "\\",  "\n",   "=",
 					      ": ",  " ",  "[ ",     "]",   "{",    "}",
 					      "#",   "%4", "<<E\n",  "://", "@",    "?",
-					      "KEY", "- ", END,	     BODY1, "\xFF", "Bearer " };
+					      "KEY", "- ", (END),    BODY1, "\xFF", "Bearer " };
 	for (int round = 0; round < 2000; round++) {
 		AUTO(buf) struct buf text = { 0 };
 		const char *name = names[unit_random(COUNT(names))];
