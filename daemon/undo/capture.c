@@ -95,8 +95,7 @@ static enum gap read_in(struct capture *c, struct sighting *s, bool allowed)
 
 static void enter_parent(struct capture *c, const char *path)
 {
-	size_t name_at = path_name(path) - path;
-	AUTO(mem) char *directory = xstrndup(path, name_at ? name_at - 1 : 0);
+	AUTO(mem) char *directory = ledger_directory_of(path);
 	if (str_eq(directory, c->directory))
 		return;
 	directory = TAKE(c->directory, directory);

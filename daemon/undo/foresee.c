@@ -38,13 +38,6 @@ static bool will_be(const struct restore_plan *plan, const char *path, mode_t ty
 	       find_result(plan, path)->result == RESTORE_DONE;
 }
 
-/* NULL for a path at the top. */
-static char *parent_of(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-	return slash ? xstrndup(path, slash - path) : NULL;
-}
-
 /* NULL for a file that belongs with no database. */
 static char *database_of(const char *path)
 {
@@ -136,7 +129,7 @@ static struct restoration look_at(struct restore_plan *plan, const struct foresi
 				  struct change *c)
 {
 	AUTO(mem) char *absolute = path_join(f->authority->invocation->directory, c->path);
-	AUTO(mem) char *parent = parent_of(c->path);
+	AUTO(mem) char *parent = ledger_directory_of(c->path);
 	AUTO(buf) struct buf bytes = { 0 };
 	const char *name = path_name(c->path);
 	struct stat st;
@@ -161,7 +154,7 @@ static struct restoration look_at(struct restore_plan *plan, const struct foresi
 		result = RESTORE_LEFT_OUT;
 	else if (!locked && directory >= 0 && is_in_use(directory, name, &now))
 		result = RESTORE_IN_USE;
-	else if (!locked && directory < 0 && !(parent && will_be(plan, parent, S_IFDIR)))
+	else if (!locked && directory < 0 && !will_be(plan, parent, S_IFDIR))
 		result = result == RESTORE_BESIDE ? RESTORE_NEEDLESS : RESTORE_CONFLICT;
 	else if (result == RESTORE_BESIDE && !has_room_beside(directory, name, &c->old))
 		return (struct restoration){ RESTORE_FAILED, EEXIST };

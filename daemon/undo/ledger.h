@@ -121,6 +121,8 @@ bool ledger_load(struct ledger *l, const struct digest *digest, struct buf *out)
 /* The workspace's own entry has this directory, and no name. */
 #define ABOVE_ROOT "/"
 
+/* The directory that a path is in, which is "" at the top. The caller frees the result. */
+char *ledger_directory_of(const char *path);
 /* A directory's entries, sorted by name; only that of `name`, unless it is NULL. */
 struct entries ledger_entries(struct ledger *l, const char *directory, const char *name);
 void ledger_put_entry(struct ledger *l, const char *directory, const struct entry *entry);

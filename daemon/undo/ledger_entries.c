@@ -8,6 +8,12 @@
 	"SELECT name, " STATE_COLUMNS("") ", stamp, racy, inode, made_by FROM entry"               \
 					  " WHERE directory = ?"
 
+char *ledger_directory_of(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return xstrndup(path, slash ? slash - path : 0);
+}
+
 struct entries ledger_entries(struct ledger *l, const char *directory, const char *name)
 {
 	struct entries list = { 0 };

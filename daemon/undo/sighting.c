@@ -91,8 +91,7 @@ void sighting_record(const struct scan_request *r, struct sighting *s)
 	s->new.made_by = old->stamp == s->new.stamp ? old->made_by : 0;
 	if (s->news)
 		blame(r, s);
-	size_t name_at = s->new.name - s->path;
-	AUTO(mem) char *directory = xstrndup(s->path, name_at ? name_at - 1 : 0);
+	AUTO(mem) char *directory = ledger_directory_of(s->path);
 	if (r->fresh && !s->st->st_mode)
 		ledger_remove_entry(r->ledger, directory, s->new.name);
 	else
